@@ -1,0 +1,1 @@
+"""The config file, read and checked into a `Config`."""

@@ -1,0 +1,30 @@
+"""`build.exclude`: gitignore-style patterns over page paths."""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from urllib.parse import unquote
+
+from pathspec import GitIgnoreSpec
+
+# To gitignore the root is no file at all, so the home page stands in under a name.
+_HOME = "/\x01"
+
+
+def excluder(patterns: Iterable[str]) -> Callable[[str], bool]:
+    """A test for spelled paths. Both sides are decoded, so a pattern may say `é` or `%C3%A9`."""
+    spec = GitIgnoreSpec.from_lines(_decoded(pattern) for pattern in patterns)
+
+    @cache
+    def excluded(path: str) -> bool:
+        return spec.match_file(unquote(_HOME if path in ("", "/") else path))
+
+    return excluded
+
+
+def _decoded(pattern: str) -> str:
+    if pattern in ("/", "!/"):
+        return pattern[:-1] + _HOME
+    first, *rest = pattern.split("%")
+    # An escaped `*`, `?`, `[`, `\` or `]` is that letter, and no wildcard.
+    special = ("2A", "3F", "5B", "5C", "5D")
+    return unquote(first + "".join(("\\%" if p[:2].upper() in special else "%") + p for p in rest))

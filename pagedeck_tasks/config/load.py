@@ -1,0 +1,149 @@
+"""From the config file to a `Config`, or to one report of all its faults."""
+
+import os
+import tomllib
+from typing import Any
+
+from blake3 import blake3
+
+from pagedeck_tasks import limits
+from pagedeck_tasks.config.hosts import Origin, read_origin
+from pagedeck_tasks.config.locales import (
+    Layout,
+    read_code,
+    read_file_path,
+    read_locales,
+    read_mount,
+)
+from pagedeck_tasks.config.model import Config, Robots
+from pagedeck_tasks.config.names import owner_of
+from pagedeck_tasks.config.routing import read_rules
+from pagedeck_tasks.config.sitemap import read_sitemap
+from pagedeck_tasks.config.table import Table
+from pagedeck_tasks.faults import Fault, Refusal, not_utf8, refusing
+from pagedeck_tasks.paths import spell_pattern
+from pagedeck_tasks.version import __version__
+
+_NO_ORIGIN = Origin("https", "", "")
+
+
+def load_config(
+    path: str | os.PathLike[str], root: str, *, has_function: bool = False, vetted: str = ""
+) -> Config:
+    """Read and check the config of the project in `root`.
+
+    `vetted` is the digest of a config that passed before. If this is that config, the checks
+    that need a library are spared: importing them would cost more than the rest of a no-op.
+    """
+    file = os.path.relpath(path, root).replace(os.sep, "/")
+    data, values = _read(path, file)
+    digest = blake3(data + __version__.encode()).hexdigest()
+    top = Table(values, file, "", [])
+    config = _config(top, root, digest, vetted == digest)
+    _check_together(config, top, has_function)
+    if top.faults:
+        raise Refusal(*dict.fromkeys(top.faults))
+    return config
+
+
+def _read(path: str | os.PathLike[str], file: str) -> tuple[bytes, dict[str, Any]]:
+    with refusing("read", file), open(path, "rb") as stream:
+        data = stream.read(limits.CONFIG_BYTES + 1)
+    if len(data) > limits.CONFIG_BYTES:
+        problem = f"is over the limit of {limits.CONFIG_BYTES // limits.MIB} MiB"
+        raise Refusal(Fault(file, problem, "Check that this is the config file."))
+    try:
+        return data, tomllib.loads(data.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise Refusal(not_utf8(file)) from None
+    except (ValueError, RecursionError) as error:
+        remedy = 'Mend that line. Text goes in straight "quotes", and paths take / and not \\.'
+        raise Refusal(Fault(file, f"is not valid TOML: {error}", remedy)) from None
+
+
+def _config(top: Table, root: str, digest: str, vetted: bool) -> Config:
+    top.allow_only("build", "locales")
+    build = top.table("build")
+    build.allow_only(
+        *("outDir", "origin", "base", "xDefault", "routes", "trailingSlash", "exclude"),
+        *("sitemap", "routing", "head", "robots"),
+    )
+    build.require("outDir", 'Name the folder of the built site, as in outDir = "./site".')
+    build.table("head").allow_only()
+    origin = read_origin(build)
+    layout = Layout(
+        root=root,
+        out_dir=read_file_path(build, "outDir", root) or ".",
+        origin=origin or _NO_ORIGIN,
+        base=read_mount(build, "base"),
+        trailing_slash=build.choice("trailingSlash", ("always", "never")),
+    )
+    locales, trees = read_locales(top, layout, vetted)
+    return Config(
+        root=root,
+        file=top.file,
+        digest=digest,
+        out_dir=layout.out_dir,
+        origin=str(origin or ""),
+        base=layout.base,
+        x_default=read_code(build, "xDefault", locales),
+        routes=read_file_path(build, "routes", root),
+        trailing_slash=layout.trailing_slash,
+        exclude=_exclude(build, vetted),
+        rules=tuple(read_rules(build.table("routing"), locales, layout.trailing_slash)),
+        sitemap=read_sitemap(build.table("sitemap"), vetted) if "sitemap" in build else None,
+        head="head" in build,
+        robots=_robots(build.table("robots")) if "robots" in build else None,
+        locales=locales,
+        trees=trees,
+    )
+
+
+def _exclude(build: Table, vetted: bool) -> tuple[str, ...]:
+    patterns = build.texts("exclude")
+    if patterns and not vetted:
+        from pagedeck_tasks.config.exclude import excluder
+
+        try:
+            excluder(patterns)
+        except ValueError as error:
+            build.refuse("exclude", f"cannot be used: {error}", "Write it as in .gitignore.")
+    return patterns
+
+
+def _robots(table: Table) -> Robots:
+    table.allow_only("allow", "disallow")
+    lists = []
+    for key in ("allow", "disallow"):
+        patterns = table.texts(key)
+        if not all(pattern.startswith(("/", "*")) for pattern in patterns):
+            table.refuse(key, "holds something that is no path", "Start each with '/' or '*'.")
+        lists.append(tuple(map(spell_pattern, patterns)))
+    return Robots(*lists)
+
+
+def _check_together(config: Config, top: Table, has_function: bool) -> None:
+    """Settings that are each fine alone."""
+    build = top.table("build")
+    if needy := [key for key in ("sitemap", "xDefault", "head") if key in build]:
+        remedy = f'`build.{needy[0]}` needs full URLs: add origin = "https://example.com".'
+        build.require("origin", remedy)
+
+    if config.routes and not config.routes.lower().endswith((".csv", ".tsv", ".jsonl")):
+        build.refuse("routes", "is not a known kind of table", "Use a .csv, .tsv or .jsonl file.")
+
+    if "routes" not in build and not has_function:
+        remedy = "What is on disk is what is served: remove it, or set `build.routes`."
+        for code in (code for code, locale in config.locales.items() if locale.fallbacks):
+            table = top.table("locales").table(code)
+            table.refuse("fallback", "has no meaning for pages read from HTML", remedy)
+
+    index = config.sitemap.index_name if config.sitemap else "sitemap.xml"
+    if config.sitemap and (owner := owner_of(config.sitemap, config.locales, index)):
+        table = build.table("sitemap")
+        table.refuse("index", f"is the name of a sitemap of {owner!r}", "Choose another.")
+
+    if config.robots and config.base:
+        lines = " and ".join(f"'Sitemap: {tree.url}/{index}'" for tree in config.trees)
+        remedy = f"Remove the table, and add {lines} to the robots.txt at the host's root."
+        build.refuse("robots", f"would be under {config.base}, where no crawler reads it", remedy)

@@ -1,0 +1,32 @@
+"""The names of a locale's files within its tree."""
+
+import re
+from collections.abc import Container
+
+from pagedeck_tasks.config.model import Sitemap
+
+_NAME = re.compile(
+    r"(?:sitemap-(?P<suffix>[\w-]+)|(?P<directory>[\w-]+)/sitemap)"
+    r"(?:\.(?P<section>(?![0-9a-f]+\.)[\w-]+))?(?:\.[0-9a-f]+)?\.xml(?P<gzip>\.gz)?",
+    re.ASCII,
+)
+
+
+def file_name(sitemap: Sitemap, code: str, section: str = "", shard: str = "") -> str:
+    stem = f"sitemap-{code}" if sitemap.pattern == "suffix" else f"{code}/sitemap"
+    return ".".join(filter(None, [stem, section, shard, "xml.gz" if sitemap.gzip else "xml"]))
+
+
+def locale_in(name: str) -> str | None:
+    """The locale code in a file's name, whichever settings made it."""
+    match = _NAME.fullmatch(name)
+    return match and (match["suffix"] or match["directory"])
+
+
+def owner_of(sitemap: Sitemap, codes: Container[str], name: str) -> str | None:
+    """The locale that has a file of this name under these settings, or would if it grew."""
+    match = _NAME.fullmatch(name)
+    if not match or bool(match["gzip"]) != sitemap.gzip or not sitemap.pattern:
+        return None
+    code = match[sitemap.pattern]
+    return code if code in codes and match["section"] in (None, *sitemap.sections) else None

@@ -1,0 +1,76 @@
+"""The `[build.sitemap]` table."""
+
+import re
+
+from pagedeck_tasks import limits
+from pagedeck_tasks.config.locales import read_mount
+from pagedeck_tasks.config.model import Sitemap
+from pagedeck_tasks.config.table import PLAIN_NAME, PLAIN_REMEDY, Table
+
+_INDEX = re.compile(r"(?!.*(?:--|\.\.))\w[\w.-]{0,100}\.xml", re.ASCII)
+
+
+def read_sitemap(table: Table, vetted: bool) -> Sitemap:
+    table.allow_only(
+        *("pattern", "index", "overwrite", "maxUrls"),
+        *("lastmod", "contentSelector", "sections", "gzip"),
+    )
+    table.require("pattern", "Use 'suffix' for /sitemap-de.xml or 'directory' for /de/sitemap.xml.")
+    return Sitemap(
+        pattern=table.choice("pattern", ("suffix", "directory")) or "",
+        index_name=_index(table),
+        overwrite=bool(table.get("overwrite", bool)),
+        max_urls=_max_urls(table),
+        lastmod=table.choice("lastmod", ("declared", "content")),
+        content_selector=_selector(table, vetted),
+        sections=_sections(table.table("sections")),
+        gzip=bool(table.get("gzip", bool)),
+    )
+
+
+def _index(table: Table) -> str:
+    index = table.get("index", str)
+    if index is not None and not _INDEX.fullmatch(index):
+        remedy = "Give a bare name that ends in .xml, without '/', '..' or '--'."
+        table.refuse("index", "is not a plain file name", remedy)
+    return index or "sitemap.xml"
+
+
+def _max_urls(table: Table) -> int:
+    cap = table.get("maxUrls", int)
+    if cap is not None and not 1 <= cap <= limits.FILE_URLS:
+        table.refuse("maxUrls", "is out of range", f"Use 1 to {limits.FILE_URLS:,}.")
+    return cap or limits.FILE_URLS
+
+
+def _selector(table: Table, vetted: bool) -> str | None:
+    selector = table.text("contentSelector")
+    if selector and not vetted:
+        from cssselect import HTMLTranslator, SelectorError
+
+        try:
+            if "|" in re.sub(r"\[.*?\]", "", selector):
+                raise SelectorError("pages have no namespaces")
+            HTMLTranslator().css_to_xpath(selector)
+        except SelectorError as error:
+            remedy = "Give a CSS selector, such as 'div.content'."
+            table.refuse("contentSelector", f"is not a selector ({error})", remedy)
+    return selector
+
+
+def _sections(table: Table) -> dict[str, str]:
+    sections: dict[str, str] = {}
+    for name in sorted(table.values):
+        prefix = read_mount(table, name)
+        twins = [n for n, p in sections.items() if p == prefix or n.lower() == name.lower()]
+        if not PLAIN_NAME.fullmatch(name):
+            table.refuse(name, "is not under a plain name", PLAIN_REMEDY)
+        elif re.fullmatch("[0-9a-fA-F]+", name):
+            remedy = f"Use a name with a letter past 'f', such as '{name}-pages'."
+            table.refuse(name, "is under a name that could be a shard's id", remedy)
+        elif table.values[name] in ("", "/"):
+            table.refuse(name, "is the whole site", "Give a prefix such as '/blog/'.")
+        elif twins:
+            table.refuse(name, f"repeats section {twins[0]!r}", "Remove one of the two.")
+        sections[name] = prefix
+    return sections

@@ -1,0 +1,82 @@
+"""How the product says no: the place, the problem and the remedy."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+SHOWN = 10
+
+
+class Fault(NamedTuple):
+    place: str
+    problem: str
+    remedy: str
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.problem}\n    {self.remedy}"
+
+
+class BadValue(ValueError):
+    """A value that cannot be used, wherever it stands. The arguments are problem and remedy."""
+
+
+class Refusal(ValueError):
+    """Input that cannot be used. Its text is the whole message for the user."""
+
+    def __init__(self, *faults: Fault) -> None:
+        super().__init__(*faults)
+        self.faults = list(faults)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.faults))
+
+
+def report(faults: Sequence[Fault]) -> str:
+    """The first few faults in full, and a count of the rest."""
+    lines = [str(fault) for fault in faults[:SHOWN]]
+    if len(faults) > SHOWN:
+        lines.append(f"... and {count(len(faults) - SHOWN, 'more fault')}")
+    return "\n".join(lines)
+
+
+@contextmanager
+def refusing(action: str, place: str) -> Iterator[None]:
+    """Tell what the operating system refused as a fault of `place`, without a traceback."""
+    try:
+        yield
+    except OSError as error:
+        problem = f"cannot be {action}: {error.strerror or error}"
+        remedy = "Check the path, its permissions and the free space on its disk, then run again."
+        raise Refusal(Fault(place, problem, remedy)) from None
+
+
+def not_utf8(place: str) -> Fault:
+    remedy = "Save it as UTF-8; in Excel, choose the file type 'CSV UTF-8'."
+    return Fault(place, "is not UTF-8 text", remedy)
+
+
+def shown(value: object) -> str:
+    """A user's value, quoted so that control characters show, and cut to a line's worth."""
+    text = repr(value)
+    return text if len(text) <= 100 else f"{text[:97]}..."
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def few(names: Sequence[str], most: int = 3) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    """A remedy for a misspelt name."""
+    from difflib import get_close_matches
+
+    by_lower = {name.lower(): name for name in known}
+    if not by_lower:
+        return "Remove it."
+    if close := get_close_matches(word.lower(), by_lower, n=1, cutoff=0.5):
+        return f"Did you mean {by_lower[close[0]]!r}?"
+    return f"Use one of: {few(list(by_lower.values()), 12)}."

@@ -1,0 +1,85 @@
+"""The one spelling of a path (RFC 3986, section 6.2.2)."""
+
+import re
+from urllib.parse import quote
+
+from pagedeck_tasks.faults import BadValue
+
+_LITERAL = "!$&'()*+,;=:@/?"
+_SPELLED = re.compile(r"(?:/(?![./])[\w\-.~!$&'()*+,;=:@]*+)+", re.ASCII)
+_ESCAPE = re.compile("%([0-9A-Fa-f]{2})?")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
+_FULL_URL = re.compile(r"[a-z][a-z0-9+.-]*://|//[^/]*\.[a-z]{2,}(?::\d+)?(?:/|$)", re.IGNORECASE)
+
+# A list, because `/node.js`, `/v1.2` and `/docker.io` are pages that only look like files.
+_FILE_NAME = re.compile(
+    r"\.(?:[xs]?html?|php|aspx?|jsp|cfm|cgi|pdf|txt|md|xml|json|rss|atom|csv|ics|epub|rtf"
+    r"|docx?|xlsx?|pptx?|od[tsp]|zip|gz|tgz|png|jpe?g|gif|svg|webp|avif|mp[34]|webm)\Z",
+    re.IGNORECASE,
+)
+
+
+def spell(text: str, trailing_slash: str | None = None) -> str:
+    """Spell a path as a person or an export wrote it. Spelling it again changes nothing."""
+    if not _SPELLED.fullmatch(text):
+        text = _respell(text.strip())
+    return _with_slash_rule(text, trailing_slash) if trailing_slash else text
+
+
+def spell_file_name(name: bytes) -> str:
+    """The path of a file on disk, in which `%`, `?` and `#` are letters like any other."""
+    return quote(name, safe=_LITERAL.removesuffix("?"))
+
+
+def spell_pattern(text: str) -> str:
+    """A robots.txt pattern in the spelling of the paths it is to match."""
+    return _encode(text.strip())
+
+
+def _respell(text: str) -> str:
+    if not text:
+        raise BadValue("is empty", "Give the page's path; the home page is '/'.")
+    if _CONTROL.search(text):
+        raise BadValue("holds a control character", "Remove it.")
+    if _FULL_URL.match(text):
+        raise BadValue(
+            "is a full URL", "Give only the part after the host, base and locale prefix."
+        )
+    if "#" in text:
+        raise BadValue("has a fragment", "Remove it, or write %23 if '#' is part of the name.")
+    try:
+        path, mark, query = _encode(text).partition("?")
+    except UnicodeEncodeError:
+        raise BadValue("is not valid Unicode", "Export the text again as UTF-8.") from None
+    return _resolve_segments(path) + mark + query
+
+
+def _encode(text: str) -> str:
+    return _ESCAPE.sub(_respell_escape, quote(text, safe=_LITERAL + "%"))
+
+
+def _respell_escape(match: re.Match[str]) -> str:
+    return quote(bytes.fromhex(match[1]), safe="") if match[1] else "%25"
+
+
+def _resolve_segments(path: str) -> str:
+    *folders, last = path.split("/")
+    if last in (".", ".."):
+        folders.append(last)
+        last = ""
+    kept: list[str] = []
+    for folder in folders:
+        if folder == "..":
+            del kept[-1:]
+        elif folder not in ("", "."):
+            kept.append(folder)
+    return "/".join(["", *kept, last])
+
+
+def _with_slash_rule(spelled: str, rule: str) -> str:
+    path, mark, query = spelled.partition("?")
+    if rule == "never":
+        path = path.rstrip("/") or "/"
+    elif not path.endswith("/") and not _FILE_NAME.search(path):
+        path += "/"
+    return path + mark + query
