@@ -1,0 +1,1 @@
+"""From listed pages to files: what goes where, its signature and its bytes. Pure."""

@@ -1,0 +1,133 @@
+"""Pages in bulk. What is worked out for a block is shared by all the locales in it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from blake3 import blake3
+
+from pagedeck_tasks.config.model import Config
+from pagedeck_tasks.files import xml
+from pagedeck_tasks.pages.links import link_targets
+from pagedeck_tasks.pages.model import Listing
+
+
+@dataclass
+class Block:
+    """Sets of translations that have versions in the same locales, and so links of one shape."""
+
+    codes: tuple[str, ...]
+    links: tuple[tuple[str, int], ...]
+    """For each link, its text up to the path, and the column that holds that path."""
+    keys: list[str]
+    lines: list[str]
+    """For each key its paths, with tabs between; just one where all locales have the same."""
+    width: int
+
+    def column_of(self, code: str) -> int:
+        return self.codes.index(code) if self.width > 1 else 0
+
+    def columns(self) -> list[list[str]]:
+        """The paths, escaped."""
+        cells = xml.escape("\t".join(self.lines)).split("\t")
+        return [cells[at :: self.width] for at in range(self.width)]
+
+    def paths(self, code: str) -> list[str]:
+        at = self.column_of(code)
+        return self.lines if self.width == 1 else [line.split("\t")[at] for line in self.lines]
+
+    @cached_property
+    def column_bytes(self) -> list[int]:
+        return [sum(map(len, column)) for column in self.columns()]
+
+    @cached_property
+    def link_bytes(self) -> int:
+        """The size of all links in any one locale's entries."""
+        fixed = sum(len(start) + len(xml.LINK_END) for start, _ in self.links)
+        return fixed * len(self.keys) + sum(self.column_bytes[at] for _, at in self.links)
+
+    @cached_property
+    def checksum(self) -> int:
+        """A sum of each set's digest, so that it does not matter how sets are put into blocks."""
+        shape = blake3(repr(self.links).encode()).digest()
+        return sum([int.from_bytes(blake3(shape + line.encode()).digest()) for line in self.lines])
+
+    def by_digit(self, depth: int) -> dict[str, "Block"]:
+        """This block split by one hex digit of each key's digest."""
+        if depth not in self._splits:
+            digests = (
+                blake3(key.encode("utf-8", "surrogatepass")).hexdigest() for key in self.keys
+            )
+            self._splits[depth] = self._split([digest[depth] for digest in digests])
+        return self._splits[depth]
+
+    def by_section(self, code: str, sections: dict[str, str]) -> dict[str, "Block"]:
+        """This block split by the section of one locale's path; "" is no section."""
+        memo = f"column {self.column_of(code)}"
+        if memo not in self._splits:
+            self._splits[memo] = self._split(_sections_of(self.paths(code), sections))
+        return self._splits[memo]
+
+    @cached_property
+    def _splits(self) -> dict[int | str, dict[str, "Block"]]:
+        return {}
+
+    def _split(self, labels: Iterable[str]) -> dict[str, "Block"]:
+        positions = defaultdict(list)
+        for at, label in enumerate(labels):
+            positions[label].append(at)
+        return {
+            label: replace(self, keys=[self.keys[i] for i in at], lines=[self.lines[i] for i in at])
+            for label, at in positions.items()
+        }
+
+
+def blocks_of(config: Config, listings: dict[str, Listing]) -> Iterator[Block]:
+    codes = list(config.locales)
+    for members, keys in _cohorts([listings[code].paths for code in codes]).items():
+        cohort = tuple(code for bit, code in enumerate(codes) if members >> bit & 1)
+        keys.sort()
+        columns = [list(map(listings[code].paths.__getitem__, keys)) for code in cohort]
+        if all(column == columns[0] for column in columns):
+            yield _block(config, cohort, keys, columns[0], 1)
+            continue
+        alike, translated = {}, {}
+        for key, *paths in zip(keys, *columns, strict=True):
+            if paths.count(paths[0]) == len(paths):
+                alike[key] = paths[0]
+            else:
+                translated[key] = "\t".join(paths)
+        for lines, width in ((alike, 1), (translated, len(cohort))):
+            if lines:
+                yield _block(config, cohort, list(lines), list(lines.values()), width)
+
+
+def _cohorts(paths_by_locale: list[dict[str, str]]) -> dict[int, list[str]]:
+    """Keys, by the set of locales that list them, which is written as bits."""
+    members: dict[str, int] = {}
+    for position, paths in enumerate(paths_by_locale):
+        bit = 1 << position
+        for key in paths:
+            members[key] = members.get(key, 0) | bit
+    cohorts = defaultdict(list)
+    for key, bits in members.items():
+        cohorts[bits].append(key)
+    return cohorts
+
+
+def _block(
+    config: Config, codes: tuple[str, ...], keys: list[str], lines: list[str], width: int
+) -> Block:
+    links = tuple(
+        (xml.link_start(tag, config.locales[code].root), codes.index(code) if width > 1 else 0)
+        for tag, code in link_targets(config, codes)
+    )
+    return Block(codes, links, keys, lines, width)
+
+
+def _sections_of(paths: Iterable[str], sections: dict[str, str]) -> Iterator[str]:
+    longest_first = sorted(sections.items(), key=lambda section: -len(section[1]))
+    starts = [(name, prefix, (f"{prefix}/", f"{prefix}?")) for name, prefix in longest_first]
+    for path in paths:
+        yield next((name for name, whole, on in starts if path.startswith(on) or path == whole), "")

@@ -1,0 +1,1 @@
+"""Which pages each locale lists, and the links between them. Pure."""

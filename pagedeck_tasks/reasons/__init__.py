@@ -1,0 +1,1 @@
+"""Whether a locale's bytes would change, and why, in plain words. Pure."""

@@ -1,0 +1,108 @@
+"""Rows that name their own columns: JSON Lines, and what a `routes` function yields."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from datetime import date
+from typing import Any, TextIO
+
+from pagedeck_tasks import limits
+from pagedeck_tasks.config.model import Config
+from pagedeck_tasks.faults import Fault, Refusal, shown
+from pagedeck_tasks.sources.table.rows import Rows, find_columns, too_many_rows, wanted_columns
+
+_ABSENT = object()
+
+
+def read_json_lines(config: Config, text: TextIO, file: str) -> Rows:
+    return _read(config, _decoded(text, file), file, "line")
+
+
+def read_function(config: Config, function: Callable[[], Iterable[Any]]) -> Rows:
+    source = f"{getattr(function, '__name__', 'routes')}()"
+    try:
+        return _read(config, _counted(function(), source), source, "row")
+    except Refusal:
+        raise
+    except (Exception, SystemExit) as error:
+        problem = f"raised {type(error).__name__}: {error}{_users_line(error)}"
+        raise Refusal(Fault(source, problem, "Mend the `routes` function.")) from None
+
+
+def _users_line(error: BaseException) -> str:
+    import os
+    import traceback
+
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename != __file__]
+    return (
+        f" (at {os.path.basename(frames[0].filename)}, line {frames[0].lineno})" if frames else ""
+    )
+
+
+def _counted(objects: Iterable[Any], source: str) -> Iterator[tuple[int, Any]]:
+    for number, row in enumerate(objects, 1):
+        if number > limits.TABLE_ROWS:
+            raise too_many_rows(source)
+        yield number, row
+
+
+def _decoded(text: TextIO, file: str) -> Iterator[tuple[int, Any]]:
+    decode = json.JSONDecoder().raw_decode  # half the time of `json.loads`
+    for number, padded in enumerate(text, 1):
+        if line := padded.strip():
+            try:
+                row, end = decode(line)
+                if end < len(line):
+                    raise ValueError("more follows the object")
+            except (ValueError, RecursionError) as error:
+                problem = f"{shown(line)} is not JSON ({getattr(error, 'msg', error)})"
+                remedy = "Write one whole object to a line, with no comma after it."
+                raise Refusal(Fault(f"{file}, line {number}", problem, remedy)) from None
+            yield number, row
+
+
+def _read(config: Config, objects: Iterable[tuple[int, Any]], source: str, unit: str) -> Rows:
+    rows = Rows(config, source, unit, ["locale", *wanted_columns(config)])
+    headings, names = None, []
+    for number, row in objects:
+        if not hasattr(row, "keys"):
+            remedy = 'Give each row as a mapping, such as {"locale": "en", "path": "/about"}.'
+            raise Refusal(Fault(rows.place(number), f"{shown(row)} is not a row", remedy))
+        if row.keys() != headings:
+            headings = row.keys()
+            names = _names(rows, list(headings), number)
+            headings = set(headings) if isinstance(row, dict) else headings
+        values = ["" if name is _ABSENT else row[name] for name in names]
+        cells = [value if type(value) is str else _text(value) for value in values]
+        if cells[0] in rows.by_cell or (any(cells) and rows.code(cells[0], number)):
+            shelved, numbers = rows.by_cell[cells[0]]
+            shelved += cells
+            numbers.append(number)
+    return rows.finish()
+
+
+def _names(rows: Rows, headings: list[Any], number: int) -> list[Any]:
+    """What this row calls each column."""
+    at = find_columns(headings, rows.columns, rows.place(number))
+    if headings and not ("locale" in at and "path" in at):
+        problem = f"has no `locale` and `path` columns, only {shown(headings)}"
+        raise Refusal(Fault(rows.place(number), problem, "Give every row both."))
+    return [headings[at[column]] if column in at else _ABSENT for column in rows.columns]
+
+
+def _text(value: object) -> str:
+    """A value as a CSV export would hold it."""
+    match value:
+        case None:
+            return ""
+        case date():
+            return value.isoformat()
+        case bytes() | memoryview():
+            return value.hex()
+        case float() if value != value or value.is_integer():  # as data frames hold null and 1
+            return "" if value != value else str(int(value))
+        case list() | dict() | tuple() | set():
+            return f"\0{value}"  # which no column takes
+        case str():
+            return str.__str__(value)  # an enum's value, not its name
+        case _:
+            return str(value)

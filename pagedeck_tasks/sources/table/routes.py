@@ -1,0 +1,128 @@
+"""From a table's rows to each locale's pages, with the faults of the rows that are none."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from functools import cached_property
+from itertools import compress
+
+from pagedeck_tasks.config.model import Config, Locale
+from pagedeck_tasks.faults import Fault, shown
+from pagedeck_tasks.pages.model import Routes
+from pagedeck_tasks.sources.table.cells import BAD, Meanings, column_meanings
+from pagedeck_tasks.sources.table.rows import Rows
+
+
+def routes_of(config: Config, rows: Rows, now: datetime, declared: bool) -> dict[str, Routes]:
+    """Empties `rows`. The `lastmod` column is read only if `declared` dates are asked for."""
+    meanings = column_meanings(config, now)
+    if not declared:
+        del meanings["lastmod"]
+    return {code: _Sheet(rows, each, meanings).routes() for code, each in config.locales.items()}
+
+
+class _Sheet:
+    """One locale's rows, as columns."""
+
+    def __init__(self, rows: Rows, locale: Locale, meanings: dict[str, Meanings]) -> None:
+        self.rows = rows
+        self.locale = locale
+        self.faults = rows.faults[locale.code]
+        cells, numbers = rows.shelves[locale.code]
+        self.numbers: Sequence[int] = numbers
+        self.columns: dict[str, list[str]] = {}
+        bad: set[int] = set()
+        for position, name in enumerate(rows.columns):
+            column = cells[position :: len(rows.columns)] if name in meanings else []
+            if name == "path" or any(column):
+                bad.update(self._understand(name, column, meanings[name]))
+        cells.clear()
+        self._drop(bad)
+
+    def routes(self) -> Routes:
+        if keys := self.columns.get("key"):
+            pairs = zip(keys, self.columns["path"], strict=True)
+            self.columns["key"] = [key or path for key, path in pairs]
+        self._refuse_own_prefix()
+        paths = self._by_key()
+        if len(paths) < len(self.numbers) or (keys and len(set(paths.values())) < len(paths)):
+            self._settle_repeats()
+            paths = self._by_key()
+        return Routes(
+            paths,
+            self._place,
+            self.locale.own,
+            hidden=self._by_path("noindex"),
+            dates=self._by_path("lastmod"),
+            digests=self._by_path("digest"),
+            faults=self.faults,
+        )
+
+    def _understand(self, name: str, cells: list[str], meanings: Meanings) -> list[int]:
+        """Add a column, and give the rows whose cell in it is bad."""
+        column = self.columns[name] = list(map(meanings.__getitem__, cells))
+        bad = [at for at, each in enumerate(column) if each == BAD] if meanings.objections else []
+        for at in bad:
+            problem, remedy = meanings.objections[cells[at]]
+            self._refuse(at, f"{name} {shown(cells[at].removeprefix(BAD))} {problem}", remedy)
+        return bad
+
+    def _refuse_own_prefix(self) -> None:
+        prefix, paths = self.locale.prefix, self.columns["path"]
+        if prefix and paths and all(f"{path}/".startswith(f"{prefix}/") for path in paths):
+            problem = f"every path of {self.locale.code} starts with its own prefix"
+            remedy = f"Export paths without {prefix!r}, which is added to each URL."
+            self._refuse(0, f"{problem}, as {shown(paths[0])} does", remedy)
+            self._drop(range(len(paths)))
+
+    def _settle_repeats(self) -> None:
+        """Keep one of rows that are the same, and none of rows that contradict each other."""
+        first: dict[tuple[str, ...], int] = {}
+        for at, row in enumerate(zip(*self.columns.values(), strict=True)):
+            first.setdefault(row, at)
+        kept = set(first.values())
+        for name in ("path", "key"):
+            seen: dict[str, int] = {}
+            for at in first.values() if name in self.columns else ():
+                other = seen.setdefault(self.columns[name][at], at)
+                if other != at:
+                    if at in kept:
+                        self._refuse_contradiction(name, at, other)
+                    kept -= {at, other}
+        self._drop({at for at in range(len(self.numbers)) if at not in kept})
+
+    def _refuse_contradiction(self, same: str, at: int, other: int) -> None:
+        differing = next(name for name, cells in self.columns.items() if cells[at] != cells[other])
+        problem = (
+            f"contradicts {self.rows.unit} {self.numbers[other]}: "
+            f"both have the {same} {shown(self.columns[same][at])}, with another {differing}"
+        )
+        self._refuse(at, problem, "Remove one of the two; until then neither counts.")
+
+    def _refuse(self, at: int, problem: str, remedy: str) -> None:
+        self.faults.append(Fault(self.rows.place(self.numbers[at]), problem, remedy))
+
+    def _drop(self, positions: Collection[int]) -> None:
+        if positions:
+            keep = [at not in positions for at in range(len(self.numbers))]
+            self.numbers = list(compress(self.numbers, keep))
+            self.columns = {name: list(compress(each, keep)) for name, each in self.columns.items()}
+
+    def _paths(self) -> list[str]:
+        paths = self.columns["path"]
+        if self.locale.home == "/" or "/" not in paths:
+            return paths
+        return list(map(self.locale.own, paths))
+
+    def _by_key(self) -> dict[str, str]:
+        return dict(zip(self.columns.get("key", self.columns["path"]), self._paths(), strict=True))
+
+    def _by_path(self, name: str) -> dict[str, str]:
+        column = self.columns.get(name)
+        return dict(compress(zip(self._paths(), column, strict=True), column)) if column else {}
+
+    def _place(self, path: str) -> str:
+        return self.rows.place(self._number_by_path[path or "/"])
+
+    @cached_property
+    def _number_by_path(self) -> dict[str, int]:
+        return dict(zip(self.columns["path"], self.numbers, strict=True))

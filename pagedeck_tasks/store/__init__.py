@@ -1,0 +1,1 @@
+"""The disk, used with care: atomic files, digests, locks and the cache in `.pagedeck/`."""

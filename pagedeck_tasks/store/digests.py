@@ -1,0 +1,60 @@
+"""Files' blake3 digests, and the stamps that may spare working one out again.
+
+A stamp holds size, mtime, ctime and inode. It is worthless if the file could change again within
+the same tick of the file system's clock, so a file that young gets none.
+"""
+
+import os
+import time
+from typing import NamedTuple
+
+from blake3 import blake3
+
+_SECOND = 10**9
+_FINE_TICK = _SECOND // 50
+_COARSE_TICK = 2 * _SECOND
+_BLOCK = 1 << 22
+
+
+class Known(NamedTuple):
+    digest: str
+    stamp: str = ""
+
+
+def stamp_of(status: os.stat_result, now: int) -> str:
+    """Empty if there can be none. `now` is a `time.time_ns()` from before the `stat`."""
+    changed = status.st_ctime_ns
+    if changed + (_FINE_TICK if changed % _SECOND else _COARSE_TICK) > now:
+        return ""
+    return _facts(status)
+
+
+def examine(path: str, known: Known | None = None) -> Known:
+    """A file's digest, without reading it if `known` still holds."""
+    now = time.time_ns()
+    status = os.stat(path)
+    if known and known.stamp and known.stamp == _facts(status):
+        return known
+    hasher = blake3()
+    with open(path, "rb") as stream:
+        while block := stream.read(_BLOCK):
+            hasher.update(block)
+    return Known(hasher.hexdigest(), stamp_of(status, now))
+
+
+def backdate(path: str) -> None:
+    """Move a new file's mtime out of the present tick, so that any further write must move it."""
+    status = os.stat(path)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns - _FINE_TICK))
+
+
+def just_written(path: str, digest: str) -> Known:
+    """A file that we wrote and backdated can be stamped at once, unless the clock is coarse."""
+    status = os.stat(path)
+    return Known(digest, _facts(status) if status.st_ctime_ns % _SECOND else "")
+
+
+def _facts(status: os.stat_result) -> str:
+    if os.name == "nt":
+        return ""  # its ctime is the time of creation, so an edit can hide
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
