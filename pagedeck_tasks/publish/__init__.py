@@ -1,0 +1,1 @@
+"""Bringing the trees in line with the pages: survey, children, index, then the sweep."""

@@ -1,0 +1,1 @@
+"""The doit rules: the only part of the package that knows doit."""

@@ -1,0 +1,92 @@
+"""What our tasks share during one doit command, in its main process."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from doit import get_var
+from doit.dependency import UptodateCalculator
+from doit.exceptions import InvalidTask
+
+from pagedeck_tasks.faults import Fault, Refusal, refusing
+from pagedeck_tasks.project import Project
+from pagedeck_tasks.publish.job import Job
+from pagedeck_tasks.publish.survey import survey
+from pagedeck_tasks.store.lock import take_turn
+from pagedeck_tasks.store.state import FOLDER
+from pagedeck_tasks.tasks.actions import Task
+
+
+class Run:
+    def __init__(self, project: Project, after: list[str]) -> None:
+        self.project = project
+        self.after = after
+        self.selected: set[str] = set()
+        """The tasks that this command is to run, with what they need; none under `doit info`."""
+        self.behind = set(project.config.locales)
+        """The locales whose files are not yet known to be right."""
+        self._turn: object = None
+        self._teller = ""
+
+    def begin(self, tasks: dict[str, Task]) -> None:
+        """Called at every status check of ours. The first comes before the `after` tasks run."""
+        if self._turn:
+            return
+        self.selected = _selected(tasks)
+        try:
+            with refusing("locked", FOLDER):
+                self._turn = take_turn(self.project.state)
+                if self.selected:
+                    self.project.state.tidy()
+        except Refusal as refusal:
+            raise InvalidTask(str(refusal)) from None
+
+    @property
+    def may_shrink(self) -> bool:
+        return str(get_var("shrink")).lower() in ("yes", "true", "1")
+
+    @cached_property
+    def jobs(self) -> dict[str, Job]:
+        """Made at the first locale's status check, which follows the `after` tasks in a run."""
+        config, state = self.project.config, self.project.state
+        looking = Project(
+            config, state._replace(read_only=not self.selected), self.project.function
+        )
+        return survey(looking, self.may_shrink)
+
+    def told_once(self, job: Job) -> Job:
+        """A fault of the whole source fails every locale, but only the first need tell it."""
+        self._teller = self._teller or job.code
+        if job.code == self._teller:
+            return job
+        remedy = f"See the failure of sitemap:{self._teller}."
+        return job._replace(faults=[Fault(f"locale {job.code}", "cannot be built", remedy)])
+
+
+def _selected(tasks: dict[str, Task]) -> set[str]:
+    # doit gives a task its options when the command line or `default_tasks` selects it.
+    pending = [name for name, task in tasks.items() if task.options is not None]
+    selected = set()
+    while pending:
+        if (name := pending.pop()) not in selected and name in tasks:
+            selected.add(name)
+            pending += [*tasks[name].task_dep, *tasks[name].setup_tasks]
+    return selected
+
+
+class Status(UptodateCalculator):  # type: ignore[misc]
+    """An `uptodate` entry. `judge(task, values)` gives why the task must run, or nothing."""
+
+    def __init__(self, run: Run, judge: Callable[[Task, dict[str, Any]], str]) -> None:
+        super().__init__()
+        self._run = run
+        self._judge = judge
+        self._reason = ""
+
+    def __call__(self, task: Task, values: dict[str, Any]) -> bool:
+        self._run.begin(self.tasks_dict)
+        self._reason = self._judge(task, values)
+        return not self._reason
+
+    def __repr__(self) -> str:
+        return self._reason
