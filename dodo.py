@@ -1,0 +1,3 @@
+from pagedeck_tasks import DOIT_CONFIG, SitemapRules
+
+sitemaps = SitemapRules("config/pagedeck.toml")

@@ -1,0 +1,30 @@
+import compileall
+import shutil
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import REPO, Project  # noqa: E402
+
+
+def pytest_sessionstart():
+    # The commands under test write no bytecode, or a dodo.py edited within a second would be stale.
+    compileall.compile_dir(REPO / "pagedeck_tasks", quiet=1)
+
+
+@pytest.fixture
+def project(tmp_path):
+    """Locales en and de, read from a route table that is yet to be written."""
+    return Project(tmp_path / "project").configure()
+
+
+@pytest.fixture
+def example(tmp_path):
+    """A copy of the repository's own site."""
+    copy = Project(tmp_path / "example")
+    for folder in ("config", "site"):
+        shutil.copytree(REPO / folder, copy / folder, ignore=shutil.ignore_patterns("sitemap*"))
+    shutil.copy(REPO / "dodo.py", copy.root)
+    copy.config = {"build": {}}
+    return copy

@@ -1,0 +1,256 @@
+"""Drives the real commands in a temporary folder."""
+
+import csv
+import gzip
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import contextmanager, suppress
+from copy import deepcopy
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+import tomli_w
+from lxml import etree
+
+REPO = Path(__file__).parent.parent
+DATA = REPO.parent / "shared" / "data"
+BIN = Path(sys.executable).parent
+ORIGIN = "https://example.com"
+
+DODO = """\
+from pagedeck_tasks import DOIT_CONFIG, SitemapRules
+{prelude}
+sitemaps = SitemapRules("config/pagedeck.toml"{arguments})
+"""
+
+
+def need(thing, what):
+    """Skip without something from outside. CI sets everything up, so there it is a failure."""
+    if not thing:
+        (pytest.fail if os.environ.get("PAGEDECK_FULL_TESTS") else pytest.skip)(f"needs {what}")
+    return thing
+
+
+def program(name):
+    path = os.pathsep.join([str(BIN), os.environ["PATH"], "/usr/sbin"])
+    return need(shutil.which(name, path=path), f"the program {name}")
+
+
+def data(name):
+    if not (DATA / name).exists():
+        pytest.skip(f"needs the outside data file {name}")
+    return DATA / name
+
+
+class Result:
+    def __init__(self, code, out, err):
+        self.code, self.out, self.err = code, out, err
+        self.text = out + err
+        self.tasks = re.findall(r"^\.  (\S+)", out, re.MULTILINE)
+        self.ran = _locales(self.tasks)
+        self.failed = _locales(re.findall(r"^TaskFailed - taskid:(\S+)", out, re.MULTILINE))
+
+    def says(self, *phrases):
+        for phrase in phrases:
+            assert phrase in self.text, self.text
+        return self
+
+
+def _locales(tasks):
+    return {t.removeprefix("sitemap:") for t in tasks if t.startswith("sitemap:") and "@" not in t}
+
+
+class Project:
+    def __init__(self, root):
+        self.root = root
+        self.config = {}
+        self.dodo()
+
+    def __truediv__(self, name):
+        return self.root / name
+
+    def write(self, name, content):
+        path = self / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def dodo(self, prelude="", arguments=""):
+        self.write("dodo.py", DODO.format(prelude=prelude, arguments=arguments))
+
+    def configure(self, locales=("en", "de"), sitemap=(), **build):
+        """Write a whole config. A setting given as None is left out."""
+        self.config = {
+            "build": {
+                "outDir": "site",
+                "origin": ORIGIN,
+                "routes": "config/routes.csv",
+                "sitemap": None if sitemap is None else {"pattern": "suffix", **dict(sitemap)},
+                **build,
+            },
+            "locales": deepcopy(locales) if isinstance(locales, dict) else {c: {} for c in locales},
+        }
+        return self.set({})
+
+    def set(self, settings):
+        """Change settings, given by their dotted names."""
+        for name, value in settings.items():
+            *tables, key = name.split(".")
+            table = self.config
+            for each in tables:
+                table = table.setdefault(each, {})
+            table[key] = value
+        self.write("config/pagedeck.toml", tomli_w.dumps(_without_none(self.config)))
+        return self
+
+    def routes(self, *rows, columns="locale,path"):
+        """Write the table. A row is a tuple, or its cells with spaces between."""
+        with open(self.write("config/routes.csv", f"{columns}\n"), "a", encoding="utf-8") as file:
+            cells = (row.split(" ") if isinstance(row, str) else row for row in rows)
+            csv.writer(file, lineterminator="\n").writerows(cells)
+        return self
+
+    def start(self, *command, env=(), **options):
+        return subprocess.Popen(
+            command,
+            cwd=self.root,
+            env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"} | dict(env),
+            start_new_session=True,
+            **{"stdin": subprocess.DEVNULL, **options},
+        )
+
+    def run(self, *command, code=0, crash=False, **options):
+        """Run a command to its end. `code` is the exit status it must have, or None for any."""
+        # Files rather than pipes, which a killed run's idle workers would hold open.
+        with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
+            process = self.start(*command, stdout=out, stderr=err, **options)
+            try:
+                process.wait(timeout=300)
+            finally:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+            out.seek(0), err.seek(0)
+            result = Result(process.returncode, out.read(), err.read())
+        assert crash or "Traceback" not in result.text, result.text
+        assert code is None or result.code == code, result.text
+        return result
+
+    def doit(self, *arguments, **options):
+        return self.run(BIN / "doit", *arguments, **options)
+
+    def tool(self, *arguments, **options):
+        return self.run(BIN / "pagedeck-tasks", *arguments, **options)
+
+    def build(self, *arguments, **options):
+        return self.doit("sitemap", *arguments, **options)
+
+    def fail(self):
+        """Build all that can be built, where something cannot."""
+        return self.doit("--continue", "sitemap", code=2).says("not fit to deploy")
+
+    def info(self, code, **options):
+        return self.doit("info", f"sitemap:{code}", code=None, **options)
+
+    def files(self, folder="site"):
+        found = (path for path in sorted((self / folder).rglob("*")) if path.is_file())
+        return {path.relative_to(self / folder).as_posix(): path.read_bytes() for path in found}
+
+    def identities(self):
+        """What changes when a file is written again, even with the same bytes."""
+        stats = {name: (self / "site" / name).stat() for name in self.files()}
+        return {name: (each.st_ino, each.st_mtime_ns) for name, each in stats.items()}
+
+    def xml(self, name):
+        content = (self / "site" / name).read_bytes()
+        return etree.fromstring(gzip.decompress(content) if name.endswith(".gz") else content)
+
+    def locs(self, name):
+        return [loc.text for loc in self.xml(name).iter("{*}loc")]
+
+    def children(self, index="sitemap.xml"):
+        """The files that an index names, from the folder `site`."""
+        base = self.config["build"].get("base") or ""
+        names = (re.sub(f"https?://[^/]+{base}/", "", loc) for loc in self.locs(index))
+        return [os.path.join(os.path.dirname(index), name) for name in names]
+
+    def entries(self, index="sitemap.xml"):
+        """Every listed URL of a tree, with its links by tag."""
+        return {
+            url.findtext("{*}loc"): {a.get("hreflang"): a.get("href") for a in url.iter("{*}link")}
+            for name in self.children(index)
+            for url in self.xml(name).iter("{*}url")
+        }
+
+    def paths(self, index="sitemap.xml"):
+        return sorted(url.removeprefix(ORIGIN) for url in self.entries(index))
+
+    def first_build(self):
+        """The files that the same inputs give where nothing was ever built."""
+        with tempfile.TemporaryDirectory() as folder:
+            twin = Project(Path(folder))
+            shutil.copytree(self / "config", twin / "config")
+            twin.build()
+            return twin.files()
+
+    def assert_as_first_build(self):
+        assert self.files() == self.first_build()
+
+    def assert_indexes_whole(self):
+        for name, content in self.files().items():
+            if b"<sitemapindex" in content and not name.endswith(".tmp"):
+                for child in self.children(name):
+                    assert self.xml(child).tag.endswith("urlset")
+
+
+def _without_none(table):
+    kept = {key: value for key, value in table.items() if value is not None}
+    return {k: _without_none(v) if isinstance(v, dict) else v for k, v in kept.items()}
+
+
+def pages(codes, number, start=0):
+    return [f"{code} /p{at}" for code in codes.split() for at in range(start, number)]
+
+
+def edit_in_secret(path):
+    """Change a byte, and keep size and mtime."""
+    before, content = path.stat(), bytearray(path.read_bytes())
+    content[len(content) * 2 // 3] ^= 1
+    path.write_bytes(content)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def assert_valid(project, names):
+    """Against the protocol's schemas, which take no empty urlset."""
+    schemas = {
+        kind: etree.XMLSchema(etree.parse(data(f"schemas/{file}.xsd")))
+        for kind, file in (("urlset", "urlset"), ("sitemapindex", "siteindex"))
+    }
+    roots = [root for root in map(project.xml, names) if len(root)]
+    assert roots
+    for root in roots:
+        schemas[etree.QName(root).localname].assertValid(root)
+
+
+class QuietFiles(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def serving(folder, handler=QuietFiles):
+    """A loopback server for a folder; yields its origin."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(handler, directory=folder)) as server:
+        server.handle_error = lambda *_: None  # clients that hang up are part of the tests
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()

@@ -1,0 +1,114 @@
+"""Configs that are refused, and configs as people save them."""
+
+import pytest
+
+RULE = {"locale": "en", "path": "/a"}
+
+REFUSALS = [
+    ({"build.outDir": None}, "build.outDir: is missing"),
+    ({"build.outDir": 3}, "build.outDir: 3 is of the wrong type"),
+    ({"build.outDir": ""}, "is empty"),
+    ({"build.origin": None}, "`build.sitemap` needs full URLs"),
+    (
+        {"build.origin": None, "build.sitemap": None, "build.xDefault": "en"},
+        "`build.xDefault` needs",
+    ),
+    ({"build.origin": "example.com"}, "'example.com' is not an origin"),
+    ({"build.origin": "ftp://example.com"}, "is not an origin"),
+    ({"build.origin": "https://example.com:x"}, "is not an origin"),
+    ({"build.origin": "https://me:secret@example.com"}, "'https://***@example.com' is not an"),
+    ({"build.origin": "https://example.com/docs/"}, 'base = "/docs"'),
+    ({"build.base": "https://example.com/docs"}, "is a full URL"),
+    ({"build.base": "/a?b"}, "is not a plain path"),
+    ({"build.xDefault": "eng"}, "Did you mean 'en'?"),
+    ({"build.xdefault": "en"}, "Did you mean 'xDefault'?"),
+    ({"locale.en": {}}, "Did you mean 'locales'?"),
+    ({"build.routes": "routes.xlsx"}, "Use a .csv, .tsv or .jsonl file"),
+    ({"build.trailingSlash": "yes"}, "Use 'always' or 'never'"),
+    ({"build.exclude": "/drafts/"}, "a list in [brackets]"),
+    ({"build.exclude": ["!"]}, "Write it as in .gitignore"),
+    ({"build.sitemap.pattern": None}, "build.sitemap.pattern: is missing"),
+    ({"build.sitemap.pattern": "flat"}, "Use 'suffix' or 'directory'"),
+    ({"build.sitemap.index": "../sitemap.xml"}, "is not a plain file name"),
+    ({"build.sitemap.index": "a--b.xml"}, "is not a plain file name"),
+    ({"build.sitemap.index": "sitemap-de.xml"}, "is the name of a sitemap of 'de'"),
+    ({"build.sitemap.maxUrls": 50_001}, "50001 is out of range"),
+    ({"build.sitemap.maxUrls": 0}, "0 is out of range"),
+    ({"build.sitemap.maxUrls": True}, "a whole number"),
+    ({"build.sitemap.overwrite": "true"}, "without quotes"),
+    ({"build.routing.notFound": RULE}, "[[build.routing.notFound]]"),
+    ({"build.routing.notFound": [{"path": "/a"}]}, "notFound[1].locale: is missing"),
+    ({"build.routing.notFound": [RULE | {"locale": "xx"}]}, "is not a declared locale"),
+    ({"build.routing.experiments": [RULE | {"arms": ["/a"]}]}, "the experiment's own path"),
+    ({"build.routing.redirects": [{"from": "/a#b", "to": "/c"}]}, "has a fragment"),
+    ({"locales": None}, "declares no locale"),
+    ({"locales.a/b": {}}, "is not a plain name"),
+    ({"locales.a--b": {}}, "is not a plain name"),
+    ({"locales.EN": {}}, "is another spelling of 'EN'"),
+    ({"locales.xx": {}}, "'xx', is no language or region"),
+    ({"locales.en.hreflang": "en-UK"}, 'hreflang = "en-GB"'),
+    ({"locales.en.hreflang": "en-EU"}, "is no language or region"),
+    ({"locales.en.hreflang": "x-default"}, "is no language or region"),
+    ({"locales.en.hreflang": 'en"/>'}, "is no language or region"),
+    ({"locales.en.hreflang": "DE"}, "is also the tag of locale 'de'"),
+    ({"locales.de.domain": "https://example.de"}, "is not a bare host"),
+    ({"locales.de.domain": "example.de:8080"}, "is not a bare host"),
+    ({"locales.de.domain": ".."}, "is not a bare host"),
+    ({"locales.de.fallback": "fr"}, "'fr' is not a declared locale"),
+    ({"locales.de.fallback": "en", "locales.en.fallback": "de"}, "cycle: de -> en -> de"),
+    ({"locales.de.fallback": "en", "build.routes": None}, "What is on disk is what is served"),
+    ({"locales.de.prefix": "", "locales.en.prefix": "/"}, "is also the prefix of locale 'de'"),
+    ({"locales.de.dir": "german"}, "One host has one folder"),
+    ({"locales.de": {"domain": "example.de", "dir": "./site"}}, "also the folder of example.com"),
+]
+
+
+@pytest.mark.parametrize(("settings", "message"), REFUSALS, ids=[m for _, m in REFUSALS])
+def test_refusal(project, settings, message):
+    project.routes("en /a").set(settings).build(code=3).says("config/pagedeck.toml, ", message)
+    assert sorted(path.name for path in project.root.iterdir()) == ["config", "dodo.py"]
+
+
+def test_all_faults_come_in_one_report(project):
+    project.set({f"build.key{number}": number for number in range(15)} | {"locales.xx": {}})
+    assert project.build(code=3).err.count("config/pagedeck.toml, ") == 16
+
+
+def test_a_config_that_passed_before_does_not_excuse_the_next(project):
+    project.routes("en /a").build()
+    project.set({"locales.en.hreflang": "en-UK"}).build(code=3)
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: text.rstrip().encode(),
+        lambda text: text.replace('"site"', "'.\\site'").encode(),
+    ],
+    ids=["bom", "crlf", "no-last-newline", "backslash"],
+)
+def test_saved_another_way(project, save):
+    clean = project.routes("en /a").first_build()
+    project.write("config/pagedeck.toml", save((project / "config/pagedeck.toml").read_text()))
+    project.build()
+    assert project.files() == clean
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("[build]\n".encode("utf-16"), "is not UTF-8"),
+        ("# café\n".encode("cp1252"), "is not UTF-8"),
+        ("[build]\noutDir = “site”\n".encode(), "line 2"),
+        (b"a = " + b"[" * 100_000, "is not valid TOML"),
+        (None, "No such file"),
+    ],
+    ids=["utf-16", "cp1252", "curly-quotes", "deep", "missing"],
+)
+def test_unreadable(project, content, message):
+    path = project.write("config/pagedeck.toml", content or "")
+    if content is None:
+        path.unlink()
+    project.build(code=3).says("config/pagedeck.toml", message)

@@ -1,0 +1,125 @@
+"""`doit info`, before a run and after it."""
+
+import shutil
+
+import pytest
+
+from harness import edit_in_secret, pages
+
+COLUMNS = "locale,path,key,noindex"
+
+
+@pytest.fixture
+def built(project):
+    project.configure(["en", "de", "fr"])
+    project.routes("en /a k", "de /a k", "de /b", columns=COLUMNS).build()
+    return project
+
+
+def assert_explained(project, *reasons):
+    """The same words before the run, and after it and another."""
+    before = project.info("de").says("status     : run", "It will run because", *reasons)
+    assert before.code == 1
+    project.build().says(f".  sitemap:de ({reasons[0].split(': ')[0]}")
+    project.build()
+    after = project.info("de").says("up-to-date", "last changed because", *reasons)
+    assert after.says("site/sitemap-de.xml").code == 0
+    return before
+
+
+@pytest.mark.parametrize(
+    ("rows", "reasons"),
+    [
+        (["en /a k", "de /a k", "de /b", "de /c"], ["1 page added in de: /c"]),
+        (["en /a k", "de /a k"], ["1 page removed in de: /b"]),
+        (["en /a k", "de /a k", "de /b  yes"], ["1 page removed in de: /b (now marked noindex)"]),
+        (["en /a k", "de /z k", "de /b"], ["1 page moved in de: /a -> /z"]),
+        (["en /z k", "de /a k", "de /b"], ["1 page moved in en: /a -> /z"]),
+        (["en /a k", "de /a k", "de /b", "fr /b"], ["1 page added in fr: /b"]),
+        (["de /a k", "de /b"], ["1 page removed in en: /a"]),
+        (["en /a other", "de /a k", "de /b"], ["1 page paired differently in en: /a"]),
+        (
+            ["en /a k", "de /a k", *pages("de", 7)],
+            ["7 pages added in de: /p0, /p1, /p2 and 4 more", "1 page removed in de: /b"],
+        ),
+    ],
+)
+def test_pages(built, rows, reasons):
+    built.routes(*rows, "fr /unrelated", columns=COLUMNS)
+    assert "unrelated" not in assert_explained(built, *reasons).text
+
+
+def test_the_dependency_that_doit_names_is_the_one_that_changed(built):
+    def changed():
+        listed = built.info("de").out.split("have changed:")[1].split("file_dep")[0]
+        built.build()
+        return listed.split()[1::2]
+
+    built.routes("en /a k", "de /a k", "de /c", columns=COLUMNS)
+    assert changed() == ["routes:de"]
+    built.routes("en /z k", "de /a k", "de /c", columns=COLUMNS)
+    assert changed() == ["co-routed:de"]
+    built.set({"build.outDir": "public"})
+    assert changed() == ["settings:de"]
+
+
+def test_settings_that_reach_the_locale_and_no_others(built):
+    built.set({"build.origin": "https://example.org", "build.xDefault": "en"})
+    built.set({"locales.fr.prefix": "/francais", "build.sitemap.maxUrls": 10})
+    before = assert_explained(
+        built,
+        'build.origin changed from "https://example.com" to "https://example.org"',
+        'build.xDefault changed from unset to "en"',
+    )
+    assert "francais" not in before.text
+    assert "maxUrls" not in before.text
+
+
+def test_a_setting_that_removes_pages(built):
+    built.set({"build.exclude": ["/b"]})
+    assert_explained(built, "build.exclude changed: added /b", "1 page removed in de: /b (now excl")
+
+
+def test_a_file_put_back_is_told_beside_the_last_change(built):
+    built.routes("en /a k", "de /a k", columns=COLUMNS).build()
+    shutil.rmtree(built / "site")
+    built.info("de").says("It will run because:\n    - site/sitemap-de.xml is missing")
+    built.build()
+    built.info("de").says("1 page removed in de: /b", "put back", "sitemap-de.xml is missing")
+    edit_in_secret(built / "site/sitemap-de.xml")
+    built.build().says("sitemap:de (site/sitemap-de.xml was edited)")
+    built.routes("en /a k", "de /a k", "de /c", columns=COLUMNS).build()
+    assert "put back" not in built.info("de").text
+
+
+def test_the_last_change_outlives_a_failure(built):
+    built.routes("de /a").build()
+    built.routes("de /a", "de /x#y").fail()
+    built.info("de").says("It will fail", "line 3", "1 page removed in de: /b")
+    built.routes("de /a").info("de").says("no record of a successful run")
+    built.build()
+    built.info("de").says("up-to-date", "1 page removed in de: /b")
+
+
+def test_each_locale_is_compared_with_its_own_last_build(built):
+    built.routes("en /a", "de /a", "de /b", "en /b").doit("sitemap:en")
+    built.routes("en /a", "de /a", "de /b", "en /b", "fr /b")
+    built.info("de").says("1 page added in en: /b", "1 page added in fr: /b")
+    assert "added in fr" in built.info("en").text.split("last changed")[0]
+    assert "added in en" not in built.info("en").text.split("last changed")[0]
+
+
+def test_it_changes_nothing(built):
+    built.routes("de /new")
+    before = built.files(".")
+    built.info("de")
+    assert built.files(".") == before
+
+
+def test_it_says_that_after_tasks_are_yet_to_run(project):
+    project.dodo("def task_pages(): return {'actions': ['exit 1']}", ", after=['pages']")
+    project.info("de").says("routes.csv: is missing", "pages may have yet to make them")
+
+
+def test_an_index_says_that_it_always_runs(built):
+    built.info("index@example.com").says("an index is written on every run")

@@ -1,0 +1,108 @@
+"""Which files the build may replace or remove."""
+
+import shutil
+
+import pytest
+
+from harness import pages
+
+THEIRS = b"<urlset><url><loc>https://example.com/theirs</loc></url></urlset>"
+
+
+@pytest.mark.parametrize("remembered", [True, False])
+@pytest.mark.parametrize("pattern", ["suffix", "directory"])
+def test_a_dropped_locale_leaves_nothing(project, pattern, remembered):
+    project.configure({"en": {}, "schweiz": {"hreflang": "de-CH"}}, {"pattern": pattern})
+    project.routes("en /a", "schweiz /a").build()
+    if not remembered:
+        shutil.rmtree(project / ".pagedeck")
+    project.configure(["en"], {"index": "all.xml"}).routes("en /a").build()
+    assert sorted(path.name for path in (project / "site").iterdir()) == [
+        "all.xml",
+        "sitemap-en.xml",
+    ]
+
+
+def test_a_dropped_domain_and_an_old_out_dir_are_tidied(project):
+    project.configure({"en": {}, "de": {"domain": "example.de"}}).routes("en /a", "de /a").build()
+    project.write("site/example.de/index.html", "<p>stays")
+    project.configure(["en"], outDir="public").routes("en /a").build()
+    assert list(project.files()) == ["example.de/index.html"]
+    assert list(project.files("public")) == ["sitemap-en.xml", "sitemap.xml"]
+
+
+def test_the_default_tree_is_tidied_when_every_locale_has_a_domain(project):
+    project.configure(["de"]).routes("de /a").build()
+    shutil.rmtree(project / ".pagedeck")
+    project.set({"locales.de.domain": "example.de"}).build()
+    project.assert_as_first_build()
+
+
+def test_other_files_outlive_build_and_clean(project):
+    project.routes("en /a").build()
+    ours = project.files()["sitemap-en.xml"]
+    others = {
+        "sitemap-fr.xml": THEIRS,
+        "de/sitemap.xml": THEIRS,
+        "sitemap-en.backup.xml": ours,
+        "old/sitemap-en.xml": ours,
+        "notes.tmp": b"",
+        "data.xml.gz": b"not gzip",
+    }
+    for name, content in others.items():
+        project.write(f"site/{name}", content)
+    project.build()
+    project.doit("clean", "sitemap")
+    assert project.files() == others
+
+
+@pytest.mark.parametrize("name", ["sitemap.xml", "sitemap-de.xml"])
+def test_another_tools_file_at_our_address_is_a_fault(project, name):
+    project.routes("en /a").write(f"site/{name}", THEIRS)
+    project.fail().says(f"site/{name}", "generator", "`index`", "`pattern`", "overwrite")
+    assert project.files()[name] == THEIRS
+    project.set({"build.sitemap.overwrite": True}).build()
+    project.assert_as_first_build()
+
+
+@pytest.mark.parametrize("name", ["sitemap.xml", "sitemap-de.xml"])
+def test_it_is_replaced_where_we_have_written_before(project, name):
+    project.routes("en /a").build()
+    project.write(f"site/{name}", THEIRS)
+    project.build()
+    project.assert_as_first_build()
+
+
+def test_a_folder_at_our_address_is_a_fault(project):
+    project.routes("en /a").write("site/sitemap-de.xml/index.html", "")
+    project.fail().says("site/sitemap-de.xml: is a folder")
+
+
+@pytest.mark.parametrize("remembered", [True, False])
+def test_the_index_names_a_failed_locales_last_good_files(project, remembered):
+    project.configure(sitemap={"maxUrls": 4}).routes(*pages("en de", 9)).build()
+    german = {name: content for name, content in project.files().items() if "-de" in name}
+    if not remembered:
+        shutil.rmtree(project / ".pagedeck")
+    project.routes(*pages("en de", 2), "de /a#b")
+    assert project.fail().failed == {"de"}
+    assert project.children() == [*german, "sitemap-en.xml"]
+    assert german.items() < project.files().items()
+    assert (project / ".pagedeck/manifest.toml").read_text().count('locale = "de"') == len(german)
+
+
+def test_the_index_names_no_damaged_file_and_goes_when_it_has_no_child(project):
+    project.routes("en /a", "de /a").build()
+    project.write("site/sitemap-de.xml", project.files()["sitemap-de.xml"][:-20])
+    project.routes("xx /a").fail()
+    assert project.children() == ["sitemap-en.xml"]
+    (project / "site/sitemap-en.xml").unlink()
+    project.fail()
+    assert "sitemap.xml" not in project.files()
+
+
+def test_a_locale_that_fails_while_moving_keeps_its_old_tree(project):
+    project.routes("en /a").build()
+    before = project.files()
+    project.set({"build.outDir": "public"}).routes("xx /a").fail()
+    assert project.files() == before
