@@ -1,0 +1,149 @@
+"""The benchmark: `python tests/bench`. docs/performance.md has its method and its figures."""
+
+import argparse
+import itertools
+import shutil
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import inputs
+from compare import summary
+from measure import apart, once, row, target, timed
+
+HERE = Path(__file__).parent
+DOIT = str(Path(sys.executable).parent / "doit")
+BUILD = [DOIT, "sitemap"]
+QUICK_RUNS = 15
+
+
+def wipe(folder, *names):
+    for name in names or ("site", ".pagedeck"):
+        shutil.rmtree(folder / name, ignore_errors=True)
+
+
+def first_build(folder, runs, command=BUILD):
+    return timed(command, folder, runs, partial(wipe, folder))
+
+
+def npm_peer(work, folder, runs):
+    """Time the peer on a folder's table, and see that it wrote what we did."""
+    home = work / "npm"
+    if not home.exists():
+        home.mkdir()
+        shutil.copy(HERE / "peer.mjs", home)
+        subprocess.run(["npm", "install", "--silent", "--prefix", home, "sitemap@9"], check=True)
+    command = ["node", "peer.mjs", folder / "config/routes.csv", "site"]
+    figures = timed(command, home, runs, partial(wipe, home))
+    assert_agree(folder / "site", home / "site")
+    wipe(home)
+    return figures
+
+
+def assert_agree(ours, theirs, links=True):
+    found = apart(summary, ours, links), apart(summary, theirs, links)
+    if found[0] != found[1] or not found[0][0]:
+        sys.exit(f"The outputs differ: {found[0][0]:,} and {found[1][0]:,} entries.")
+
+
+def faster(ours, peer, least):
+    ratio = peer.seconds / ours.seconds
+    return target(f"{ratio:.1f}x the peer's speed; at least {least}x", ratio >= least)
+
+
+def slower(ours, other, what, most):
+    ratio = ours.seconds / other.seconds
+    return target(f"{ratio:.2f}x {what}; at most {most}x", ratio <= most)
+
+
+def within(figures, mib):
+    return target(f"at most {mib:,} MiB", figures.mib <= mib)
+
+
+def identities(folder):
+    return {(file.stat().st_ino, file.stat().st_mtime_ns): file for file in folder.iterdir()}
+
+
+def table(work, options):
+    folder, runs = work / "table", options.runs
+    apart(inputs.plain_table, folder, options.paths)
+    ours = first_build(folder, runs)
+    peer = row("npm `sitemap`, any build", npm_peer(work, folder, runs), "same URLs and links")
+    row("first build", ours, f"{faster(ours, peer, 8)}. {within(ours, 400)}")
+
+    numbers = itertools.count()
+    added = timed(BUILD, folder, runs, lambda: inputs.add_page(folder, next(numbers)))
+    before = identities(folder / "site")
+    inputs.add_page(folder, next(numbers))
+    row("`doit info`, with that page to explain", timed([DOIT, "info", "sitemap:de"], folder, runs))
+    once(BUILD, folder)
+    sizes = {key: file.stat().st_size for key, file in identities(folder / "site").items()}
+    share = sum(size for key, size in sizes.items() if key not in before) / sum(sizes.values())
+    rewritten = target(f"{share:.1%} of the bytes; at most 10%", share <= 0.1)
+    row("one page added in every locale", added, f"{faster(added, peer, 20)}. {rewritten}")
+
+    (work / "dodo.py").write_text("def task_nothing():\n    return {'actions': [lambda: None]}\n")
+    trivial = row("a trivial `doit` run", timed([DOIT], work, QUICK_RUNS))
+    idle = timed(BUILD, folder, QUICK_RUNS)
+    row("nothing changed", idle, slower(idle, trivial, "the trivial run", 2))
+    row("`doit info`, up to date", timed([DOIT, "info", "sitemap:de"], folder, QUICK_RUNS))
+
+    def check_out():
+        wipe(work, "copy")
+        shutil.copytree(folder, work / "copy")
+
+    row("fresh checkout with restored state", timed(BUILD, work / "copy", runs, check_out))
+    wipe(work, "copy")
+    row("first build, `-n 2`", first_build(folder, runs, [DOIT, "-n", "2", "sitemap"]))
+    wipe(folder)
+
+    if options.large:
+        apart(inputs.plain_table, folder, options.paths * 10)
+        large = first_build(folder, runs)
+        note = f"{slower(large, ours, 'the first build', 12)}. {within(large, 2560)}"
+        row("first build, ten times the rows", large, note)
+
+
+def translated(work, options):
+    folder = work / "translated"
+    apart(inputs.translated_table, folder, options.paths)
+    ours = first_build(folder, options.runs)
+    peer = row("npm `sitemap`, translated slugs", npm_peer(work, folder, options.runs))
+    note = f"{faster(ours, peer, 4)}. {within(ours, 400)}"
+    row("first build, shuffled, with `key` and translated slugs", ours, note)
+
+
+def jsonl(work, options):
+    apart(inputs.json_lines, work / "jsonl", options.paths)
+    row("first build, JSON Lines", first_build(work / "jsonl", options.runs))
+
+
+def real(work, options):
+    if options.table:
+        inputs.real_table(work / "real", options.table)
+        row(f"first build, `{options.table.name}`", first_build(work / "real", options.runs))
+        row(f"nothing changed, `{options.table.name}`", timed(BUILD, work / "real", QUICK_RUNS))
+
+
+CASES = {case.__name__: case for case in (table, translated, jsonl, real)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--runs", type=int, default=3, help="of each slow case")
+    parser.add_argument("--paths", type=int, default=100_000, help="in each of ten locales")
+    parser.add_argument("--table", type=Path, help="a real table with the columns locale,path")
+    parser.add_argument("--large", action="store_true", help="also ten times the rows: 12 GB")
+    options = parser.parse_args()
+    print("| Case | Seconds | CPU seconds | Peak MiB | Against the target |\n|---|--:|--:|--:|---|")
+    with tempfile.TemporaryDirectory() as work:
+        for name in options.only:
+            CASES[name](Path(work), options)
+            wipe(Path(work), name)
+
+
+if __name__ == "__main__":
+    main()
