@@ -13,7 +13,7 @@ from pagedeck_tasks.pages.links import link_targets
 from pagedeck_tasks.pages.model import Listing
 
 
-@dataclass
+@dataclass(eq=False)
 class Block:
     """Sets of translations that have versions in the same locales, and so links of one shape."""
 
@@ -28,18 +28,26 @@ class Block:
     def column_of(self, code: str) -> int:
         return self.codes.index(code) if self.width > 1 else 0
 
+    @cached_property
     def columns(self) -> list[list[str]]:
-        """The paths, escaped."""
-        cells = xml.escape("\t".join(self.lines)).split("\t")
+        if self.width == 1:
+            return [self.lines]
+        cells = "\t".join(self.lines).split("\t")
         return [cells[at :: self.width] for at in range(self.width)]
 
+    @cached_property
+    def escaped(self) -> list[list[str]]:
+        text = "".join(self.lines)
+        if xml.escape(text) == text:
+            return self.columns
+        return [list(map(xml.escape, column)) for column in self.columns]
+
     def paths(self, code: str) -> list[str]:
-        at = self.column_of(code)
-        return self.lines if self.width == 1 else [line.split("\t")[at] for line in self.lines]
+        return self.columns[self.column_of(code)]
 
     @cached_property
     def column_bytes(self) -> list[int]:
-        return [sum(map(len, column)) for column in self.columns()]
+        return [sum(map(len, column)) for column in self.escaped]
 
     @cached_property
     def link_bytes(self) -> int:
@@ -69,6 +77,10 @@ class Block:
             self._splits[memo] = self._split(_sections_of(self.paths(code), sections))
         return self._splits[memo]
 
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """Go to a worker without what is cached."""
+        return Block, (self.codes, self.links, self.keys, self.lines, self.width)
+
     @cached_property
     def _splits(self) -> dict[int | str, dict[str, "Block"]]:
         return {}
@@ -84,29 +96,47 @@ class Block:
 
 
 def blocks_of(config: Config, listings: dict[str, Listing]) -> Iterator[Block]:
-    codes = list(config.locales)
-    for members, keys in _cohorts([listings[code].paths for code in codes]).items():
-        cohort = tuple(code for bit, code in enumerate(codes) if members >> bit & 1)
+    distinct, twins = _distinct(listings)
+    for members, keys in _cohorts(distinct).items():
+        codes = tuple(code for code, twin in twins.items() if members >> twin & 1)
         keys.sort()
-        columns = [list(map(listings[code].paths.__getitem__, keys)) for code in cohort]
-        if all(column == columns[0] for column in columns):
-            yield _block(config, cohort, keys, columns[0], 1)
+        gathered = {
+            twin: list(map(distinct[twin].__getitem__, keys))
+            for twin in {twins[code] for code in codes}
+        }
+        first, *others = gathered.values()
+        if all(column == first for column in others):
+            yield _block(config, codes, keys, first, 1)
             continue
         alike, translated = {}, {}
-        for key, *paths in zip(keys, *columns, strict=True):
+        rows = zip(*(gathered[twins[code]] for code in codes), strict=True)
+        for key, paths in zip(keys, rows, strict=True):
             if paths.count(paths[0]) == len(paths):
                 alike[key] = paths[0]
             else:
                 translated[key] = "\t".join(paths)
-        for lines, width in ((alike, 1), (translated, len(cohort))):
+        for lines, width in ((alike, 1), (translated, len(codes))):
             if lines:
-                yield _block(config, cohort, list(lines), list(lines.values()), width)
+                yield _block(config, codes, list(lines), list(lines.values()), width)
 
 
-def _cohorts(paths_by_locale: list[dict[str, str]]) -> dict[int, list[str]]:
-    """Keys, by the set of locales that list them, which is written as bits."""
+def _distinct(listings: dict[str, Listing]) -> tuple[list[dict[str, str]], dict[str, int]]:
+    """The different listings, and which each locale has: with fallbacks, most have the same."""
+    distinct: list[dict[str, str]] = []
+    twins = {}
+    for code, listing in listings.items():
+        try:
+            twins[code] = distinct.index(listing.paths)
+        except ValueError:
+            twins[code] = len(distinct)
+            distinct.append(listing.paths)
+    return distinct, twins
+
+
+def _cohorts(listings: list[dict[str, str]]) -> dict[int, list[str]]:
+    """Keys, by the set of listings that hold them, which is written as bits."""
     members: dict[str, int] = {}
-    for position, paths in enumerate(paths_by_locale):
+    for position, paths in enumerate(listings):
         bit = 1 << position
         for key in paths:
             members[key] = members.get(key, 0) | bit

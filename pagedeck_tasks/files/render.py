@@ -23,7 +23,7 @@ def render(shard: Shard) -> Iterator[bytes]:
 
 def _entries(shard: Shard, block: Block) -> Iterator[tuple[str, str]]:
     """Paths and their entries. Fixed text and columns take turns, so no Python runs per entry."""
-    columns = block.columns()
+    columns = block.escaped
     own = columns[block.column_of(shard.locale.code)]
     pieces: list[Iterable[str]] = [repeat(xml.URL_START + xml.escape(shard.locale.root)), own]
     closing = xml.LOC_END

@@ -34,12 +34,12 @@ class Plan:
         self._listings = list_pages(config, project.routes())
         self._inputs = project.fingerprint()
         blocks = list(blocks_of(config, self._listings))
-        self._shards = shards_by_locale(config, blocks, self._listings)
         self._snapshot = snapshot_of(blocks, self._listings)
         self._settings = settings_of(config)
         self._snapshot_name = self._state.cache_by_digest(
             "snapshots", [self._settings, self._snapshot]
         )
+        self._shards = shards_by_locale(config, blocks, self._listings)
         self._pasts: dict[str, tuple[Settings, Changes] | None] = {}
 
     def job(self, code: str, record: Record | None, sound: list[Child]) -> Job:

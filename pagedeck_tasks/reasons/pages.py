@@ -8,6 +8,9 @@ from pagedeck_tasks.faults import count, few
 from pagedeck_tasks.files.blocks import Block
 from pagedeck_tasks.pages.model import Listing
 
+_Sets = tuple[list[str] | None, list[str]]
+"""A block's keys, or None where they are its lines, and its lines."""
+_EMPTY: _Sets = (None, [])
 _Versions = dict[str, str]
 _Event = tuple[str, str, str]
 """The locale, what happened there, and to which page."""
@@ -16,8 +19,8 @@ _Event = tuple[str, str, str]
 class Snapshot(NamedTuple):
     """The listed pages at one build, in a form that JSON holds as it is."""
 
-    blocks: dict[str, tuple[list[str] | None, list[str]]]
-    """By locales and width: keys, or None where they are the lines, and lines."""
+    blocks: dict[str, _Sets]
+    """By locales and width."""
     dates: dict[str, dict[str, str]]
 
 
@@ -40,9 +43,9 @@ class Changes:
         self._old: dict[str, _Versions] = {}
         self._new: dict[str, _Versions] = {}
         for label in old.blocks.keys() | new.blocks.keys():
-            before, after = _lines(old, label), _lines(new, label)
-            self._old.update(_versions(label, before.items() - after.items()))
-            self._new.update(_versions(label, after.items() - before.items()))
+            before, after = old.blocks.get(label, _EMPTY), new.blocks.get(label, _EMPTY)
+            self._old.update(_versions(label, _only_in(before, after)))
+            self._new.update(_versions(label, _only_in(after, before)))
         self._old_pages = _by_page(self._old)
         self._new_pages = _by_page(self._new)
 
@@ -95,9 +98,13 @@ class Changes:
         return code, "removed", (was or "/") + (f" (now {why})" if why else "")
 
 
-def _lines(snapshot: Snapshot, label: str) -> dict[str, str]:
-    keys, lines = snapshot.blocks.get(label, (None, []))
-    return dict(zip(keys or lines, lines, strict=True))
+def _only_in(one: _Sets, other: _Sets) -> Iterable[tuple[str, str]]:
+    """The keys and lines that one block has and the other has not."""
+    (keys, lines), (other_keys, other_lines) = one, other
+    if keys is None and other_keys is None:
+        return [(line, line) for line in set(lines).difference(other_lines)]
+    pairs = set(zip(keys or lines, lines, strict=True))
+    return pairs.difference(zip(other_keys or other_lines, other_lines, strict=True))
 
 
 def _versions(label: str, sets: Iterable[tuple[str, str]]) -> Iterator[tuple[str, _Versions]]:

@@ -1,6 +1,8 @@
 """Digests that move when a locale's bytes do, and at no other time, without rendering them."""
 
 from collections.abc import Iterable
+from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 from blake3 import blake3
@@ -54,7 +56,13 @@ def _sum(blocks: Iterable[Block]) -> str:
 
 
 def _own_paths(shard: Shard) -> str:
-    return digest(sorted(path for block in shard.blocks for path in block.paths(shard.locale.code)))
+    return _paths(tuple((block, block.column_of(shard.locale.code)) for block in shard.blocks))
+
+
+@cache
+def _paths(columns: tuple[tuple[Block, int], ...]) -> str:
+    """Cached, since locales with the same pages ask about the same columns."""
+    return digest(sorted(chain.from_iterable(block.columns[at] for block, at in columns)))
 
 
 def _dates(shard: Shard) -> list[str]:

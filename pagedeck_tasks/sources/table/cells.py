@@ -7,11 +7,12 @@ from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.dates import spell_date
 from pagedeck_tasks.faults import BadValue
 from pagedeck_tasks.pages.model import NOINDEX
-from pagedeck_tasks.paths import spell
+from pagedeck_tasks.paths import all_spelled, spell
 from pagedeck_tasks.sources.table.rows import NULL
 
 BAD = "\0"
 
+_RUN = 256
 _TRUE = ("true", "t", "yes", "1")
 _FALSE = ("false", "f", "no", "0", "")
 
@@ -19,9 +20,26 @@ _FALSE = ("false", "f", "no", "0", "")
 class Meanings(dict[str, str]):
     """Cell to meaning, or to `BAD`. Locales repeat most cells, so each is worked out once."""
 
-    def __init__(self, understand: Callable[[str], str]) -> None:
+    def __init__(
+        self,
+        understand: Callable[[str], str],
+        all_plain: Callable[[list[str]], bool] = lambda _cells: False,
+    ) -> None:
+        """`all_plain` may tell in bulk that cells mean just what they say."""
         self.understand = understand
+        self.all_plain = all_plain
         self.objections: dict[str, tuple[str, str]] = {}
+        self._last: tuple[list[str], list[str]] = ([], [])
+
+    def of(self, cells: list[str]) -> list[str]:
+        """The meanings of a column. The list may be shared, and must not be changed."""
+        if cells != self._last[0]:
+            meanings: list[str] = []
+            for start in range(0, len(cells), _RUN):
+                run = cells[start : start + _RUN]
+                meanings += run if self.all_plain(run) else map(self.__getitem__, run)
+            self._last = cells, meanings
+        return self._last[1]
 
     def __missing__(self, cell: str) -> str:
         try:
@@ -38,7 +56,7 @@ class Meanings(dict[str, str]):
 def column_meanings(config: Config, now: datetime) -> dict[str, Meanings]:
     slash = config.trailing_slash
     return {
-        "path": Meanings(lambda text: spell(text, slash)),
+        "path": Meanings(lambda text: spell(text, slash), lambda run: all_spelled(run, slash)),
         "key": Meanings(lambda text: spell(text, slash) if text.startswith("/") else text),
         "noindex": Meanings(_noindex),
         "lastmod": Meanings(lambda text: text and spell_date(text, now)),

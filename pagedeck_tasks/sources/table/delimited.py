@@ -2,16 +2,18 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
-from operator import itemgetter
+from io import StringIO
+from itertools import chain, islice
 from typing import NamedTuple, TextIO
 
 from pagedeck_tasks import limits
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.faults import Fault, Refusal, not_utf8, shown
 from pagedeck_tasks.sources.table.rows import Rows, column_name, find_columns, wanted_columns
+
+_BATCH = 1 << 16
 
 
 class _Header(NamedTuple):
@@ -20,22 +22,20 @@ class _Header(NamedTuple):
     headings: list[str]
 
 
-class _BadQuote(Refusal):
-    pass
-
-
 def read_delimited(config: Config, text: TextIO, file: str) -> Rows:
+    rows = Rows(config, file, "line")
     with _long_cells():
         header = _find_header(text, file)
-        try:
-            return _read_rows(config, text, header, file)
-        except _BadQuote:
-            # `csv` takes padding before a quoted cell but not after it. That is rare, and too
-            # slow to look for in every table.
-            text.seek(0)
-            padding = re.compile(f'(?<=") +(?=[{header.delimiter}\r\n]|$)')
-            lines = (padding.sub("", line) for line in islice(text, header.line, None))
-            return _read_rows(config, lines, header, file)
+        at = find_columns(header.headings, wanted_columns(config), rows.place(header.line))
+        number = header.line + 1
+        while batch := text.read(_BATCH) + text.readline():
+            if plain := _split_plain(batch, header, at):
+                lines = len(plain["path"])
+                rows.take(plain, range(number, number + lines))
+            else:
+                lines = _parse(rows, batch, text, header, at, number)
+            number += lines
+    return rows.finish()
 
 
 @contextmanager
@@ -62,44 +62,59 @@ def _find_header(text: TextIO, file: str) -> _Header:
     raise Refusal(Fault(file, f"has no `locale` and `path` columns: {found}", remedy))
 
 
-def _read_rows(config: Config, lines: Iterable[str], header: _Header, file: str) -> Rows:
-    wanted = wanted_columns(config)
-    at = find_columns(header.headings, wanted, f"{file}, line {header.line}")
-    columns = ["locale", *(name for name in wanted if name in at)]
-    rows = Rows(config, file, "line", columns)
+def _split_plain(batch: str, header: _Header, at: dict[str, int]) -> dict[str, list[str]] | None:
+    """The columns of lines that are unquoted and all of full width, in a third of `csv`'s time."""
+    if "\r" in batch:
+        batch = batch.replace("\r\n", "\n")
+    if '"' in batch or "\r" in batch or not batch.endswith("\n"):
+        return None
+    # Each line's end becomes a cell of its own, so that a short or long row shows.
+    cells = batch.replace("\n", f"{header.delimiter}\n{header.delimiter}").split(header.delimiter)
+    cells.pop()
+    lines, step = batch.count("\n"), len(header.headings) + 1
+    if len(cells) != lines * step or cells[step - 1 :: step].count("\n") != lines:
+        return None
+    return {name: cells[position::step] for name, position in at.items()}
 
-    # This loop is much of a large build, so the usual row takes the shortest way through it.
-    reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
-    pick = itemgetter(*(at[name] for name in columns))
-    shelf_of, width, locale_at = rows.by_cell.get, len(header.headings), at["locale"]
-    number = first = header.line + 1
+
+def _parse(
+    rows: Rows, batch: str, rest: TextIO, header: _Header, at: dict[str, int], first: int
+) -> int:
+    """Take any other lines, with those of `rest` that end the last row, and give their count."""
+    # `csv` takes padding before a quoted cell, but not after it.
+    padding = re.compile(f'" +(?=[{header.delimiter}\r\n]|$)')
+    lines = StringIO(padding.sub('"', batch), newline="").readlines()
+    reader = csv.reader(
+        chain(lines, (padding.sub('"', line) for line in rest)),
+        delimiter=header.delimiter,
+        skipinitialspace=True,
+        strict=True,
+    )
+    taken, numbers, done = [], [], 0
     try:
         for row in reader:
-            shelf = len(row) == width and shelf_of(row[locale_at])
-            if shelf or _mend(rows, header, row, locale_at, number):
-                cells, numbers = shelf or rows.by_cell[row[locale_at]]
-                cells += pick(row)
-                numbers.append(number)
-            number = first + reader.line_num
+            if len(row) == len(header.headings) or _mend(rows, row, header, at, first + done):
+                taken.append(row)
+                numbers.append(first + done)
+            if (done := reader.line_num) >= len(lines):
+                break
     except csv.Error:
         problem = "opens a quote that is never closed, or has text after a closing quote"
         remedy = 'Close the quote; within a quoted cell, write a quote twice: "".'
-        raise _BadQuote(Fault(rows.place(number), problem, remedy)) from None
-    return rows.finish()
+        raise Refusal(Fault(rows.place(first + done), problem, remedy)) from None
+    if taken:
+        rows.take({name: [row[i] for row in taken] for name, i in at.items()}, numbers)
+    return done
 
 
-def _mend(rows: Rows, header: _Header, row: list[str], locale_at: int, number: int) -> bool:
-    """Look closely at an unusual row. True if it is a page's, and now has all its cells."""
+def _mend(rows: Rows, row: list[str], header: _Header, at: dict[str, int], number: int) -> bool:
+    """Fill up a short row. A long one has a delimiter astray, so no cell of it can be trusted."""
     width = len(header.headings)
-    if not "".join(row).strip():
-        return False
     row += [""] * (width - len(row))
-    if column_name(row[locale_at]) == "locale" and "path" in map(column_name, row):
-        return False  # the header again, where exports were joined
-    code = rows.code(row[locale_at], number)
-    if code and "".join(row[width:]).strip():
+    if not "".join(row[width:]).strip():
+        return True
+    if shelf := rows.shelf(row[at["locale"]], number):
         problem = f"has more cells than the header, from {shown(row[width])} on"
         remedy = f"Put quotes around a cell that holds {header.delimiter!r}."
-        rows.faults[code].append(Fault(rows.place(number), problem, remedy))
-        return False
-    return code is not None
+        shelf.faults.append(Fault(rows.place(number), problem, remedy))
+    return False

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date
+from operator import itemgetter
 from typing import Any, TextIO
 
 from pagedeck_tasks import limits
@@ -10,7 +11,7 @@ from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.faults import Fault, Refusal, shown
 from pagedeck_tasks.sources.table.rows import Rows, find_columns, too_many_rows, wanted_columns
 
-_ABSENT = object()
+_BATCH = 2048
 
 
 def read_json_lines(config: Config, text: TextIO, file: str) -> Rows:
@@ -61,32 +62,46 @@ def _decoded(text: TextIO, file: str) -> Iterator[tuple[int, Any]]:
 
 
 def _read(config: Config, objects: Iterable[tuple[int, Any]], source: str, unit: str) -> Rows:
-    rows = Rows(config, source, unit, ["locale", *wanted_columns(config)])
-    headings, names = None, []
+    """Rows that follow each other with the same headings are taken as a batch."""
+    rows, wanted = Rows(config, source, unit), wanted_columns(config)
+    headings: list[Any] = []
+    at: dict[str, Any] = {}
+    batch: list[Any] = []
+    numbers: list[int] = []
+
+    def take() -> None:
+        if batch:
+            rows.take({name: _column(batch, i) for i, name in enumerate(at)}, numbers)
+            del batch[:], numbers[:]
+
+    pick: Callable[[Any], Any] | None = None
     for number, row in objects:
         if not hasattr(row, "keys"):
             remedy = 'Give each row as a mapping, such as {"locale": "en", "path": "/about"}.'
             raise Refusal(Fault(rows.place(number), f"{shown(row)} is not a row", remedy))
-        if row.keys() != headings:
-            headings = row.keys()
-            names = _names(rows, list(headings), number)
-            headings = set(headings) if isinstance(row, dict) else headings
-        values = ["" if name is _ABSENT else row[name] for name in names]
-        cells = [value if type(value) is str else _text(value) for value in values]
-        if cells[0] in rows.by_cell or (any(cells) and rows.code(cells[0], number)):
-            shelved, numbers = rows.by_cell[cells[0]]
-            shelved += cells
+        if (its := list(row.keys())) != headings or len(batch) == _BATCH:
+            take()
+            headings, at = its, _headings(its, wanted, rows.place(number))
+            pick = itemgetter(*at.values()) if at else None
+        if pick:
+            batch.append(pick(row))
             numbers.append(number)
+    take()
     return rows.finish()
 
 
-def _names(rows: Rows, headings: list[Any], number: int) -> list[Any]:
-    """What this row calls each column."""
-    at = find_columns(headings, rows.columns, rows.place(number))
+def _headings(headings: list[Any], wanted: list[str], place: str) -> dict[str, Any]:
+    """What a row calls each column."""
+    at = find_columns(headings, wanted, place)
     if headings and not ("locale" in at and "path" in at):
         problem = f"has no `locale` and `path` columns, only {shown(headings)}"
-        raise Refusal(Fault(rows.place(number), problem, "Give every row both."))
-    return [headings[at[column]] if column in at else _ABSENT for column in rows.columns]
+        raise Refusal(Fault(place, problem, "Give every row both."))
+    return {name: headings[position] for name, position in at.items()}
+
+
+def _column(batch: list[Any], position: int) -> list[str]:
+    values = map(itemgetter(position), batch)
+    return [value if type(value) is str else _text(value) for value in values]
 
 
 def _text(value: object) -> str:

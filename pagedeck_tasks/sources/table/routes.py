@@ -26,16 +26,15 @@ class _Sheet:
     def __init__(self, rows: Rows, locale: Locale, meanings: dict[str, Meanings]) -> None:
         self.rows = rows
         self.locale = locale
-        self.faults = rows.faults[locale.code]
-        cells, numbers = rows.shelves[locale.code]
+        raw, numbers, self.faults = rows.shelves[locale.code]
         self.numbers: Sequence[int] = numbers
         self.columns: dict[str, list[str]] = {}
         bad: set[int] = set()
-        for position, name in enumerate(rows.columns):
-            column = cells[position :: len(rows.columns)] if name in meanings else []
-            if name == "path" or any(column):
-                bad.update(self._understand(name, column, meanings[name]))
-        cells.clear()
+        for name, meaning in meanings.items():
+            cells = raw[name].cells()
+            if name == "path" or any(cells):
+                bad.update(self._understand(name, cells, meaning))
+        raw.clear()
         self._drop(bad)
 
     def routes(self) -> Routes:
@@ -59,7 +58,7 @@ class _Sheet:
 
     def _understand(self, name: str, cells: list[str], meanings: Meanings) -> list[int]:
         """Add a column, and give the rows whose cell in it is bad."""
-        column = self.columns[name] = list(map(meanings.__getitem__, cells))
+        column = self.columns[name] = meanings.of(cells)
         bad = [at for at, each in enumerate(column) if each == BAD] if meanings.objections else []
         for at in bad:
             problem, remedy = meanings.objections[cells[at]]
