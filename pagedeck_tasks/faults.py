@@ -11,6 +11,8 @@ class Fault(NamedTuple):
     place: str
     problem: str
     remedy: str
+    more: int = 0
+    """How many faults like it were only counted: a bad export can have one on every row."""
 
     def __str__(self) -> str:
         return f"{self.place}: {self.problem}\n    {self.remedy}"
@@ -34,9 +36,13 @@ class Refusal(ValueError):
 def report(faults: Sequence[Fault]) -> str:
     """The first few faults in full, and a count of the rest."""
     lines = [str(fault) for fault in faults[:SHOWN]]
-    if len(faults) > SHOWN:
-        lines.append(f"... and {count(len(faults) - SHOWN, 'more fault')}")
+    if rest := total(faults) - len(lines):
+        lines.append(f"... and {count(rest, 'more fault')}")
     return "\n".join(lines)
+
+
+def total(faults: Sequence[Fault]) -> int:
+    return sum(1 + fault.more for fault in faults)
 
 
 @contextmanager
@@ -51,8 +57,9 @@ def refusing(action: str, place: str) -> Iterator[None]:
 
 
 def not_utf8(place: str) -> Fault:
-    remedy = "Save it as UTF-8; in Excel, choose the file type 'CSV UTF-8'."
-    return Fault(place, "is not UTF-8 text", remedy)
+    is_table = ".csv" in place.lower() or ".tsv" in place.lower()
+    spreadsheet = "; in Excel, choose the file type 'CSV UTF-8'" if is_table else ""
+    return Fault(place, "is not UTF-8 text", f"Save it as UTF-8{spreadsheet}.")
 
 
 def shown(value: object) -> str:

@@ -1,17 +1,22 @@
 """A config together with its source of pages."""
 
+import os
 import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from pagedeck_tasks import lastmod
 from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.faults import Fault, Refusal
-from pagedeck_tasks.sources.source import RoutesFunction, Source, source_of
+from pagedeck_tasks.faults import Fault, Refusal, refusing
+from pagedeck_tasks.sources.source import RoutesFunction, Source
 from pagedeck_tasks.store.state import State
+from pagedeck_tasks.store.watched import Watched
 
 if TYPE_CHECKING:
+    from pagedeck_tasks.lastmod.file import Stamp, Stamps
     from pagedeck_tasks.pages.model import Routes
+    from pagedeck_tasks.sources.html.source import HtmlSource
 
 
 @dataclass
@@ -19,18 +24,79 @@ class Project:
     config: Config
     state: State
     function: RoutesFunction | None = None
+    parallel: bool = True
+    """Whether reading may start processes, which under spawn import the main script again."""
 
     @cached_property
     def source(self) -> Source:
-        return source_of(self.config, self.function, self.state)
+        if self.reads_html:
+            return self.html
+        from pagedeck_tasks.sources.table.source import FileSource, FunctionSource
+
+        config = self.config
+        return (
+            FunctionSource(config, self.function)
+            if self.function
+            else FileSource(config, self.state)
+        )
+
+    @cached_property
+    def html(self) -> "HtmlSource":
+        """The built pages, whether they are the source or not."""
+        from pagedeck_tasks.sources.html.source import HtmlSource
+
+        return HtmlSource(self.config, self.state, self.parallel)
+
+    @property
+    def reads_html(self) -> bool:
+        return not (self.function or self.config.routes)
+
+    @property
+    def lastmod(self) -> str | None:
+        return self.config.sitemap.lastmod if self.config.sitemap else None
+
+    def anew(self, read_only: bool = False) -> "Project":
+        """The same project, without what has been read of it so far."""
+        return replace(self, state=self.state._replace(read_only=read_only))
 
     def fingerprint(self) -> str:
-        """Stands for every input of a build; empty if there is no telling without reading."""
+        """Stands for every input of a locale's build; empty if there is no telling unread."""
         pages = self.source.fingerprint()
-        return pages and f"{self.config.digest} {pages}"
+        stamps = self._stamps_digest if self.lastmod == "content" else ""
+        return pages and f"{self.config.digest} {pages} {stamps}"
 
     def routes(self) -> dict[str, "Routes"]:
-        return self.source.read(declared=False)
+        """Each locale's own pages, with the dates that the config asks for."""
+        routes = self.source.read(declared=self.lastmod == "declared")
+        if self.lastmod != "content":
+            return routes
+        from pagedeck_tasks.lastmod.observe import with_stamped_dates
+
+        return with_stamped_dates(routes, self.stamps)
+
+    @cached_property
+    def stamps(self) -> "Stamps":
+        from pagedeck_tasks.lastmod.file import read_stamps
+
+        digest = self._stamps_digest  # first, so that it is never newer than what is read
+        stamps = read_stamps(self.config.root)
+        self.state.cache("child-dates", [digest, stamps.files])
+        return stamps
+
+    def child_dates(self) -> "dict[str, Stamp]":
+        """The stamps of sitemaps, which every run needs, without parsing those of all pages."""
+        if not self.lastmod:
+            return {}
+        digest, files = self.state.load("child-dates") or (None, {})
+        return dict(files) if digest == self._stamps_digest else self.stamps.files
+
+    @cached_property
+    def _stamps_digest(self) -> str:
+        path = self.config.at(lastmod.FILE)
+        with refusing("read", lastmod.FILE):
+            return (
+                Watched(path, self.state, "lastmod").digest() if os.path.lexists(path) else "none"
+            )
 
     def __getstate__(self) -> dict[str, Any]:
         """A spawned worker is sent every task, also those that it will not run."""

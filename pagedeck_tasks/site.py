@@ -33,7 +33,8 @@ class Site:
         if not loaded.origin:
             place = f"{loaded.file}, build.origin"
             raise Refusal(Fault(place, "is missing", "Links are full URLs, so they need one."))
-        return cls(Pages(loaded, Project(loaded, State(root, read_only=True), routes).routes()))
+        project = Project(loaded, State(root, read_only=True), routes, parallel=False)
+        return cls(Pages(loaded, project.source.read(declared=False)))
 
     def links(self, locale: str, path: str) -> Links:
         """The canonical and alternates of a page. Raises `LookupError` if there is no such page."""

@@ -1,8 +1,6 @@
 """From the config file to a `Config`, or to one report of all its faults."""
 
 import os
-import tomllib
-from typing import Any
 
 from blake3 import blake3
 
@@ -19,9 +17,10 @@ from pagedeck_tasks.config.model import Config, Robots
 from pagedeck_tasks.config.names import owner_of
 from pagedeck_tasks.config.routing import read_rules
 from pagedeck_tasks.config.sitemap import read_sitemap
-from pagedeck_tasks.config.table import Table
-from pagedeck_tasks.faults import Fault, Refusal, not_utf8, refusing
+from pagedeck_tasks.config.table import Table, parse_toml
+from pagedeck_tasks.faults import Refusal
 from pagedeck_tasks.paths import spell_pattern
+from pagedeck_tasks.store.atomic import read_limited
 from pagedeck_tasks.version import __version__
 
 _NO_ORIGIN = Origin("https", "", "")
@@ -36,7 +35,16 @@ def load_config(
     that need a library are spared: importing them would cost more than the rest of a no-op.
     """
     file = os.path.relpath(path, root).replace(os.sep, "/")
-    data, values = _read(path, file)
+    return parse_config(
+        read_limited(root, file, limits.CONFIG_BYTES), file, root, has_function, vetted
+    )
+
+
+def parse_config(
+    data: bytes, file: str, root: str, has_function: bool = False, vetted: str = ""
+) -> Config:
+    remedy = 'Mend that line. Text goes in straight "quotes", and paths take / and not \\.'
+    values = parse_toml(data, file, remedy)
     digest = blake3(data + __version__.encode()).hexdigest()
     top = Table(values, file, "", [])
     config = _config(top, root, digest, vetted == digest)
@@ -44,21 +52,6 @@ def load_config(
     if top.faults:
         raise Refusal(*dict.fromkeys(top.faults))
     return config
-
-
-def _read(path: str | os.PathLike[str], file: str) -> tuple[bytes, dict[str, Any]]:
-    with refusing("read", file), open(path, "rb") as stream:
-        data = stream.read(limits.CONFIG_BYTES + 1)
-    if len(data) > limits.CONFIG_BYTES:
-        problem = f"is over the limit of {limits.CONFIG_BYTES // limits.MIB} MiB"
-        raise Refusal(Fault(file, problem, "Check that this is the config file."))
-    try:
-        return data, tomllib.loads(data.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise Refusal(not_utf8(file)) from None
-    except (ValueError, RecursionError) as error:
-        remedy = 'Mend that line. Text goes in straight "quotes", and paths take / and not \\.'
-        raise Refusal(Fault(file, f"is not valid TOML: {error}", remedy)) from None
 
 
 def _config(top: Table, root: str, digest: str, vetted: bool) -> Config:

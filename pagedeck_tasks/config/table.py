@@ -1,11 +1,12 @@
 """Typed access to a TOML table, which collects faults instead of stopping at the first."""
 
 import re
+import tomllib
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 from pagedeck_tasks import limits
-from pagedeck_tasks.faults import BadValue, Fault, nearest, shown
+from pagedeck_tasks.faults import BadValue, Fault, Refusal, nearest, not_utf8, shown
 from pagedeck_tasks.paths import spell
 
 T = TypeVar("T")
@@ -20,6 +21,15 @@ _KINDS = {
     list: "a list in [brackets]",
     dict: "a table",
 }
+
+
+def parse_toml(data: bytes, file: str, remedy: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(data.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise Refusal(not_utf8(file)) from None
+    except (ValueError, RecursionError) as error:
+        raise Refusal(Fault(file, f"is not valid TOML: {error}", remedy)) from None
 
 
 class Table:

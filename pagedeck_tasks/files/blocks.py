@@ -74,7 +74,7 @@ class Block:
         """This block split by the section of one locale's path; "" is no section."""
         memo = f"column {self.column_of(code)}"
         if memo not in self._splits:
-            self._splits[memo] = self._split(_sections_of(self.paths(code), sections))
+            self._splits[memo] = self._split(sections_of(self.paths(code), sections))
         return self._splits[memo]
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
@@ -156,7 +156,7 @@ def _block(
     return Block(codes, links, keys, lines, width)
 
 
-def _sections_of(paths: Iterable[str], sections: dict[str, str]) -> Iterator[str]:
+def sections_of(paths: Iterable[str], sections: dict[str, str]) -> Iterator[str]:
     longest_first = sorted(sections.items(), key=lambda section: -len(section[1]))
     starts = [(name, prefix, (f"{prefix}/", f"{prefix}?")) for name, prefix in longest_first]
     for path in paths:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from pagedeck_tasks.config.model import NOT_FOUND, REDIRECT, Config, Locale, Rule
+from pagedeck_tasks.config.model import NOT_FOUND, REDIRECT, Config, Locale
 from pagedeck_tasks.faults import Fault, shown
 from pagedeck_tasks.pages.addresses import unusable_addresses
 from pagedeck_tasks.pages.model import EXCLUDED, Listing, Routes
@@ -28,7 +28,7 @@ def _hiding(routes: Routes, faults: dict[str, Fault]) -> Routes:
 
 
 def _listings(config: Config, routes: dict[str, Routes]) -> dict[str, Listing]:
-    ruled = {code: dict(_ruled_out(config, code, routes[code])) for code in routes}
+    ruled = {code: dict(ruled_out(config, code, routes[code].find)) for code in routes}
     hidden = {code: routes[code].hidden | ruled[code] for code in routes}
     excluded = None
     if config.exclude:
@@ -41,17 +41,14 @@ def _listings(config: Config, routes: dict[str, Routes]) -> dict[str, Listing]:
     }
 
 
-def _ruled_out(config: Config, code: str, own: Routes) -> Iterator[tuple[str, str]]:
+def ruled_out(config: Config, code: str, find: Callable[[str], str]) -> Iterator[tuple[str, str]]:
+    """The paths that routing rules keep out of a locale, each with the reason."""
     for rule in config.rules:
-        if rule.code in (None, code) and not _only_respells(rule, own):
-            yield own.find(rule.path), rule.kind
-
-
-def _only_respells(rule: Rule, own: Routes) -> bool:
-    """Whether a redirect leads from one address of a built page to another of the same page."""
-    return (
-        rule.kind == REDIRECT and own.find(rule.path) == own.find(rule.target or "/") != rule.path
-    )
+        if rule.code in (None, code):
+            path = find(rule.path)
+            # A redirect from one address of a built page to another of the same leaves it a page.
+            if rule.kind != REDIRECT or path == rule.path or path != find(rule.target or "/"):
+                yield path, rule.kind
 
 
 def _listing(

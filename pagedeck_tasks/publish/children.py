@@ -17,7 +17,7 @@ from pagedeck_tasks.publish.records import Child, History, Record, record_name
 from pagedeck_tasks.store.atomic import Draft
 from pagedeck_tasks.store.digests import Known, backdate, examine, just_written
 from pagedeck_tasks.store.state import FOLDER, State
-from pagedeck_tasks.store.threads import in_threads
+from pagedeck_tasks.store.workers import in_threads
 
 
 def publish_children(config: Config, state: State, job: Job) -> None:

@@ -6,6 +6,7 @@ from pagedeck_tasks.publish.index import write_index
 from pagedeck_tasks.publish.ledger import Shelf, open_ledger
 from pagedeck_tasks.publish.marks import is_index
 from pagedeck_tasks.publish.records import load_record, record_name
+from pagedeck_tasks.publish.robots import keep_robots
 from pagedeck_tasks.publish.standing import last_good
 from pagedeck_tasks.publish.sweep import leftovers, remove
 from pagedeck_tasks.store.state import State
@@ -39,6 +40,7 @@ def clean_index(config: Config, state: State, tree: Tree) -> list[str]:
     doomed = [name for name in ours if is_index(at, name) or locale_in(name) not in tree.codes]
     if not state.read_only:
         with open_ledger(state) as ledger:
+            keep_robots(config, tree.folder, config.robots)  # it must name no missing index
             remove(config, tree.folder, doomed)
             ledger[tree.folder] = Shelf(index="", rows=[])
     return [shelved(tree.folder, name) for name in doomed]

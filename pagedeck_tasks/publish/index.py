@@ -9,6 +9,7 @@ from pagedeck_tasks.files import xml
 from pagedeck_tasks.publish.ledger import Ledger, Row, Shelf, open_ledger
 from pagedeck_tasks.publish.marks import obstacle
 from pagedeck_tasks.publish.records import Child, load_record, record_name
+from pagedeck_tasks.publish.robots import keep_robots
 from pagedeck_tasks.publish.standing import last_good
 from pagedeck_tasks.publish.sweep import leftovers, remove
 from pagedeck_tasks.store.atomic import write_file
@@ -30,8 +31,10 @@ def publish_index(config: Config, state: State, tree: Tree, dates: ChildDates) -
         records = {code: load_record(state, code) for code in tree.codes}
         children = {c: last_good(config, config.locales[c], records[c]) for c in tree.codes}
         write_index(config, ledger, tree, children, dates)
+        index = ledger[tree.folder]["index"]
+        keep_robots(config, tree.folder, config.robots, index and f"{tree.url}/{index}")
         keep = {child.name for each in children.values() for child in each}
-        keep.add(ledger[tree.folder]["index"])
+        keep.add(index)
         # A failed locale's damaged file is in no index, and waits to be written again.
         for code, record in records.items():
             keep.update(
@@ -94,9 +97,12 @@ def _retire(config: Config, state: State, ledger: Ledger) -> None:
     # A locale that has yet to be built in its new tree keeps its last good files in the old one.
     living = {record.folder for code, record in records.items() if record and code in declared}
     living |= {locale.folder for locale in declared.values()}
-    known = {config.out_dir, *ledger, *(tree.folder for tree in config.trees)}
+    trees = {tree.folder for tree in config.trees}
+    known = {config.out_dir, *ledger, *trees}
     known |= {record.folder for record in records.values() if record}
     for folder in sorted(known - living):
+        # Without a sitemap, a declared tree still wants its `allow` and `disallow`.
+        keep_robots(config, folder, config.robots if folder in trees else None)
         remove(config, folder, leftovers(config, folder, (), None))
         ledger.pop(folder, None)
     for code in records.keys() - declared.keys():

@@ -1,19 +1,22 @@
 """One look at pages and files, from which every locale's job follows."""
 
-from pagedeck_tasks.faults import Refusal
+from pagedeck_tasks.config.model import Locale
+from pagedeck_tasks.faults import Fault, Refusal
 from pagedeck_tasks.progress import progress
 from pagedeck_tasks.project import Project
 from pagedeck_tasks.publish.job import Job
 from pagedeck_tasks.publish.records import Child, Record, load_record, record_name
 from pagedeck_tasks.publish.standing import intact
+from pagedeck_tasks.store.digests import still_holds
 from pagedeck_tasks.store.state import State
-from pagedeck_tasks.store.threads import in_threads
+from pagedeck_tasks.store.workers import in_threads
 
 
 def survey(project: Project, may_shrink: bool) -> dict[str, Job]:
     records = {code: load_record(project.state, code) for code in project.config.locales}
     try:
         inputs = project.fingerprint()
+        project.child_dates()  # a damaged lastmod.toml stops the build before any file changes
         sound = _intact_children(project, records)
         if all(_holds(record, inputs, sound[code]) for code, record in records.items()):
             jobs = {code: Job(code, r, r and r.basis, sound[code]) for code, r in records.items()}
@@ -23,30 +26,37 @@ def survey(project: Project, may_shrink: bool) -> dict[str, Job]:
             plan = Plan(project, may_shrink)
             jobs = {code: plan.job(code, record, sound[code]) for code, record in records.items()}
     except Refusal as refusal:
-        return {code: Job(code, record, faults=refusal.faults) for code, record in records.items()}
-    if not project.state.read_only:
-        _take_notes(project.state, list(jobs.values()))
-    return jobs
+        faults = refusal.faults
+    except MemoryError:
+        faults = [Fault("the pages", "do not fit in memory", "Allow 400 MiB for each million.")]
+    else:
+        if not project.state.read_only:
+            _take_notes(project.state, list(jobs.values()))
+        return jobs
+    return {code: Job(code, record, faults=faults) for code, record in records.items()}
 
 
 def _intact_children(project: Project, records: dict[str, Record | None]) -> dict[str, list[Child]]:
     config = project.config
-    recorded = [
-        (config.locales[code], child)
-        for code, record in records.items()
-        for child in (record.children_for(config.locales[code]) if record else ())
-    ]
-    with progress("Verifying sitemaps", len(recorded), "file") as advance:
-
-        def verify(at: int) -> Child | None:
-            advance(1)
-            return intact(config, recorded[at][0].folder, recorded[at][1])
-
-        verified = in_threads(verify, range(len(recorded)))
     sound: dict[str, list[Child]] = {code: [] for code in records}
-    for (locale, _), child in zip(recorded, verified, strict=True):
-        sound[locale.code] += [child] if child else []
-    return sound
+    doubtful = []
+    for code, record in records.items():
+        locale = config.locales[code]
+        for child in record.children_for(locale) if record else ():
+            if still_holds(config.at(locale.folder, child.name), child.file):
+                sound[code].append(child)
+            else:
+                doubtful.append((locale, child))
+
+    with progress("Verifying sitemaps", len(doubtful), "file") as advance:
+
+        def verify(each: tuple[Locale, Child]) -> Child | None:
+            advance(1)
+            return intact(config, each[0].folder, each[1])
+
+        for (locale, _), verified in zip(doubtful, in_threads(verify, doubtful), strict=True):
+            sound[locale.code] += [verified] if verified else []
+    return {code: sorted(children) for code, children in sound.items()}
 
 
 def _holds(record: Record | None, inputs: str, sound: list[Child]) -> bool:

@@ -7,6 +7,9 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from typing import BinaryIO
 
+from pagedeck_tasks import limits
+from pagedeck_tasks.faults import Fault, Refusal, refusing
+
 WORLD_READABLE = 0o644
 TEMPORARY = re.compile(r"\.pagedeck-\d+-\d+\.tmp")
 
@@ -58,6 +61,15 @@ def read_file(path: str) -> bytes | None:
             return stream.read()
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def read_limited(root: str, file: str, most: int) -> bytes:
+    """The bytes of one of the user's files, or a refusal if it is unreadable or past its limit."""
+    with refusing("read", file), open(os.path.join(root, file), "rb", buffering=0) as stream:
+        if os.fstat(stream.fileno()).st_size > most:
+            problem = f"is over the limit of {most // limits.MIB:,} MiB"
+            raise Refusal(Fault(file, problem, "Check that it is the right file, or move it away."))
+        return stream.read()
 
 
 def update_file(path: str, data: bytes) -> None:

@@ -29,12 +29,19 @@ def stamp_of(status: os.stat_result, now: int) -> str:
     return _facts(status)
 
 
+def still_holds(path: str, known: Known) -> bool:
+    try:
+        return bool(known.stamp) and known.stamp == _facts(os.stat(path))
+    except OSError:
+        return False
+
+
 def examine(path: str, known: Known | None = None) -> Known:
     """A file's digest, without reading it if `known` still holds."""
+    if known and still_holds(path, known):
+        return known
     now = time.time_ns()
     status = os.stat(path)
-    if known and known.stamp and known.stamp == _facts(status):
-        return known
     hasher = blake3()
     with open(path, "rb") as stream:
         while block := stream.read(_BLOCK):

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import compress
 
 from pagedeck_tasks.config.model import Config, Locale
-from pagedeck_tasks.faults import Fault, shown
+from pagedeck_tasks.faults import SHOWN, Fault, shown
 from pagedeck_tasks.pages.model import Routes
 from pagedeck_tasks.sources.table.cells import BAD, Meanings, column_meanings
 from pagedeck_tasks.sources.table.rows import Rows
@@ -60,9 +60,11 @@ class _Sheet:
         """Add a column, and give the rows whose cell in it is bad."""
         column = self.columns[name] = meanings.of(cells)
         bad = [at for at, each in enumerate(column) if each == BAD] if meanings.objections else []
-        for at in bad:
+        for at in bad[:SHOWN]:
             problem, remedy = meanings.objections[cells[at]]
             self._refuse(at, f"{name} {shown(cells[at].removeprefix(BAD))} {problem}", remedy)
+        if len(bad) > SHOWN:
+            self.faults[-1] = self.faults[-1]._replace(more=len(bad) - SHOWN)
         return bad
 
     def _refuse_own_prefix(self) -> None:

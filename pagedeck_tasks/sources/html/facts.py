@@ -1,0 +1,139 @@
+"""What one page says about itself."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from lxml import etree
+from w3lib.encoding import html_to_unicode
+
+from pagedeck_tasks.sources.html.markup import end_of_head, without_block
+
+Element = etree._Element
+
+_PARSER = etree.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
+_REFRESH = re.compile(r"""\s*[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.I)
+
+
+class Facts(NamedTuple):
+    """URLs are as written. All but `block` is read as if the block that `head` keeps were not."""
+
+    noindex: bool = False
+    refresh: str = ""
+    canonical: str = ""
+    alternates: Sequence[Sequence[str]] = ()
+    """Pairs of tag and URL."""
+    base: str = ""
+    lang: str = ""
+    block: str = ""
+    modified: str = ""
+    digest: str = ""
+
+
+class Depth(NamedTuple):
+    """How much of a page must be read beyond its head."""
+
+    dates: bool = False
+    content: bool = False
+    selector: str | None = None
+
+
+def read_facts(data: bytes, depth: Depth, content_type: str | None = None) -> Facts:
+    text, block = without_block(html_to_unicode(content_type, data)[1])
+    # Parsing the head alone is several times as quick, and most bodies hold nothing for us.
+    end = end_of_head(text)
+    if not text[end : end + 6].lower().startswith(("</head", "<body")):
+        end = len(text)
+    head = page = _parse(text[:end])
+    wanted = ("<meta", "<META", *(["ld+json"] if depth.dates else []))
+    if end < len(text) and (depth.content or any(text.find(sign, end) >= 0 for sign in wanted)):
+        page = _parse(text)
+    facts = _tags(head, page, block)
+    if depth.dates:
+        facts = facts._replace(modified=facts.modified or next(_json_ld_dates(page), ""))
+    if depth.content:
+        from pagedeck_tasks.sources.html.content import content_digest
+
+        facts = facts._replace(digest=content_digest(page, depth.selector))
+    return facts
+
+
+def as_served(facts: Facts) -> Facts:
+    """The facts with the block's tags, as a crawler meets them."""
+    if not facts.block:
+        return facts
+    block = _parse(facts.block)
+    ours = _tags(block, block, "")
+    return facts._replace(
+        noindex=facts.noindex or ours.noindex,
+        canonical=facts.canonical or ours.canonical,
+        alternates=[*facts.alternates, *ours.alternates],
+    )
+
+
+def says_noindex(directives: str) -> bool:
+    """Of a robots tag or header. The `none` in `max-image-preview: none` does not count."""
+    words = re.sub(r"max-[\w-]+\s*:\s*[^,\s]*", "", directives.lower())
+    return not {"noindex", "none"}.isdisjoint(re.split(r"[\s,;:]+", words))
+
+
+def _parse(text: str) -> Element:
+    root = etree.fromstring(text.encode(), _PARSER) if text else None
+    return etree.Element("html") if root is None else root
+
+
+def _tags(head: Element, page: Element, block: str) -> Facts:
+    """Links count in the head alone; crawlers and browsers obey a `<meta>` anywhere."""
+    noindex, refresh, canonical, base, modified = False, "", "", "", ""
+    alternates = []
+    for link in head.iter("link", "base"):
+        href, rel = link.get("href"), link.get("rel", "").lower().split()
+        if href is None:
+            continue
+        if link.tag == "base":
+            base = base or href.strip()
+        elif "canonical" in rel and not canonical and _is_for_the_web(href):
+            canonical = href.strip()
+        elif "alternate" in rel and (tag := link.get("hreflang")) and _is_for_a_page(link):
+            alternates.append((tag.strip(), href.strip()))
+    for meta in page.iter("meta"):
+        name = (meta.get("name") or meta.get("property") or "").strip().lower()
+        if name == "robots":
+            noindex = noindex or says_noindex(meta.get("content", ""))
+        elif name == "article:modified_time":
+            modified = modified or meta.get("content", "")
+        elif meta.get("http-equiv", "").strip().lower() == "refresh":
+            match = _REFRESH.match(meta.get("content", ""))
+            refresh = refresh or ("".join(filter(None, match.groups())).strip() if match else "")
+    lang = head.get("lang") or head.get("xml:lang") or ""
+    return Facts(noindex, refresh, canonical, alternates, base, lang, block, modified)
+
+
+def _is_for_the_web(href: str) -> bool:
+    return not re.match(r"\s*(?!https?:)[a-z][a-z0-9+.-]*:", href, re.IGNORECASE)
+
+
+def _is_for_a_page(link: Element) -> bool:
+    """A feed is an alternate with a language too."""
+    return "html" in link.get("type", "html").lower()
+
+
+def _json_ld_dates(page: Element) -> Iterator[str]:
+    for script in page.iter("script"):
+        if script.get("type", "").strip().lower() == "application/ld+json":
+            try:
+                yield from _dates_in(json.loads(script.text or "", strict=False))
+            except (ValueError, RecursionError):
+                continue  # crawlers cannot read it either
+
+
+def _dates_in(node: Any) -> Iterator[str]:
+    """Only the page's own nodes: a comment or a related article has a date as well."""
+    if isinstance(node, list):
+        for each in node:
+            yield from _dates_in(each)
+    elif isinstance(node, dict):
+        if isinstance(date := node.get("dateModified"), str):
+            yield date
+        yield from _dates_in([node[key] for key in ("@graph", "mainEntity") if key in node])

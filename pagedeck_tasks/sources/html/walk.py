@@ -1,0 +1,56 @@
+"""Finding a tree's HTML files."""
+
+import os
+import time
+from collections.abc import Iterable
+from stat import S_ISREG
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from pagedeck_tasks.config.model import Config, Tree
+from pagedeck_tasks.store.atomic import TEMPORARY
+from pagedeck_tasks.store.digests import stamp_of
+
+_ENDINGS = (".html", ".htm", ".HTML", ".HTM")
+
+
+class Walk(NamedTuple):
+    stamps: dict[str, str]
+    """Each file's name from the tree's folder, with its stamp if it has one."""
+    temporaries: list[str]
+    """What a killed `head` left."""
+
+
+def walk_tree(config: Config, tree: Tree) -> Walk:
+    skipped = [config.at(other.folder) for other in config.trees if other is not tree]
+    # A folder's link is followed only where the config names it: others may loop or repeat pages.
+    prefixes = [unquote(config.locales[code].prefix[1:]) for code in tree.codes]
+    return walk(config.at(tree.folder), skipped, prefixes)
+
+
+def walk(folder: str, skipped: Iterable[str] = (), followed: Iterable[str] = ()) -> Walk:
+    found = Walk({}, [])
+    skipped, followed = set(map(os.path.normpath, skipped)), set(followed)
+    now = time.time_ns()
+    pending = [(os.path.normpath(folder), "")] if os.path.isdir(folder) else []
+    while pending:
+        path, inside = pending.pop()
+        with os.scandir(path) as entries:
+            for entry in entries:
+                name = entry.name
+                if name[0] == ".":
+                    if TEMPORARY.fullmatch(name):
+                        found.temporaries.append(entry.path)
+                elif entry.is_dir(follow_symlinks=False) or (
+                    inside + name in followed and os.path.isdir(entry.path)
+                ):
+                    if entry.path not in skipped:
+                        pending.append((entry.path, f"{inside}{name}/"))
+                elif name.endswith(_ENDINGS):
+                    try:
+                        status = entry.stat()
+                    except OSError:
+                        continue  # a link that dangles or loops
+                    if S_ISREG(status.st_mode):
+                        found.stamps[inside + name] = stamp_of(status, now)
+    return found
