@@ -1,12 +1,7 @@
 """Our functions as doit's actions, in the main process or in a worker."""
 
-import os
 import sys
-import time
 from collections.abc import Callable
-from functools import cache
-from multiprocessing import parent_process
-from threading import Thread
 from typing import Any
 
 from doit.action import PythonAction
@@ -16,6 +11,7 @@ from pagedeck_tasks.faults import Refusal, refusing, report
 from pagedeck_tasks.project import Project
 from pagedeck_tasks.store.lock import take_turn
 from pagedeck_tasks.store.state import FOLDER
+from pagedeck_tasks.store.workers import die_with_parent
 
 UNFIT = "The output is not fit to deploy."
 
@@ -33,7 +29,7 @@ def acting(work: Callable[..., object], *args: object, closing: str = "") -> dic
 
 
 def _act(work: Callable[..., object], args: tuple[object, ...], closing: str, task: Task) -> object:
-    _die_with_parent()
+    die_with_parent()
     try:
         return work(task, *args)
     except Refusal as refusal:
@@ -42,27 +38,14 @@ def _act(work: Callable[..., object], args: tuple[object, ...], closing: str, ta
         return TaskFailed(str(failure))
 
 
-@cache
-def _die_with_parent() -> None:
-    """A worker of a killed run must stop writing: the run's lock died with the run."""
-
-    def watch(parent: Any, parent_id: int) -> None:
-        while parent.is_alive() and os.getppid() == parent_id:
-            time.sleep(0.01)
-        os._exit(1)
-
-    if parent := parent_process():
-        Thread(target=watch, args=(parent, os.getppid()), daemon=True).start()
-
-
 class Cleaning(PythonAction):  # type: ignore[misc]
-    """A task's `clean`, where `remove(config, state, *args)` gives the files that go."""
+    """A task's `clean`, where `remove(config, state, *args)` names what goes."""
 
     def __init__(self, project: Project, remove: Callable[..., list[str]], *args: object) -> None:
         super().__init__(_clean, (project, remove, args))
 
     def __str__(self) -> str:
-        return "remove its marked files"
+        return "remove what bears its mark"
 
 
 def _clean(
@@ -76,6 +59,6 @@ def _clean(
     try:
         with refusing("locked", FOLDER), take_turn(state):
             for file in remove(project.config, state, *args):
-                print(f"{task.name} - removing file {file!r}")
+                print(f"{task.name} - removing {file}")
     except Refusal as refusal:
         sys.exit(str(refusal))

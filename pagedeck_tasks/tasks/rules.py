@@ -6,6 +6,7 @@ from typing import Any
 
 from doit import Globals
 from doit.exceptions import InvalidDodoFile
+from doit.loader import generate_tasks
 
 from pagedeck_tasks.config.load import load_config
 from pagedeck_tasks.faults import Refusal, refusing
@@ -14,11 +15,13 @@ from pagedeck_tasks.sources.source import RoutesFunction
 from pagedeck_tasks.store.state import FOLDER, State
 from pagedeck_tasks.tasks import database
 from pagedeck_tasks.tasks.checker import SignatureChecker
+from pagedeck_tasks.tasks.followers import follower_tasks
 from pagedeck_tasks.tasks.run import Run
 from pagedeck_tasks.tasks.sitemap import sitemap_tasks
+from pagedeck_tasks.tasks.stamp import StampTask
 
 DOIT_CONFIG: dict[str, Any] = {
-    "default_tasks": ["sitemap"],
+    "default_tasks": ["sitemap", "check"],
     "check_file_uptodate": SignatureChecker,
     # Unlike dbm, it opens under every Python; unlike json, a kill cannot leave it empty.
     "backend": "sqlite3",
@@ -49,10 +52,13 @@ class SitemapRules:
             self.project = _open_project(config, routes)
         except Refusal as refusal:
             raise InvalidDodoFile(str(refusal)) from None
+        defaults = DOIT_CONFIG["default_tasks"]
+        if self.project.config.head and "check" in defaults and "head" not in defaults:
+            defaults.insert(defaults.index("check"), "head")
         # On the instance, since doit would also call a method on the imported class.
         self.create_doit_tasks = self._tasks
 
-    def _tasks(self) -> Iterator[dict[str, Any]]:
+    def _tasks(self) -> Iterator[Any]:
         if not isinstance(Globals.dep_manager.checker, SignatureChecker):
             raise InvalidDodoFile(
                 "dodo.py must use our DOIT_CONFIG: import it from pagedeck_tasks, "
@@ -60,7 +66,10 @@ class SitemapRules:
             )
         database.guard_database(Globals.dep_manager)
         run = Run(self.project, self._after)
-        yield from sitemap_tasks(run)
+        sitemap = generate_tasks("sitemap", sitemap_tasks(run))
+        yield from sitemap
+        yield StampTask(run, waiting=[task for task in sitemap if task.file_dep])
+        yield from follower_tasks(run)
 
 
 def _open_project(path: str | os.PathLike[str], routes: RoutesFunction | None) -> Project:

@@ -15,6 +15,7 @@ from pagedeck_tasks.publish.survey import survey
 from pagedeck_tasks.store.lock import take_turn
 from pagedeck_tasks.store.state import FOLDER
 from pagedeck_tasks.tasks.actions import Task
+from pagedeck_tasks.tasks.json_out import JSON_OPTION, reserve_stdout
 
 
 class Run:
@@ -33,6 +34,7 @@ class Run:
         if self._turn:
             return
         self.selected = _selected(tasks)
+        reserve_stdout([task for task in tasks.values() if JSON_OPTION in task.params])
         try:
             with refusing("locked", FOLDER):
                 self._turn = take_turn(self.project.state)
@@ -48,11 +50,7 @@ class Run:
     @cached_property
     def jobs(self) -> dict[str, Job]:
         """Made at the first locale's status check, which follows the `after` tasks in a run."""
-        config, state = self.project.config, self.project.state
-        looking = Project(
-            config, state._replace(read_only=not self.selected), self.project.function
-        )
-        return survey(looking, self.may_shrink)
+        return survey(self.project.anew(read_only=not self.selected), self.may_shrink)
 
     def told_once(self, job: Job) -> Job:
         """A fault of the whole source fails every locale, but only the first need tell it."""

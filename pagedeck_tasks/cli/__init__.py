@@ -1,0 +1,1 @@
+"""The `pagedeck-tasks` command."""

@@ -1,0 +1,1 @@
+"""`doit report`: `gather` the facts, and set them in one `page`."""

@@ -1,0 +1,1 @@
+"""What is really deployed, read over HTTP as a crawler reads it."""

@@ -1,0 +1,67 @@
+"""Fetching listed pages."""
+
+from functools import partial
+from typing import Any
+
+from pagedeck_tasks import limits
+from pagedeck_tasks.progress import progress
+from pagedeck_tasks.sources.html.facts import Depth, Facts, as_served, read_facts, says_noindex
+from pagedeck_tasks.urls import resolve
+from pagedeck_tasks.verify.audit.client import Answer, Client
+from pagedeck_tasks.verify.audit.options import Options
+from pagedeck_tasks.verify.entries import Listed
+from pagedeck_tasks.verify.findings import Findings, Kind
+from pagedeck_tasks.verify.pages import judge_page
+from pagedeck_tasks.verify.reader import GZIP_ERRORS, unpacked
+
+# Of a page, which says what we ask near its start.
+_READ_BYTES = 2 * limits.MIB
+
+
+def sample_pages(
+    client: Client, options: Options, listed: dict[str, Listed], findings: Findings
+) -> dict[str, Any]:
+    """Judge pages that are spread evenly over all files, and give the counts and rates."""
+    urls = [url for url in listed if url.startswith(f"{options.origin}/")]
+    wanted = len(urls) if options.pages is None else min(options.pages, len(urls))
+    chosen = (urls[at * len(urls) // wanted] for at in range(wanted))
+    fetched = errors = redirects = 0
+    with progress("Fetching pages", wanted, "page") as advance:
+        for answer in client.get_all(chosen, _READ_BYTES, follow=False):
+            file, links = listed[answer.url]
+            fetched += 1
+            with answer.body:
+                if answer.redirected_to:
+                    redirects += 1
+                    findings.add(Kind.REDIRECT, file, answer.url, f"to {answer.redirected_to}")
+                elif answer.problem or (facts := _facts(answer)) is None:
+                    errors += 1
+                    kind = Kind.NO_PAGE if answer.status in (404, 410) else Kind.UNREADABLE
+                    findings.add(kind, file, answer.url, answer.problem or "broken gzip")
+                else:
+                    base = resolve(facts.base, answer.url) or answer.url
+                    judge_page(
+                        findings, file, answer.url, links, facts, partial(resolve, page=base)
+                    )
+            advance(1)
+    return {
+        "wanted": wanted,
+        "fetched": fetched,
+        "errorRate": errors / fetched if fetched else None,
+        "redirectRate": redirects / fetched if fetched else None,
+    }
+
+
+def _facts(answer: Answer) -> Facts | None:
+    """From a page's tags and its headers together."""
+    facts, kind = Facts(), answer.headers.get("Content-Type", "text/html")
+    if "html" in kind.lower():
+        try:
+            data = unpacked(answer.body)[-1].read(_READ_BYTES)
+        except GZIP_ERRORS:
+            return None
+        facts = as_served(read_facts(data, Depth(), kind))
+    return facts._replace(
+        noindex=facts.noindex or says_noindex(answer.headers.get("X-Robots-Tag", "")),
+        canonical=facts.canonical or answer.canonical,
+    )

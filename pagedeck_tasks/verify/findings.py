@@ -1,0 +1,182 @@
+"""What can be found, and how it is told."""
+
+from collections import Counter
+from enum import Enum
+from typing import Any, NamedTuple
+
+from pagedeck_tasks import limits
+from pagedeck_tasks.faults import SHOWN, count
+
+KEPT = 1000
+"""Of each kind. The rest are only counted, so that a fault on every page cannot fill memory."""
+
+_REBUILD = "Run `doit sitemap`, and deploy all that it writes."
+
+
+class About(NamedTuple):
+    fails: bool
+    problem: str
+    remedy: str
+
+
+def _fault(problem: str, remedy: str = _REBUILD) -> About:
+    return About(True, problem, remedy)
+
+
+def _note(problem: str, remedy: str) -> About:
+    return About(False, problem, remedy)
+
+
+class Kind(Enum):
+    # Files
+    MISSING = _fault("a sitemap is missing")
+    MALFORMED = _fault("a file is not a well-formed sitemap")
+    CUT_SHORT = _fault("a file is cut short")
+    HTML = _fault(
+        "an HTML page stands in for a sitemap", "Deploy the file; a catch-all hides its lack."
+    )
+    DOCTYPE = _fault("a file declares a DTD or entities, and was not read", "Remove the DOCTYPE.")
+    OVER_CAP = _fault(
+        "a file is over a cap",
+        f"Split it: at most {limits.FILE_URLS:,} URLs and {limits.FILE_BYTES:,} unpacked bytes.",
+    )
+    STALE = _fault("a file differs from the manifest")
+    NOT_IN_INDEX = _fault("the index does not name a file that it should")
+    NESTED_INDEX = _fault("an index names another index", "Name the sitemaps themselves.")
+    FOREIGN_CHILD = _fault("an index names a file elsewhere", "Name only files of its own tree.")
+    MANIFEST = _fault("the manifest cannot be used", "Run `doit sitemap`, which writes it.")
+    # Entries
+    BAD_LOC = _fault("a <loc> is relative, too long or no URL", "Give a full http(s) URL.")
+    REPEATED = _fault("a <loc> is repeated", "List each URL once.")
+    OTHER_HOST = _fault("a <loc> is on another host", "List it in that host's own sitemap.")
+    BLOCKED = _fault("a <loc> is blocked by robots.txt", "Allow it there, or exclude the page.")
+    BAD_LASTMOD = _fault("a lastmod is invalid or in the future", "Give a past date, or none.")
+    BAD_TAG = _fault("an hreflang tag is invalid or given twice", "Give each language once.")
+    NO_SELF_LINK = _fault("an hreflang set lacks its own page", "Link each version to itself too.")
+    NOT_RETURNED = _fault("an hreflang link is not returned", "Give all versions the same links.")
+    UNLISTED_LINK = _fault("an hreflang link names an unlisted page", "List it, or drop the link.")
+    # Pages
+    UNLISTED = _fault(
+        "a public page is in no sitemap",
+        "Add its row or locale, run `doit sitemap`, or keep it out: noindex or `build.exclude`.",
+    )
+    NO_PAGE = _fault("an entry has no page behind it", "Build the page, or remove its row.")
+    NOINDEX = _fault("an entry's page is noindex", "Remove the noindex, or the entry.")
+    REDIRECT = _fault("a listed address redirects", "List the address that it leads to.")
+    CANONICAL = _fault(
+        "a page gives another canonical than its entry", "Make the template and the entry agree."
+    )
+    HEAD_CONFLICT = _fault(
+        "a head and its entry give one tag different URLs", "Make the template and the entry agree."
+    )
+    UNREADABLE = _fault("something could not be read", "Mend what is named, and try again.")
+    # Deployments
+    REMOVAL_DEPLOYED = _fault("a removed URL is still deployed")
+    ADDITION_ABSENT = _fault("a new URL is not deployed")
+    BUDGET = _fault("the budget ran out", "Raise --max-requests or --max-seconds.")
+    # Mentions
+    HEAD_DIFFERS = _note(
+        "a head and its entry have different hreflang sets",
+        "Mend the template, or let [build.head] add the tags that it lacks.",
+    )
+    EMPTY = _note("a sitemap lists nothing", "Search Console objects until it has a page.")
+    UNSUPPORTED_TAG = _note(
+        "Google does not take this tag", "It takes a two-letter language, a script and a country."
+    )
+    OUTSIDE_FOLDER = _note(
+        "a sitemap lists URLs outside its folder",
+        "Name the index in robots.txt or Search Console, or use the 'suffix' pattern.",
+    )
+    OTHER_SITEMAP = _note("another tool's sitemap is there too", "Stop that tool writing it.")
+    HOME_WITHOUT_LOCALE = _note(
+        "the home page has no locale, so it is not listed", 'To list it, give a locale prefix = "".'
+    )
+    UNSTAMPED = _note("a page is new or changed, and has no date", "Run `doit stamp`, and commit.")
+    NO_MANIFEST = _note("there is no manifest to compare with", "`doit sitemap` writes it.")
+    NOT_IN_ROBOTS = _note("robots.txt does not name the index", "Add a `Sitemap:` line for it.")
+    RETRIED = _note("a request succeeded only when tried again", "See the server's logs.")
+
+    @property
+    def label(self) -> str:
+        return self.name.lower().replace("_", "-")
+
+
+class Finding(NamedTuple):
+    kind: Kind
+    file: str
+    page: str
+    detail: str
+
+    def __str__(self) -> str:
+        where = f"{self.page} in {self.file}" if self.page else self.file
+        text = f"{where}: {self.detail}" if self.detail else where
+        # The text may come from any server, and goes to a terminal.
+        return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
+class Verdict(NamedTuple):
+    """All that a check or an audit found, for people and for programs."""
+
+    text: str
+    json: dict[str, Any]
+
+    @property
+    def ok(self) -> bool:
+        return bool(self.json["ok"])
+
+
+class Findings:
+    def __init__(self) -> None:
+        self.counts: Counter[Kind] = Counter()
+        self._kept: dict[Kind, list[Finding]] = {kind: [] for kind in Kind}
+
+    def add(self, kind: Kind, file: str, page: str = "", detail: str = "") -> None:
+        self.counts[kind] += 1
+        if self.counts[kind] <= KEPT:
+            texts = (text[: 2 * limits.URL_LENGTH] for text in (file, page, detail))
+            self._kept[kind].append(Finding(kind, *texts))
+
+    @property
+    def failures(self) -> int:
+        return sum(number for kind, number in self.counts.items() if kind.value.fails)
+
+    def verdict(self, subject: str, facts: dict[str, Any] | None = None) -> Verdict:
+        """`subject` says what was looked at, and `facts` go into the JSON beside the findings."""
+        notes = self.counts.total() - self.failures
+        summary = f"{subject}: {count(self.failures, 'error')}, {count(notes, 'note')}."
+        head = {"ok": not self.failures, "summary": summary, **(facts or {})}
+        return Verdict("\n".join([*self._lines(), summary]), head | self._as_json())
+
+    def _as_json(self) -> dict[str, Any]:
+        return {
+            "counts": {kind.label: self.counts[kind] for kind in Kind if self.counts[kind]},
+            "findings": [
+                {
+                    "kind": kind.label,
+                    "severity": _severity(kind),
+                    "file": finding.file,
+                    "page": finding.page or None,
+                    "problem": kind.value.problem,
+                    "detail": finding.detail or None,
+                    "remedy": kind.value.remedy,
+                }
+                for kind, kept in self._kept.items()
+                for finding in kept
+            ],
+        }
+
+    def _lines(self) -> list[str]:
+        """Each kind once, with its first few findings."""
+        lines = []
+        for kind, kept in self._kept.items():
+            if kept:
+                lines.append(f"{_severity(kind)}: {kind.value.problem} [{kind.label}]")
+                lines += [f"  {finding}" for finding in kept[:SHOWN]]
+                if self.counts[kind] > SHOWN:
+                    lines.append(f"  ... and {self.counts[kind] - SHOWN:,} more")
+                lines.append(f"    {kind.value.remedy}")
+        return lines
+
+
+def _severity(kind: Kind) -> str:
+    return "error" if kind.value.fails else "note"
