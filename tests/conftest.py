@@ -20,6 +20,12 @@ def project(tmp_path):
 
 
 @pytest.fixture
+def built_site(project):
+    """English at the root and German under /de, read from HTML that is yet to be written."""
+    return project.configure({"en": {"prefix": ""}, "de": {}}, routes=None)
+
+
+@pytest.fixture
 def example(tmp_path):
     """A copy of the repository's own site."""
     copy = Project(tmp_path / "example")

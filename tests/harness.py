@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import json
 import os
 import re
 import shutil
@@ -118,6 +119,20 @@ class Project:
             csv.writer(file, lineterminator="\n").writerows(cells)
         return self
 
+    def html(self, *names):
+        """Write built pages: plain ones by name, and others from a mapping of name to text."""
+        for each in names:
+            for name, text in (each if isinstance(each, dict) else {each: page()}).items():
+                self.write(f"site/{name}", text)
+        return self
+
+    def findings(self, *arguments, code=None):
+        """What `doit check --json`, or the task in `arguments`, prints."""
+        result = self.doit(*(arguments or ["check"]), "--json", code=code)
+        verdict = json.loads(result.out)
+        assert verdict["ok"] == (result.code == 0)
+        return verdict
+
     def start(self, *command, env=(), **options):
         return subprocess.Popen(
             command,
@@ -217,6 +232,25 @@ def _without_none(table):
 
 def pages(codes, number, start=0):
     return [f"{code} /p{at}" for code in codes.split() for at in range(start, number)]
+
+
+def page(head="", body="Text"):
+    return (
+        f"<!doctype html>\n<html><head><title>Title</title>{head}</head><body>{body}</body></html>"
+    )
+
+
+def canonical(url):
+    return f'<link rel="canonical" href="{url}">'
+
+
+def alternates(**urls):
+    return "".join(
+        f'<link rel="alternate" hreflang="{tag}" href="{url}">' for tag, url in urls.items()
+    )
+
+
+NOINDEX = '<meta name="robots" content="noindex">'
 
 
 def edit_in_secret(path):

@@ -53,7 +53,7 @@ def test_forced_tasks_run_and_rewrite_nothing(site, command):
 def test_clean(site):
     site.build()
     before = site.files()
-    site.doit("clean", "-n", "sitemap").says(*(f"'site/{name}'" for name in before))
+    site.doit("clean", "-n", "sitemap").says(*(f"removing site/{name}" for name in before))
     assert site.files() == before
     site.doit("clean", "sitemap:fr")
     assert site.children() == ["sitemap-en.xml"]

@@ -1,0 +1,221 @@
+"""The law, under random histories: the files of a first build, and no needless work."""
+
+import gzip
+import os
+import random
+import shutil
+from datetime import UTC, datetime
+
+import pytest
+from model import Model, Page
+
+from harness import edit_in_secret
+
+CODES = ["de", "en", "fr", "ja"]
+PATHS = ["/", "/a", "/a-b", "/q&a", "/café", "/blog/x", "/blog/y", "/blog/old/z", "/drafts/d"]
+KEYS = ["one", "two", "three"]
+DATES = ["", "2020-01-01", "2021-02-03T04:05:06Z"]
+SITEMAP_SETTINGS = {
+    "pattern": ["suffix", "directory"],
+    "maxUrls": [1, 2, 4, 50],
+    "gzip": [False, True],
+    "lastmod": [None, "declared", "content", "content"],
+    "sections": [{}, {"blog": "/blog/"}, {"blog": "/blog/", "old": "/blog/old/"}],
+}
+SEEDS = range(int(os.environ.get("PAGEDECK_SEEDS", 6)))
+STEPS = 30
+
+
+class History:
+    def __init__(self, project, seed):
+        self.project, self.random = project, random.Random(seed)
+        self.model = Model({code: {} for code in CODES[:3]})
+        self.built = {}  # each locale's files, as doit last saw them succeed
+        self.clock = 1_700_000_000
+        for _ in range(16):
+            self.add_page()
+        for name, values in SITEMAP_SETTINGS.items():
+            self.model.sitemap[name] = self.pick(values)
+
+    def pick(self, options):
+        return self.random.choice(list(options))
+
+    def play(self):
+        edits = [self.add_page, self.change_page, self.change_locale, self.change_setting]
+        events = [self.tamper, self.lose_state, self.run_alone, self.fail, self.stamp, self.stamp]
+        self.verify()
+        for _ in range(STEPS):
+            if self.random.random() < 0.35:
+                self.pick(events)()
+            else:
+                for edit in self.random.choices(edits, [3, 4, 2, 3], k=self.pick([1, 1, 2])):
+                    edit()
+            self.verify()
+        self.project.doit("check")
+
+    # Edits of the model
+
+    def free_path(self, code):
+        used = {page.path for (each, _), page in self.model.pages.items() if each == code}
+        return self.pick([path for path in PATHS if path not in used] or [None])
+
+    def add_page(self):
+        code = self.pick(self.model.locales)
+        if path := self.free_path(code):
+            key = self.pick([path, path, *KEYS[: self.pick([0, 3])]])
+            self.model.pages.setdefault((code, key), Page(path, lastmod=self.pick(DATES)))
+
+    def change_page(self):
+        model = self.model
+        if not model.pages:
+            return
+        code, key = which = self.pick(model.pages)
+        page = model.pages[which]
+        match self.pick(["remove", "move", "rekey", "noindex", "date", "edit", "404"]):
+            case "remove":
+                del model.pages[which]
+            case "move":
+                page.path = self.free_path(code) or page.path
+            case "rekey" if (code, key := self.pick(KEYS)) not in model.pages:
+                model.pages[code, key] = model.pages.pop(which)
+            case "noindex":
+                page.noindex = not page.noindex
+            case "date":
+                page.lastmod = self.pick(DATES)
+            case "edit":
+                page.digest += "!"
+            case "404":
+                model.not_found = None if model.not_found == which else which
+
+    def change_locale(self):
+        locales, code = self.model.locales, self.pick(CODES)
+        match self.pick(["drop", "domain", "fallback", "fallback"]) if code in locales else "add":
+            case "add":
+                locales[code] = {}
+            case "drop" if len(locales) > 1:
+                del locales[code]
+                self.model.pages = {at: p for at, p in self.model.pages.items() if at[0] != code}
+                for table in locales.values():
+                    table["fallback"] = (
+                        None if table.get("fallback") == code else table.get("fallback")
+                    )
+            case "domain":
+                locales[code]["domain"] = self.pick([None, "example.de", "example.jp"])
+            case "fallback":  # only to an earlier code, so never in a cycle
+                locales[code]["fallback"] = self.pick([None, *(c for c in locales if c < code)])
+
+    def change_setting(self):
+        site = {
+            "host": ["example.com", "example.org"],
+            "base": ["", "/docs"],
+            "x_default": [None, *self.model.locales],
+            "exclude": [None, "/drafts/", "/blog/"],
+        }
+        name = self.pick([*site, *SITEMAP_SETTINGS])
+        if name in site:
+            setattr(self.model, name, self.pick(site[name]))
+        else:
+            self.model.sitemap[name] = self.pick(SITEMAP_SETTINGS[name])
+
+    # Events between builds
+
+    def tamper(self):
+        code = self.pick(self.built)
+        path = self.project / "site" / self.pick(sorted(self.built.pop(code)))
+        self.pick([os.unlink, edit_in_secret, lambda path: os.truncate(path, 60)])(path)
+
+    def lose_state(self):
+        shutil.rmtree(self.project / ".pagedeck")
+        self.built = {}
+
+    def run_alone(self):
+        self.add_page()
+        self.change_page()
+        self.save()
+        code = self.pick(self.model.locales)
+        self.project.doit(f"sitemap:{code}")
+        self.project.assert_indexes_whole()
+        self.built[code] = self.model.files_by_locale()[code]
+
+    def fail(self):
+        code = self.pick(self.model.locales)
+        self.change_page()
+        self.save((code, "/bad#row"))
+        assert self.project.fail().failed == {code}
+        self.project.assert_indexes_whole()
+        self.built = self.model.files_by_locale()
+        del self.built[code]
+
+    def stamp(self):
+        self.clock += 86_400
+        self.project.doit("stamp", env={"SOURCE_DATE_EPOCH": str(self.clock)})
+        self.model.stamp(f"{datetime.fromtimestamp(self.clock, UTC):%Y-%m-%dT%H:%M:%SZ}")
+
+    # The product beside the model
+
+    def save(self, *more_rows):
+        model = self.model
+        model.x_default = model.x_default if model.x_default in model.locales else None
+        model.not_found = model.not_found if model.not_found in model.pages else None
+        missing = [model.not_found] if model.not_found else []
+        self.project.configure(
+            model.locales,
+            model.sitemap,
+            origin=f"https://{model.host}",
+            base=model.base,
+            xDefault=model.x_default,
+            exclude=[model.exclude] if model.exclude else None,
+            routing={
+                "notFound": [{"locale": at[0], "path": model.pages[at].path} for at in missing]
+            },
+        )
+        rows = [
+            (
+                code,
+                page.path,
+                "" if key == page.path else key,
+                page.noindex,
+                page.lastmod,
+                page.digest,
+            )
+            for (code, key), page in model.pages.items()
+        ]
+        self.random.shuffle(rows)
+        self.project.routes(*rows, *more_rows, columns="locale,path,key,noindex,lastmod,digest")
+
+    def verify(self):
+        self.save()
+        before, identities = self.project.files(), self.project.identities()
+        ran = self.project.build().ran
+        after, by_locale = self.project.files(), self.model.files_by_locale()
+        children = {name: text for files in by_locale.values() for name, text in files.items()}
+        texts = {
+            n: (gzip.decompress(c) if n.endswith(".gz") else c).decode() for n, c in after.items()
+        }
+        assert texts == children | self.model.indexes(), "the law is broken"
+        assert ran == {code for code, files in by_locale.items() if self.built.get(code) != files}
+        now = self.project.identities()
+        assert all(now[n] == identities[n] for n in children if before.get(n) == after[n])
+        self.built = by_locale
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_history(project, seed):
+    History(project, seed).play()
+
+
+@pytest.mark.parametrize(
+    "breakage",
+    [
+        "from pagedeck_tasks.files.blocks import Block; Block.checksum = 0",
+        "from pagedeck_tasks.reasons import signature; signature._dates = lambda shard: []",
+    ],
+    ids=["links", "dates"],
+)
+def test_a_broken_signature_is_caught(project, breakage):
+    project.dodo(breakage)
+    with pytest.raises(AssertionError, match="the law is broken"):
+        for seed in range(6):
+            project.doit("clean")
+            (project / "config/lastmod.toml").unlink(missing_ok=True)
+            History(project, seed).play()
