@@ -1,0 +1,132 @@
+"""Small three-locale sites for real generators, each built as the user's `after` task."""
+
+import shutil
+import tomllib
+
+from harness import ORIGIN, program
+
+HUGO_CONFIG = """
+baseURL = "https://example.com/"
+defaultContentLanguage = "en"
+enableRobotsTXT = true
+disableKinds = ["taxonomy", "term", "RSS"]
+"""
+HUGO_HOSTS = {"en": ORIGIN, "de": "https://example.de", "fr": "https://example.fr"}
+HUGO_BASE = """<!doctype html>
+<html lang="{{ .Language.Lang }}">
+<head>
+  <meta charset="utf-8">
+  <title>{{ .Title }}</title>
+  <link rel="canonical" href="{{ .Permalink }}">
+  {{ if .Params.noindex }}<meta name="robots" content="noindex">{{ end }}
+  {{ range .AllTranslations }}
+  <link rel="alternate" hreflang="{{ .Language.Lang }}" href="{{ .Permalink }}">
+  {{ end }}
+</head>
+<body>
+  <header>Window Box</header>
+  <nav>{{ range .Site.RegularPages }}<a href="{{ .RelPermalink }}">{{ .Title }}</a> {{ end }}</nav>
+  <div>
+    <h1>{{ .Title }}</h1>
+    {{ .Content }}
+    {{ block "list" . }}{{ end }}
+  </div>
+  <footer>FOOTER</footer>
+</body>
+</html>
+"""
+HUGO_LIST = (
+    '{{ define "list" }}<ul>{{ range .RegularPages }}\n<li>{{ .Title }}</li>{{ end }}</ul>{{ end }}'
+)
+
+MKDOCS_CONFIG = """
+site_name: Window Box
+site_url: https://example.com/
+copyright: FOOTER
+theme: {name: material, font: false, features: [navigation.footer]}
+markdown_extensions: [{toc: {permalink: true}}]
+plugins:
+  - redirects: {redirect_maps: {old.md: about.md}}
+  - i18n:
+      fallback_to_default: false
+      languages:
+        - {locale: en, name: English, default: true}
+        - {locale: de, name: Deutsch}
+        - {locale: fr, name: Francais}
+"""
+MKDOCS_OVERRIDE = """{% extends "base.html" %}
+{% block extrahead %}
+{% if page and page.meta.noindex %}<meta name="robots" content="noindex">{% endif %}
+{% endblock %}
+"""
+
+TEXT = "Herbs *want*  `light`,\nand [water](/).\n\n- basil\n- **mint**\n\n    x  = 1\n"
+
+
+def markdown(title, front=""):
+    return f"---\ntitle: {title}\n{front}\n---\n{TEXT}"
+
+
+def hugo(project, multihost=False):
+    shutil.rmtree(project.root)
+    tables = (
+        f"[languages.{code}]\n" + f'baseURL = "{url}/"\n' * multihost
+        for code, url in HUGO_HOSTS.items()
+    )
+    files = {
+        "hugo.toml": HUGO_CONFIG + "".join(tables),
+        "layouts/_default/baseof.html": HUGO_BASE,
+        "layouts/_default/single.html": '{{ define "list" }} {{ end }}',
+        "layouts/_default/list.html": HUGO_LIST,
+        "layouts/404.html": "<!doctype html><title>Not found</title>",
+        "content/about.md": markdown("About", "aliases: [/old/]"),
+        "content/about.de.md": markdown("Wir", "slug: über-uns"),
+        "content/about.fr.md": markdown("Nous"),
+        "content/blog/café.md": markdown("Coffee"),
+        "content/blog/café.de.md": markdown("Kaffee"),
+        "content/secret.md": markdown("Secret", "noindex: true"),
+    }
+    for name, text in files.items():
+        project.write(name, text)
+    return [program("hugo"), "--quiet", "--destination", "site"]
+
+
+def mkdocs(project):
+    shutil.rmtree(project.root)
+    files = {
+        "mkdocs.yml": MKDOCS_CONFIG.replace("font: false", "font: false, custom_dir: overrides"),
+        "overrides/main.html": MKDOCS_OVERRIDE,
+        "docs/secret.md": markdown("Secret", "noindex: true"),
+    }
+    for name in (
+        "index",
+        "index.de",
+        "index.fr",
+        "about",
+        "about.de",
+        "about.fr",
+        "café",
+        "café.de",
+    ):
+        files[f"docs/{name}.md"] = markdown(name)
+    for name, text in files.items():
+        project.write(name, text)
+    return [program("mkdocs"), "build", "--quiet"]
+
+
+def adopt(project, command):
+    """What a new user does: build, run `init`, and name the generator in `after`."""
+    project.run(*command)
+    project.tool("init", "site", "--origin", ORIGIN, "--pattern", "suffix")
+    project.config = tomllib.loads((project / "config/pagedeck.toml").read_text())
+    generate_with(project, command)
+
+
+def generate_with(project, command):
+    project.dodo(f"def task_pages(): return {{'actions': [{command!r}]}}", ", after=['pages']")
+
+
+def replace_in(project, name, old, new):
+    text = (project / name).read_text()
+    assert old in text
+    project.write(name, text.replace(old, new))

@@ -1,0 +1,385 @@
+"""`audit`, against loopback servers that these tests start."""
+
+import gzip
+import json
+import shutil
+import socket
+import threading
+import time
+from collections import Counter
+from contextlib import ExitStack, contextmanager
+from email.utils import formatdate
+
+import pytest
+from generators import hugo, mkdocs
+
+from harness import NOINDEX, ORIGIN, QuietFiles, canonical, page, program, serving
+
+CHILD = "/sitemap-de.xml"
+
+
+class Server:
+    """Serves a folder, but for the paths that have a planted answer."""
+
+    def __init__(self, stack, folder):
+        self.planted, self.requests, self.hosts = {}, Counter(), set()
+        self.ending = threading.Event()
+        server = self
+
+        class Handler(QuietFiles):
+            def do_GET(self):
+                server.requests[self.path] += 1
+                server.hosts.add(self.headers["Host"])
+                server.planted.get(self.path, QuietFiles.do_GET)(self)
+
+        self.folder = folder
+        self.origin = stack.enter_context(serving(folder, Handler))
+        stack.callback(self.ending.set)
+
+
+def answer(status, body=b"", **headers):
+    def respond(handler):
+        handler.send_response(status)
+        for name, value in ({"Content_Length": len(body)} | headers).items():
+            handler.send_header(name.replace("_", "-"), value)
+        handler.end_headers()
+        handler.wfile.write(body)
+
+    return respond
+
+
+@pytest.fixture
+def servers():
+    with ExitStack() as stack:
+        yield lambda folder: Server(stack, folder)
+
+
+@pytest.fixture
+def server(project, servers):
+    """A deployment of the project as it is now."""
+    project.configure(robots={}).routes("en /a/", "de /a/", "de /b/")
+    project.html("en/a/index.html", "de/a/index.html", "de/b/index.html").build()
+    return servers(shutil.copytree(project / "site", project / "deployed"))
+
+
+def audit(project, server, *options, url=f"{ORIGIN}/"):
+    return project.findings("audit", "--url", url, "--via", server.origin, *options)
+
+
+def audit_any(project, server, url, *options):
+    result = project.tool("audit", url, "--via", server.origin, "--json", *options, code=None)
+    verdict = json.loads(result.out)
+    assert result.code == (0 if verdict["ok"] else 1)
+    return verdict
+
+
+def found(verdict, kind):
+    return [each["page"] or each["file"] for each in verdict["findings"] if each["kind"] == kind]
+
+
+def test_a_right_deployment(project, server):
+    verdict = audit(project, server, "--pages", "all")
+    assert verdict["ok"]
+    assert verdict["findings"] == []
+    assert (verdict["partial"], verdict["truncated"], verdict["stopReason"]) == (False, False, None)
+    assert [(each["raw"], each["unique"]) for each in verdict["children"]] == [(2, 2), (1, 1)]
+    assert verdict["pages"] == {"wanted": 3, "fetched": 3, "errorRate": 0, "redirectRate": 0}
+    assert verdict["budget"]["requests"] == server.requests.total() == 7
+    assert server.hosts == {"example.com"}
+    project.doit("audit", "--url", ORIGIN, "--via", server.origin).says("Complete audit", "3 URLs")
+
+
+def deployed(server, path=CHILD):
+    return (server.folder / path[1:]).read_bytes()
+
+
+def stall(server):
+    return lambda handler: server.ending.wait(60)
+
+
+def bomb():
+    start = b'<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">'
+    return gzip.compress(start) + gzip.compress(b"<url/>" + b" " * 2**20) * 2000
+
+
+def with_entities(server):
+    declaration = f'<!DOCTYPE urlset [<!ENTITY e SYSTEM "{server.origin}/entity">]><urlset'
+    return deployed(server).decode().replace("<urlset", declaration).replace("/b/", "&e;")
+
+
+FAULTS = {
+    "404": ("missing", lambda s: answer(404)),
+    "cut": ("cut-short", lambda s: answer(200, deployed(s)[:-30])),
+    "hung-up": ("cut-short", lambda s: answer(200, deployed(s), Content_Length=9999)),
+    "cut-gzip": ("cut-short", lambda s: answer(200, gzip.compress(deployed(s))[:-9])),
+    "html": ("html", lambda s: answer(200, page().encode())),
+    "nested": ("nested-index", lambda s: answer(200, deployed(s, "/sitemap.xml"))),
+    "loop": ("redirect", lambda s: answer(302, Location=CHILD)),
+    "429": ("unreadable", lambda s: answer(429, Retry_After=0)),
+    "500": ("unreadable", lambda s: answer(500)),
+    "stall": ("unreadable", stall),
+    "bomb": ("over-cap", lambda s: answer(200, bomb())),
+    "encoded-bomb": ("over-cap", lambda s: answer(200, bomb(), Content_Encoding="gzip")),
+    "entity": ("doctype", lambda s: answer(200, with_entities(s).encode())),
+    "hidden-entity": (
+        "doctype",
+        lambda s: answer(200, with_entities(s).replace("UTF-8", "UTF-16").encode("utf-16")),
+    ),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_child_that_cannot_be_read_in_full(project, server, fault):
+    kind, plant = FAULTS[fault]
+    server.planted[CHILD] = plant(server)
+    verdict = audit(project, server, "--retries", "1", *["--timeout", "2"] * (fault == "stall"))
+    assert found(verdict, kind) == [ORIGIN + CHILD]
+    assert not verdict["ok"]
+    assert verdict["partial"]
+    assert verdict["truncated"] == (kind == "over-cap")
+    assert [each["complete"] for each in verdict["children"]] == [False, True]
+    assert "unlisted-link" not in verdict["counts"], "what was not read is not known to be absent"
+    assert server.requests[CHILD] <= 6
+    assert "/entity" not in server.requests
+
+
+def test_a_stale_child_with_its_removals_and_additions(project, server):
+    project.routes("en /a/", "de /a/", "de /c/").build()
+    verdict = audit(project, server)
+    assert found(verdict, "stale") == [ORIGIN + CHILD]
+    assert found(verdict, "removal-deployed") == [f"{ORIGIN}/de/b/"]
+    assert found(verdict, "addition-absent") == [f"{ORIGIN}/de/c/"]
+    assert not verdict["ok"]
+    assert not verdict["partial"]
+
+
+def test_a_stale_index_that_hides_new_shards(project, server):
+    project.set({"build.sitemap.maxUrls": 1}).build()
+    assert audit(project, server)["counts"] == {"stale": 1, "not-in-index": 2}
+
+
+def test_raw_against_unique_counts(project, server):
+    server.planted[CHILD] = answer(200, deployed(server).replace(b"/de/b/", b"/de/a/"))
+    verdict = audit(project, server)
+    assert (verdict["children"][0]["raw"], verdict["children"][0]["unique"]) == (2, 1)
+    assert found(verdict, "repeated") == [f"{ORIGIN}/de/a/"]
+
+
+def test_a_redirect_on_the_host_is_read_and_told(project, server):
+    server.planted |= {
+        CHILD: answer(301, Location="/moved"),
+        "/moved": answer(200, deployed(server)),
+    }
+    verdict = audit(project, server)
+    assert (verdict["ok"], verdict["counts"]) == (False, {"redirect": 1})
+
+
+def test_gzip_on_disk_and_on_the_wire(project, servers):
+    project.configure(sitemap={"gzip": True}, robots={}).routes("en /a", "de /a").build()
+    server = servers(project / "site")
+    for path in ("/robots.txt", "/sitemap.xml", f"{CHILD}.gz"):
+        server.planted[path] = answer(
+            200, gzip.compress(deployed(server, path)), Content_Encoding="gzip"
+        )
+    assert audit(project, server)["findings"] == []
+
+
+def test_it_asks_no_other_host(project, servers):
+    other, own = servers(project / "site"), servers(project / "site")
+    project.configure(origin=own.origin).routes("en /a", "de /a").build()
+    index = deployed(own, "/sitemap.xml").replace(b"</sitemapindex>", b"")
+    index += f"<sitemap><loc>{other.origin}/sitemap-en.xml</loc></sitemap></sitemapindex>".encode()
+    own.planted = {
+        "/robots.txt": answer(200, f"Sitemap: {other.origin}/sitemap.xml".encode()),
+        "/sitemap.xml": answer(200, index),
+        CHILD: answer(302, Location=other.origin + CHILD),
+        "/sitemap-en.xml": answer(
+            200,
+            deployed(own, "/sitemap-en.xml").replace(
+                b"</urlset>", f"<url><loc>{other.origin}/x</loc></url></urlset>".encode()
+            ),
+        ),
+        "/en/a": answer(301, Location=f"{other.origin}/en/a"),
+    }
+    proxy = {"HTTP_PROXY": other.origin, "http_proxy": other.origin, "NO_PROXY": "", "no_proxy": ""}
+    result = project.tool("audit", own.origin, "--pages", "all", code=1, env=proxy)
+    result.says("PARTIAL", "[foreign-child]", "[other-host]", "[redirect]", "[other-sitemap]")
+    assert own.requests["/en/a"] == 1
+    assert not other.requests
+
+
+@pytest.mark.parametrize("as_date", [False, True])
+def test_retry_after_beyond_the_budget_is_not_cut_short(project, server, as_date):
+    later = formatdate(time.time() + 86_400, usegmt=True) if as_date else 86_400
+    server.planted[CHILD] = answer(429, Retry_After=later)
+    verdict = audit(project, server)
+    assert (verdict["ok"], verdict["partial"], verdict["stopReason"]) == (False, True, "seconds")
+    assert server.requests[CHILD] == 1
+
+
+def test_a_retry_that_succeeds_is_mentioned(project, server):
+    answers = iter([answer(429, Retry_After=1), answer(503), QuietFiles.do_GET])
+    server.planted[CHILD] = lambda handler: next(answers)(handler)
+    verdict = audit(project, server)
+    assert (verdict["ok"], verdict["counts"]) == (True, {"retried": 1})
+
+
+@pytest.mark.parametrize("requests", [1, 3, 5])
+def test_a_spent_budget_of_requests(project, server, requests):
+    verdict = audit(project, server, "--max-requests", str(requests), "--pages", "all")
+    assert (verdict["ok"], verdict["partial"], verdict["truncated"]) == (False, True, True)
+    assert verdict["stopReason"] == "requests"
+    assert server.requests.total() <= requests
+
+
+@pytest.mark.parametrize("start", [b"HTTP/1.0 200 OK\r\n\r\n", b"HTTP/1.0 200 OK\r\nSlow: "])
+def test_a_server_that_drips_spends_the_seconds(project, server, start):
+    def drip(handler):
+        handler.wfile.write(start)
+        while not server.ending.wait(0.1):
+            handler.wfile.write(b" ")
+
+    server.planted[CHILD] = drip
+    verdict = audit(project, server, "--max-seconds", "1.5")
+    assert (verdict["ok"], verdict["partial"], verdict["stopReason"]) == (False, True, "seconds")
+
+
+def test_concurrency_is_bounded(project, servers):
+    project.configure(["en"]).routes(*(f"en /{at}" for at in range(12))).build()
+    server, slots, refused = servers(project / "site"), threading.Semaphore(2), []
+
+    def guarded(handler):
+        if slots.acquire(blocking=False):
+            time.sleep(0.02)
+            slots.release()
+        else:
+            refused.append(handler.path)
+        answer(200)(handler)
+
+    server.planted = {f"/{at}": guarded for at in range(12)}
+    assert audit(project, server, "--pages", "9", "--concurrency", "2")["pages"]["fetched"] == 9
+    assert refused == []
+
+
+@pytest.mark.parametrize(
+    ("kind", "respond", "rates"),
+    [
+        ("no-page", answer(404), (1 / 3, 0)),
+        ("unreadable", answer(403), (1 / 3, 0)),
+        ("redirect", answer(301, Location="/de/a/"), (0, 1 / 3)),
+        ("noindex", answer(200, page(NOINDEX).encode()), (0, 0)),
+        ("noindex", answer(200, X_Robots_Tag="googlebot: noindex"), (0, 0)),
+        ("canonical", answer(200, gzip.compress(page(canonical("/")).encode())), (0, 0)),
+        (
+            "canonical",
+            answer(200, Link='</>; rel="canonical"', Content_Type="application/pdf"),
+            (0, 0),
+        ),
+    ],
+)
+def test_pages(project, server, kind, respond, rates):
+    server.planted["/de/b/"] = respond
+    verdict = audit(project, server, "--pages", "all")
+    assert found(verdict, kind) == [f"{ORIGIN}/de/b/"]
+    assert (verdict["pages"]["errorRate"], verdict["pages"]["redirectRate"]) == rates
+
+
+@pytest.mark.parametrize(
+    ("respond", "counts"),
+    [
+        (answer(200, b"User-agent: *\nDisallow: /de/"), {"blocked": 2, "not-in-robots": 1}),
+        (answer(404), {"not-in-robots": 1}),
+        (answer(500), {"unreadable": 1}),
+    ],
+)
+def test_robots(project, server, respond, counts):
+    server.planted["/robots.txt"] = respond
+    assert audit(project, server, "--retries", "0")["counts"] == counts
+
+
+def test_a_servers_text_cannot_drive_the_terminal(project, server):
+    server.planted[CHILD] = answer(
+        200, deployed(server).replace(b"https://example.com/de/b", b"&#155;2J")
+    )
+    text = project.tool("audit", ORIGIN, "--via", server.origin, code=1).says("\\x9b2J").text
+    assert "\x9b" not in text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "the URL to audit: is missing"),
+        (["--url", "https://example.org/"], "is no tree of this site"),
+        (["--url", ORIGIN, "--pages", "some"], "--pages: 'some' is out of range"),
+        (["--url", ORIGIN, "--concurrency", "0"], "from 1 to 32"),
+    ],
+)
+def test_refusals_ask_nothing(project, server, arguments, message):
+    project.doit("audit", "--via", server.origin, *arguments, code=1).says(message)
+    assert not server.requests
+
+
+def test_without_a_manifest_it_cannot_vouch(project, server):
+    shutil.rmtree(project / ".pagedeck")
+    project.doit("audit", "--url", ORIGIN, "--via", server.origin, code=1).says(
+        "pagedeck-tasks audit"
+    )
+
+
+@pytest.mark.parametrize(("generator", "files", "urls"), [(hugo, 3, 11), (mkdocs, 1, 9)])
+def test_a_generators_own_sitemaps(project, servers, generator, files, urls):
+    project.run(*generator(project))
+    server = servers(project / "site")
+    for url in (ORIGIN, f"{ORIGIN}/sitemap.xml"):
+        verdict = audit_any(project, server, url, "--pages", "all")
+        assert not verdict["partial"]
+        assert len(verdict["children"]) == files
+        assert sum(each["unique"] for each in verdict["children"]) == urls
+        assert found(verdict, "noindex") == [f"{ORIGIN}/secret/"]
+
+
+# `user` counts only when the tests run as root, whose temporary folders no one else may read.
+NGINX = """
+daemon off; user root; pid nginx.pid; error_log stderr;
+events {{}}
+http {{
+    access_log off; gzip on; gzip_types *; types {{ text/html html; text/xml xml; }}
+    client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
+    uwsgi_temp_path .; scgi_temp_path .;
+    server {{ listen 127.0.0.1:{port}; return 421; }}
+    server {{ listen 127.0.0.1:{port}; server_name example.com; root site; }}
+    server {{ listen 127.0.0.1:{port}; server_name example.de; root site/example.de; }}
+}}
+"""
+
+
+@contextmanager
+def nginx(project):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
+        project.write("nginx.conf", NGINX.format(port=port))
+        # nginx takes over the sockets named in NGINX, so no other process can get the port first.
+        listener.setblocking(False)
+        process = project.start(
+            *(program("nginx"), "-p", project.root, "-c", "nginx.conf", "-e", "stderr"),
+            env={"NGINX": f"{listener.fileno()};"},
+            pass_fds=[listener.fileno()],
+        )
+    with process:
+        try:
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            process.terminate()
+
+
+def test_both_trees_of_the_example_behind_nginx(example):
+    example.build()
+    with nginx(example) as via:
+        for url, urls in ((ORIGIN, 6), ("https://example.de/", 2)):
+            verdict = example.findings(
+                "audit", "--url", url, "--via", via, "--pages", "all", code=0
+            )
+            assert verdict["pages"]["fetched"] == urls
+            assert verdict["counts"] == {"not-in-robots": 1}
+        (example / "site/example.de/sitemap-de.xml").unlink()
+        assert example.findings("audit", "--url", url, "--via", via, code=1)["partial"]

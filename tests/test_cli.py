@@ -1,0 +1,145 @@
+"""`pagedeck-tasks init` and `why`."""
+
+import shutil
+import tomllib
+
+import pytest
+
+from harness import NOINDEX, ORIGIN, alternates, canonical, page
+
+
+@pytest.fixture
+def bare(project):
+    shutil.rmtree(project.root)
+    return project
+
+
+def in_language(tag, head=""):
+    return page(head).replace("<html>", f'<html lang="{tag}">')
+
+
+def init(project, origin=ORIGIN):
+    project.tool("init", "site", "--origin", origin, "--pattern", "suffix")
+    project.config = tomllib.loads((project / "config/pagedeck.toml").read_text())
+    return project.config
+
+
+def test_locales_are_told_from_folders_that_only_look_like_them(bare):
+    english = ["index.html", "about.html", "it/index.html", "api/index.html", "doc/about.html"]
+    bare.html(
+        dict.fromkeys(english, in_language("en")),
+        "de/about.html",
+        {"pt_BR/x.html": in_language("pt")},
+    )
+    config = init(bare)
+    assert config["locales"] == {"en": {"prefix": ""}, "de": {}, "pt_BR": {}}
+    assert config["build"]["xDefault"] == "en"
+    bare.doit()
+    assert len(bare.paths()) == 7
+
+
+def test_base_prefixes_and_tags_come_from_the_pages(bare):
+    urls = {"en-US": f"{ORIGIN}/docs/", "de": f"{ORIGIN}/docs/deutsch/"}
+    for name, tag in (("index.html", "en-US"), ("deutsch/index.html", "de")):
+        bare.html({name: page(canonical(urls[tag]) + alternates(**urls))})
+    config = init(bare)
+    assert config["build"]["base"] == "/docs"
+    assert config["locales"] == {"en-US": {"prefix": ""}, "de": {"prefix": "/deutsch"}}
+    bare.doit()
+
+
+def test_a_path_in_the_origin_is_the_base(bare):
+    assert init(bare.html("index.html"), f"{ORIGIN}/docs/")["build"]["base"] == "/docs"
+    bare.doit()
+    assert bare.paths() == ["/docs/"]
+
+
+def test_a_second_domain_inside_the_tree(example):
+    shutil.rmtree(example / "config")
+    (example / "dodo.py").unlink()
+    assert init(example)["locales"]["de"] == {"domain": "example.de", "dir": "site/example.de"}
+    example.doit().says("Checked 8 URLs in 3 sitemaps: 0 errors, 0 notes")
+
+
+def test_the_index_takes_a_free_name(bare):
+    bare.html("index.html", {"sitemap.xml": "<urlset/>"})
+    assert init(bare)["build"]["sitemap"]["index"] == "sitemap_index.xml"
+    bare.doit()
+
+
+def test_it_asks_for_the_pattern(bare):
+    arguments = "init", "site", "--origin", ORIGIN
+    bare.html("index.html").tool(*arguments, code=3).says("--pattern")
+    assert list(bare.files(".")) == ["site/index.html"]
+    with bare.write("answer", "directory\n").open() as answer:
+        bare.tool(*arguments, stdin=answer)
+    assert 'pattern = "directory"' in (bare / "config/pagedeck.toml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("existing", "arguments", "message"),
+    [
+        ("dodo.py", ["site", "--origin", ORIGIN], "dodo.py: already exists"),
+        ("config/pagedeck.toml", ["site", "--origin", ORIGIN], "already exists"),
+        ("other/a.css", ["other", "--origin", ORIGIN], "holds no public HTML"),
+        ("notes", ["public", "--origin", ORIGIN], "public: cannot be read"),
+        ("notes", ["site", "--origin", "example.com"], "--origin"),
+    ],
+)
+def test_a_refusal_writes_nothing(bare, existing, arguments, message):
+    bare.html("index.html").write(existing, "mine")
+    before = bare.files(".")
+    bare.tool("init", *arguments, "--pattern", "suffix", code=3).says(message)
+    assert bare.files(".") == before
+
+
+@pytest.mark.parametrize(
+    ("url", "answers"),
+    [
+        (
+            "https://example.de/preise/",
+            ["is listed", "site/example.de/sitemap-de.xml\n", "/fr/tarifs/"],
+        ),
+        ("/fr/care/", ["fallback copy from en", "config/routes.csv, line 4"]),
+        (f"{ORIGIN}/care", ["en has no such page", f"but this is: {ORIGIN}/care/"]),
+        (f"{ORIGIN}/plans-b/", ["not listed: it is an experiment arm"]),
+        (f"{ORIGIN}/fr/404.html", ["a fallback copy of a page that is a not-found page in en"]),
+        ("https://example.org/?a=b", ["not listed: the site is at https://example.com/"]),
+    ],
+)
+def test_why_with_a_table(example, url, answers):
+    example.build()
+    example.tool("why", url).says(*answers)
+
+
+@pytest.mark.parametrize(
+    ("url", "answers"),
+    [
+        (
+            "/café/index.html",
+            [f"is listed as {ORIGIN}/caf%C3%A9/", "after the next `doit sitemap`"],
+        ),
+        ("/de/x.html", ["it is marked noindex", "site/de/x.html"]),
+        ("/print.html", ["canonical names another page", f"leads to: {ORIGIN}/caf%C3%A9/"]),
+        ("/drafts/a.html", ["excluded by build.exclude"]),
+    ],
+)
+def test_why_with_html(built_site, url, answers):
+    built_site.set({"build.exclude": ["drafts"]}).html("café/index.html", "drafts/a.html")
+    built_site.html({"de/x.html": page(NOINDEX), "print.html": page(canonical("café/"))})
+    built_site.tool("why", url).says(*answers)
+
+
+def test_why_uses_the_dodo_files_function_and_names_the_shard(project):
+    project.configure(["en"], {"maxUrls": 5})
+    project.dodo(arguments=", routes=lambda: ({'locale': 'en', 'path': n} for n in range(20))")
+    project.build()
+    (shard,) = (name for name in project.children() if f"{ORIGIN}/7" in project.locs(name))
+    project.tool("why", f"{ORIGIN}/7").says(f"site/{shard}\n")
+
+
+def test_why_refuses(project):
+    project.tool("why", "about", code=3).says("Give a full URL")
+    project.set({"build.orign": "x"}).tool("why", "/", code=3).says("Did you mean 'origin'")
+    (project / "dodo.py").unlink()
+    project.tool("why", "/", code=3).says("dodo.py: is not in this folder")

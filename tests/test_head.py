@@ -1,0 +1,111 @@
+"""`doit head`."""
+
+import re
+
+import pytest
+from lxml import html
+
+from harness import ORIGIN, alternates, canonical, page
+
+BLOCK = re.compile(b"<!-- pagedeck-tasks start -->.*?<!-- pagedeck-tasks end -->", re.DOTALL)
+
+
+@pytest.fixture
+def site(built_site):
+    return built_site.set({"build.head": {}, "build.xDefault": "en"})
+
+
+def links(project, name):
+    found = html.parse(project / "site" / name).find("head").iter("link")
+    return [(a.get("hreflang", "canonical"), a.get("href").removeprefix(ORIGIN)) for a in found]
+
+
+def test_without_the_table_no_page_is_touched(built_site):
+    before = built_site.html("a.html").identities()
+    assert "head" not in built_site.doit().tasks
+    assert built_site.identities()["a.html"] == before["a.html"]
+    built_site.doit("head", code=3)
+
+
+def test_it_adds_what_a_page_lacks_and_then_rests(site):
+    own = canonical("/a.html") + alternates(DE="/de/a.html")
+    site.html({"a.html": page(own)}, "de/a.html", "404.html")
+    assert site.doit("-n", "2").tasks[-2:] == ["head", "check"]
+    versions = [("en", "/a.html"), ("x-default", "/a.html")]
+    assert links(site, "a.html") == [("canonical", "/a.html"), ("DE", "/de/a.html"), *versions]
+    assert links(site, "de/a.html") == [
+        ("canonical", "/de/a.html"),
+        ("de", "/de/a.html"),
+        *versions,
+    ]
+    assert b'content="noindex"' in site.files()["404.html"]
+    before = site.identities()
+    assert site.doit().says("0 pages").ran == set()
+    assert {name for name, now in site.identities().items() if now != before[name]} == {
+        "sitemap.xml"
+    }
+
+
+SHAPES = {
+    "plain": page().encode(),
+    "minified": b"<!doctype html><html lang=en><meta charset=utf-8><title>a</title><p>Text",
+    "no-head": b"<p>Text",
+    "windows": b"\xef\xbb\xbf" + page("\r\n", "é\r\n").encode(),
+    "euc-kr": page('<meta charset="euc-kr">', "한글").encode("euc-kr") + b"\xff",
+    "tricky": page(
+        '<script>"</head>"</script><!-- </head> --><meta content="a>b" name=x>'
+    ).encode(),
+    "xhtml": b'<?xml version="1.0"?>\n<html xmlns="http://www.w3.org/1999/xhtml"><HEAD></HEAD></html>',
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_no_byte_outside_the_block_changes(site, shape):
+    site.write("site/a.html", SHAPES[shape]).chmod(0o640)
+    site.doit()
+    assert BLOCK.sub(b"", site.files()["a.html"]) == SHAPES[shape]
+    assert links(site, "a.html") == [("canonical", "/a.html")]
+    assert (site / "site/a.html").stat().st_mode & 0o777 == 0o640
+    site.doit("clean", "head")
+    assert site.files()["a.html"] == SHAPES[shape]
+
+
+def test_utf16(site):
+    site.html({"a.html": page().encode("utf-16")}).doit()
+    text = site.files()["a.html"].decode("utf-16")
+    assert f'href="{ORIGIN}/a.html"/>\n<!-- pagedeck-tasks end --></head>' in text
+
+
+def test_it_does_not_feed_on_its_own_output(site):
+    site.html("a.html", "de/a.html").doit()
+    (site / "site/de/a.html").rename(site / "site/de/b.html")
+    site.set({"build.origin": "https://example.org"}).doit()
+    assert site.entries() == {f"https://example.org/{name}": {} for name in ("a.html", "de/b.html")}
+    assert links(site, "de/b.html") == [("canonical", "https://example.org/de/b.html")]
+    site.set({"build.exclude": ["b.html"]}).doit()
+    assert site.files()["de/b.html"] == page().encode()
+
+
+def test_a_symlink_is_never_written_through(site):
+    outside = site.write("outside.html", page())
+    site.html("a.html", "de/index.html")
+    (site / "site/de/a.html").symlink_to("../a.html")
+    (site / "site/b.html").symlink_to(outside)
+    site.doit()
+    assert outside.read_text() == page()
+    assert (site / "site/de/a.html").is_symlink()
+    assert [tag for tag, _ in links(site, "a.html")] == ["de", "en", "x-default"]
+
+
+def test_with_a_table_it_pairs_by_key_and_gives_an_arm_its_primarys_links(site):
+    experiment = {"locale": "en", "path": "/plans", "arms": ["/plans-b"]}
+    site.set({"build.routes": "config/routes.csv", "build.routing.experiments": [experiment]})
+    site.routes("en /plans k", "en /plans-b", "de /preise k", columns="locale,path,key")
+    site.html("plans.html", "plans-b/index.html", "de/preise/index.html").doit()
+    assert links(site, "plans-b/index.html") == links(site, "plans.html")
+    assert links(site, "plans.html")[:2] == [("canonical", "/plans"), ("de", "/de/preise")]
+
+
+def test_what_a_killed_run_left_is_removed(site):
+    site.html("deep/down/a.html", "deep/down/.pagedeck-1-1.tmp").doit()
+    assert not any(name.endswith(".tmp") for name in site.files())

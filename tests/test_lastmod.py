@@ -1,0 +1,320 @@
+"""Dates, `doit stamp`, sections and gzip."""
+
+import difflib
+import gzip
+import os
+import pty
+import termios
+from contextlib import suppress
+
+import pytest
+
+from harness import BIN, NOINDEX, ORIGIN, assert_valid, page, pages
+
+FILE = "config/lastmod.toml"
+COLUMNS = "locale,path,digest,lastmod"
+DAY_1, DAY_2 = "2020-01-02T00:00:00Z", "2020-01-03T00:00:00Z"
+
+
+def stamp(project, day, *more, **options):
+    clock = {"SOURCE_DATE_EPOCH": str(1_577_836_800 + 86_400 * day)}
+    return project.doit(*more or ("stamp", "sitemap"), env=clock, **options)
+
+
+def dates(project, names=None):
+    items = (item for name in names or project.children() for item in project.xml(name))
+    return {item[0].text.removeprefix(ORIGIN): item.findtext("{*}lastmod") for item in items}
+
+
+@pytest.fixture
+def declared(project):
+    return project.configure(["en"], {"lastmod": "declared"})
+
+
+@pytest.fixture
+def content(project):
+    project.configure(sitemap={"lastmod": "content"})
+    stamp(project.routes("en /a 1 2019-05-06", "de /a 1", "en /b 1", columns=COLUMNS), 1)
+    return project
+
+
+def test_declared_dates_in_a_table(declared):
+    spellings = {
+        "2020-01-02": "2020-01-02",
+        "2020/1/2": "2020-01-02",
+        "2020-01-02 03:04:05+00": "2020-01-02T03:04:05Z",
+        "2020-01-02 03:04:05.678 +0130": "2020-01-02T01:34:05Z",
+        "2020-01-02T23:04-05:00": "2020-01-03T04:04:00Z",
+        "2020-01-02 3:04:05 UTC": "2020-01-02T03:04:05Z",
+        "\\N": None,
+    }
+    rows = [("en", f"/{at}", text) for at, text in enumerate(spellings)]
+    declared.routes(*rows, columns="locale,path,Last-Mod").doit()
+    assert list(dates(declared).values()) == list(spellings.values())
+    assert_valid(declared, declared.files())
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("2020-01-02 03:04:05", "is a time without a zone"),
+        ("2999-01-01", "is over 24 hours ahead"),
+        ("03/04/2020", "could be day first or month first"),
+        ("2020-02-30", "is no day or time"),
+        ("43831", "is no date"),
+    ],
+)
+def test_a_date_that_cannot_be_trusted(declared, text, message):
+    declared.routes(("en", "/a", text), columns="locale,path,lastmod")
+    declared.fail().says(f"line 2: lastmod {text!r} {message}")
+    declared.set({"build.sitemap.lastmod": None}).build()
+    assert dates(declared) == {"/a": None}
+
+
+def test_dates_from_a_function(declared):
+    rows = "[{'locale': 'en', 'path': n, 'lastmod': d} for n, d in enumerate(days)]"
+    days = "days = [date(2020, 1, 2), datetime(2020, 1, 2, tzinfo=UTC)]"
+    declared.dodo(f"from datetime import *\n{days}", f", routes=lambda: {rows}")
+    declared.build()
+    assert dates(declared) == {"/0": "2020-01-02", "/1": DAY_1}
+
+
+def test_declared_dates_in_html(declared):
+    meta = '<meta property="article:modified_time" content="{}">'.format
+    data = '<script type="application/ld+json">{}</script>'.format
+    declared.set({"build.routes": None}).html(
+        {
+            "a.html": page(meta("2020-01-02T01:00:00+01:00")),
+            "b.html": page(body=data('{"@graph": [{}, {"dateModified": "2020-01-02"}]}')),
+            "c.html": page(data("{broken") + data('{"comment": {"dateModified": "2020-01-02"}}')),
+            "d.html": page(meta("0001-01-01T00:00:00+00:00")),
+        }
+    ).doit()
+    assert list(dates(declared).values()) == [DAY_1, "2020-01-02", None, None]
+    declared.html({"d.html": page(meta("03/04/2020"))}).fail().says(
+        "site/d.html: date '03/04/2020'"
+    )
+
+
+def test_a_fallback_copy_has_its_originals_date(declared):
+    declared.set({"locales.de.fallback": "en"}).routes(
+        "en /a 2020-01-02", columns="locale,path,lastmod"
+    )
+    declared.build()
+    assert dates(declared) == {"/de/a": "2020-01-02", "/en/a": "2020-01-02"}
+
+
+def test_the_first_stamp_gives_pages_their_declared_date_or_none(content):
+    assert dates(content) == {"/de/a": None, "/en/a": "2019-05-06", "/en/b": None}
+    assert dates(content, ["sitemap.xml"]) == {"/sitemap-de.xml": DAY_1, "/sitemap-en.xml": DAY_1}
+    assert_valid(content, content.files())
+
+
+@pytest.mark.parametrize("options", [[], ["-n", "2"]])
+def test_a_new_date_rewrites_only_its_own_file(content, options):
+    before, identities = (content / FILE).read_text().splitlines(), content.identities()
+    content.routes("en /a 1", "de /a 2", "en /b 1", columns=COLUMNS)
+    assert stamp(content, 2, *options, "sitemap", "stamp").says(
+        "Dated 1 page and 1 sitemap"
+    ).ran == {"de"}
+    content.info("de").says(f"1 page with another lastmod in de: /a (none -> {DAY_2})")
+    assert content.identities()["sitemap-en.xml"] == identities["sitemap-en.xml"]
+    assert dates(content, ["sitemap.xml"]) == {"/sitemap-de.xml": DAY_2, "/sitemap-en.xml": DAY_1}
+    diff = difflib.ndiff(before, (content / FILE).read_text().splitlines())
+    assert len([line for line in diff if line.startswith("+")]) == 2
+
+
+def test_only_stamp_writes_and_an_unstamped_page_has_no_date(content):
+    before = (content / FILE).read_bytes()
+    content.routes("en /a 2", "de /a 1", "en /b 1", columns=COLUMNS)
+    content.doit().says("[unstamped]", f"{ORIGIN}/en/a in {FILE}")
+    assert dates(content)["/en/a"] is None
+    assert dates(content, ["sitemap.xml"]) == {"/sitemap-de.xml": DAY_1, "/sitemap-en.xml": None}
+    content.doit("clean", "--clean-all")
+    assert (content / FILE).read_bytes() == before
+
+
+def test_a_stamp_with_nothing_to_date_leaves_the_file(content):
+    before = content.write(
+        FILE, "\ufeff" + (content / FILE).read_text().replace("\n", "\r\n")
+    ).stat()
+    assert stamp(content, 2).says("is up to date").ran == set()
+    assert (content / FILE).stat().st_ino == before.st_ino
+
+
+def test_format_version_1_opens(content):
+    content.write(
+        FILE,
+        'version = 1\nmethod = "digest column"\n\n[pages.en]\n'
+        '"/a" = "d63bd9a826af91c1 2001-02-03"\n"/b" = "d63bd9a826af91c1"\n\n[files]\n\n[end]\n',
+    )
+    stamp(content, 2)
+    assert dates(content) == {"/de/a": DAY_2, "/en/a": "2001-02-03", "/en/b": None}
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text.replace('"/b"', '<<<<<<< HEAD\n"/b"'), "holds a merge conflict"),
+        (lambda text: text[: text.index('"/b"')], "is cut short"),
+        (lambda text: text[:-50], "is not valid TOML"),
+        (lambda text: "", "is cut short"),
+        (lambda text: text.replace("2019-05-06", "2019-05-66"), "is not a digest and a date"),
+        (lambda text: text.replace("[files]", "[filez]"), "unknown key 'filez'"),
+        (lambda text: text.replace("version = 1", "version = 2"), "Upgrade pagedeck-tasks"),
+    ],
+)
+def test_a_damaged_file_is_a_clear_error_and_is_never_overwritten(content, damage, message):
+    before, damaged = content.files(), damage((content / FILE).read_text())
+    content.write(FILE, damaged)
+    stamp(content, 2, "stamp", code=1).says(FILE, message)
+    content.fail().says(FILE, message)
+    assert (content / FILE).read_text() == damaged
+    assert content.files() == before
+
+
+def test_a_stamp_that_is_killed_or_refused_loses_nothing(content):
+    before = (content / FILE).read_bytes()
+    content.routes("en /a 2", "de /#", columns=COLUMNS)
+    stamp(content, 2, "stamp", code=1).says("has a fragment")
+    content.routes("en /a 2", columns=COLUMNS)
+    content.doit("stamp", env={"SOURCE_DATE_EPOCH": "today"}, code=1).says("SOURCE_DATE_EPOCH")
+    kill = "event == 'os.rename' and args[1].endswith('lastmod.toml') and os.kill(os.getpid(), 9)"
+    content.dodo(f"import os, sys; sys.addaudithook(lambda event, args: {kill})")
+    stamp(content, 2, "stamp", code=-9)
+    assert (content / FILE).read_bytes() == before
+    content.dodo()
+    stamp(content, 2)
+    assert sorted(content.files("config")) == ["lastmod.toml", "pagedeck.toml", "routes.csv"]
+
+
+def test_a_broken_export_drops_no_dates(content):
+    stamp(content.routes(*(f"{row} 1" for row in pages("en", 100)), columns=COLUMNS), 2)
+    stamp(content.routes("en /p1 1", columns=COLUMNS), 3, "stamp", code=1).says("stamp shrink=yes")
+    stamp(content, 3, "stamp", "shrink=yes")
+
+
+def test_a_digest_can_be_any_text_and_stays_out_of_the_file(content):
+    stamp(content.routes(("en", '/"q"', 'secret "body"\n'), columns=COLUMNS), 2)
+    assert dates(content) == {"/en/%22q%22": DAY_2}
+    assert "secret" not in (content / FILE).read_text()
+
+
+def test_with_lastmod_off_stamp_writes_nothing(project):
+    project.routes("en /a").doit("stamp").says("nothing to date")
+    assert not (project / FILE).exists()
+
+
+SUBSTANCE = [
+    ("<p>some thing</p>", "<p>something</p>", True),
+    ("<p>a</p>\n<p>b  <b>c</b></p>", "<p>a<p>b <strong>c</strong><!-- built today -->", False),
+    (
+        "<header>1</header><aside>1</aside>a",
+        "<footer>2</footer><div role=navigation>2</div>a",
+        False,
+    ),
+    ("1<main>a<nav>1</nav><script>1</script></main>", "2<main>a<style>2</style></main>", False),
+    ("<main>1<article>a</article></main>", "<main>2<article>a</article></main>", False),
+    ("<article><header>1</header>a</article>", "<article><header>2</header>a</article>", True),
+    (
+        "<main><article>a</article><article>1</article>",
+        "<main><article>a</article><article>2",
+        True,
+    ),
+]
+
+
+def test_what_moves_a_pages_date(built_site):
+    built_site.set({"build.sitemap.lastmod": "content"})
+    for day in (0, 1):
+        stamp(
+            built_site.html(
+                {f"{at}.html": page(body=row[day]) for at, row in enumerate(SUBSTANCE)}
+            ),
+            day,
+        )
+    assert [date == DAY_1 for date in dates(built_site).values()] == [row[2] for row in SUBSTANCE]
+
+
+def test_settings_and_a_spell_of_noindex_keep_the_dates(built_site):
+    def write(text, around, head=""):
+        body = f"{around}<div class=text>{text}</div>"
+        return built_site.html(
+            {"a/index.html": page(head, body)}, {"b.html": page(body="<p class=text>")}
+        )
+
+    built_site.set({"build.sitemap.lastmod": "content"})
+    stamp(write("one", "1"), 0)
+    stamp(write("two", "1"), 1)
+    stamp(
+        built_site.set({"build.sitemap.contentSelector": ".text", "build.trailingSlash": "never"}),
+        2,
+    )
+    stamp(write("two", "2", NOINDEX), 3)
+    stamp(write("two", "3"), 4)
+    assert dates(built_site) == {"/a": DAY_1, "/b.html": None}
+    built_site.set({"build.sitemap.contentSelector": ".txet"}).fail().says("matches nothing")
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"lastmod": "mtime"}, "Use 'declared' or 'content'"),
+        ({"contentSelector": "div >"}, "is not a selector"),
+        ({"sections": {"feed": "/feed/"}}, "could be a shard's id"),
+        ({"sections": {"a.b": "/x/"}}, "not under a plain name"),
+        ({"sections": {"all": "/"}}, "is the whole site"),
+        ({"sections": {"blog": "/blog", "news": "blog/"}}, "repeats section 'blog'"),
+    ],
+)
+def test_refusals(project, settings, message):
+    project.configure(sitemap=settings).build(code=3).says(message)
+
+
+def test_sections(project):
+    project.configure(sitemap={"sections": {"blog": "/blog/", "old": "/blog/old"}})
+    rows = "en /blog", "en /blog/a k", "en /blog/old/b", "en /blogger", "de /tagebuch/a k"
+    project.routes(*rows, columns="locale,path,key").doit()
+    assert {name: len(project.locs(name)) for name in project.children()} == {
+        "sitemap-de.xml": 1,
+        "sitemap-en.blog.xml": 2,
+        "sitemap-en.old.xml": 1,
+        "sitemap-en.xml": 1,
+    }
+    assert_valid(project, project.files())
+
+
+def test_gzip_is_reproducible(project):
+    plain = project.routes(*pages("en de", 50)).first_build()["sitemap-en.xml"]
+    project.set({"build.sitemap.gzip": True}).doit()
+    packed = project.files()["sitemap-en.xml.gz"]
+    assert gzip.decompress(packed) == plain.replace(b"en.xml", b"en.xml.gz")
+    assert packed[3:8] == bytes(5), "no name and no time"
+    assert f"bytes = {len(plain) + 3}\n" in (project / ".pagedeck/manifest.toml").read_text()
+    project.assert_as_first_build()
+    assert_valid(project, project.files())
+
+
+def test_the_byte_cap_counts_uncompressed_bytes(project):
+    project.configure(["en"], {"gzip": True}).routes(
+        *(f"en /{n}{'x' * 1900}" for n in range(28_000))
+    )
+    project.build()
+    assert len(project.children()) == 16
+    assert sum(map(len, project.files().values())) < 2**20
+
+
+def test_a_long_scan_shows_progress_on_a_terminal_only(built_site):
+    slow = "event == 'open' and str(args[0]).endswith('/slow.html') and time.sleep(0.7)"
+    built_site.dodo(f"import sys, time; sys.addaudithook(lambda event, args: {slow})")
+    assert built_site.html("slow.html").build().err == ""
+    built_site.html("slow.html")
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    shown = b""
+    with built_site.start(BIN / "doit", "sitemap", stdout=terminal, stderr=terminal):
+        os.close(terminal)
+        with open(screen, "rb", buffering=0) as stream, suppress(OSError):
+            while chunk := stream.read(4096):
+                shown += chunk
+    assert b"Reading pages" in shown
