@@ -45,15 +45,18 @@ def total(faults: Sequence[Fault]) -> int:
     return sum(1 + fault.more for fault in faults)
 
 
+def refusal_of(error: OSError, action: str, place: str) -> Refusal:
+    """What the operating system refused, as a fault of `place` and without a traceback."""
+    remedy = "Check the path, its permissions and the free space on its disk, then run again."
+    return Refusal(Fault(place, f"cannot be {action}: {error.strerror or error}", remedy))
+
+
 @contextmanager
 def refusing(action: str, place: str) -> Iterator[None]:
-    """Tell what the operating system refused as a fault of `place`, without a traceback."""
     try:
         yield
     except OSError as error:
-        problem = f"cannot be {action}: {error.strerror or error}"
-        remedy = "Check the path, its permissions and the free space on its disk, then run again."
-        raise Refusal(Fault(place, problem, remedy)) from None
+        raise refusal_of(error, action, place) from None
 
 
 def not_utf8(place: str) -> Fault:

@@ -68,12 +68,23 @@ def init(folder: str, address: str, pattern: str | None) -> str:
 
 def _read(folder: str) -> dict[str, Facts]:
     with refusing("read", folder):
-        names = list(walk(folder, followed=os.listdir(folder)).stamps)
+        names = list(walk(folder, followed=_folders(folder)).stamps)
     files = public(dict(read_pages(folder, names, Depth(), parallel=True)))
     if not files:
         remedy = "Build the site first, and name the folder that you deploy."
         raise Refusal(Fault(folder, "holds no public HTML page", remedy))
     return files
+
+
+def _folders(folder: str) -> list[str]:
+    """Any of them may be a locale's, but for a link that leads back up."""
+    inside = os.path.realpath(folder) + os.sep
+    paths = {name: os.path.realpath(os.path.join(folder, name)) for name in os.listdir(folder)}
+    return [
+        n
+        for n, path in paths.items()
+        if os.path.isdir(path) and not inside.startswith(path + os.sep)
+    ]
 
 
 def _settings(

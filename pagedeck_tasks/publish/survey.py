@@ -1,5 +1,9 @@
 """One look at pages and files, from which every locale's job follows."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from pagedeck_tasks.config.model import Locale
 from pagedeck_tasks.faults import Fault, Refusal
 from pagedeck_tasks.progress import progress
@@ -12,6 +16,19 @@ from pagedeck_tasks.store.state import State
 from pagedeck_tasks.store.workers import in_threads
 
 
+@contextmanager
+def _without_gc() -> Iterator[None]:
+    """Pages are many small objects without cycles, which the collector would visit in vain."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_gc()
 def survey(project: Project, may_shrink: bool) -> dict[str, Job]:
     records = {code: load_record(project.state, code) for code in project.config.locales}
     try:

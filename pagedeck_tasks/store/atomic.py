@@ -4,11 +4,12 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from io import FileIO
 from itertools import count
 from typing import BinaryIO
 
 from pagedeck_tasks import limits
-from pagedeck_tasks.faults import Fault, Refusal, refusing
+from pagedeck_tasks.faults import Fault, Refusal, refusal_of
 
 WORLD_READABLE = 0o644
 TEMPORARY = re.compile(r"\.pagedeck-\d+-\d+\.tmp")
@@ -65,11 +66,14 @@ def read_file(path: str) -> bytes | None:
 
 def read_limited(root: str, file: str, most: int) -> bytes:
     """The bytes of one of the user's files, or a refusal if it is unreadable or past its limit."""
-    with refusing("read", file), open(os.path.join(root, file), "rb", buffering=0) as stream:
-        if os.fstat(stream.fileno()).st_size > most:
-            problem = f"is over the limit of {most // limits.MIB:,} MiB"
-            raise Refusal(Fault(file, problem, "Check that it is the right file, or move it away."))
-        return stream.read()
+    try:
+        with FileIO(f"{root}/{file}") as stream:
+            if os.fstat(stream.fileno()).st_size <= most:
+                return stream.readall()
+    except OSError as error:
+        raise refusal_of(error, "read", file) from None
+    problem = f"is over the limit of {most // limits.MIB:,} MiB"
+    raise Refusal(Fault(file, problem, "Check that it is the right file, or move it away."))
 
 
 def update_file(path: str, data: bytes) -> None:

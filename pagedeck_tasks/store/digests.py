@@ -1,7 +1,7 @@
 """Files' blake3 digests, and the stamps that may spare working one out again.
 
-A stamp holds size, mtime, ctime and inode. It is worthless if the file could change again within
-the same tick of the file system's clock, so a file that young gets none.
+A stamp is a hash of size, mtime, ctime and inode. It is worthless if the file could change again
+within the same tick of the file system's clock, so a file that young gets none.
 """
 
 import os
@@ -13,25 +13,27 @@ from blake3 import blake3
 _SECOND = 10**9
 _FINE_TICK = _SECOND // 50
 _COARSE_TICK = 2 * _SECOND
+_NEVER_YOUNG = 1 << 64
+_HAS_CTIME = os.name != "nt"  # there it is the time of creation, so an edit can hide
 _BLOCK = 1 << 22
 
 
 class Known(NamedTuple):
     digest: str
-    stamp: str = ""
+    stamp: int = 0
 
 
-def stamp_of(status: os.stat_result, now: int) -> str:
-    """Empty if there can be none. `now` is a `time.time_ns()` from before the `stat`."""
+def stamp_of(status: os.stat_result, now: int) -> int:
+    """0 if there can be none. `now` is a `time.time_ns()` from before the `stat`."""
     changed = status.st_ctime_ns
-    if changed + (_FINE_TICK if changed % _SECOND else _COARSE_TICK) > now:
-        return ""
-    return _facts(status)
+    if not _HAS_CTIME or changed + (_FINE_TICK if changed % _SECOND else _COARSE_TICK) > now:
+        return 0
+    return hash((status.st_size, status.st_mtime_ns, changed, status.st_ino))
 
 
 def still_holds(path: str, known: Known) -> bool:
     try:
-        return bool(known.stamp) and known.stamp == _facts(os.stat(path))
+        return bool(known.stamp) and known.stamp == stamp_of(os.stat(path), _NEVER_YOUNG)
     except OSError:
         return False
 
@@ -58,10 +60,4 @@ def backdate(path: str) -> None:
 def just_written(path: str, digest: str) -> Known:
     """A file that we wrote and backdated can be stamped at once, unless the clock is coarse."""
     status = os.stat(path)
-    return Known(digest, _facts(status) if status.st_ctime_ns % _SECOND else "")
-
-
-def _facts(status: os.stat_result) -> str:
-    if os.name == "nt":
-        return ""  # its ctime is the time of creation, so an edit can hide
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+    return Known(digest, stamp_of(status, _NEVER_YOUNG) if status.st_ctime_ns % _SECOND else 0)

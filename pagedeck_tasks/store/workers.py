@@ -1,7 +1,6 @@
 """Work on many files at once."""
 
 import os
-import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from multiprocessing import parent_process
@@ -51,7 +50,7 @@ def die_with_parent() -> None:
 def _watch_parent(_own_id: int) -> None:
     def watch(parent: Any, parent_id: int) -> None:
         while parent.is_alive() and os.getppid() == parent_id:
-            time.sleep(0.01)
+            parent.join(0.05)
         os._exit(1)
 
     if parent := parent_process():

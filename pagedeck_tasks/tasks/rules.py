@@ -1,5 +1,6 @@
 """What a `dodo.py` imports."""
 
+import gc
 import os
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -47,6 +48,7 @@ class SitemapRules:
                 "SitemapRules(routes=...) takes a function, without calling it. "
                 "A table's file goes under `build.routes` in the config."
             )
+        gc.freeze()  # searching the imported modules for garbage is a tenth of a no-op
         self._after = [after] if isinstance(after, str) else list(after)
         try:
             self.project = _open_project(config, routes)

@@ -19,7 +19,7 @@ def judge_page(
         findings.add(Kind.REDIRECT, file, url, f"it refreshes to {target or facts.refresh}")
     elif facts.canonical and (canonical := resolve(facts.canonical)) not in (None, url):
         findings.add(Kind.CANONICAL, file, url, f"it names {canonical}")
-    elif facts.alternates:
+    elif facts.hreflangs:
         _compare_sets(findings, file, url, dict(links), facts, resolve)
 
 

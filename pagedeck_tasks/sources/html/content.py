@@ -20,7 +20,8 @@ _INLINE = (
     *("time", "tt", "u", "var", "wbr"),
 )
 
-_MAIN = etree.XPath("//main | //*[@role='main']")
+_MAIN = etree.XPath("//main | //@role[.='main']/..")
+_TEXT = etree.XPath("descendant::text()", smart_strings=False)
 _WITH_ROLE = etree.XPath("descendant::*/@role/..")
 
 
@@ -32,7 +33,7 @@ def content_digest(page: Element, selector: str | None) -> str:
             part.clear(keep_tail=True)  # type: ignore[call-arg]
     for root in roots:
         etree.strip_tags(root, *_INLINE)
-    words = " ".join(str(text) for root in roots for text in root.itertext()).split()
+    words = " ".join(text for root in roots for text in cast("list[str]", _TEXT(root))).split()
     return blake3(" ".join(words).encode()).hexdigest() if roots else ""
 
 

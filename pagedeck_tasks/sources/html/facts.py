@@ -2,17 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from lxml import etree
+from stringzilla import contains
 from w3lib.encoding import html_to_unicode
 
-from pagedeck_tasks.sources.html.markup import end_of_head, without_block
+from pagedeck_tasks.sources.html.markup import without_block
 
 Element = etree._Element
 
 _PARSER = etree.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
+_OTHER_SCHEME = re.compile(r"\s*+(?!https?:)[a-z][a-z0-9+.-]*:", re.IGNORECASE)
 _REFRESH = re.compile(r"""\s*[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.I)
 
 
@@ -22,13 +24,17 @@ class Facts(NamedTuple):
     noindex: bool = False
     refresh: str = ""
     canonical: str = ""
-    alternates: Sequence[Sequence[str]] = ()
-    """Pairs of tag and URL."""
+    hreflangs: str = ""
+    """A tag and a URL to a line: one text is quick to send, store and compare."""
     base: str = ""
     lang: str = ""
     block: str = ""
     modified: str = ""
     digest: str = ""
+
+    @property
+    def alternates(self) -> list[tuple[str, str]]:
+        return [line.partition("\t")[::2] for line in self.hreflangs.split("\n")[:-1]]
 
 
 class Depth(NamedTuple):
@@ -40,14 +46,12 @@ class Depth(NamedTuple):
 
 
 def read_facts(data: bytes, depth: Depth, content_type: str | None = None) -> Facts:
-    text, block = without_block(html_to_unicode(content_type, data)[1])
-    # Parsing the head alone is several times as quick, and most bodies hold nothing for us.
-    end = end_of_head(text)
+    text, end, block = without_block(html_to_unicode(content_type, data)[1])
+    # Parsing the head alone is thirty times as quick, and most bodies hold nothing for us.
     if not text[end : end + 6].lower().startswith(("</head", "<body")):
         end = len(text)
     head = page = _parse(text[:end])
-    wanted = ("<meta", "<META", *(["ld+json"] if depth.dates else []))
-    if end < len(text) and (depth.content or any(text.find(sign, end) >= 0 for sign in wanted)):
+    if (body := text[end:]) and (depth.content or _may_hold_facts(body, depth)):
         page = _parse(text)
     facts = _tags(head, page, block)
     if depth.dates:
@@ -68,7 +72,7 @@ def as_served(facts: Facts) -> Facts:
     return facts._replace(
         noindex=facts.noindex or ours.noindex,
         canonical=facts.canonical or ours.canonical,
-        alternates=[*facts.alternates, *ours.alternates],
+        hreflangs=facts.hreflangs + ours.hreflangs,
     )
 
 
@@ -78,6 +82,13 @@ def says_noindex(directives: str) -> bool:
     return not {"noindex", "none"}.isdisjoint(re.split(r"[\s,;:]+", words))
 
 
+def _may_hold_facts(body: str, depth: Depth) -> bool:
+    """With `in`, this search would take longer than all else that is done with a page."""
+    if contains(body, "<meta") or contains(body, "<META"):
+        return True
+    return depth.dates and bool(contains(body, "ld+json"))
+
+
 def _parse(text: str) -> Element:
     root = etree.fromstring(text.encode(), _PARSER) if text else None
     return etree.Element("html") if root is None else root
@@ -85,18 +96,18 @@ def _parse(text: str) -> Element:
 
 def _tags(head: Element, page: Element, block: str) -> Facts:
     """Links count in the head alone; crawlers and browsers obey a `<meta>` anywhere."""
-    noindex, refresh, canonical, base, modified = False, "", "", "", ""
-    alternates = []
+    noindex, refresh, canonical, hreflangs, base, modified = False, "", "", "", "", ""
     for link in head.iter("link", "base"):
         href, rel = link.get("href"), link.get("rel", "").lower().split()
         if href is None:
             continue
-        if link.tag == "base":
+        if "canonical" in rel:
+            canonical = canonical or ("" if _OTHER_SCHEME.match(href) else href.strip())
+        elif "alternate" in rel and (tag := link.get("hreflang", "").strip()):
+            if "html" in link.get("type", "html").lower():  # a feed has a language too
+                hreflangs += f"{tag}\t{href.strip()}".replace("\n", "") + "\n"
+        elif link.tag == "base":
             base = base or href.strip()
-        elif "canonical" in rel and not canonical and _is_for_the_web(href):
-            canonical = href.strip()
-        elif "alternate" in rel and (tag := link.get("hreflang")) and _is_for_a_page(link):
-            alternates.append((tag.strip(), href.strip()))
     for meta in page.iter("meta"):
         name = (meta.get("name") or meta.get("property") or "").strip().lower()
         if name == "robots":
@@ -107,16 +118,7 @@ def _tags(head: Element, page: Element, block: str) -> Facts:
             match = _REFRESH.match(meta.get("content", ""))
             refresh = refresh or ("".join(filter(None, match.groups())).strip() if match else "")
     lang = head.get("lang") or head.get("xml:lang") or ""
-    return Facts(noindex, refresh, canonical, alternates, base, lang, block, modified)
-
-
-def _is_for_the_web(href: str) -> bool:
-    return not re.match(r"\s*(?!https?:)[a-z][a-z0-9+.-]*:", href, re.IGNORECASE)
-
-
-def _is_for_a_page(link: Element) -> bool:
-    """A feed is an alternate with a language too."""
-    return "html" in link.get("type", "html").lower()
+    return Facts(noindex, refresh, canonical, hreflangs, base, lang, block, modified)
 
 
 def _json_ld_dates(page: Element) -> Iterator[str]:

@@ -23,18 +23,19 @@ def end_of_head(text: str) -> int:
     return match.end() if match else 0
 
 
-def without_block(text: str) -> tuple[str, str]:
-    """A page's text without the block that `head` keeps in it, and the tags in that block."""
-    start = text.find(BLOCK_START)
-    end = text.find(BLOCK_END, start) if start >= 0 else -1
-    if end < 0 or start > end_of_head(text):
-        return text, ""
+def without_block(text: str) -> tuple[str, int, str]:
+    """A page without the block that `head` keeps in it, the end of its head, and that block."""
+    head = end_of_head(text)
+    start = text.find(BLOCK_START, 0, head)
+    end = text.find(BLOCK_END, start, head) if start >= 0 else -1
+    if end < 0:
+        return text, head, ""
     tags = text[start + len(BLOCK_START) : end].strip().replace("\r\n", "\n")
-    return text[:start] + text[end + len(BLOCK_END) :], tags
+    end += len(BLOCK_END)
+    return text[:start] + text[end:], head - (end - start), tags
 
 
 def with_block(text: str, tags: str) -> str:
     """A page's text with these tags as its block, or with no block if there are none."""
-    text, _ = without_block(text)
-    at = end_of_head(text)
+    text, at, _ = without_block(text)
     return f"{text[:at]}{BLOCK_START}\n{tags}\n{BLOCK_END}{text[at:]}" if tags else text

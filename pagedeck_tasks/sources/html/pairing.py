@@ -1,7 +1,9 @@
 """Which built pages are translations of each other."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
+from pagedeck_tasks.pages.links import X_DEFAULT
 from pagedeck_tasks.sources.html.judge import Built, BuiltSite
 
 _Group = dict[str, Built]
@@ -37,21 +39,28 @@ def translation_keys(site: BuiltSite, pages: dict[Built, str]) -> dict[Built, st
 
 def _by_links(site: BuiltSite, pages: dict[Built, str]) -> dict[Built, _Group]:
     """The groups that returned links make. A link that would give a locale two pages is void."""
-    named = {page: _named_by(site, page) for page in pages}
+    named = dict(_named(site, pages))
     groups: dict[Built, _Group] = {}
     for page, others in named.items():
         for other in others:
-            if other in pages and page in named[other]:
-                one = groups.get(page) or {pages[page]: page}
-                two = groups.get(other) or {pages[other]: other}
-                if one is not two and one.keys().isdisjoint(two):
+            one, two = groups.get(page), groups.get(other)
+            if (one is None or one is not two) and page in named.get(other, ()):
+                one, two = one or {pages[page]: page}, two or {pages[other]: other}
+                if one.keys().isdisjoint(two):
                     one.update(two)
-                    groups[page] = one
-                    groups.update(dict.fromkeys(two.values(), one))
+                    groups.update(dict.fromkeys(one.values(), one))
     return groups
 
 
-def _named_by(site: BuiltSite, page: Built) -> list[Built]:
-    hrefs = (href for tag, href in page.facts.alternates if tag.lower() != "x-default")
-    found = (site.at_url(href) or site.locate(page.resolve(href)) for href in hrefs)
-    return [other for other in found if other and other is not page]
+def _named(site: BuiltSite, pages: Iterable[Built]) -> Iterator[tuple[Built, list[Built]]]:
+    """The files that each page's links name. Versions mostly give the same full URLs."""
+    known: dict[str, list[Built]] = {}
+    for page in pages:
+        found = known.get(page.facts.hreflangs)
+        if found is None:
+            hrefs = [href for tag, href in page.facts.alternates if tag.lower() != X_DEFAULT]
+            files = (site.at_url(href) or site.locate(page.resolve(href)) for href in hrefs)
+            found = [built for built in files if built]
+            if all(href.startswith(("https://", "http://")) for href in hrefs):
+                known[page.facts.hreflangs] = found
+        yield page, found

@@ -15,7 +15,7 @@ _BATCH = 200
 _WORTH_PROCESSES = 1000
 
 
-def scan(state: State, stamps: dict[str, str], depth: Depth, parallel: bool) -> dict[str, Facts]:
+def scan(state: State, stamps: dict[str, int], depth: Depth, parallel: bool) -> dict[str, Facts]:
     """The facts of each file, given by its path from the project's root and its stamp."""
     how = [__version__, *depth]
     note = state.load("facts")
@@ -40,9 +40,10 @@ def read_pages(
     with progress("Reading pages", len(files), "page") as advance:
         results = in_processes(read, batches) if spread else map(read, batches)
         for batch, facts in zip(batches, results, strict=True):
-            yield from zip(batch, facts, strict=True)
+            yield from zip(batch, map(Facts._make, facts), strict=True)
             advance(len(batch))
 
 
-def _read_batch(root: str, depth: Depth, files: list[str]) -> list[Facts]:
-    return [read_facts(read_limited(root, file, limits.PAGE_BYTES), depth) for file in files]
+def _read_batch(root: str, depth: Depth, files: list[str]) -> list[tuple[object, ...]]:
+    """As plain tuples, which pickle several times as quickly."""
+    return [tuple(read_facts(read_limited(root, f, limits.PAGE_BYTES), depth)) for f in files]

@@ -1,5 +1,7 @@
 """The trees' HTML as a source of pages."""
 
+import os
+from array import array
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -58,8 +60,8 @@ class HtmlSource:
         for walk in self.walks.values():
             if not all(walk.stamps.values()):
                 return ""
-            listing = "\0".join([*walk.stamps, *walk.stamps.values(), ""])
-            hasher.update(listing.encode("utf-8", "surrogateescape"))
+            hasher.update(os.fsencode("\0".join([*walk.stamps, ""])))
+            hasher.update(array("q", walk.stamps.values()).tobytes())
         return hasher.hexdigest()
 
     def read(self, declared: bool) -> dict[str, "Routes"]:
