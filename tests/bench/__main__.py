@@ -7,7 +7,9 @@ import subprocess
 import sys
 import tempfile
 from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
 
 import inputs
 from compare import summary
@@ -17,6 +19,11 @@ HERE = Path(__file__).parent
 DOIT = str(Path(sys.executable).parent / "doit")
 BUILD = [DOIT, "sitemap"]
 QUICK_RUNS = 15
+WALK = """import os
+for folder, _, names in os.walk("site"):
+    for name in names:
+        os.stat(os.path.join(folder, name))
+"""
 
 
 def wipe(folder, *names):
@@ -120,6 +127,71 @@ def jsonl(work, options):
     row("first build, JSON Lines", first_build(work / "jsonl", options.runs))
 
 
+def html(work, options):
+    folder, runs = work / "html", options.runs * 2 - 1
+    apart(inputs.built_site, folder, options.paths // 2)
+    subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
+    install = [folder / "venv/bin/pip", "install", "--quiet", "hugesitemap==2.*"]
+    subprocess.run(install, check=True, stderr=subprocess.DEVNULL)
+
+    def unbuild():
+        wipe(folder, ".pagedeck")
+        for file in (folder / "site").glob("sitemap*"):
+            file.unlink()
+
+    generate = ["env", f"XDG_CONFIG_HOME={folder}/peer", "venv/bin/hugesitemap", "generate"]
+    peer = row("`hugesitemap`, any build", timed(generate, folder, runs), "opens no page")
+    ours = timed(BUILD, folder, runs, unbuild)
+    assert_agree(folder / "site", folder / "peer", links=False)
+    row("first build from HTML", ours, faster(ours, peer, 1))
+    bare = row("a bare walk and stat", timed([sys.executable, "-c", WALK], folder, QUICK_RUNS))
+    idle = timed(BUILD, folder, QUICK_RUNS)
+    row("nothing changed, HTML", idle, slower(idle, bare, "the bare walk", 2))
+    one = folder / f"site/en{inputs.path(7)}.html"
+    row("one page touched, HTML", timed(BUILD, folder, runs, one.touch))
+
+    inputs.project(folder, None, inputs.CODES[:5], 'lastmod = "content"')
+    row("`doit stamp`, reading all text", timed([DOIT, "stamp"], folder, options.runs, unbuild))
+
+
+def dates(work, options):
+    folder, runs, editions = work / "dates", options.runs, itertools.count(1)
+    stamp, file = [DOIT, "stamp"], folder / "config/lastmod.toml"
+
+    def edit():
+        inputs.with_digests(folder, options.paths, next(editions))
+
+    edit()
+    row("first `doit stamp`", timed(stamp, folder, runs, lambda: file.unlink(missing_ok=True)))
+    row("`doit stamp`, one page edited", timed(stamp, folder, runs, edit))
+    row("first build with `lastmod.toml`", first_build(folder, runs))
+    row("one new date", timed(BUILD, folder, runs, lambda: (edit(), once(stamp, folder))))
+    row("nothing changed, with `lastmod.toml`", timed(BUILD, folder, QUICK_RUNS))
+
+
+def gates(work, options):
+    folder = work / "gates"
+    apart(inputs.plain_table, folder, options.paths)
+    once(BUILD, folder)
+    checked = timed([DOIT, "check"], folder, 1)
+    row("`doit check`", checked, within(checked, 1024))
+    handler = partial(QuietFiles, directory=folder / "site")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        via = ["--via", f"http://127.0.0.1:{server.server_port}"]
+        audited = timed([DOIT, "audit", "--url", "https://example.com/", *via], folder, 1)
+        server.shutdown()
+    row("`doit audit`, complete and clean", audited, within(audited, 1024))
+    reported = timed([DOIT, "report"], folder, 1)
+    size = (folder / ".pagedeck/report.html").stat().st_size
+    row("`doit report`", reported, f"a page of {size / 1024:.0f} KiB")
+
+
+class QuietFiles(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
 def real(work, options):
     if options.table:
         inputs.real_table(work / "real", options.table)
@@ -127,7 +199,7 @@ def real(work, options):
         row(f"nothing changed, `{options.table.name}`", timed(BUILD, work / "real", QUICK_RUNS))
 
 
-CASES = {case.__name__: case for case in (table, translated, jsonl, real)}
+CASES = {case.__name__: case for case in (table, translated, jsonl, real, html, dates, gates)}
 
 
 def main():
