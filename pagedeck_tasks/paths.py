@@ -1,8 +1,9 @@
 """The one spelling of a path (RFC 3986, section 6.2.2)."""
 
+import os
 import re
 from string import ascii_letters, digits
-from urllib.parse import quote
+from urllib.parse import quote, unquote_to_bytes
 
 from pagedeck_tasks.faults import BadValue
 
@@ -10,7 +11,7 @@ _LITERAL = "!$&'()*+,;=:@/?"
 _AS_IT_IS = (ascii_letters + digits + "-._~" + _LITERAL.removesuffix("?")).encode()
 _SPELLED = re.compile(r"(?:/(?![./])[\w\-.~!$&'()*+,;=:@]*+)+", re.ASCII)
 _ESCAPE = re.compile("%([0-9A-Fa-f]{2})?")
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
+CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
 _FULL_URL = re.compile(r"[a-z][a-z0-9+.-]*://|//[^/]*\.[a-z]{2,}(?::\d+)?(?:/|$)", re.IGNORECASE)
 
 # A list, because `/node.js`, `/v1.2` and `/docker.io` are pages that only look like files.
@@ -39,9 +40,14 @@ def all_spelled(texts: list[str], trailing_slash: str | None) -> bool:
     return trailing_slash is None or lines.count("/\n") == slashed[trailing_slash]
 
 
-def spell_file_name(name: bytes) -> str:
+def spell_file_name(name: str) -> str:
     """The path of a file on disk, in which `%`, `?` and `#` are letters like any other."""
-    return quote(name, safe=_LITERAL.removesuffix("?"))
+    return quote(os.fsencode(name), safe=_LITERAL.removesuffix("?"))
+
+
+def file_name_of(path: str) -> str:
+    """The name on disk that a server looks for when it is asked for a path."""
+    return os.fsdecode(unquote_to_bytes(path))
 
 
 def spell_pattern(text: str) -> str:
@@ -49,11 +55,15 @@ def spell_pattern(text: str) -> str:
     return _encode(text.strip())
 
 
+def refuse_control_characters(text: str) -> None:
+    if CONTROL.search(text):
+        raise BadValue("holds a control character", "Remove it.")
+
+
 def _respell(text: str) -> str:
     if not text:
         raise BadValue("is empty", "Give the page's path; the home page is '/'.")
-    if _CONTROL.search(text):
-        raise BadValue("holds a control character", "Remove it.")
+    refuse_control_characters(text)
     if _FULL_URL.match(text):
         raise BadValue(
             "is a full URL", "Give only the part after the host, base and locale prefix."

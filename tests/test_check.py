@@ -1,6 +1,7 @@
 """`doit check`: each finding, with its fault planted."""
 
 import gzip
+import os
 import shutil
 
 import pytest
@@ -78,6 +79,7 @@ ERRORS = [
     ),
     ("foreign-child", edit("sitemap.xml", ORIGIN, "https://example.org"), "example.org"),
     ("manifest", lambda p: p.write(".pagedeck/manifest.toml", "sitemap = 1"), "is damaged"),
+    ("unreadable", lambda p: os.truncate(p / "site/en/b/index.html", 2**28), "en/b/index.html"),
     ("bad-loc", english(f"{ORIGIN}/en/b/", "/en/b/"), "/en/b/"),
     ("repeated", english(f"{ORIGIN}/en/b/", DE), "also in site/sitemap-de.xml"),
     ("other-host", english(f"{ORIGIN}/en/b/", "https://example.org/"), "example.org"),

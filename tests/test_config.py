@@ -58,6 +58,10 @@ REFUSALS = [
     ({"locales.de.fallback": "en", "locales.en.fallback": "de"}, "cycle: de -> en -> de"),
     ({"locales.de.fallback": "en", "build.routes": None}, "What is on disk is what is served"),
     ({"locales.de.prefix": "", "locales.en.prefix": "/"}, "is also the prefix of locale 'de'"),
+    (
+        {"locales.de": {"domain": "x.de", "dir": "site/en"}, "build.sitemap.pattern": "directory"},
+        "is where the sitemap of 'en' goes",
+    ),
     ({"locales.de.dir": "german"}, "One host has one folder"),
     ({"locales.de": {"domain": "example.de", "dir": "./site"}}, "also the folder of example.com"),
 ]

@@ -95,6 +95,7 @@ def test_a_failed_after_task_builds_nothing_and_says_so(site):
     before = site.files()
     site.dodo("def task_pages(): return {'actions': ['exit 1']}", ", after=['pages']")
     assert site.routes("en /new").fail().ran == set()
+    site.build(code=1).says("not fit to deploy")
     assert site.files() == before
 
 

@@ -174,6 +174,14 @@ def test_a_name_that_is_not_utf8(built_site):
     built_site.doit("report")
 
 
+def test_a_console_and_file_system_in_ascii(built_site):
+    ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    built_site.html({"é.html": page(canonical("/é"))}).doit(env=ascii_only)
+    assert built_site.paths() == ["/%C3%A9"]
+    built_site.set({"build.exclude": ["é"]}).build(env=ascii_only)
+    built_site.info("en", env=ascii_only).says("added \\xe9")
+
+
 def test_links_on_disk(built_site):
     built_site.html("a.html").write("elsewhere/b.html", page())
     targets = {"copy.html": "a.html", "gone.html": "nothing", "loop.html": "loop.html", "up": "."}

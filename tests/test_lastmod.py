@@ -200,6 +200,11 @@ def test_a_digest_can_be_any_text_and_stays_out_of_the_file(content):
     assert "secret" not in (content / FILE).read_text()
 
 
+def test_a_table_without_digests_is_told(project):
+    project.configure(sitemap={"lastmod": "content"}).routes("en /a")
+    stamp(project, 1).says("No row has a `digest`")
+
+
 def test_with_lastmod_off_stamp_writes_nothing(project):
     project.routes("en /a").doit("stamp").says("nothing to date")
     assert not (project / FILE).exists()

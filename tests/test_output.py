@@ -72,7 +72,10 @@ def test_each_set_has_its_own_default_if_it_has_that_locale(project):
     }
 
 
-@pytest.mark.parametrize("keys", [("prices", "prices"), ("", "/prices"), ("", "/x/../pric%65s")])
+@pytest.mark.parametrize(
+    "keys",
+    [("prices", "prices"), ("caf\u00e9", "cafe\u0301"), ("", "/prices"), ("", "/x/../pric%65s")],
+)
 def test_a_key_pairs_translated_slugs(project, keys):
     rows = ("en", "/prices", keys[0]), ("de", "/preise", keys[1])
     project.routes(*rows, columns="locale,path,key").build()

@@ -38,6 +38,22 @@ def test_the_default_tree_is_tidied_when_every_locale_has_a_domain(project):
     project.assert_as_first_build()
 
 
+def test_a_tree_moves_to_where_its_locales_folder_was_and_back(project):
+    project.configure(sitemap={"pattern": "directory"}).routes("en /a", "de /a").build()
+    for table in ({"domain": "example.de", "dir": "site/de"}, {}):
+        project.set({"locales.de": table}).build()
+        project.assert_as_first_build()
+
+
+def test_an_index_leaves_the_drafts_of_a_tree_inside_its_own(project):
+    project.configure({"en": {}, "de": {"domain": "example.de"}}).routes("en /a", "de /a")
+    draft = project.write("site/example.de/.pagedeck-1-1.tmp", "")
+    project.doit("sitemap:index@example.com")
+    assert draft.exists()
+    project.build()
+    assert not draft.exists()
+
+
 def test_other_files_outlive_build_and_clean(project):
     project.routes("en /a").build()
     ours = project.files()["sitemap-en.xml"]

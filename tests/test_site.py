@@ -29,6 +29,12 @@ def test_an_arm_has_its_primarys_links_also_when_borrowed(site):
     assert site.links("fr", "/plans-b/") == site.links("fr", "/tarifs/")
 
 
+def test_an_own_page_at_a_lenders_arm_is_no_arm(example):
+    table = example / "config/routes.csv"
+    table.write_text(table.read_text().replace(",key", ",key,noindex") + "fr,/plans-b/,,yes\n")
+    assert Site.load(example / "config/pagedeck.toml").links("fr", "/plans-b/").noindex
+
+
 @pytest.mark.parametrize("code", ["en", "fr"])
 def test_a_not_found_page_has_noindex_and_no_links(site, code):
     links = site.links(code, "/404.html")

@@ -5,6 +5,7 @@ import json
 import sys
 
 from pagedeck_tasks.faults import Refusal, report
+from pagedeck_tasks.terminal import escape_unshowable
 from pagedeck_tasks.verify.audit.options import OPTIONS, read_options
 from pagedeck_tasks.version import __version__
 
@@ -13,6 +14,7 @@ REFUSED = 3
 
 
 def main() -> int:
+    escape_unshowable()
     arguments = _parser().parse_args()
     try:
         status: int = arguments.run(arguments)

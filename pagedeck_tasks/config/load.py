@@ -13,7 +13,7 @@ from pagedeck_tasks.config.locales import (
     read_locales,
     read_mount,
 )
-from pagedeck_tasks.config.model import Config, Robots
+from pagedeck_tasks.config.model import Config, Robots, shelved
 from pagedeck_tasks.config.names import owner_of
 from pagedeck_tasks.config.routing import read_rules
 from pagedeck_tasks.config.sitemap import read_sitemap
@@ -135,6 +135,12 @@ def _check_together(config: Config, top: Table, has_function: bool) -> None:
     if config.sitemap and (owner := owner_of(config.sitemap, config.locales, index)):
         table = build.table("sitemap")
         table.refuse("index", f"is the name of a sitemap of {owner!r}", "Choose another.")
+
+    if config.sitemap and config.sitemap.pattern == "directory":
+        owners = {shelved(each.folder, code): code for code, each in config.locales.items()}
+        for tree in (tree for tree in config.trees if tree.folder in owners):
+            problem = f"is where the sitemap of {owners[tree.folder]!r} goes"
+            top.table("locales").table(tree.codes[0]).refuse("dir", problem, "Choose another.")
 
     if config.robots and config.base:
         lines = " and ".join(f"'Sitemap: {tree.url}/{index}'" for tree in config.trees)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pagedeck_tasks import limits
 from pagedeck_tasks.faults import BadValue, Fault, Refusal, nearest, not_utf8, shown
-from pagedeck_tasks.paths import spell
+from pagedeck_tasks.paths import CONTROL, spell
 
 T = TypeVar("T")
 
@@ -114,4 +114,4 @@ class Table:
 
 
 def _is_line(text: str) -> bool:
-    return bool(text.strip()) and not re.search("[\x00-\x1f\x7f-\x9f]", text)
+    return bool(text.strip()) and not CONTROL.search(text)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 _NAMESPACE = 'xmlns="http://www.sitemaps.org/schemas/sitemap/0.9"'
 _XHTML = 'xmlns:xhtml="http://www.w3.org/1999/xhtml"'
 
+MARK_START = "<!-- pagedeck-tasks "
 URLSET_END = "</urlset>\n"
 URL_START = "<url>\n<loc>"
 LOC_END = "</loc>\n"
@@ -18,7 +19,7 @@ def escape(url: str) -> str:
 
 
 def mark(name: str) -> str:
-    return f"<!-- pagedeck-tasks {name} -->"
+    return f"{MARK_START}{name} -->"
 
 
 def urlset_start(name: str) -> str:

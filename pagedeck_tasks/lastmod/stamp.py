@@ -16,10 +16,10 @@ from pagedeck_tasks.lastmod.observe import method_of, restamp, with_stamped_date
 from pagedeck_tasks.pages.listing import list_pages
 from pagedeck_tasks.pages.model import Routes
 from pagedeck_tasks.pages.shrink import shrink_fault
-from pagedeck_tasks.progress import progress
 from pagedeck_tasks.project import Project
 from pagedeck_tasks.store.atomic import remove_temporaries, write_file
 from pagedeck_tasks.store.workers import in_threads
+from pagedeck_tasks.terminal import progress
 
 
 def stamp(project: Project, may_shrink: bool) -> str:
@@ -48,7 +48,11 @@ def stamp(project: Project, may_shrink: bool) -> str:
         _moved((old.pages or {}).get(code, {}), each) for code, each in (new.pages or {}).items()
     )
     files = _moved(old.files, new.files)
-    return f"Dated {count(pages, 'page')} and {count(files, 'sitemap')} in {FILE}. Commit it."
+    undatable = project.lastmod == "content" and not any(own.digests for own in routes.values())
+    return (
+        "No row has a `digest`. " * undatable
+        + f"Dated {count(pages, 'page')} and {count(files, 'sitemap')} in {FILE}. Commit it."
+    )
 
 
 def _clock() -> str:

@@ -25,7 +25,8 @@ def unusable_addresses(
                 *_at_a_sitemap(config, tree, locale, listing),
                 *_at_another_page(config, tree, locale, listings),
             ]
-            lenders = {listing.paths.get(key): by for key, by in listing.lenders.items()}
+            borrowed = listing.lenders.items() if objections else ()
+            lenders = {listing.paths.get(key): lender for key, lender in borrowed}
             found[code] = {
                 path: Fault(
                     routes[lenders.get(path, code)].place(path),

@@ -38,7 +38,7 @@ class Pages:
 
     def _primary(self, code: str, path: str) -> str:
         """The page whose content an arm serves; a borrowed arm follows its lender's rule."""
-        if path in self.keys[code]:
+        if path in self.keys[code] or ARM not in self.listings[code].left_out.get(path, ARM):
             return path
         locale = self.config.locales[code]
         for each in (code, *locale.fallbacks):

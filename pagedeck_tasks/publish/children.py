@@ -11,13 +11,13 @@ from pagedeck_tasks.config.model import Config, shelved
 from pagedeck_tasks.faults import Refusal, refusing
 from pagedeck_tasks.files.render import render
 from pagedeck_tasks.files.shards import Shard
-from pagedeck_tasks.progress import progress
 from pagedeck_tasks.publish.job import Job
 from pagedeck_tasks.publish.records import Child, History, Record, record_name
 from pagedeck_tasks.store.atomic import Draft
 from pagedeck_tasks.store.digests import Known, backdate, examine, just_written
 from pagedeck_tasks.store.state import FOLDER, State
 from pagedeck_tasks.store.workers import in_threads
+from pagedeck_tasks.terminal import progress
 
 
 def publish_children(config: Config, state: State, job: Job) -> None:

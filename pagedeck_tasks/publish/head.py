@@ -10,13 +10,13 @@ from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.faults import Refusal, refusing
 from pagedeck_tasks.pages.links import Links
 from pagedeck_tasks.pages.lookup import Pages
-from pagedeck_tasks.progress import progress
 from pagedeck_tasks.project import Project
 from pagedeck_tasks.sources.html.judge import Built, BuiltSite
 from pagedeck_tasks.sources.html.markup import with_block
 from pagedeck_tasks.sources.html.source import HtmlSource
 from pagedeck_tasks.store.atomic import read_limited, write_file
 from pagedeck_tasks.store.state import State
+from pagedeck_tasks.terminal import progress
 
 _NONE = Links(None, [])
 

@@ -10,6 +10,7 @@ from pagedeck_tasks.faults import Fault
 from pagedeck_tasks.files import xml
 from pagedeck_tasks.store.atomic import TEMPORARY
 
+_START = 512
 _LIKE_A_TAG = re.compile(r"[a-z]{2,3}(?:[-_]\w{2,8}){0,3}", re.IGNORECASE)
 
 
@@ -26,11 +27,11 @@ def read_sitemap(path: str, most: int) -> bytes:
 
 
 def is_marked(folder: str, name: str) -> bool:
-    return os.fsencode(xml.mark(name)) in read_sitemap(os.path.join(folder, name), 512)
+    return os.fsencode(xml.mark(name)) in read_sitemap(os.path.join(folder, name), _START)
 
 
 def is_index(folder: str, name: str) -> bool:
-    return b"<sitemapindex" in read_sitemap(os.path.join(folder, name), 512)
+    return b"<sitemapindex" in read_sitemap(os.path.join(folder, name), _START)
 
 
 def obstacle(config: Config, folder: str, name: str, recorded: bool) -> Fault | None:
@@ -39,7 +40,8 @@ def obstacle(config: Config, folder: str, name: str, recorded: bool) -> Fault | 
     if os.path.isdir(path):
         return Fault(shelved(folder, name), "is a folder", "Move it out of the sitemap's way.")
     free = recorded or (config.sitemap and config.sitemap.overwrite) or not os.path.exists(path)
-    if free or is_marked(config.at(folder), name):
+    # A mark of another path is ours too: a tree can move to where a locale's folder was.
+    if free or xml.MARK_START.encode() in read_sitemap(path, _START):
         return None
     return Fault(
         shelved(folder, name),

@@ -2,11 +2,10 @@
 
 import gc
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from pagedeck_tasks.config.model import Locale
 from pagedeck_tasks.faults import Fault, Refusal
-from pagedeck_tasks.progress import progress
 from pagedeck_tasks.project import Project
 from pagedeck_tasks.publish.job import Job
 from pagedeck_tasks.publish.records import Child, Record, load_record, record_name
@@ -14,6 +13,7 @@ from pagedeck_tasks.publish.standing import intact
 from pagedeck_tasks.store.digests import still_holds
 from pagedeck_tasks.store.state import State
 from pagedeck_tasks.store.workers import in_threads
+from pagedeck_tasks.terminal import progress
 
 
 @contextmanager
@@ -48,7 +48,8 @@ def survey(project: Project, may_shrink: bool) -> dict[str, Job]:
         faults = [Fault("the pages", "do not fit in memory", "Allow 400 MiB for each million.")]
     else:
         if not project.state.read_only:
-            _take_notes(project.state, list(jobs.values()))
+            with suppress(OSError):
+                _take_notes(project.state, list(jobs.values()))
         return jobs
     return {code: Job(code, record, faults=faults) for code, record in records.items()}
 

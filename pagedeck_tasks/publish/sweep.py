@@ -15,7 +15,10 @@ def leftovers(
     """Our files in a tree, but for `keep`. Indexes come first, to go before what they name."""
     at = config.at(folder)
     names = [name for name in candidates(at, codes) if name not in keep]
-    ours = [name for name in names if name.endswith(".tmp") or is_marked(at, name)]
+    # Under -n, a draft in a tree that lies inside this one may be another worker's.
+    inner = tuple(f"{os.path.relpath(tree.folder, folder)}/" for tree in config.trees)
+    drafts = [name for name in names if name.endswith(".tmp") and not name.startswith(inner)]
+    ours = drafts + [name for name in names if not name.endswith(".tmp") and is_marked(at, name)]
     return sorted(ours, key=lambda name: (not is_index(at, name), name))
 
 

@@ -20,6 +20,7 @@ from pagedeck_tasks.tasks.followers import follower_tasks
 from pagedeck_tasks.tasks.run import Run
 from pagedeck_tasks.tasks.sitemap import sitemap_tasks
 from pagedeck_tasks.tasks.stamp import StampTask
+from pagedeck_tasks.terminal import escape_unshowable
 
 DOIT_CONFIG: dict[str, Any] = {
     "default_tasks": ["sitemap", "check"],
@@ -48,6 +49,7 @@ class SitemapRules:
                 "SitemapRules(routes=...) takes a function, without calling it. "
                 "A table's file goes under `build.routes` in the config."
             )
+        escape_unshowable()
         gc.freeze()  # searching the imported modules for garbage is a tenth of a no-op
         self._after = [after] if isinstance(after, str) else list(after)
         try:

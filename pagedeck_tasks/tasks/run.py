@@ -1,5 +1,7 @@
 """What our tasks share during one doit command, in its main process."""
 
+import atexit
+import sys
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -14,7 +16,7 @@ from pagedeck_tasks.publish.job import Job
 from pagedeck_tasks.publish.survey import survey
 from pagedeck_tasks.store.lock import take_turn
 from pagedeck_tasks.store.state import FOLDER
-from pagedeck_tasks.tasks.actions import Task
+from pagedeck_tasks.tasks.actions import UNFIT, Task
 from pagedeck_tasks.tasks.json_out import JSON_OPTION, reserve_stdout
 
 
@@ -35,6 +37,8 @@ class Run:
             return
         self.selected = _selected(tasks)
         reserve_stdout([task for task in tasks.values() if JSON_OPTION in task.params])
+        if "sitemap" in self.selected and self.project.config.sitemap:
+            atexit.register(self._tell_if_unbuilt)
         try:
             with refusing("locked", FOLDER):
                 self._turn = take_turn(self.project.state)
@@ -42,6 +46,11 @@ class Run:
                     self.project.state.tidy()
         except Refusal as refusal:
             raise InvalidTask(str(refusal)) from None
+
+    def _tell_if_unbuilt(self) -> None:
+        """When an `after` task fails, doit stops before any task of ours could say this."""
+        if "jobs" not in vars(self):
+            print(f"No sitemap was built. {UNFIT}", file=sys.stderr)
 
     @property
     def may_shrink(self) -> bool:

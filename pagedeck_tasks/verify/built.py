@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Callable
-from urllib.parse import unquote
 
 from pagedeck_tasks.config.exclude import excluder
 from pagedeck_tasks.config.model import NOT_FOUND, Tree
 from pagedeck_tasks.pages.listing import ruled_out
+from pagedeck_tasks.paths import file_name_of
 from pagedeck_tasks.sources.html.facts import as_served
 from pagedeck_tasks.sources.html.judge import REFRESH, VERIFICATION, Built, BuiltSite
 from pagedeck_tasks.verify.entries import Listed
@@ -31,7 +31,9 @@ def judge_tree(
             facts = as_served(built.facts)
             facts = facts if built.reason == REFRESH else facts._replace(refresh="")
             judge_page(findings, built.file, url, links, facts, built.resolve)
-        elif not os.path.isfile(site.config.at(tree.folder, unquote(address[len(tree.url) + 1 :]))):
+        elif not os.path.isfile(
+            site.config.at(tree.folder, file_name_of(address[len(tree.url) + 1 :]))
+        ):
             findings.add(Kind.NO_PAGE, file, url)
     if complete:
         is_public = _publicity(site)

@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import IO, NamedTuple
 
-from pagedeck_tasks.progress import progress
 from pagedeck_tasks.publish.ledger import Row
+from pagedeck_tasks.terminal import progress
 from pagedeck_tasks.urls import split_url
 from pagedeck_tasks.verify.entries import Entries, Host
 from pagedeck_tasks.verify.findings import Findings, Kind

@@ -1,14 +1,12 @@
 """Which locale each built file belongs to, at which URL, and whether it is a page at all."""
 
-import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from urllib.parse import unquote
 
 from pagedeck_tasks.config.model import NOT_FOUND, Config, Locale, Tree, shelved
 from pagedeck_tasks.pages.model import NOINDEX
-from pagedeck_tasks.paths import spell, spell_file_name
+from pagedeck_tasks.paths import file_name_of, spell, spell_file_name
 from pagedeck_tasks.sources.html.facts import Facts
 from pagedeck_tasks.urls import resolve
 
@@ -89,7 +87,7 @@ class BuiltSite:
     def _serving(self, url: str) -> Iterator[Built]:
         for tree, files in self._by_name.items():
             if f"{url}/".startswith(f"{tree.url}/") and "?" not in url:
-                name = unquote(url[len(tree.url) + 1 :], errors="surrogateescape")
+                name = file_name_of(url[len(tree.url) + 1 :])
                 if name.endswith("/") or not name:
                     found = [files[name + index] for index in _INDEXES if name + index in files]
                     names = [] if found else [f"{name[:-1]}.html"]
@@ -128,7 +126,7 @@ def unlisted_by_name(path: str) -> str:
 def address_of(name: str) -> str:
     """The path of a file within its tree: `/about/` for `about/index.html`."""
     folder, slash, last = name.rpartition("/")
-    return spell_file_name(os.fsencode(f"/{folder}{slash}" if last in _INDEXES else f"/{name}"))
+    return spell_file_name(f"/{folder}{slash}" if last in _INDEXES else f"/{name}")
 
 
 def _place(config: Config, tree: Tree, name: str, facts: Facts) -> Built:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 
 from pagedeck_tasks import limits
-from pagedeck_tasks.progress import progress
 from pagedeck_tasks.sources.html.facts import Depth, Facts, read_facts
 from pagedeck_tasks.store.atomic import read_limited
 from pagedeck_tasks.store.state import State
 from pagedeck_tasks.store.workers import in_processes
+from pagedeck_tasks.terminal import progress
 from pagedeck_tasks.version import __version__
 
 _BATCH = 200

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from stat import S_ISREG
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from pagedeck_tasks.config.model import Config, Tree
+from pagedeck_tasks.paths import file_name_of
 from pagedeck_tasks.store.atomic import TEMPORARY
 from pagedeck_tasks.store.digests import stamp_of
 
@@ -25,7 +25,7 @@ class Walk(NamedTuple):
 def walk_tree(config: Config, tree: Tree) -> Walk:
     skipped = [config.at(other.folder) for other in config.trees if other is not tree]
     # A folder's link is followed only where the config names it: others may loop or repeat pages.
-    prefixes = [unquote(config.locales[code].prefix[1:]) for code in tree.codes]
+    prefixes = [file_name_of(config.locales[code].prefix[1:]) for code in tree.codes]
     return walk(config.at(tree.folder), skipped, prefixes)
 
 

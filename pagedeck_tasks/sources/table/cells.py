@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from unicodedata import normalize
 
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.dates import spell_date
 from pagedeck_tasks.faults import BadValue
 from pagedeck_tasks.pages.model import NOINDEX
-from pagedeck_tasks.paths import all_spelled, spell
+from pagedeck_tasks.paths import all_spelled, refuse_control_characters, spell
 from pagedeck_tasks.sources.table.rows import NULL
 
 BAD = "\0"
@@ -57,7 +58,7 @@ def column_meanings(config: Config, now: datetime) -> dict[str, Meanings]:
     slash = config.trailing_slash
     return {
         "path": Meanings(lambda text: spell(text, slash), lambda run: all_spelled(run, slash)),
-        "key": Meanings(lambda text: spell(text, slash) if text.startswith("/") else text),
+        "key": Meanings(lambda text: spell(text, slash) if text.startswith("/") else _key(text)),
         "noindex": Meanings(_noindex),
         "lastmod": Meanings(lambda text: text and spell_date(text, now)),
         "digest": Meanings(str),
@@ -68,3 +69,9 @@ def _noindex(text: str) -> str:
     if text.lower() not in _TRUE + _FALSE:
         raise BadValue("is neither true nor false", "Write true, false, yes, no, 1, 0 or nothing.")
     return NOINDEX if text.lower() in _TRUE else ""
+
+
+def _key(text: str) -> str:
+    """Keys that look the same must pair, however each was typed."""
+    refuse_control_characters(text)
+    return normalize("NFC", text)

@@ -9,9 +9,8 @@ from itertools import chain, islice
 from typing import NamedTuple, TextIO
 
 from pagedeck_tasks import limits
-from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.faults import Fault, Refusal, not_utf8, shown
-from pagedeck_tasks.sources.table.rows import Rows, column_name, find_columns, wanted_columns
+from pagedeck_tasks.sources.table.rows import Rows, column_name, find_columns
 
 _BATCH = 1 << 16
 
@@ -22,11 +21,10 @@ class _Header(NamedTuple):
     headings: list[str]
 
 
-def read_delimited(config: Config, text: TextIO, file: str) -> Rows:
-    rows = Rows(config, file, "line")
+def read_delimited(rows: Rows, text: TextIO) -> None:
     with _long_cells():
-        header = _find_header(text, file)
-        at = find_columns(header.headings, wanted_columns(config), rows.place(header.line))
+        header = _find_header(text, rows.source)
+        at = find_columns(header.headings, rows.wanted, rows.place(header.line))
         number = header.line + 1
         while batch := text.read(_BATCH) + text.readline():
             if plain := _split_plain(batch, header, at):
@@ -35,7 +33,6 @@ def read_delimited(config: Config, text: TextIO, file: str) -> Rows:
             else:
                 lines = _parse(rows, batch, text, header, at, number)
             number += lines
-    return rows.finish()
 
 
 @contextmanager

@@ -1,38 +1,36 @@
 """Rows that name their own columns: JSON Lines, and what a `routes` function yields."""
 
 import json
+import os
+import traceback
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date
 from operator import itemgetter
 from typing import Any, TextIO
 
 from pagedeck_tasks import limits
-from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.faults import Fault, Refusal, shown
-from pagedeck_tasks.sources.table.rows import Rows, find_columns, too_many_rows, wanted_columns
+from pagedeck_tasks.sources.table.rows import Rows, find_columns, too_many_rows
 
 _BATCH = 2048
+_NO_ROW = object()
 
 
-def read_json_lines(config: Config, text: TextIO, file: str) -> Rows:
-    return _read(config, _decoded(text, file), file, "line")
+def read_json_lines(rows: Rows, text: TextIO) -> None:
+    _read(rows, _decoded(text, rows.source))
 
 
-def read_function(config: Config, function: Callable[[], Iterable[Any]]) -> Rows:
-    source = f"{getattr(function, '__name__', 'routes')}()"
+def read_function(rows: Rows, function: Callable[[], Iterable[Any]]) -> None:
     try:
-        return _read(config, _counted(function(), source), source, "row")
+        _read(rows, _counted(function(), rows.source))
     except Refusal:
         raise
     except (Exception, SystemExit) as error:
         problem = f"raised {type(error).__name__}: {error}{_users_line(error)}"
-        raise Refusal(Fault(source, problem, "Mend the `routes` function.")) from None
+        raise Refusal(Fault(rows.source, problem, "Mend the `routes` function.")) from None
 
 
 def _users_line(error: BaseException) -> str:
-    import os
-    import traceback
-
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename != __file__]
     return (
         f" (at {os.path.basename(frames[0].filename)}, line {frames[0].lineno})" if frames else ""
@@ -48,6 +46,7 @@ def _counted(objects: Iterable[Any], source: str) -> Iterator[tuple[int, Any]]:
 
 def _decoded(text: TextIO, file: str) -> Iterator[tuple[int, Any]]:
     decode = json.JSONDecoder().raw_decode  # half the time of `json.loads`
+    row = _NO_ROW
     for number, padded in enumerate(text, 1):
         if line := padded.strip():
             try:
@@ -59,11 +58,12 @@ def _decoded(text: TextIO, file: str) -> Iterator[tuple[int, Any]]:
                 remedy = "Write one whole object to a line, with no comma after it."
                 raise Refusal(Fault(f"{file}, line {number}", problem, remedy)) from None
             yield number, row
+    if row is _NO_ROW:
+        raise Refusal(Fault(file, "has no rows: it is empty", "Export the table again."))
 
 
-def _read(config: Config, objects: Iterable[tuple[int, Any]], source: str, unit: str) -> Rows:
+def _read(rows: Rows, objects: Iterable[tuple[int, Any]]) -> None:
     """Rows that follow each other with the same headings are taken as a batch."""
-    rows, wanted = Rows(config, source, unit), wanted_columns(config)
     headings: list[Any] = []
     at: dict[str, Any] = {}
     batch: list[Any] = []
@@ -81,13 +81,12 @@ def _read(config: Config, objects: Iterable[tuple[int, Any]], source: str, unit:
             raise Refusal(Fault(rows.place(number), f"{shown(row)} is not a row", remedy))
         if (its := list(row.keys())) != headings or len(batch) == _BATCH:
             take()
-            headings, at = its, _headings(its, wanted, rows.place(number))
+            headings, at = its, _headings(its, rows.wanted, rows.place(number))
             pick = itemgetter(*at.values()) if at else None
         if pick:
             batch.append(pick(row))
             numbers.append(number)
     take()
-    return rows.finish()
 
 
 def _headings(headings: list[Any], wanted: list[str], place: str) -> dict[str, Any]:

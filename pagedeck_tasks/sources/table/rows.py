@@ -10,6 +10,7 @@ from typing import NamedTuple
 from pagedeck_tasks import limits
 from pagedeck_tasks.config.model import Config, fold
 from pagedeck_tasks.faults import Fault, Refusal, nearest, shown
+from pagedeck_tasks.terminal import Advance
 
 NULL = "\\N"
 
@@ -48,9 +49,11 @@ class Shelf(NamedTuple):
 
 
 class Rows:
-    def __init__(self, config: Config, source: str, unit: str) -> None:
+    def __init__(self, config: Config, source: str, unit: str, advance: Advance) -> None:
         self.source = source
         self.unit = unit
+        self.wanted = _wanted_columns(config)
+        self._advance = advance
         self.shelves = {code: Shelf(defaultdict(Column), array("I"), []) for code in config.locales}
         self._folded = {fold(code): shelf for code, shelf in self.shelves.items()}
         self._undeclared: dict[str, Fault] = {}
@@ -61,6 +64,7 @@ class Rows:
     def take(self, columns: Mapping[str, Sequence[str]], numbers: Sequence[int]) -> None:
         """Shelve a batch of rows, given as columns. Batches need not have the same columns."""
         locales = columns["locale"]
+        self._advance(len(locales))
         if locales.count(locales[0]) == len(locales):
             self._shelve(locales[0], columns, numbers)
             return
@@ -96,10 +100,9 @@ class Rows:
                 self.shelf(cell, number)
                 return
 
-    def finish(self) -> "Rows":
+    def finish(self) -> None:
         if self._undeclared:
             raise Refusal(*self._undeclared.values())
-        return self
 
     def _not_declared(self, cell: str, number: int) -> Fault:
         if cell.strip() in ("", NULL):
@@ -113,7 +116,7 @@ def too_many_rows(source: str) -> Refusal:
     return Refusal(Fault(source, problem, "Check the export, or split the site by host."))
 
 
-def wanted_columns(config: Config) -> list[str]:
+def _wanted_columns(config: Config) -> list[str]:
     """The columns that count under these settings, but for `locale`."""
     lastmod = config.sitemap and config.sitemap.lastmod
     dated = {"declared": ["lastmod"], "content": ["lastmod", "digest"]}.get(lastmod or "", [])

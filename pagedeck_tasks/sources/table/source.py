@@ -1,5 +1,7 @@
 """The two sources of rows: a file and a function."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
@@ -10,6 +12,7 @@ from pagedeck_tasks.sources.table.rows import Rows
 from pagedeck_tasks.sources.table.text import check_size, open_table
 from pagedeck_tasks.store.state import State
 from pagedeck_tasks.store.watched import Watched
+from pagedeck_tasks.terminal import progress
 
 if TYPE_CHECKING:
     from pagedeck_tasks.pages.model import Routes
@@ -48,8 +51,13 @@ class FileSource:
         from pagedeck_tasks.sources.table.objects import read_json_lines
 
         read = read_json_lines if self._file.lower().endswith(".jsonl") else read_delimited
-        with refusing("read", self._file), open_table(self._table.path, self._file) as text:
-            return read(self._config, text, self._file)
+        with (
+            refusing("read", self._file),
+            _gathering(self._config, self._file, "line") as rows,
+            open_table(self._table.path, self._file) as text,
+        ):
+            read(rows, text)
+        return rows
 
 
 class FunctionSource:
@@ -63,7 +71,18 @@ class FunctionSource:
     def read(self, declared: bool) -> dict[str, "Routes"]:
         from pagedeck_tasks.sources.table.objects import read_function
 
-        return _routes(self._config, read_function(self._config, self._function), declared)
+        name = getattr(self._function, "__name__", "routes")
+        with _gathering(self._config, f"{name}()", "row") as rows:
+            read_function(rows, self._function)
+        return _routes(self._config, rows, declared)
+
+
+@contextmanager
+def _gathering(config: Config, source: str, unit: str) -> Iterator[Rows]:
+    with progress("Reading routes", None, "row") as advance:
+        rows = Rows(config, source, unit, advance)
+        yield rows
+    rows.finish()
 
 
 def _routes(config: Config, rows: Rows, declared: bool) -> dict[str, "Routes"]:

@@ -4,8 +4,8 @@ from functools import partial
 from typing import Any
 
 from pagedeck_tasks import limits
-from pagedeck_tasks.progress import progress
 from pagedeck_tasks.sources.html.facts import Depth, Facts, as_served, read_facts, says_noindex
+from pagedeck_tasks.terminal import progress
 from pagedeck_tasks.urls import resolve
 from pagedeck_tasks.verify.audit.client import Answer, Client
 from pagedeck_tasks.verify.audit.options import Options

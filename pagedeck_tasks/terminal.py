@@ -1,8 +1,9 @@
-"""A progress bar for long work, on a terminal only."""
+"""The terminal: a progress bar for long work, and text that it cannot show."""
 
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
 
 Advance = Callable[[int], object]
 
@@ -24,3 +25,9 @@ def progress(label: str, total: int | None, unit: str) -> Iterator[Advance]:
         desc=label, total=total, unit=unit, unit_scale=True, delay=0.5, leave=False, file=terminal
     ) as bar:
         yield bar.update
+
+
+def escape_unshowable() -> None:
+    """A page's name must not crash the message that tells of it, on any console."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
