@@ -1,0 +1,136 @@
+"""The manual's examples run, and say what the product does."""
+
+import doctest
+import os
+import re
+import sqlite3
+from contextlib import closing
+
+import pytest
+from generators import hugo, mkdocs
+
+from pagedeck_tasks.verify.findings import Kind
+
+from harness import BIN, REPO, serving
+
+PATH = {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+
+
+def text_of(name):
+    return (REPO / name).read_text(encoding="utf-8")
+
+
+def blocks(text):
+    """Each fenced block: the file that it is introduced as, its language and its content."""
+    return re.findall(r"(?:`([\w./]+)`:\n\n)?```(\w+)\n(.*?)```", text, re.DOTALL)
+
+
+def block(name, language, number=0):
+    return [code for _, kind, code in blocks(text_of(name)) if kind == language][number]
+
+
+def database(project):
+    with closing(sqlite3.connect(project / "site.db")) as db, db:
+        db.execute("create table pages (locale, path, article, updated, published)")
+        rows = [
+            ("en", "/a", 1, "2020-01-02", 1),
+            ("de", "/b", 1, None, 1),
+            ("de", "/c", 2, None, 0),
+        ]
+        db.executemany("insert into pages values (?, ?, ?, ?, ?)", rows)
+
+
+RECIPES = {
+    "Hugo": (hugo, 10),
+    "MkDocs": (mkdocs, 8),
+    "A database": (database, 2),
+    "Python templates": (lambda project: None, 2),
+}
+
+
+@pytest.mark.parametrize("title", re.findall("^## (.*)", text_of("docs/recipes.md"), re.MULTILINE))
+def test_recipe(project, title):
+    prepare, urls = RECIPES[title]
+    prepare(project)
+    if title == "Hugo":  # as the recipe says to, where the config has such a list
+        config = (project / "hugo.toml").read_text()
+        project.write("hugo.toml", config.replace("disableKinds", "# disableKinds"))
+        urls += 6  # the taxonomies' own pages
+    recipe = text_of("docs/recipes.md").split(f"## {title}\n")[1].split("\n## ")[0]
+    for file, language, code in blocks(recipe):
+        if language == "sh":
+            result = project.run("bash", "-ec", code, env=PATH)
+        else:
+            project.write(file, code)
+    result.says(f"Checked {urls} URLs", "0 errors")
+
+
+def test_the_readmes_session(example):
+    def unordered(text):  # doit keeps file_dep in a set
+        return sorted(line.rstrip() for line in text.splitlines())
+
+    example.build()
+    for step in block("README.md", "console").split("$ ")[1:]:
+        command, _, shown = step.partition("\n")
+        printed = example.run("bash", "-c", command, env=PATH, code=None).out
+        assert unordered(printed) == unordered(shown)
+
+
+def test_site(example, monkeypatch):
+    monkeypatch.chdir(example.root)
+    examples = doctest.DocTestParser().get_doctest(
+        block("docs/commands.md", "pycon"), {}, "", "", 0
+    )
+    failed, attempted = doctest.DocTestRunner().run(examples)
+    assert (failed, attempted) == (0, 6)
+
+
+def test_config_table_and_stamps(project):
+    project.write("config/pagedeck.toml", block("docs/config.md", "toml"))
+    project.write("config/routes.csv", block("docs/routes.md", "csv") + "en,/404,,\n")
+    project.doit()
+    assert project.paths() == ["/en/prices", "/fr/prices"]
+    project.configure(["en"], {"lastmod": "content"}).write(
+        "config/lastmod.toml", block("docs/dates.md", "toml", 1)
+    )
+    project.routes("en /prices c", columns="locale,path,digest").build()
+    assert b"<lastmod>2026-01-02T03:04:05Z" in project.files()["sitemap-en.xml"]
+
+
+def test_output_and_robots(example):
+    with open(example / "config/pagedeck.toml", "a") as config:
+        config.write(block("docs/html.md", "toml"))
+    example.build()
+    assert example.files()["robots.txt"].decode() == block("docs/html.md", "text")
+    start, entry = block("docs/output.md", "xml").split("<url>")
+    written = example.files()["example.de/sitemap-de.xml"].decode()
+    assert written.startswith(start)
+    assert written.endswith(entry)
+
+
+def test_audit(example):
+    example.build()
+    with serving(example / "site/example.de") as origin:
+        command = block("docs/audit.md", "sh", 1)
+        assert "--via http://127.0.0.1:8000" in command
+        result = example.run(
+            "bash", "-c", command.replace("http://127.0.0.1:8000", origin), env=PATH
+        )
+    result.says("Complete audit", "2 pages fetched")
+
+
+def test_every_kind_of_finding_is_in_the_manual():
+    manual = text_of("docs/check.md") + text_of("docs/audit.md")
+    assert [kind.label for kind in Kind if f"`{kind.label}`" not in manual] == []
+
+
+@pytest.mark.parametrize(
+    "page", [REPO / "README.md", *REPO.glob("docs/*.md")], ids=lambda p: p.name
+)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([\w./]*)(?:#([\w-]+))?\)", page.read_text("utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall("^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
