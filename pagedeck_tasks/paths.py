@@ -50,6 +50,11 @@ def file_name_of(path: str) -> str:
     return os.fsdecode(unquote_to_bytes(path))
 
 
+def stem(path: str) -> str:
+    """What all spellings of one built page's address share."""
+    return path.removesuffix("/index.html").removesuffix(".html").rstrip("/")
+
+
 def spell_pattern(text: str) -> str:
     """A robots.txt pattern in the spelling of the paths it is to match."""
     return _encode(text.strip())
@@ -64,7 +69,7 @@ def _respell(text: str) -> str:
     if not text:
         raise BadValue("is empty", "Give the page's path; the home page is '/'.")
     refuse_control_characters(text)
-    if _FULL_URL.match(text):
+    if (url := _FULL_URL.match(text)) and not _FILE_NAME.search(url[0]):
         raise BadValue(
             "is a full URL", "Give only the part after the host, base and locale prefix."
         )

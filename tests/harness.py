@@ -142,7 +142,7 @@ class Project:
             **{"stdin": subprocess.DEVNULL, **options},
         )
 
-    def run(self, *command, code=0, crash=False, **options):
+    def run(self, *command, code=0, **options):
         """Run a command to its end. `code` is the exit status it must have, or None for any."""
         # Files rather than pipes, which a killed run's idle workers would hold open.
         with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
@@ -154,7 +154,7 @@ class Project:
                     os.killpg(process.pid, signal.SIGKILL)
             out.seek(0), err.seek(0)
             result = Result(process.returncode, out.read(), err.read())
-        assert crash or "Traceback" not in result.text, result.text
+        assert "Traceback" not in result.text, result.text
         assert code is None or result.code == code, result.text
         return result
 

@@ -157,3 +157,11 @@ def test_a_function_that_raises_changes_no_file(project):
 def test_rows_in_place_of_a_function_are_refused(project):
     project.dodo(arguments=", routes=[]")
     project.build(code=3).says("takes a function")
+
+
+@pytest.mark.parametrize("options", [[], ["-n", "2"]])
+def test_a_task_that_follows_ours_may_call_doit(site, options):
+    command = [str(BIN / "doit"), "check"]
+    site.dodo(f"def task_deploy(): return {{'actions': [{command}], 'task_dep': ['sitemap']}}")
+    for _ in range(2):
+        assert "Waiting" not in site.doit(*options, "deploy").err

@@ -52,7 +52,6 @@ def test_a_signal_at_every_step_then_onward_or_back(project, name, old, new):
             project.routes(*old).build()
             result = project.routes(*new).build(
                 code=None,
-                crash=True,
                 env={"STEP": str(step), "SIGNAL": name},
                 preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )

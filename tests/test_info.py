@@ -77,7 +77,20 @@ def test_settings_that_reach_the_locale_and_no_others(built):
 
 def test_a_setting_that_removes_pages(built):
     built.set({"build.exclude": ["/b"]})
-    assert_explained(built, "build.exclude changed: added /b", "1 page removed in de: /b (now excl")
+    assert_explained(built, "1 page removed in de: /b (now excl", "build.exclude changed: added /b")
+
+
+def test_rules_that_touch_none_of_the_pages_are_not_blamed(built):
+    rules = [{"from": "/b", "to": "/a", "locale": code} for code in ("de", "fr")]
+    built.set({"build.exclude": ["/nothing"], "build.routing.redirects": rules})
+    told = assert_explained(built, "1 page removed in de", "redirects changed: added /b in de\n")
+    assert "exclude" not in told.text
+
+
+def test_a_lost_history_is_not_made_up(built):
+    shutil.rmtree(built / ".pagedeck")
+    built.build()
+    built.info("de").says("The record of why its bytes last changed was lost.")
 
 
 def test_a_file_put_back_is_told_beside_the_last_change(built):

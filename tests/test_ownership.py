@@ -122,3 +122,48 @@ def test_a_locale_that_fails_while_moving_keeps_its_old_tree(project):
     before = project.files()
     project.set({"build.outDir": "public"}).routes("xx /a").fail()
     assert project.files() == before
+
+
+def test_a_new_name_for_the_same_folder_keeps_the_files(project):
+    project.routes("en /a").build()
+    before = project.files()
+    (project / "public").symlink_to("site")
+    project.set({"build.outDir": "public"}).build()
+    assert project.files() == before
+    assert "site/" not in (project / ".pagedeck/manifest.toml").read_text()
+
+
+def test_a_tree_that_never_got_its_index_is_tidied(project):
+    project.routes("en /a", "de /a").build()
+    project.set({"locales.de.domain": "example.de"}).doit("sitemap:de")
+    project.set({"locales.de.domain": None}).build()
+    project.assert_as_first_build()
+
+
+@pytest.mark.parametrize("host", ["a.example", "z.example"])
+def test_a_locale_that_fails_while_leaving_a_shared_tree_keeps_its_files(project, host):
+    project.routes("en /a", "de /a").build()
+    project.set({"locales.de.domain": host}).routes("en /a", "de /#").fail()
+    assert "sitemap-de.xml" in project.files()
+    assert project.children() == ["sitemap-en.xml"]
+    project.routes("en /a", "de /a").doit("sitemap:index@example.com")
+    project.doit(f"sitemap:index@{host}")
+    project.assert_as_first_build()
+
+
+def test_the_record_of_the_index_outlives_a_run_without_one(project):
+    project.routes("en /a").build()
+    shutil.rmtree(project / "site")
+    project.write("site/sitemap.xml", THEIRS)
+    project.routes("xx /a").fail()
+    project.routes("en /a").build()
+
+
+def test_state_that_is_older_than_the_tree(project):
+    project.configure(sitemap={"pattern": "directory"}).routes("en /a").build()
+    shutil.copytree(project / ".pagedeck", project / "cache")
+    project.set({"locales.brazil.hreflang": "pt-BR"}).build()
+    shutil.rmtree(project / ".pagedeck")
+    (project / "cache").rename(project / ".pagedeck")
+    project.set({"locales.brazil": None}).build()
+    project.assert_as_first_build()

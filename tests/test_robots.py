@@ -83,3 +83,11 @@ def test_a_file_that_cannot_be_kept_safely_is_left(site, content, message):
     site.write("site/robots.txt", content)
     site.fail().says("site/robots.txt", message)
     assert site.files()["robots.txt"] == content
+
+
+def test_a_symlink_is_left_a_symlink(site):
+    site.write("robots.txt", "User-agent: *\n")
+    (site / "site").mkdir()
+    (site / "site/robots.txt").symlink_to("../robots.txt")
+    site.fail().says("site/robots.txt: is a symlink")
+    assert (site / "site/robots.txt").is_symlink()

@@ -95,4 +95,6 @@ def _history(job: Job, folder: str, children: list[Child], replaced: set[str]) -
         if before == after:
             return record.history._replace(restored=list(job.damage) or record.history.restored)
         written = replaced | {name for _, name, _ in after - before}
+    elif not replaced:
+        return History([], [], [])  # the files were right, and why they last changed is lost
     return History([*job.causes, *job.damage], [shelved(folder, n) for n in sorted(written)], [])

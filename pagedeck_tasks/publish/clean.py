@@ -5,6 +5,7 @@ from pagedeck_tasks.config.names import locale_in
 from pagedeck_tasks.publish.index import write_index
 from pagedeck_tasks.publish.ledger import Shelf, open_ledger
 from pagedeck_tasks.publish.marks import is_index
+from pagedeck_tasks.publish.places import abandoned
 from pagedeck_tasks.publish.records import load_record, record_name
 from pagedeck_tasks.publish.robots import keep_robots
 from pagedeck_tasks.publish.standing import last_good
@@ -25,8 +26,7 @@ def clean_locale(config: Config, state: State, tree: Tree, code: str) -> list[st
                     for each in tree.codes
                     if each != code
                 }
-                write_index(config, ledger, tree, others, {})
-                current = ledger[tree.folder]["index"]
+                current = write_index(config, ledger, tree, others, {})
                 doomed = [name for name in indexes if name != current] + doomed
             remove(config, tree.folder, doomed)
         state.forget(record_name(code))
@@ -42,15 +42,15 @@ def clean_index(config: Config, state: State, tree: Tree) -> list[str]:
         with open_ledger(state) as ledger:
             keep_robots(config, tree.folder, config.robots)  # it must name no missing index
             remove(config, tree.folder, doomed)
-            ledger[tree.folder] = Shelf(index="", rows=[])
+            ledger[tree.folder] = Shelf(index="", digest="", rows=[])
     return [shelved(tree.folder, name) for name in doomed]
 
 
 def clean_abandoned(config: Config, state: State) -> list[str]:
     """The same for the trees that no locale's task covers."""
     covered = {tree.folder for tree in config.trees} if config.sitemap else set()
-    known = {config.out_dir, *(tree.folder for tree in config.trees), *(state.load("ledger") or ())}
-    doomed = {folder: leftovers(config, folder, (), None) for folder in sorted(known - covered)}
+    folders = abandoned(config, state, state.load("ledger") or {}, covered)
+    doomed = {folder: leftovers(config, folder, (), None) for folder in folders}
     if not state.read_only:
         with open_ledger(state) as ledger:
             for folder, names in doomed.items():

@@ -11,7 +11,7 @@ from pagedeck_tasks.faults import Refusal, refusing
 from pagedeck_tasks.pages.links import Links
 from pagedeck_tasks.pages.lookup import Pages
 from pagedeck_tasks.project import Project
-from pagedeck_tasks.sources.html.judge import Built, BuiltSite
+from pagedeck_tasks.sources.html.judge import ALIAS, Built, BuiltSite
 from pagedeck_tasks.sources.html.markup import with_block
 from pagedeck_tasks.sources.html.source import HtmlSource
 from pagedeck_tasks.store.atomic import read_limited, write_file
@@ -39,8 +39,8 @@ def keep_heads(project: Project) -> int:
 
 def remove_blocks(config: Config, state: State) -> list[str]:
     """Take every block out, unless the state is read-only, and name the files."""
-    files = [built.file for built in HtmlSource(config, state).site.files if built.facts.block]
-    files = [file for file in files if not os.path.islink(config.at(file))]
+    site = HtmlSource(config, state).site
+    files = [each.file for each in site.files if each.facts.block and not _is_linked(site, each)]
     if not state.read_only:
         _write_blocks(config, dict.fromkeys(files, ""))
     return files
@@ -50,7 +50,7 @@ def _wanted_blocks(pages: Pages, site: BuiltSite) -> dict[str, str]:
     """The files whose block is not right, each with the tags that it should hold."""
     links = dict(_links_by_file(pages, site))
     sharing: dict[str, list[Built]] = defaultdict(list)
-    for built in site.files:
+    for built in (each for each in site.files if each.reason != ALIAS):
         sharing[os.path.realpath(pages.config.at(built.file))].append(built)
     blocks = {}
     for files in sharing.values():
@@ -58,9 +58,13 @@ def _wanted_blocks(pages: Pages, site: BuiltSite) -> dict[str, str]:
         common = _common([links.get(built, _NONE) for built in files])
         for built in files:
             tags = _lacking(built, common).html()
-            if tags != built.facts.block and not os.path.islink(pages.config.at(built.file)):
+            if tags != built.facts.block and not _is_linked(site, built):
                 blocks[built.file] = tags
     return blocks
+
+
+def _is_linked(site: BuiltSite, built: Built) -> bool:
+    return built.file.startswith(site.aliases) or os.path.islink(site.config.at(built.file))
 
 
 def _write_blocks(config: Config, blocks: dict[str, str]) -> None:

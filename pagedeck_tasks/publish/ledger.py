@@ -27,6 +27,8 @@ class Row(TypedDict):
 class Shelf(TypedDict):
     index: str
     """The name of the index that we wrote there, or nothing."""
+    digest: str
+    """Of that index."""
     rows: list[Row]
 
 

@@ -21,7 +21,7 @@ from pagedeck_tasks.reasons.settings import (
     changed_settings,
     reach_of,
     settings_of,
-    shaping,
+    shaping_settings,
 )
 from pagedeck_tasks.reasons.signature import locale_signature, shard_signature
 
@@ -94,12 +94,12 @@ class Plan:
         pages = changes.of(code)
         before = {(child.name, child.entries) for child in record.children}
         after = {(shard.name, shard.entries) for shard in self._shards[code]}
-        names = {*record.basis.reach, *basis.reach, *shaping(pages)}
+        names = {*record.basis.reach, *basis.reach}
         yield from changed_settings(
             settings, self._settings, names | SHARDING if before != after else names
         )
-        for reasons in pages.values():
-            yield from reasons
+        yield from map(str, pages)
+        yield from shaping_settings(self._config, settings, self._settings, pages)
         if len(before) != len(after):
             yield f"it takes {count(len(after), 'file')} instead of {len(before):,}"
 

@@ -28,6 +28,9 @@ def keep_robots(config: Config, folder: str, robots: Robots | None, index_url: s
     if robots:
         after = _with_ours(after, robots, index_url)
     if after != before:
+        if os.path.islink(config.at(file)):
+            remedy = "Copy the file into the tree, or remove [build.robots]."
+            raise Refusal(Fault(file, "is a symlink, which is never written through", remedy))
         with refusing("written", file):
             if after:
                 write_file(config.at(file), after.encode("latin-1"))

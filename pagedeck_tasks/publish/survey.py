@@ -8,6 +8,7 @@ from pagedeck_tasks.config.model import Locale
 from pagedeck_tasks.faults import Fault, Refusal
 from pagedeck_tasks.project import Project
 from pagedeck_tasks.publish.job import Job
+from pagedeck_tasks.publish.places import note_places
 from pagedeck_tasks.publish.records import Child, Record, load_record, record_name
 from pagedeck_tasks.publish.standing import intact
 from pagedeck_tasks.store.digests import still_holds
@@ -49,6 +50,7 @@ def survey(project: Project, may_shrink: bool) -> dict[str, Job]:
     else:
         if not project.state.read_only:
             with suppress(OSError):
+                note_places(project.config, project.state)
                 _take_notes(project.state, list(jobs.values()))
         return jobs
     return {code: Job(code, record, faults=faults) for code, record in records.items()}
@@ -95,8 +97,3 @@ def _take_notes(state: State, jobs: list[Job]) -> None:
         snapshots |= {basis.snapshot for basis in (job.basis, record and record.basis) if basis}
     for name in {f"snapshots/{name}" for name in state.names("snapshots")} - snapshots:
         state.forget(name)
-
-    # Before anything is written, so that a sweep knows every folder that we may have written in.
-    codes = state.load("codes") or []
-    if new := [job.code for job in jobs if job.code not in codes]:
-        state.cache("codes", codes + new)

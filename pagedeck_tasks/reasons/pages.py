@@ -12,8 +12,19 @@ _Sets = tuple[list[str] | None, list[str]]
 """A block's keys, or None where they are its lines, and its lines."""
 _EMPTY: _Sets = (None, [])
 _Versions = dict[str, str]
-_Event = tuple[str, str, str]
-"""The locale, what happened there, and to which page."""
+_Event = tuple[str, str, str, str]
+"""The locale, what happened there, the page's path, and the page in words."""
+
+
+class Change(NamedTuple):
+    code: str
+    what: str
+    pages: dict[str, str]
+    """Path to the page in words."""
+
+    def __str__(self) -> str:
+        names = sorted(self.pages.values())
+        return f"{count(len(names), 'page')} {self.what} in {self.code}: {few(names)}"
 
 
 class Snapshot(NamedTuple):
@@ -49,16 +60,17 @@ class Changes:
         self._old_pages = _by_page(self._old)
         self._new_pages = _by_page(self._new)
 
-    def of(self, code: str) -> dict[str, list[str]]:
-        """Reasons to rebuild a locale, by the locale where they happened; its own come first."""
-        pages = defaultdict(set)
-        for where, what, page in (*self._own(code), *self._co_routed(code), *self._dated(code)):
-            pages[where, what].add(page)
-        reasons = defaultdict(list)
-        for where, what in sorted(pages, key=lambda event: (event[0] != code, event)):
-            names = sorted(pages[where, what])
-            reasons[where].append(f"{count(len(names), 'page')} {what} in {where}: {few(names)}")
-        return reasons
+    def of(self, code: str) -> list[Change]:
+        """What gives a locale other bytes; what happened in the locale itself comes first."""
+        pages: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+        for where, what, path, told in (
+            *self._own(code),
+            *self._co_routed(code),
+            *self._dated(code),
+        ):
+            pages[where, what][path] = told
+        order = sorted(pages, key=lambda event: (event[0] != code, event))
+        return [Change(where, what, pages[where, what]) for where, what in order]
 
     def _own(self, code: str) -> Iterator[_Event]:
         old, new = self._old_pages[code], self._new_pages[code]
@@ -85,17 +97,18 @@ class Changes:
             was = self._old_pages[code].get(path) if path in added else key
             if was is not None and old.get(was) != listing.dates.get(key):
                 dates = f"{old.get(was, 'none')} -> {listing.dates.get(key, 'none')}"
-                yield code, "with another lastmod", f"{path or '/'} ({dates})"
+                yield code, "with another lastmod", path, f"{path or '/'} ({dates})"
 
     def _event(self, code: str, was: str | None, now: str | None) -> _Event:
+        path = now or was or "/"
         if now in self._old_pages[code] or was in self._new_pages[code]:
-            return code, "paired differently", now or was or "/"
+            return code, "paired differently", path, path
         if was is None:
-            return code, "added", now or "/"
+            return code, "added", path, path
         if now is not None:
-            return code, "moved", f"{was or '/'} -> {now or '/'}"
+            return code, "moved", now or "/", f"{was or '/'} -> {now or '/'}"
         why = self._listings[code].left_out.get(was) if code in self._listings else None
-        return code, "removed", (was or "/") + (f" (now {why})" if why else "")
+        return code, "removed", path, path + (f" (now {why})" if why else "")
 
 
 def _only_in(one: _Sets, other: _Sets) -> Iterable[tuple[str, str]]:

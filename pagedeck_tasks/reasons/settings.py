@@ -6,9 +6,13 @@ from collections.abc import Collection, Iterator
 from pagedeck_tasks.config.model import ARM, NOT_FOUND, REDIRECT, Config
 from pagedeck_tasks.faults import few
 from pagedeck_tasks.files.shards import Shard
+from pagedeck_tasks.paths import stem
+from pagedeck_tasks.reasons.pages import Change
 from pagedeck_tasks.version import __version__
 
 Settings = dict[str, str | list[str]]
+
+SHARDING = {"build.sitemap.maxUrls", "build.sitemap.sections"}
 
 _RELEASE = "the release of pagedeck-tasks"
 _RULE_TABLES = {NOT_FOUND: "notFound", ARM: "experiments", REDIRECT: "redirects"}
@@ -67,28 +71,45 @@ def reach_of(config: Config, code: str, shards: list[Shard]) -> list[str]:
     return sorted(names)
 
 
-def shaping(codes: Collection[str]) -> set[str]:
-    """The settings that can be why these locales list other pages than before."""
-    if not codes:
-        return set()
-    return {
-        *("build.routes", "build.trailingSlash", "build.exclude"),
-        *(f"build.routing.{table}" for table in _RULE_TABLES.values()),
-        *(f"locales.{code}.fallback" for code in codes),
-    }
-
-
-SHARDING = {"build.sitemap.maxUrls", "build.sitemap.sections"}
-
-
 def changed_settings(old: Settings, new: Settings, names: Collection[str]) -> Iterator[str]:
     for name, now in new.items():
-        was = old.get(name, now)
-        if name not in names or was == now:
-            continue
-        if isinstance(was, str) or isinstance(now, str):
+        if name in names and (was := old.get(name, now)) != now:
             yield f"{name} changed from {was} to {now}"
-            continue
-        differences = {"added": set(now) - set(was), "removed": set(was) - set(now)}
-        told = [f"{what} {few(sorted(items))}" for what, items in differences.items() if items]
-        yield f"{name} changed: {'; '.join(told) or 'its order'}"
+
+
+def shaping_settings(
+    config: Config, old: Settings, new: Settings, changes: list[Change]
+) -> Iterator[str]:
+    """The changed settings that can be why these very pages came or went."""
+    if not changes:
+        return
+    paths = {path for change in changes for path in change.pages}
+    locales = (config.locales.get(change.code) for change in changes)
+    codes = {code for each in locales if each for code in (each.code, *each.fallbacks)}
+    names = {"build.routes", "build.trailingSlash", *(f"locales.{code}.fallback" for code in codes)}
+    yield from changed_settings(old, new, names)
+
+    if (was := old["build.exclude"]) != (now := new["build.exclude"]):
+        from pagedeck_tasks.config.exclude import excluder
+
+        before, after = excluder(was), excluder(now)
+        if any(before(path) != after(path) for path in paths):
+            yield _changed_list("build.exclude", set(was), set(now))
+
+    for name in (f"build.routing.{table}" for table in _RULE_TABLES.values()):
+        if old[name] != new[name]:
+            rules = {f"{stem(path)} in {code}" for path in paths for code in (*codes, "all")}
+            one, other = ({r for r in each[name] if _stemmed(r) in rules} for each in (old, new))
+            if one != other:
+                yield _changed_list(name, one, other)
+
+
+def _stemmed(rule: str) -> str:
+    path, rest = rule.split(" ", 1)
+    return f"{stem(path)} {rest}"
+
+
+def _changed_list(name: str, was: set[str], now: set[str]) -> str:
+    differences = {"added": now - was, "removed": was - now}
+    told = [f"{what} {few(sorted(items))}" for what, items in differences.items() if items]
+    return f"{name} changed: {'; '.join(told) or 'its order'}"

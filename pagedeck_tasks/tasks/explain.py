@@ -34,8 +34,9 @@ def at_length(job: Job, why: Sequence[str], after: Sequence[str]) -> Verbatim:
     else:
         lines += _part("It will run because", why) or ["It is up to date."]
     if history := job.record and job.record.history:
-        lines += _part("Its bytes last changed because", history.why)
-        lines += _part("That run wrote", history.written) or ["That run had no file to write."]
+        unknown = ["The record of why its bytes last changed was lost."]
+        lines += _part("Its bytes last changed because", history.why) or unknown
+        lines += _part("That run wrote", history.written)
         lines += _part("Since then, a run has put back the same bytes because", history.restored)
     if after:
         lines.append(

@@ -2,9 +2,9 @@
 
 import atexit
 import sys
-from collections.abc import Callable
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
 from doit import get_var
 from doit.dependency import UptodateCalculator
@@ -19,6 +19,9 @@ from pagedeck_tasks.store.state import FOLDER
 from pagedeck_tasks.tasks.actions import UNFIT, Task
 from pagedeck_tasks.tasks.json_out import JSON_OPTION, reserve_stdout
 
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
 
 class Run:
     def __init__(self, project: Project, after: list[str]) -> None:
@@ -28,15 +31,18 @@ class Run:
         """The tasks that this command is to run, with what they need; none under `doit info`."""
         self.behind = set(project.config.locales)
         """The locales whose files are not yet known to be right."""
-        self._turn: object = None
+        self._turn: BaseFileLock | None = None
+        self._unfinished: set[str] = set()
         self._teller = ""
 
     def begin(self, tasks: dict[str, Task]) -> None:
         """Called at every status check of ours. The first comes before the `after` tasks run."""
         if self._turn:
             return
-        self.selected = _selected(tasks)
+        # doit gives a task its options when the command line or `default_tasks` selects it.
+        self.selected = _needed(tasks, [n for n, task in tasks.items() if task.options is not None])
         reserve_stdout([task for task in tasks.values() if JSON_OPTION in task.params])
+        sys.excepthook = partial(_quiet_on_interrupt, sys.excepthook)
         if "sitemap" in self.selected and self.project.config.sitemap:
             atexit.register(self._tell_if_unbuilt)
         try:
@@ -46,6 +52,23 @@ class Run:
                     self.project.state.tidy()
         except Refusal as refusal:
             raise InvalidTask(str(refusal)) from None
+        self._plan_release(tasks)
+
+    def _plan_release(self, tasks: dict[str, Task]) -> None:
+        """A turn lasts until doit has saved its database, unless the user's own tasks follow ours:
+        one may serve for hours, or call doit again."""
+        ours = {name for name in self.selected if _is_ours(tasks[name])}
+        if self.selected - _needed(tasks, ours) - {"sitemap"}:
+            # An index follows its locales, which unlike it may be skipped and so never finish.
+            self._unfinished = ours - {name for each in ours for name in tasks[each].setup_tasks}
+            for name in self._unfinished:
+                tasks[name].value_savers.append(partial(self._finish, name))
+
+    def _finish(self, name: str) -> dict[str, Any]:
+        if self._turn and self._unfinished == {name}:
+            self._turn.release()
+        self._unfinished.discard(name)
+        return {}
 
     def _tell_if_unbuilt(self) -> None:
         """When an `after` task fails, doit stops before any task of ours could say this."""
@@ -70,9 +93,22 @@ class Run:
         return job._replace(faults=[Fault(f"locale {job.code}", "cannot be built", remedy)])
 
 
-def _selected(tasks: dict[str, Task]) -> set[str]:
-    # doit gives a task its options when the command line or `default_tasks` selects it.
-    pending = [name for name, task in tasks.items() if task.options is not None]
+def _is_ours(task: Task) -> bool:
+    return any(isinstance(check, Status) for check, *_ in task.uptodate)
+
+
+def _quiet_on_interrupt(
+    usual: Callable[..., object], kind: type[BaseException], *rest: object
+) -> None:
+    if kind is KeyboardInterrupt:
+        print(f"\nInterrupted. {UNFIT}", file=sys.stderr)
+    else:
+        usual(kind, *rest)
+
+
+def _needed(tasks: dict[str, Task], names: Iterable[str]) -> set[str]:
+    """These tasks with all that they need."""
+    pending = list(names)
     selected = set()
     while pending:
         if (name := pending.pop()) not in selected and name in tasks:
