@@ -10,7 +10,7 @@ AHEAD = timedelta(hours=24)
 _DATE = re.compile(
     r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)"
     r"(?:[T ](?P<time>\d\d?:\d\d(?::\d\d)?)(?:[.,]\d+)? ?"
-    r"(?:(?P<offset>[+-]\d\d(?::?\d\d)?)(?: [A-Z]{3,5})?|(?P<utc>Z|UTC|GMT))?)?",
+    r"(?:(?P<offset>[+-]\d\d(?::?\d\d)?)(?: [A-Z]{3,5}| [+-]\d{2,4})?|(?P<utc>Z|UTC|GMT))?)?",
     re.ASCII | re.IGNORECASE,
 )
 _REMEDY = "Write it as 2026-01-02, or with a time and zone as 2026-01-02T03:04:05Z."

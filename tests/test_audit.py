@@ -215,6 +215,7 @@ def test_retry_after_beyond_the_budget_is_not_cut_short(project, server, as_date
     verdict = audit(project, server)
     assert (verdict["ok"], verdict["partial"], verdict["stopReason"]) == (False, True, "seconds")
     assert server.requests[CHILD] == 1
+    assert f"{CHILD} gave status 429" in verdict["findings"][0]["detail"]
 
 
 def test_a_retry_that_succeeds_is_mentioned(project, server):
@@ -288,6 +289,7 @@ def test_pages(project, server, kind, respond, rates):
     ("respond", "counts"),
     [
         (answer(200, b"User-agent: *\nDisallow: /de/"), {"blocked": 2, "not-in-robots": 1}),
+        (answer(200, b"User-agent: *\nDisallow: /*.xml"), {"blocked": 3, "not-in-robots": 1}),
         (answer(404), {"not-in-robots": 1}),
         (answer(500), {"unreadable": 1}),
     ],
@@ -383,3 +385,16 @@ def test_both_trees_of_the_example_behind_nginx(example):
             assert verdict["counts"] == {"not-in-robots": 1}
         (example / "site/example.de/sitemap-de.xml").unlink()
         assert example.findings("audit", "--url", url, "--via", via, code=1)["partial"]
+
+
+def test_headers_count_beside_tags_unless_they_speak_to_another_crawler(project, server):
+    own = page(canonical("./")).encode()
+    server.planted["/de/a/"] = answer(200, own, X_Robots_Tag="GPTBot: noindex")
+    server.planted["/de/b/"] = answer(200, own, Link='</>; rel="canonical"')
+    assert audit(project, server, "--pages", "all")["counts"] == {"canonical": 1}
+
+
+def test_an_index_without_children_is_not_clean(project, server):
+    start = deployed(server, "/sitemap.xml").split(b"<sitemap>")[0]
+    server.planted["/sitemap.xml"] = answer(200, start + b"</sitemapindex>")
+    assert audit_any(project, server, ORIGIN)["counts"] == {"not-in-index": 1}

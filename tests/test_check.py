@@ -85,6 +85,11 @@ ERRORS = [
     ("other-host", english(f"{ORIGIN}/en/b/", "https://example.org/"), "example.org"),
     ("blocked", write("robots.txt", "User-agent: *\nAllow: /en/\nDisallow: /*/b/$"), "/en/b/"),
     ("blocked", write("robots.txt", "\ufeffUser-agent: Googlebot\nDisallow: /de"), DE),
+    (
+        "blocked",
+        write("robots.txt", "User-agent: *\nCrawl-delay: 1\nUser-agent: a\nDisallow: /de"),
+        DE,
+    ),
     ("bad-lastmod", dated("2020-02-30"), "2020-02-30"),
     ("bad-lastmod", dated("2020-02-03T04:05:06"), EN),
     ("bad-lastmod", dated("2999-01-01"), "2999"),
@@ -118,6 +123,8 @@ NOTES = [
     ("empty", lambda p: p.set({"locales.fr": {}}).build(), "site/sitemap-fr.xml"),
     ("unsupported-tag", lambda p: p.set({"locales.de.hreflang": "es-419"}).build(), "es-419"),
     ("other-sitemap", write("en/sitemap.xml.gz", gzip.compress(b"<urlset/>")), "en/sitemap.xml.gz"),
+    ("file-blocked", write("robots.txt", "User-agent: *\nDisallow: /*-de.xml"), "sitemap-de.xml"),
+    ("canonical-elsewhere", write("en/c.html", page(canonical("http://localhost/"))), "en/c.html"),
     ("home-without-locale", write("index.html", page()), "site/index.html"),
     ("no-manifest", lambda p: shutil.rmtree(p / ".pagedeck"), "manifest.toml"),
 ]
@@ -162,7 +169,9 @@ def test_what_is_fine(site):
     site.html(
         {"de/hidden.html": page(NOINDEX)}, "de/drafts/x.html", "404.html", "old.html", "en/old.html"
     )
-    site.write("site/robots.txt", "User-agent: *\nDisallow: /\nAllow: /en\nAllow: /de")
+    site.write(
+        "site/robots.txt", "User-agent: *\nDisallow: /\nAllow: /en\nAllow: /de\nAllow: /*.xml"
+    )
     site.doit().says("0 errors, 0 notes")
 
 

@@ -143,3 +143,37 @@ def test_why_refuses(project):
     project.set({"build.orign": "x"}).tool("why", "/", code=3).says("Did you mean 'origin'")
     (project / "dodo.py").unlink()
     project.tool("why", "/", code=3).says("dodo.py: is not in this folder")
+
+
+@pytest.mark.parametrize("by_links", [True, False])
+@pytest.mark.parametrize(
+    ("tags", "expected"),
+    [
+        ({"": "en", "it/": "en", "hr/": "en"}, {"en": {}}),
+        (
+            {"us/": "en-US", "uk/": "en-GB", "de/": "de"},
+            {"de": {}, "en-GB": {"prefix": "/uk"}, "en-US": {"prefix": "/us"}},
+        ),
+        ({"": "en", "ch/": "de-CH"}, {"en": {"prefix": ""}, "de-CH": {"prefix": "/ch"}}),
+        (
+            {"docs/en/": "en", "docs/de/": "de"},
+            {"de": {"prefix": "/docs/de"}, "en": {"prefix": "/docs/en"}},
+        ),
+    ],
+)
+def test_what_pages_say_outranks_their_folders_name(bare, tags, expected, by_links):
+    for folder, tag in tags.items():
+        for name in ("", f"{len(folder)}.html"):
+            text = page(alternates(**{tag: f"./{name}"})) if by_links else in_language(tag)
+            bare.html({folder + (name or "index.html"): text})
+    assert init(bare)["locales"] == expected
+    bare.doit()
+
+
+@pytest.mark.parametrize("english", ["", "en/"])
+def test_a_locale_whose_template_says_english(bare, english):
+    names = [f"{folder}{name}.html" for folder in (english, "de/") for name in ("index", "about")]
+    assert sorted(init(bare.html(dict.fromkeys(names, in_language("en"))))["locales"]) == [
+        "de",
+        "en",
+    ]

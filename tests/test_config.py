@@ -27,6 +27,7 @@ REFUSALS = [
     ({"build.trailingSlash": "yes"}, "Use 'always' or 'never'"),
     ({"build.exclude": "/drafts/"}, "a list in [brackets]"),
     ({"build.exclude": ["!"]}, "Write it as in .gitignore"),
+    ({"build.exclude": ["/[a-Z]"]}, "bad character range"),
     ({"build.sitemap.pattern": None}, "build.sitemap.pattern: is missing"),
     ({"build.sitemap.pattern": "flat"}, "Use 'suffix' or 'directory'"),
     ({"build.sitemap.index": "../sitemap.xml"}, "is not a plain file name"),

@@ -148,7 +148,7 @@ class History:
 
     def stamp(self):
         self.clock += 86_400
-        self.project.doit("stamp", env={"SOURCE_DATE_EPOCH": str(self.clock)})
+        self.project.doit("stamp", "shrink=yes", env={"SOURCE_DATE_EPOCH": str(self.clock)})
         self.model.stamp(f"{datetime.fromtimestamp(self.clock, UTC):%Y-%m-%dT%H:%M:%SZ}")
 
     # The product beside the model

@@ -73,6 +73,9 @@ NO_PAGES = {
     "stub.html": REFRESH.format("0; url=/new/"),
     "slow.html": "<!doctype html><title>Moved</title>" + REFRESH.format("2;URL='new/'"),
     "bare.html": page(REFRESH.format("5,https://example.org/")),
+    "scripted.html": page(
+        f"<noscript>{REFRESH.format('0;url=/new/')}</noscript><script>location='/new/'</script>"
+    ),
     "print/a.html": page(canonical("/new/")),
     "based.html": page('<base href="/new/">' + canonical("./")),
     "query.html": page(canonical("?page=1")),
@@ -88,6 +91,8 @@ PAGES = {
     "live.html": page(REFRESH.format("30")),
     "self.html": page(REFRESH.format("30; url=self.html")),
     "quoted.html": page(f"<!-- {NOINDEX} -->", f"<script>'{NOINDEX}'</script>"),
+    "app.html": page(f"<noscript>{REFRESH.format('0;url=/nojs.html')}</noscript>"),
+    "template.html": page(body=f"<template>{NOINDEX}</template>"),
     "empty.html": "",
 }
 
@@ -251,3 +256,13 @@ def test_a_large_site_is_read_by_several_processes(built_site, method):
     built_site.html({f"p{at}.html": page(NOINDEX * (at % 2)) for at in range(1500)})
     built_site.doit("-n", "2")
     assert built_site.paths() == sorted(f"/p{at}.html" for at in range(0, 1500, 2))
+
+
+def test_a_linked_folder_lists_the_pages_whose_canonical_names_it(built_site):
+    built_site.set({"build.head": {}}).html(
+        "2.0/b.html", {"2.0/a.html": page(canonical("/latest/a"))}
+    )
+    (built_site / "site/latest").symlink_to("2.0")
+    (built_site / "site/2.0/again").symlink_to("../latest")
+    assert listed(built_site) == ["/2.0/b.html", "/latest/a"]
+    assert f"{ORIGIN}/2.0/b.html" in (built_site / "site/2.0/b.html").read_text()

@@ -2,6 +2,7 @@
 
 import difflib
 import gzip
+import json
 import os
 import pty
 import termios
@@ -45,6 +46,7 @@ def test_declared_dates_in_a_table(declared):
         "2020-01-02 03:04:05+00": "2020-01-02T03:04:05Z",
         "2020-01-02 03:04:05.678 +0130": "2020-01-02T01:34:05Z",
         "2020-01-02T23:04-05:00": "2020-01-03T04:04:00Z",
+        "2020-01-02 03:04:05 +0100 +0100": "2020-01-02T02:04:05Z",
         "2020-01-02 3:04:05 UTC": "2020-01-02T03:04:05Z",
         "\\N": None,
     }
@@ -177,7 +179,7 @@ def test_a_stamp_that_is_killed_or_refused_loses_nothing(content):
     before = (content / FILE).read_bytes()
     content.routes("en /a 2", "de /#", columns=COLUMNS)
     stamp(content, 2, "stamp", code=1).says("has a fragment")
-    content.routes("en /a 2", columns=COLUMNS)
+    content.routes("en /a 2", "de /a 1", columns=COLUMNS)
     content.doit("stamp", env={"SOURCE_DATE_EPOCH": "today"}, code=1).says("SOURCE_DATE_EPOCH")
     kill = "event == 'os.rename' and args[1].endswith('lastmod.toml') and os.kill(os.getpid(), 9)"
     content.dodo(f"import os, sys; sys.addaudithook(lambda event, args: {kill})")
@@ -189,14 +191,15 @@ def test_a_stamp_that_is_killed_or_refused_loses_nothing(content):
 
 
 def test_a_broken_export_drops_no_dates(content):
-    stamp(content.routes(*(f"{row} 1" for row in pages("en", 100)), columns=COLUMNS), 2)
+    stamp(content.routes(*(f"{row} 1" for row in pages("en de", 100)), columns=COLUMNS), 2)
     stamp(content.routes("en /p1 1", columns=COLUMNS), 3, "stamp", code=1).says("stamp shrink=yes")
-    stamp(content, 3, "stamp", "shrink=yes")
+    stamp(content, 3, "stamp", "shrink=yes").says("dropped the lines of 199 pages")
+    stamp(content.routes("de /a 1", columns=COLUMNS), 4, "stamp", code=1).says("locale en")
 
 
 def test_a_digest_can_be_any_text_and_stays_out_of_the_file(content):
-    stamp(content.routes(("en", '/"q"', 'secret "body"\n'), columns=COLUMNS), 2)
-    assert dates(content) == {"/en/%22q%22": DAY_2}
+    stamp(content.routes(("en", '/"q"', 'secret "body"\n'), "de /a 1", columns=COLUMNS), 2)
+    assert dates(content)["/en/%22q%22"] == DAY_2
     assert "secret" not in (content / FILE).read_text()
 
 
@@ -323,3 +326,29 @@ def test_a_long_scan_shows_progress_on_a_terminal_only(built_site):
             while chunk := stream.read(4096):
                 shown += chunk
     assert b"Reading pages" in shown
+
+
+def test_a_date_that_no_listed_page_needs_is_no_fault(built_site):
+    zoneless = page('<meta property="article:modified_time" content="2020-01-02T03:04">')
+    built_site.html("a.html", {"old.html": zoneless})
+    built_site.set({"build.sitemap.lastmod": "declared", "build.exclude": ["old.html"]}).doit()
+    stamp(built_site.set({"build.sitemap.lastmod": "content", "build.exclude": None}), 1)
+    assert dates(built_site) == {"/a.html": None, "/old.html": None}
+
+
+def test_the_sites_date_is_not_the_pages(built_site):
+    graph = [
+        {"@type": kind, "dateModified": day}
+        for kind, day in (("WebSite", DAY_2), ("Article", DAY_1))
+    ]
+    script = f'<script type="application/ld+json">{json.dumps({"@graph": graph})}</script>'
+    built_site.set({"build.sitemap.lastmod": "declared"}).html({"a.html": page(script)}).build()
+    assert dates(built_site) == {"/a.html": DAY_1}
+
+
+def test_minifying_away_the_body_tag_moves_nothing(built_site):
+    body = "<header>Site</header><section><p>Text</p></section>"
+    stamp(built_site.set({"build.sitemap.lastmod": "content"}).html("a.html"), 0)
+    stamp(built_site.html({"a.html": page(body=f"{body}!")}), 1)
+    stamp(built_site.html({"a.html": f"<title>Title</title>{body}!"}), 2)
+    assert dates(built_site) == {"/a.html": DAY_1}

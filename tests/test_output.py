@@ -203,3 +203,9 @@ def test_without_the_sitemap_table_there_is_no_sitemap(project):
     project.configure(["en"], sitemap=None).build().says("there is no sitemap")
     assert list(project.files()) == ["feed.xml"]
     assert (project / ".pagedeck/manifest.toml").read_text() == ""
+
+
+def test_exclude_sees_through_a_query(project):
+    project.configure(["en"], exclude=["/s", "*.pdf", "*page=*"])
+    project.routes("en /s?q=1", "en /a.pdf?v=1", "en /a?page=2", "en /a?b").build()
+    assert project.paths() == ["/a?b"]

@@ -42,6 +42,7 @@ def texts(seed, pieces, number):
         ("/../a/.", "/a/"),
         ("/.well-known/...", "/.well-known/..."),
         ("/a?b=/../ c//%7e", "/a?b=/../%20c//~"),
+        ("//about.html", "/about.html"),
         ("Special:Search", "/Special:Search"),
     ],
 )

@@ -14,6 +14,12 @@ SAVED = {
     "cr.csv": CLEAN.replace("\n", "\r"),
     "semicolon.csv": "sep=;\n" + CLEAN.replace(",", ";"),
     "tab.tsv": CLEAN.replace(",", "\t"),
+    "unquoted.tsv": (
+        'locale\tpath\tkey\ttitle\nen\t/café\t"k"\t"Open\npt_BR\t/b\tk\t"Hi" all\n'
+        '\nen\t/d\t\\N\t15"\n'
+    ),
+    "multi-line.tsv": 'locale\tpath\tkey\tbody\nen\t/café\tk\t"a\nb"\npt_BR\t/b\tk\t\nen\t/d\t\t\n',
+    "tab-padded.csv": CLEAN.replace("/b,", '\t"/b"\t,') + "\\N,\\N,,\n",
     "tab.csv": CLEAN.replace(",", "\t"),
     "quoted.csv": '"' + CLEAN.strip().replace(",", '","').replace("\n", '"\n"') + '"',
     "quoted-and-padded.csv": '"'
@@ -143,9 +149,12 @@ def test_a_not_found_rule_that_names_no_page(project):
     assert project.fail().says("notFound[1].path: '/404' is no page of de").failed == {"de"}
 
 
-def test_a_value_that_is_no_text(project):
-    project.set({"build.routes": "r.jsonl"}).write("r.jsonl", '{"locale": "de", "path": ["/a"]}')
-    assert project.fail().says("r.jsonl, line 1", "is not a single value").failed == {"de"}
+@pytest.mark.parametrize("value", ['["/a"]', "true"])
+def test_a_value_that_is_no_text(project, value):
+    project.set({"build.routes": "r.jsonl"}).write(
+        "r.jsonl", f'{{"locale": "de", "path": {value}}}'
+    )
+    assert project.fail().says("r.jsonl, line 1", "is not text").failed == {"de"}
 
 
 def test_a_long_list_of_faults_is_cut_short(project):

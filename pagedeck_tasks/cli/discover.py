@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from pagedeck_tasks.config.table import PLAIN_NAME
 from pagedeck_tasks.config.tags import is_tag, spell_tag
+from pagedeck_tasks.paths import stem
 from pagedeck_tasks.sources.html.facts import Facts
 from pagedeck_tasks.sources.html.judge import address_of, unlisted_by_name
 from pagedeck_tasks.urls import resolve, split_url
@@ -44,9 +45,9 @@ def mount_of(files: Files, language: str = "") -> Mount | None:
     for name, facts in files.items():
         own = (url for tag, url in facts.alternates if _same_language(tag, language or facts.lang))
         if parts := split_url(facts.canonical or next(own, "")):
-            path, stem = _stem(parts[1]), _stem(address_of(name))
-            if path.endswith(stem):
-                votes[Mount(parts[0], path.removesuffix(stem))] += 1
+            path, tail = stem(parts[1]), stem(address_of(name))
+            if path.endswith(tail):
+                votes[Mount(parts[0], path.removesuffix(tail))] += 1
     return _most(votes.elements())
 
 
@@ -65,13 +66,7 @@ def trees_in(files: Files, origin: str) -> dict[str, Mount]:
 
 def locales_in(files: Files, url: str, hint: str) -> tuple[list[Found], list[str]]:
     """The locales of the tree at `url`, and the pages that belong to none. `hint` may be a code."""
-    folders, rest = by_folder(files)
-    found = []
-    for name, inside in folders.items():
-        tag = _own_tag(inside, f"{url}/{name}")
-        if _is_locale(name, tag, folders, rest, url):
-            code = name if _is_code(name) else tag
-            found.append(Found(code, f"/{name}", tag or spell_tag(code), len(inside)))
+    found = _prefixed(files, url)
     prefixes = tuple(f"{each.prefix[1:]}{end}" for each in found for end in ("/", ".html"))
     rest = {name: facts for name, facts in files.items() if not name.startswith(prefixes)}
     if not rest:
@@ -95,26 +90,57 @@ def by_folder(files: Files) -> tuple[dict[str, Files], Files]:
     return folders, loose
 
 
-def _is_locale(name: str, tag: str, folders: dict[str, Files], loose: Files, url: str) -> bool:
-    """A name is not enough: `css`, `doc` and `api` are languages too, and `/it/` may be IT."""
-    inside = folders[name]
-    if not _is_code(name):
-        return (
-            bool(tag and loose) and _own_tag(loose, url) not in ("", tag) and "index.html" in inside
-        )
-    if tag:
-        return _same_language(tag, name)
-    if any(_same_language(facts.lang, name) for facts in inside.values()):
-        return True
-    if len(spell_tag(name).split("-")[0]) > 2:
-        return False
-    elsewhere = {*loose}
-    for other, files in folders.items():
-        if other != name:
-            elsewhere.update(files if _is_code(other) else (), (f"{other}/{n}" for n in files))
-    shared = elsewhere & inside.keys()
-    only_locales = all(map(_is_code, folders)) and loose.keys() <= {"index.html"}
-    return bool(shared - {"index.html"}) or only_locales or not _lang(inside)
+def _prefixed(files: Files, url: str, deeper: bool = True) -> list[Found]:
+    """The folders that are locales; or those of one folder, as in `docs/en/` and `docs/de/`."""
+    folders, loose = by_folder(files)
+    spoken = {name: _tag_of(name, inside, f"{url}/{name}") for name, inside in folders.items()}
+    voices = Counter([*spoken.values(), _own_tag(loose, url) or _lang(loose)])
+    found = []
+    for name, tag in spoken.items():
+        if _is_code(name) and _same_language(tag, name):
+            found.append(Found(name, f"/{name}", tag, len(folders[name])))
+        elif (
+            voices[tag] > 1
+            and _is_mirror(name, files)
+            and not _own_tag(folders[name], f"{url}/{name}")
+        ):
+            found.append(Found(name, f"/{name}", spell_tag(name), len(folders[name])))
+        elif (
+            tag and voices[tag] == 1 and len(voices.keys() - {""}) > 1 and _is_whole(name, folders)
+        ):
+            found.append(Found(tag, f"/{name}", tag, len(folders[name])))
+    for name, inside in folders.items() if deeper and not found else ():
+        if len(within := _prefixed(inside, f"{url}/{name}", deeper=False)) > 1:
+            return [each._replace(prefix=f"/{name}{each.prefix}") for each in within]
+    return found
+
+
+def _tag_of(name: str, files: Files, url: str) -> str:
+    """What a folder's pages say outranks its name: `/it/` may be IT, and `/uk/` in English."""
+    if tag := _own_tag(files, url):
+        return tag
+    if _is_code(name) and any(_same_language(facts.lang, name) for facts in files.values()):
+        return spell_tag(name)
+    return _lang(files) or (spell_tag(name) if _is_short_code(name) else "")
+
+
+def _is_mirror(name: str, files: Files) -> bool:
+    """Whether a folder repeats the root or a sibling, as a locale does whose `lang` is wrong."""
+    folders = by_folder(files)[0]
+    own = folders[name].keys()
+    siblings = [
+        each
+        for other, each in folders.items()
+        if other != name and _same_language(other, _lang(each))
+    ]
+    models = siblings + [files] * (len(own) > 1)
+    return _is_short_code(name) and any(len(own & each.keys()) > 0.7 * len(own) for each in models)
+
+
+def _is_whole(name: str, folders: dict[str, Files]) -> bool:
+    """Whether a folder could be a site: it has a home page, and no language folders of its own."""
+    inner = by_folder(folders[name])[0]
+    return "index.html" in folders[name] and sum(map(_is_code, inner)) < max(2, len(inner))
 
 
 def _own_tag(files: Files, url: str) -> str:
@@ -124,7 +150,7 @@ def _own_tag(files: Files, url: str) -> str:
             spell_tag(tag)
             for name, facts in files.items()
             for tag, href in facts.alternates
-            if _stem(resolve(href, url + address_of(name)) or "") == _stem(url + address_of(name))
+            if stem(resolve(href, url + address_of(name)) or "") == stem(url + address_of(name))
             if is_tag(spell_tag(tag))
         )
         or ""
@@ -141,13 +167,13 @@ def _is_code(name: str) -> bool:
     return bool(PLAIN_NAME.fullmatch(name)) and is_tag(spell_tag(name))
 
 
+def _is_short_code(name: str) -> bool:
+    """Of three letters, too many names are languages: `css`, `doc` and `api` are."""
+    return _is_code(name) and len(spell_tag(name).split("-")[0]) == 2
+
+
 def _same_language(one: str, other: str) -> bool:
     return bool(one) and spell_tag(one).split("-")[0] == spell_tag(other).split("-")[0]
-
-
-def _stem(path: str) -> str:
-    """What all spellings of one file's address share."""
-    return path.removesuffix("/index.html").removesuffix(".html").rstrip("/")
 
 
 def _is_special(name: str) -> bool:

@@ -77,14 +77,10 @@ def _read(folder: str) -> dict[str, Facts]:
 
 
 def _folders(folder: str) -> list[str]:
-    """Any of them may be a locale's, but for a link that leads back up."""
-    inside = os.path.realpath(folder) + os.sep
-    paths = {name: os.path.realpath(os.path.join(folder, name)) for name in os.listdir(folder)}
-    return [
-        n
-        for n, path in paths.items()
-        if os.path.isdir(path) and not inside.startswith(path + os.sep)
-    ]
+    """Those that lead out of the tree by a link, as a locale's may."""
+    root = os.path.realpath(folder) + os.sep
+    targets = {n: os.path.realpath(os.path.join(folder, n)) + os.sep for n in os.listdir(folder)}
+    return [n for n, to in targets.items() if not (to.startswith(root) or root.startswith(to))]
 
 
 def _settings(
@@ -122,7 +118,7 @@ def _settings(
             elif not each.prefix or (not default and each.tag.split("-")[0] == "en"):
                 default = code
             where = f"{table.get('domain', '')}{base}{each.prefix}/"
-            lines.append(f"Locale {code}: {count(each.pages, 'page')} at {where}")
+            lines.append(f"Locale {code}: {count(each.pages, 'file')} at {where}")
     if strays:
         lines.append(f"Under no locale, so not listed: {few(strays)}. `doit check` will say so.")
 

@@ -26,7 +26,7 @@ def why(text: str) -> str:
     config = project.config
     if config.sitemap is None:
         return f"{text} is not listed: {config.file} has no [build.sitemap]."
-    url = resolve(text, f"{config.origin}/") if text.startswith(("/", "http")) else None
+    url = resolve(text, f"{config.origin}/") if text.lower().startswith(("/", "http")) else None
     if url is None:
         remedy = f"Give a full URL, such as {config.trees[0].url}/."
         raise Refusal(Fault("URL", f"{shown(text)} is none", remedy))

@@ -16,7 +16,8 @@ def excluder(patterns: Iterable[str]) -> Callable[[str], bool]:
 
     @cache
     def excluded(path: str) -> bool:
-        return spec.match_file(unquote(_HOME if path in ("", "/") else path))
+        forms = {path, path.partition("?")[0]}
+        return any(spec.match_file(unquote(_HOME if f in ("", "/") else f)) for f in forms)
 
     return excluded
 

@@ -1,6 +1,7 @@
 """From the config file to a `Config`, or to one report of all its faults."""
 
 import os
+import re
 
 from blake3 import blake3
 
@@ -99,7 +100,7 @@ def _exclude(build: Table, vetted: bool) -> tuple[str, ...]:
 
         try:
             excluder(patterns)
-        except ValueError as error:
+        except (ValueError, re.error) as error:
             build.refuse("exclude", f"cannot be used: {error}", "Write it as in .gitignore.")
     return patterns
 

@@ -22,7 +22,9 @@ def with_stamped_dates(routes: dict[str, Routes], stamps: Stamps) -> dict[str, R
     dated = {}
     for code, own in routes.items():
         matching = _matching(own, (stamps.pages or {}).get(code, {}))
-        dated[code] = replace(own, dates={path: date for path, date in matching.items() if date})
+        dated[code] = replace(
+            own, dates={path: date for path, date in matching.items() if date}, misdated={}
+        )
     return dated
 
 

@@ -15,7 +15,7 @@ from pagedeck_tasks.lastmod.file import DIGEST_LENGTH, Stamp, Stamps, read_stamp
 from pagedeck_tasks.lastmod.observe import method_of, restamp, with_stamped_dates
 from pagedeck_tasks.pages.listing import list_pages
 from pagedeck_tasks.pages.model import Routes
-from pagedeck_tasks.pages.shrink import shrink_fault
+from pagedeck_tasks.pages.shrink import GUARDED_FROM, shrink_fault
 from pagedeck_tasks.project import Project
 from pagedeck_tasks.store.atomic import remove_temporaries, write_file
 from pagedeck_tasks.store.workers import in_threads
@@ -44,15 +44,26 @@ def stamp(project: Project, may_shrink: bool) -> str:
         if new == old:
             return f"{FILE} is up to date."
         write_file(path, stamps_text(new), durable=True)
-    pages = sum(
-        _moved((old.pages or {}).get(code, {}), each) for code, each in (new.pages or {}).items()
-    )
-    files = _moved(old.files, new.files)
     undatable = project.lastmod == "content" and not any(own.digests for own in routes.values())
-    return (
-        "No row has a `digest`. " * undatable
-        + f"Dated {count(pages, 'page')} and {count(files, 'sitemap')} in {FILE}. Commit it."
+    return "No row has a `digest`. " * undatable + _summary(old, new)
+
+
+def _summary(old: Stamps, new: Stamps) -> str:
+    before, after = (
+        {
+            f"{code} {path}": each
+            for code, own in (pages or {}).items()
+            for path, each in own.items()
+        }
+        for pages in (old.pages, new.pages)
     )
+    pages, files = (
+        count(_moved(before, after), "page"),
+        count(_moved(old.files, new.files), "sitemap"),
+    )
+    gone = len(before.keys() - after.keys())
+    dropped = f", and dropped the lines of {count(gone, 'page')}" if gone else ""
+    return f"Dated {pages} and {files} in {FILE}{dropped}. Commit it."
 
 
 def _clock() -> str:
@@ -98,11 +109,10 @@ def _file_stamps(
 
 def _refuse_mass_loss(old: Stamps, new: Stamps) -> None:
     """A page that leaves the file takes its date along, and would come back as new."""
-    faults = [
-        fault
-        for code, before in (old.pages or {}).items()
-        for fault in shrink_fault(code, len(before), len((new.pages or {}).get(code, ())), "stamp")
-    ]
+    faults = []
+    for code, before in (old.pages or {}).items():
+        left = len((new.pages or {}).get(code, ()))
+        faults += shrink_fault(code, len(before), left, "stamp", GUARDED_FROM if left else 1)
     if faults:
         raise Refusal(*faults)
 

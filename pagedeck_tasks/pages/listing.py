@@ -65,11 +65,12 @@ def _listing(
         reasons = dict(_hidden_copies(paths, lenders, routes, hidden)) | reasons
     if excluded:
         reasons = dict.fromkeys(filter(excluded, paths.values()), EXCLUDED) | reasons
+    misdated = {path: fault for path, fault in own.misdated.items() if path not in reasons}
+    reasons = reasons | dict.fromkeys(misdated, "dated wrongly")
 
-    left_out = (
-        {path: reasons[path] for path in paths.values() if path in reasons} if reasons else {}
-    )
-    if left_out:
+    left_out = {}
+    if reasons:
+        left_out = {path: reasons[path] for path in paths.values() if path in reasons}
         paths = {key: path for key, path in paths.items() if path not in left_out}
 
     dates = {}
@@ -79,7 +80,7 @@ def _listing(
             if date := source.dates.get(source.paths[key]):
                 dates[key] = date
 
-    faults = own.faults + [
+    not_found = [
         Fault(
             rule.place,
             f"{shown(rule.path)} is no page of {locale.code}",
@@ -89,7 +90,7 @@ def _listing(
         if rule.kind == NOT_FOUND and rule.code == locale.code
         if own.find(rule.path) not in left_out
     ]
-    return Listing(paths, left_out, lenders, dates, faults)
+    return Listing(paths, left_out, lenders, dates, [*own.faults, *misdated.values(), *not_found])
 
 
 def _fill_gaps(locale: Locale, routes: dict[str, Routes]) -> tuple[dict[str, str], dict[str, str]]:

@@ -23,6 +23,8 @@ class Routes:
     """Path to the reason why the source itself keeps that page out."""
     dates: dict[str, str] = field(default_factory=dict)
     """Path to `lastmod`."""
+    misdated: dict[str, Fault] = field(default_factory=dict)
+    """Path to the fault of a built page's date, which counts only if the page would be listed."""
     digests: dict[str, str] = field(default_factory=dict)
     """Path to the digest of the page's substance."""
     faults: list[Fault] = field(default_factory=list)

@@ -8,7 +8,7 @@ from pagedeck_tasks.config.model import NOT_FOUND, Tree
 from pagedeck_tasks.pages.listing import ruled_out
 from pagedeck_tasks.paths import file_name_of
 from pagedeck_tasks.sources.html.facts import as_served
-from pagedeck_tasks.sources.html.judge import REFRESH, VERIFICATION, Built, BuiltSite
+from pagedeck_tasks.sources.html.judge import COPY, REFRESH, VERIFICATION, Built, BuiltSite
 from pagedeck_tasks.verify.entries import Listed
 from pagedeck_tasks.verify.findings import Findings, Kind
 from pagedeck_tasks.verify.pages import judge_page
@@ -35,6 +35,10 @@ def judge_tree(
             site.config.at(tree.folder, file_name_of(address[len(tree.url) + 1 :]))
         ):
             findings.add(Kind.NO_PAGE, file, url)
+    for built in (each for each in files if each.reason == COPY and each not in covered):
+        target = built.resolve(built.facts.canonical)
+        if target and not site.locate(target.partition("?")[0]):
+            findings.add(Kind.CANONICAL_ELSEWHERE, built.file, built.url, f"it names {target}")
     if complete:
         is_public = _publicity(site)
         for built in filter(is_public, (each for each in files if each not in covered)):

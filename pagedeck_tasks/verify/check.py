@@ -92,6 +92,9 @@ def _inspect(
     index = f"{tree.url}/{index_name}"
     inspection.read([index])
 
+    for url in inspection.readings:
+        if url.startswith(tree.url) and not host.allows(url):
+            findings.add(Kind.FILE_BLOCKED, name_of(url))
     names = {url.removeprefix(f"{tree.url}/") for url in inspection.readings}
     if inspection.readings[index].complete:
         known = {*map(locale_in, names), *(row["locale"] for row in (own_rows or {}).values())}

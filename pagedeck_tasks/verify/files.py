@@ -107,7 +107,8 @@ class Inspection:
         reading.status, reading.bytes, reading.complete = "ok", document.size, True
         reading.is_index = document.is_index
         if not reading.raw:
-            self._findings.add(Kind.EMPTY, file)
+            kind = Kind.NOT_IN_INDEX if document.is_index else Kind.EMPTY
+            self._findings.add(kind, file, detail="it names none" if document.is_index else "")
         if outside.startswith(f"{self._host.origin}/"):
             self._findings.add(Kind.OUTSIDE_FOLDER, file, outside)
         if self._manifest is not None and not document.is_index:

@@ -10,7 +10,7 @@ from pagedeck_tasks.faults import SHOWN, count
 KEPT = 1000
 """Of each kind. The rest are only counted, so that a fault on every page cannot fill memory."""
 
-_REBUILD = "Run `doit sitemap`, and deploy all that it writes."
+_REBUILD = "Build the sitemaps again (`doit sitemap`), and deploy all of them."
 
 
 class About(NamedTuple):
@@ -49,7 +49,9 @@ class Kind(Enum):
     BAD_LOC = _fault("a <loc> is relative, too long or no URL", "Give a full http(s) URL.")
     REPEATED = _fault("a <loc> is repeated", "List each URL once.")
     OTHER_HOST = _fault("a <loc> is on another host", "List it in that host's own sitemap.")
-    BLOCKED = _fault("a <loc> is blocked by robots.txt", "Allow it there, or exclude the page.")
+    BLOCKED = _fault(
+        "a listed address is blocked by robots.txt", "Allow it there, or exclude the page."
+    )
     BAD_LASTMOD = _fault("a lastmod is invalid or in the future", "Give a past date, or none.")
     BAD_TAG = _fault("an hreflang tag is invalid or given twice", "Give each language once.")
     NO_SELF_LINK = _fault("an hreflang set lacks its own page", "Link each version to itself too.")
@@ -58,7 +60,7 @@ class Kind(Enum):
     # Pages
     UNLISTED = _fault(
         "a public page is in no sitemap",
-        "Add its row or locale, run `doit sitemap`, or keep it out: noindex or `build.exclude`.",
+        "Add its row or locale and build, or keep it out by a noindex tag or `build.exclude`.",
     )
     NO_PAGE = _fault("an entry has no page behind it", "Build the page, or remove its row.")
     NOINDEX = _fault("an entry's page is noindex", "Remove the noindex, or the entry.")
@@ -77,7 +79,7 @@ class Kind(Enum):
     # Mentions
     HEAD_DIFFERS = _note(
         "a head and its entry have different hreflang sets",
-        "Mend the template, or let [build.head] add the tags that it lacks.",
+        "Mend the template. [build.head] can add tags, but removes none.",
     )
     EMPTY = _note("a sitemap lists nothing", "Search Console objects until it has a page.")
     UNSUPPORTED_TAG = _note(
@@ -87,7 +89,14 @@ class Kind(Enum):
         "a sitemap lists URLs outside its folder",
         "Name the index in robots.txt or Search Console, or use the 'suffix' pattern.",
     )
-    OTHER_SITEMAP = _note("another tool's sitemap is there too", "Stop that tool writing it.")
+    OTHER_SITEMAP = _note(
+        "another tool's sitemap is there too", "Stop that tool, unless the site needs the file."
+    )
+    FILE_BLOCKED = _note("robots.txt keeps crawlers from a sitemap", "Allow it there.")
+    CANONICAL_ELSEWHERE = _note(
+        "a page is left out, since its canonical names no page of this site",
+        "If it is no copy, mend its canonical, or `build.origin` and `build.base`.",
+    )
     HOME_WITHOUT_LOCALE = _note(
         "the home page has no locale, so it is not listed", 'To list it, give a locale prefix = "".'
     )

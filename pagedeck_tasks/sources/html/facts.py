@@ -15,6 +15,7 @@ Element = etree._Element
 
 _PARSER = etree.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
 _OTHER_SCHEME = re.compile(r"\s*+(?!https?:)[a-z][a-z0-9+.-]*:", re.IGNORECASE)
+_NOT_THE_PAGE = re.compile(r"\b(?:WebSite|Blog|Comment|Person|\w*Organization|ImageObject)\b")
 _REFRESH = re.compile(r"""\s*[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.I)
 
 
@@ -47,13 +48,15 @@ class Depth(NamedTuple):
 
 def read_facts(data: bytes, depth: Depth, content_type: str | None = None) -> Facts:
     text, end, block = without_block(html_to_unicode(content_type, data)[1])
-    # Parsing the head alone is thirty times as quick, and most bodies hold nothing for us.
-    if not text[end : end + 6].lower().startswith(("</head", "<body")):
-        end = len(text)
-    head = page = _parse(text[:end])
-    if (body := text[end:]) and (depth.content or _may_hold_facts(body, depth)):
-        page = _parse(text)
-    facts = _tags(head, page, block)
+    if text[end : end + 6].lower().startswith(("</head", "<body")):
+        # Parsing the head alone is thirty times as quick, and most bodies hold nothing for us.
+        head = page = _parse(text[:end])
+        if depth.content or _may_hold_facts(text[end:], depth):
+            page = _parse(text)
+    else:
+        # Minified or broken. Left to itself, the parser would take a <section> into the head.
+        head = page = _parse(f"{text[:end]}<body>{text[end:]}")
+    facts = _tags(head, page, block, text)
     if depth.dates:
         facts = facts._replace(modified=facts.modified or next(_json_ld_dates(page), ""))
     if depth.content:
@@ -68,7 +71,7 @@ def as_served(facts: Facts) -> Facts:
     if not facts.block:
         return facts
     block = _parse(facts.block)
-    ours = _tags(block, block, "")
+    ours = _tags(block, block, "", facts.block)
     return facts._replace(
         noindex=facts.noindex or ours.noindex,
         canonical=facts.canonical or ours.canonical,
@@ -94,7 +97,7 @@ def _parse(text: str) -> Element:
     return etree.Element("html") if root is None else root
 
 
-def _tags(head: Element, page: Element, block: str) -> Facts:
+def _tags(head: Element, page: Element, block: str, text: str) -> Facts:
     """Links count in the head alone; crawlers and browsers obey a `<meta>` anywhere."""
     noindex, refresh, canonical, hreflangs, base, modified = False, "", "", "", "", ""
     for link in head.iter("link", "base"):
@@ -111,14 +114,26 @@ def _tags(head: Element, page: Element, block: str) -> Facts:
     for meta in page.iter("meta"):
         name = (meta.get("name") or meta.get("property") or "").strip().lower()
         if name == "robots":
-            noindex = noindex or says_noindex(meta.get("content", ""))
+            noindex |= says_noindex(meta.get("content", "")) and not _is_in(meta, "template")
         elif name == "article:modified_time":
             modified = modified or meta.get("content", "")
         elif meta.get("http-equiv", "").strip().lower() == "refresh":
-            match = _REFRESH.match(meta.get("content", ""))
-            refresh = refresh or ("".join(filter(None, match.groups())).strip() if match else "")
+            refresh = refresh or _refresh_target(meta, text)
     lang = head.get("lang") or head.get("xml:lang") or ""
     return Facts(noindex, refresh, canonical, hreflangs, base, lang, block, modified)
+
+
+def _refresh_target(meta: Element, text: str) -> str:
+    match = _REFRESH.match(meta.get("content", ""))
+    target = "".join(filter(None, match.groups())).strip() if match else ""
+    # Crawlers run scripts. A stub repeats its target in one; a page with a fallback for browsers
+    # without them does not.
+    inert = _is_in(meta, "template") or (_is_in(meta, "noscript") and text.count(target) < 2)
+    return "" if inert else target
+
+
+def _is_in(element: Element, tag: str) -> bool:
+    return next(element.iterancestors(tag), None) is not None
 
 
 def _json_ld_dates(page: Element) -> Iterator[str]:
@@ -131,11 +146,13 @@ def _json_ld_dates(page: Element) -> Iterator[str]:
 
 
 def _dates_in(node: Any) -> Iterator[str]:
-    """Only the page's own nodes: a comment or a related article has a date as well."""
+    """Only the page's own nodes: the site, a comment or a related article has a date as well."""
     if isinstance(node, list):
         for each in node:
             yield from _dates_in(each)
     elif isinstance(node, dict):
-        if isinstance(date := node.get("dateModified"), str):
+        if isinstance(date := node.get("dateModified"), str) and not _NOT_THE_PAGE.search(
+            str(node.get("@type"))
+        ):
             yield date
         yield from _dates_in([node[key] for key in ("@graph", "mainEntity") if key in node])

@@ -12,6 +12,7 @@ from pagedeck_tasks.urls import resolve
 
 REFRESH = "a redirect by meta refresh"
 COPY = "a copy whose canonical names another page"
+ALIAS = "reached through a link to a folder, with no canonical that names it"
 TWIN = "a second file for one URL"
 VERIFICATION = "a search engine's verification file"
 
@@ -51,9 +52,12 @@ class Built:
 
 
 class BuiltSite:
-    def __init__(self, config: Config, facts: dict[Tree, dict[str, Facts]]) -> None:
-        """`facts` are by the files' names within their trees."""
+    def __init__(
+        self, config: Config, facts: dict[Tree, dict[str, Facts]], aliases: list[str]
+    ) -> None:
+        """`facts` are by the files' names within their trees; `aliases` are linked folders."""
         self.config = config
+        self.aliases = tuple(aliases)
         self._by_name = {
             tree: {name: _place(config, tree, name, each[name]) for name in sorted(each)}
             for tree, each in facts.items()
@@ -104,6 +108,8 @@ class BuiltSite:
             return REFRESH
         if facts.noindex:
             return NOINDEX
+        if not facts.canonical and built.file.startswith(self.aliases):
+            return ALIAS
         canonical = facts.canonical not in ("", built.url) and built.resolve(facts.canonical)
         if canonical and canonical != built.url:
             if built not in self._serving(canonical):

@@ -51,8 +51,7 @@ def _routes(
                 routes.dates[path] = spell_date(date, now)
             except BadValue as bad:
                 problem, remedy = bad.args
-                routes.faults.append(Fault(built.file, f"date {shown(date)} {problem}", remedy))
-                routes.hidden[path] = "dated wrongly"
+                routes.misdated[path] = Fault(built.file, f"date {shown(date)} {problem}", remedy)
     return routes
 
 

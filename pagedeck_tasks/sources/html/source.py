@@ -53,7 +53,10 @@ class HtmlSource:
             tree: {name: facts[shelved(tree.folder, name)] for name in walk.stamps}
             for tree, walk in self.walks.items()
         }
-        return BuiltSite(self._config, by_tree)
+        aliases = [
+            shelved(t.folder, name) for t, walk in self.walks.items() for name in walk.aliases
+        ]
+        return BuiltSite(self._config, by_tree, aliases)
 
     def fingerprint(self) -> str:
         hasher = blake3()

@@ -20,17 +20,19 @@ class Walk(NamedTuple):
     """Each file's name from the tree's folder, with its stamp if it has one."""
     temporaries: list[str]
     """What a killed `head` left."""
+    aliases: list[str]
+    """The links to other folders of the tree, such as `latest/`, whose files are among the rest."""
 
 
 def walk_tree(config: Config, tree: Tree) -> Walk:
     skipped = [config.at(other.folder) for other in config.trees if other is not tree]
-    # A folder's link is followed only where the config names it: others may loop or repeat pages.
     prefixes = [file_name_of(config.locales[code].prefix[1:]) for code in tree.codes]
     return walk(config.at(tree.folder), skipped, prefixes)
 
 
 def walk(folder: str, skipped: Iterable[str] = (), followed: Iterable[str] = ()) -> Walk:
-    found = Walk({}, [])
+    """A link to a folder is followed if it is among `followed`, or is an alias."""
+    found = Walk({}, [], [])
     skipped, followed = set(map(os.path.normpath, skipped)), set(followed)
     now = time.time_ns()
     pending = [(os.path.normpath(folder), "")] if os.path.isdir(folder) else []
@@ -43,11 +45,15 @@ def walk(folder: str, skipped: Iterable[str] = (), followed: Iterable[str] = ())
                     if TEMPORARY.fullmatch(name):
                         found.temporaries.append(os.path.join(path, name))
                 elif entry.is_dir(follow_symlinks=False) or (
-                    entry.is_symlink() and inside + name in followed
+                    entry.is_symlink() and os.path.isdir(os.path.join(path, name))
                 ):
-                    inner = os.path.join(path, name)
-                    if inner not in skipped and os.path.isdir(inner):
-                        pending.append((inner, f"{inside}{name}/"))
+                    inner, named = os.path.join(path, name), inside + name
+                    if entry.is_symlink() and named not in followed:
+                        if named.startswith(tuple(found.aliases)) or not _is_alias(folder, inner):
+                            continue
+                        found.aliases.append(f"{named}/")
+                    if inner not in skipped:
+                        pending.append((inner, f"{named}/"))
                 elif name.endswith(_ENDINGS):
                     try:
                         status = entry.stat()
@@ -56,6 +62,14 @@ def walk(folder: str, skipped: Iterable[str] = (), followed: Iterable[str] = ())
                     if S_ISREG(status.st_mode):
                         found.stamps[inside + name] = stamp_of(status, now)
     return found
+
+
+def _is_alias(tree: str, link: str) -> bool:
+    """Whether a link stays within the tree, and does not lead back up."""
+    root, beside, target = (
+        os.path.realpath(each) + os.sep for each in (tree, os.path.dirname(link), link)
+    )
+    return target.startswith(root) and not beside.startswith(target)
 
 
 @contextmanager

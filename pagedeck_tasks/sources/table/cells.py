@@ -9,9 +9,7 @@ from pagedeck_tasks.dates import spell_date
 from pagedeck_tasks.faults import BadValue
 from pagedeck_tasks.pages.model import NOINDEX
 from pagedeck_tasks.paths import all_spelled, refuse_control_characters, spell
-from pagedeck_tasks.sources.table.rows import NULL
-
-BAD = "\0"
+from pagedeck_tasks.sources.table.rows import BAD, NULL
 
 _RUN = 256
 _TRUE = ("true", "t", "yes", "1")
@@ -45,7 +43,7 @@ class Meanings(dict[str, str]):
     def __missing__(self, cell: str) -> str:
         try:
             if cell.startswith(BAD):
-                raise BadValue("is not a single value", "Give text, a number or a boolean.")
+                raise BadValue("is not text", "Give text or a number.")
             text = cell.strip()
             meaning = self.understand("" if text == NULL else text)
         except BadValue as bad:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import StringIO
@@ -13,6 +14,7 @@ from pagedeck_tasks.faults import Fault, Refusal, not_utf8, shown
 from pagedeck_tasks.sources.table.rows import Rows, column_name, find_columns
 
 _BATCH = 1 << 16
+_QUOTED = '"(?:[^"]++|"")*+"'
 
 
 class _Header(NamedTuple):
@@ -25,13 +27,16 @@ def read_delimited(rows: Rows, text: TextIO) -> None:
     with _long_cells():
         header = _find_header(text, rows.source)
         at = find_columns(header.headings, rows.wanted, rows.place(header.line))
+        unquoted = header.delimiter == "\t" and _one_row_to_a_line(text, header)
         number = header.line + 1
         while batch := text.read(_BATCH) + text.readline():
             if plain := _split_plain(batch, header, at):
                 lines = len(plain["path"])
                 rows.take(plain, range(number, number + lines))
             else:
-                lines = _parse(rows, batch, text, header, at, number)
+                lines = _parse(
+                    rows, _requote(batch) if unquoted else batch, text, header, at, number
+                )
             number += lines
 
 
@@ -59,6 +64,33 @@ def _find_header(text: TextIO, file: str) -> _Header:
     raise Refusal(Fault(file, f"has no `locale` and `path` columns: {found}", remedy))
 
 
+def _one_row_to_a_line(text: TextIO, header: _Header) -> bool:
+    """Databases write TSV without quoting, so a title may start with a quote of its own."""
+    tabs = len(header.headings) - 1
+    regular = all(line.count("\t") == tabs or line.isspace() for line in text)
+    text.seek(0)
+    deque(islice(text, header.line), maxlen=0)
+    return regular
+
+
+def _requote(batch: str) -> str:
+    """Quote each TSV cell that starts with a quote and is not a whole quoted cell already."""
+
+    def quoted(cell: re.Match[str]) -> str:
+        whole = re.fullmatch(f" *{_QUOTED} *", cell[0])
+        return cell[0] if whole else '"{}"'.format(cell[0].replace('"', '""'))
+
+    return re.sub('(?<![^\t\r\n]) *"[^\t\r\n]*', quoted, batch)
+
+
+def _unpad(batch: str, delimiter: str) -> str:
+    """`csv` takes no padding around a quoted cell, but for spaces before it."""
+    pad, edge = "[ \xa0]" if delimiter == "\t" else "[ \xa0\t]", f"[^{delimiter}\r\n]"
+    if not re.search(f'"{pad}', batch) and not any(f'{each}"' in batch for each in "\t\xa0"):
+        return batch
+    return re.sub(f"(?<!{edge}){pad}*+({_QUOTED}){pad}*+(?!{edge})", r"\1", batch)
+
+
 def _split_plain(batch: str, header: _Header, at: dict[str, int]) -> dict[str, list[str]] | None:
     """The columns of lines that are unquoted and all of full width, in a third of `csv`'s time."""
     if "\r" in batch:
@@ -78,11 +110,9 @@ def _parse(
     rows: Rows, batch: str, rest: TextIO, header: _Header, at: dict[str, int], first: int
 ) -> int:
     """Take any other lines, with those of `rest` that end the last row, and give their count."""
-    # `csv` takes padding before a quoted cell, but not after it.
-    padding = re.compile(f'" +(?=[{header.delimiter}\r\n]|$)')
-    lines = StringIO(padding.sub('"', batch), newline="").readlines()
+    lines = StringIO(_unpad(batch, header.delimiter), newline="").readlines()
     reader = csv.reader(
-        chain(lines, (padding.sub('"', line) for line in rest)),
+        chain(lines, rest),
         delimiter=header.delimiter,
         skipinitialspace=True,
         strict=True,

@@ -10,7 +10,7 @@ from typing import Any, TextIO
 
 from pagedeck_tasks import limits
 from pagedeck_tasks.faults import Fault, Refusal, shown
-from pagedeck_tasks.sources.table.rows import Rows, find_columns, too_many_rows
+from pagedeck_tasks.sources.table.rows import BAD, Rows, find_columns, too_many_rows
 
 _BATCH = 2048
 _NO_ROW = object()
@@ -37,7 +37,9 @@ def _users_line(error: BaseException) -> str:
     )
 
 
-def _counted(objects: Iterable[Any], source: str) -> Iterator[tuple[int, Any]]:
+def _counted(objects: Iterable[Any] | None, source: str) -> Iterator[tuple[int, Any]]:
+    if objects is None:
+        raise Refusal(Fault(source, "returned nothing", "Have it return or yield the rows."))
     for number, row in enumerate(objects, 1):
         if number > limits.TABLE_ROWS:
             raise too_many_rows(source)
@@ -71,7 +73,7 @@ def _read(rows: Rows, objects: Iterable[tuple[int, Any]]) -> None:
 
     def take() -> None:
         if batch:
-            rows.take({name: _column(batch, i) for i, name in enumerate(at)}, numbers)
+            rows.take({name: _column(batch, i, name) for i, name in enumerate(at)}, numbers)
             del batch[:], numbers[:]
 
     pick: Callable[[Any], Any] | None = None
@@ -98,12 +100,12 @@ def _headings(headings: list[Any], wanted: list[str], place: str) -> dict[str, A
     return {name: headings[position] for name, position in at.items()}
 
 
-def _column(batch: list[Any], position: int) -> list[str]:
+def _column(batch: list[Any], position: int, name: str) -> list[str]:
     values = map(itemgetter(position), batch)
-    return [value if type(value) is str else _text(value) for value in values]
+    return [value if type(value) is str else _text(value, name) for value in values]
 
 
-def _text(value: object) -> str:
+def _text(value: object, column: str) -> str:
     """A value as a CSV export would hold it."""
     match value:
         case None:
@@ -115,7 +117,9 @@ def _text(value: object) -> str:
         case float() if value != value or value.is_integer():  # as data frames hold null and 1
             return "" if value != value else str(int(value))
         case list() | dict() | tuple() | set():
-            return f"\0{value}"  # which no column takes
+            return f"{BAD}{value}"
+        case bool() if column != "noindex":
+            return f"{BAD}{value}"
         case str():
             return str.__str__(value)  # an enum's value, not its name
         case _:

@@ -8,8 +8,8 @@ from itertools import compress
 from pagedeck_tasks.config.model import Config, Locale
 from pagedeck_tasks.faults import SHOWN, Fault, shown
 from pagedeck_tasks.pages.model import Routes
-from pagedeck_tasks.sources.table.cells import BAD, Meanings, column_meanings
-from pagedeck_tasks.sources.table.rows import Rows
+from pagedeck_tasks.sources.table.cells import Meanings, column_meanings
+from pagedeck_tasks.sources.table.rows import BAD, Rows
 
 
 def routes_of(config: Config, rows: Rows, now: datetime, declared: bool) -> dict[str, Routes]:

@@ -13,6 +13,8 @@ from pagedeck_tasks.faults import Fault, Refusal, nearest, shown
 from pagedeck_tasks.terminal import Advance
 
 NULL = "\\N"
+BAD = "\0"
+"""Starts a cell that is no text, and stands for the meaning of any bad cell."""
 
 
 class Column:
@@ -95,7 +97,10 @@ class Rows:
             shelf.numbers.extend(numbers)
             return
         for number, *row in zip(numbers, *columns.values(), strict=True):
-            blank, header_again = not "".join(row).strip(), column_name(cell) == "locale"
+            blank, header_again = (
+                not "".join(row).replace(NULL, "").strip(),
+                column_name(cell) == "locale",
+            )
             if not (blank or header_again):
                 self.shelf(cell, number)
                 return
@@ -108,7 +113,9 @@ class Rows:
         if cell.strip() in ("", NULL):
             return Fault(self.place(number), "has no locale", "Give one, or remove the row.")
         remedy = f"{nearest(cell, self.shelves)} Or declare it under [locales] in the config."
-        return Fault(self.place(number), f"locale {shown(cell)} is not declared", remedy)
+        return Fault(
+            self.place(number), f"locale {shown(cell.removeprefix(BAD))} is not declared", remedy
+        )
 
 
 def too_many_rows(source: str) -> Refusal:

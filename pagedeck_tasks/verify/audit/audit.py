@@ -40,6 +40,9 @@ def audit(options: Options, expected: Expected | None) -> Verdict:
         rows = expected.rows if expected else None
         inspection = Inspection(findings, entries, Host(options.origin, allows), shelf, rows)
         inspection.read(starts)
+        for url in inspection.readings:
+            if url.startswith(f"{options.origin}/") and not allows(url):
+                findings.add(Kind.BLOCKED, url, detail="so no crawler reads it")
         # A file that was picked by hand may be one of several, which list what it links to.
         entries.judge_links([options.origin] if inspection.complete and not one_file else [])
         if expected:
@@ -106,7 +109,7 @@ def _verdict(
     files = read.sitemaps
     whole = sum(each.complete for each in files)
     if budget.stop_reason:
-        findings.add(Kind.BUDGET, options.url, detail=f"of {budget.stop_reason}")
+        findings.add(Kind.BUDGET, options.url, detail=f"of {budget.stop_reason}{budget.held_by}")
     capped = any(each.status == Kind.OVER_CAP.label for each in files)
     partial = bool(budget.stop_reason) or not read.complete
     urls = count(sum(each.unique for each in files), "URL")

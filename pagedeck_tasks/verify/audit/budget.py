@@ -14,6 +14,8 @@ class Budget:
         self.seconds = seconds
         self.used = 0
         self.stop_reason: str | None = None
+        self.held_by = ""
+        """Words on a `Retry-After` that was longer than the time left."""
         self._start = self._resume = time.monotonic()
         self._lock = Lock()
         self._over = Event()
@@ -39,9 +41,11 @@ class Budget:
                 raise self._stop("requests")
             self.used += 1
 
-    def hold_back(self, seconds: float) -> None:
+    def hold_back(self, seconds: float, cause: str) -> None:
         """Pause every thread: `Retry-After` speaks for the server, not for one file."""
         with self._lock:
+            if seconds >= max(self.seconds - self.elapsed, 1):
+                self.held_by = f": {cause}, and asked for a pause of {seconds:,.0f} seconds"
             self._resume = max(self._resume, time.monotonic() + seconds)
 
     def wait(self, seconds: float) -> None:

@@ -104,7 +104,8 @@ class Client:
         for attempt in range(self._options.retries + 1):
             if not answer.trouble and answer.status not in _WORTH_A_RETRY:
                 break
-            self._budget.hold_back(_retry_after(answer.headers.get("Retry-After", "")))
+            pause = _retry_after(answer.headers.get("Retry-After", ""))
+            self._budget.hold_back(pause, f"{url} gave {answer.problem}")
             if attempt < self._options.retries:
                 self._budget.wait(_FIRST_PAUSE * 2**attempt)
                 answer.body.close()

@@ -1,5 +1,6 @@
 """Fetching listed pages."""
 
+import re
 from functools import partial
 from typing import Any
 
@@ -13,6 +14,7 @@ from pagedeck_tasks.verify.entries import Listed
 from pagedeck_tasks.verify.findings import Findings, Kind
 from pagedeck_tasks.verify.pages import judge_page
 from pagedeck_tasks.verify.reader import GZIP_ERRORS, unpacked
+from pagedeck_tasks.verify.robots import SEARCH_ENGINES
 
 # Of a page, which says what we ask near its start.
 _READ_BYTES = 2 * limits.MIB
@@ -61,7 +63,14 @@ def _facts(answer: Answer) -> Facts | None:
         except GZIP_ERRORS:
             return None
         facts = as_served(read_facts(data, Depth(), kind))
-    return facts._replace(
-        noindex=facts.noindex or says_noindex(answer.headers.get("X-Robots-Tag", "")),
-        canonical=facts.canonical or answer.canonical,
-    )
+    noindex = any(map(_header_says_noindex, answer.headers.get_list("X-Robots-Tag")))
+    # Of a tag and a header that disagree, the one that leads away is the finding.
+    in_header = answer.canonical and resolve(answer.canonical, answer.url)
+    canonical = in_header if in_header and in_header != answer.url else facts.canonical
+    return facts._replace(noindex=facts.noindex or noindex, canonical=canonical)
+
+
+def _header_says_noindex(value: str) -> bool:
+    """A value such as `GPTBot: noindex` speaks to one crawler alone."""
+    agent = re.match(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:", value, re.IGNORECASE)
+    return (not agent or agent[1].lower() in SEARCH_ENGINES) and says_noindex(value)
