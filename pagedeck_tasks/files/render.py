@@ -7,7 +7,7 @@ from pagedeck_tasks.files import xml
 from pagedeck_tasks.files.blocks import Block
 from pagedeck_tasks.files.shards import Shard
 
-_ENTRIES_PER_CHUNK = 4096
+_ENTRIES_PER_CHUNK = 256  # so that a chunk is hashed and written from the processor's cache
 
 
 def render(shard: Shard) -> Iterator[bytes]:

@@ -128,7 +128,7 @@ def jsonl(work, options):
 
 
 def html(work, options):
-    folder, runs = work / "html", options.runs * 2 - 1
+    folder, runs = work / "html", options.runs
     apart(inputs.built_site, folder, options.paths // 2)
     subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
     install = [folder / "venv/bin/pip", "install", "--quiet", "hugesitemap==2.*"]
@@ -205,7 +205,7 @@ CASES = {case.__name__: case for case in (table, translated, jsonl, real, html, 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
-    parser.add_argument("--runs", type=int, default=3, help="of each slow case")
+    parser.add_argument("--runs", type=int, default=5, help="of each slow case")
     parser.add_argument("--paths", type=int, default=100_000, help="in each of ten locales")
     parser.add_argument("--table", type=Path, help="a real table with the columns locale,path")
     parser.add_argument("--large", action="store_true", help="also ten times the rows: 12 GB")
