@@ -33,12 +33,9 @@ class Project:
             return self.html
         from pagedeck_tasks.sources.table.source import FileSource, FunctionSource
 
-        config = self.config
-        return (
-            FunctionSource(config, self.function)
-            if self.function
-            else FileSource(config, self.state)
-        )
+        if self.function:
+            return FunctionSource(self.config, self.function)
+        return FileSource(self.config, self.state)
 
     @cached_property
     def html(self) -> "HtmlSource":
@@ -83,20 +80,25 @@ class Project:
         self.state.cache("child-dates", [digest, stamps.files])
         return stamps
 
-    def child_dates(self) -> "dict[str, Stamp]":
+    def child_dates(self, or_last_known: bool = False) -> "dict[str, Stamp]":
         """The stamps of sitemaps, which every run needs, without parsing those of all pages."""
         if not self.lastmod:
             return {}
         digest, files = self.state.load("child-dates") or (None, {})
-        return dict(files) if digest == self._stamps_digest else self.stamps.files
+        try:
+            return dict(files) if digest == self._stamps_digest else self.stamps.files
+        except Refusal:
+            if not or_last_known:
+                raise
+            return dict(files)
 
     @cached_property
     def _stamps_digest(self) -> str:
         path = self.config.at(lastmod.FILE)
+        if not os.path.lexists(path):
+            return "none"
         with refusing("read", lastmod.FILE):
-            return (
-                Watched(path, self.state, "lastmod").digest() if os.path.lexists(path) else "none"
-            )
+            return Watched(path, self.state, "lastmod").digest()
 
     def __getstate__(self) -> dict[str, Any]:
         """A spawned worker is sent every task, also those that it will not run."""

@@ -5,7 +5,7 @@ import os
 from doit.exceptions import InvalidDodoFile
 from doit.loader import get_module
 
-from pagedeck_tasks.config.model import Config, Locale, Tree, shelved
+from pagedeck_tasks.config.model import Locale, Tree, shelved
 from pagedeck_tasks.faults import Fault, Refusal, few, report, shown
 from pagedeck_tasks.files.blocks import blocks_of
 from pagedeck_tasks.files.shards import shards_by_locale
@@ -29,7 +29,7 @@ def why(text: str) -> str:
     url = resolve(text, f"{config.origin}/") if text.lower().startswith(("/", "http")) else None
     if url is None:
         remedy = f"Give a full URL, such as {config.trees[0].url}/."
-        raise Refusal(Fault("URL", f"{shown(text)} is none", remedy))
+        raise Refusal(Fault("URL", f"{shown(text)} is not a URL", remedy))
     tree = next((each for each in config.trees if f"{url}/".startswith(f"{each.url}/")), None)
     if tree is None:
         return f"{url} is not listed: the site is at {few([f'{t.url}/' for t in config.trees])}."
@@ -56,26 +56,13 @@ def _in_tree(project: Project, tree: Tree, url: str) -> list[str]:
         return [f"{url} is not listed: it is under no locale's prefix."]
     pages = Pages(config, project.routes())
     locale, path = _page_at(pages, tree, locale, address)
-    listing, own = pages.listings[locale.code], pages.routes[locale.code]
+    listing = pages.listings[locale.code]
     if (key := pages.keys[locale.code].get(path)) is not None:
         lines = _listed(project, pages, locale, key, url)
-    elif reason := listing.left_out.get(path):
-        lines = [f"{url} is not listed: it is {reason}."]
-        if path in own.paths.values():
-            lines.append(f"  given by: {own.place(path)}")
-        if reason in (COPY, REFRESH) and (built := project.html.site.locate(url)):
-            lines.append(
-                f"  leads to: {built.resolve(built.facts.refresh or built.facts.canonical)}"
-            )
+    elif path in listing.left_out:
+        lines = _left_out(project, pages, locale, path, url)
     else:
-        rule = next(
-            (r for r in config.rules if r.code in (None, locale.code) and r.path == path), None
-        )
-        fate = f"it is {rule.kind} ({rule.place})" if rule else f"{locale.code} has no such page"
-        lines = [f"{url} is not listed: {fate}."]
-        other = path.removesuffix("/") if path.endswith("/") else f"{path}/"
-        if other in pages.keys[locale.code]:
-            lines.append(f"  but this is: {locale.root}{other}")
+        lines = _absent(pages, locale, path, url)
     if listing.faults:
         lines += [f"Locale {locale.code} cannot be built as it is:", report(listing.faults)]
     return lines
@@ -102,12 +89,13 @@ def _listed(project: Project, pages: Pages, locale: Locale, key: str, url: str) 
     links = links_of(config, locale.code, pages.versions(key))
     lender = listing.lenders.get(key, locale.code)
     source = pages.routes[lender]
+    respelled = "" if links.canonical == url else f" as {links.canonical}"
+    borrowed = "" if lender == locale.code else f", as a fallback copy from {lender}"
     lines = [
-        f"{url} is listed{'' if links.canonical == url else f' as {links.canonical}'}.",
-        f"  locale:   {locale.code}"
-        + f", as a fallback copy from {lender}" * (lender != locale.code),
+        f"{url} is listed{respelled}.",
+        f"  locale:   {locale.code}{borrowed}",
         f"  given by: {source.place(source.paths[key])}",
-        f"  file:     {_file(project, config, pages, locale, key)}",
+        f"  file:     {_file(project, pages, locale, key)}",
     ]
     if date := listing.dates.get(key):
         lines.append(f"  lastmod:  {date}")
@@ -115,7 +103,30 @@ def _listed(project: Project, pages: Pages, locale: Locale, key: str, url: str) 
     return lines + [f"    {tag:<10} {href}" for tag, href in links.alternates]
 
 
-def _file(project: Project, config: Config, pages: Pages, locale: Locale, key: str) -> str:
+def _left_out(project: Project, pages: Pages, locale: Locale, path: str, url: str) -> list[str]:
+    own, reason = pages.routes[locale.code], pages.listings[locale.code].left_out[path]
+    lines = [f"{url} is not listed: it is {reason}."]
+    if path in own.paths.values():
+        lines.append(f"  given by: {own.place(path)}")
+    if reason in (COPY, REFRESH) and (built := project.html.site.locate(url)):
+        target = built.resolve(built.facts.refresh or built.facts.canonical)
+        lines.append(f"  leads to: {target}")
+    return lines
+
+
+def _absent(pages: Pages, locale: Locale, path: str, url: str) -> list[str]:
+    for rule in pages.config.rules:
+        if rule.code in (None, locale.code) and rule.path == path:
+            return [f"{url} is not listed: it is {rule.kind} ({rule.place})."]
+    lines = [f"{url} is not listed: {locale.code} has no such page."]
+    other = path.removesuffix("/") if path.endswith("/") else f"{path}/"
+    if other in pages.keys[locale.code]:
+        lines.append(f"  but this is: {locale.root}{other}")
+    return lines
+
+
+def _file(project: Project, pages: Pages, locale: Locale, key: str) -> str:
+    config = project.config
     shards = shards_by_locale(config, list(blocks_of(config, pages.listings)), pages.listings)
     shard = next(s for s in shards[locale.code] if any(key in block.keys for block in s.blocks))
     record = load_record(project.state, locale.code)
@@ -123,6 +134,5 @@ def _file(project: Project, config: Config, pages: Pages, locale: Locale, key: s
         child.signature == shard_signature(shard) and intact(config, locale.folder, child)
         for child in (record.children_for(locale) if record else ())
     )
-    return shelved(locale.folder, shard.name) + (
-        "" if written else ", after the next `doit sitemap`"
-    )
+    file = shelved(locale.folder, shard.name)
+    return file if written else f"{file}, after the next `doit sitemap`"

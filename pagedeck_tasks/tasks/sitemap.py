@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from pagedeck_tasks.config.model import Tree, shelved
-from pagedeck_tasks.faults import Refusal, few
+from pagedeck_tasks.faults import few
 from pagedeck_tasks.project import Project
 from pagedeck_tasks.publish.clean import clean_abandoned, clean_index, clean_locale
 from pagedeck_tasks.publish.index import publish_index, withdraw
@@ -92,12 +92,8 @@ def _judge_index(run: Run, task: Task, _values: dict[str, Any]) -> str:
 
 
 def _index(task: Task, project: Project, tree: Tree) -> None:
-    project = project.anew()
-    try:
-        dates = project.child_dates()
-    except Refusal:
-        # The locales have told this fault and kept their files, so these keep their dates.
-        dates = (project.state.load("child-dates") or (None, {}))[1]
+    # If the stamps are damaged, the locales have said so and kept their files, dates and all.
+    dates = project.anew().child_dates(or_last_known=True)
     publish_index(project.config, project.state, tree, dates)
     if behind := [code for code in tree.codes if code in task.behind]:
         print(f"Not built: {few(behind)}. The index names the last good files, if any. {UNFIT}")

@@ -31,9 +31,7 @@ def judge_tree(
             facts = as_served(built.facts)
             facts = facts if built.reason == REFRESH else facts._replace(refresh="")
             judge_page(findings, built.file, url, links, facts, built.resolve)
-        elif not os.path.isfile(
-            site.config.at(tree.folder, file_name_of(address[len(tree.url) + 1 :]))
-        ):
+        elif not _is_file(site, tree, address):
             findings.add(Kind.NO_PAGE, file, url)
     for built in (each for each in files if each.reason == COPY and each not in covered):
         target = built.resolve(built.facts.canonical)
@@ -47,6 +45,11 @@ def judge_tree(
             else:
                 detail = "" if built.locale else "it is under no locale's prefix"
                 findings.add(Kind.UNLISTED, built.file, built.url, detail)
+
+
+def _is_file(site: BuiltSite, tree: Tree, url: str) -> bool:
+    """An entry may be for a PDF, or any other file."""
+    return os.path.isfile(site.config.at(tree.folder, file_name_of(url[len(tree.url) + 1 :])))
 
 
 def _publicity(site: BuiltSite) -> Callable[[Built], bool]:
@@ -68,10 +71,8 @@ def _publicity(site: BuiltSite) -> Callable[[Built], bool]:
         if built.locale is None:
             return built not in redirected
         facts = as_served(built.facts)
-        elsewhere = facts.canonical and site.locate(built.resolve(facts.canonical)) not in (
-            None,
-            built,
-        )
+        named = site.locate(built.resolve(facts.canonical)) if facts.canonical else None
+        elsewhere = named not in (None, built)
         return not (facts.noindex or elsewhere or (built.locale.code, built.path) in ruled)
 
     return is_public
