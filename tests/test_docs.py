@@ -65,7 +65,7 @@ def test_recipe(project, title):
     result.says(f"Checked {urls} URLs", "0 errors")
 
 
-def test_the_readmes_session(example):
+def test_the_readmes_transcript(example):
     def unordered(text):  # doit keeps file_dep in a set
         return sorted(line.rstrip() for line in text.splitlines())
 

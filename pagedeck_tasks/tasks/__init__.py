@@ -1,1 +1,1 @@
-"""The doit rules: the only part of the package that knows doit."""
+"""The doit rules: a thin layer over the rest of the package."""
