@@ -101,7 +101,7 @@ def _prefixed(files: Files, url: str, deeper: bool = True) -> list[Found]:
             found.append(Found(name, f"/{name}", tag, len(folders[name])))
         elif (
             voices[tag] > 1
-            and _is_mirror(name, files)
+            and _is_mirror(name, folders, files)
             and not _own_tag(folders[name], f"{url}/{name}")
         ):
             found.append(Found(name, f"/{name}", spell_tag(name), len(folders[name])))
@@ -124,9 +124,10 @@ def _tag_of(name: str, files: Files, url: str) -> str:
     return _lang(files) or (spell_tag(name) if _is_short_code(name) else "")
 
 
-def _is_mirror(name: str, files: Files) -> bool:
+def _is_mirror(name: str, folders: dict[str, Files], files: Files) -> bool:
     """Whether a folder repeats the root or a sibling, as a locale does whose `lang` is wrong."""
-    folders = by_folder(files)[0]
+    if not _is_short_code(name):
+        return False
     own = folders[name].keys()
     siblings = [
         each
@@ -134,7 +135,7 @@ def _is_mirror(name: str, files: Files) -> bool:
         if other != name and _same_language(other, _lang(each))
     ]
     models = siblings + [files] * (len(own) > 1)
-    return _is_short_code(name) and any(len(own & each.keys()) > 0.7 * len(own) for each in models)
+    return any(len(own & each.keys()) > 0.7 * len(own) for each in models)
 
 
 def _is_whole(name: str, folders: dict[str, Files]) -> bool:
