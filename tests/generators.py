@@ -1,7 +1,6 @@
 """Small three-locale sites for real generators, each built as the user's `after` task."""
 
 import shutil
-import tomllib
 
 from harness import ORIGIN, program
 
@@ -117,8 +116,7 @@ def mkdocs(project):
 def adopt(project, command):
     """What a new user does: build, run `init`, and name the generator in `after`."""
     project.run(*command)
-    project.tool("init", "site", "--origin", ORIGIN, "--pattern", "suffix")
-    project.config = tomllib.loads((project / "config/pagedeck.toml").read_text())
+    project.init()
     generate_with(project, command)
 
 

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import tomllib
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from functools import partial
@@ -163,6 +164,12 @@ class Project:
 
     def tool(self, *arguments, **options):
         return self.run(BIN / "pagedeck-tasks", *arguments, **options)
+
+    def init(self, origin=ORIGIN):
+        """Run `pagedeck-tasks init` on `site`, and give the config that it wrote."""
+        self.tool("init", "site", "--origin", origin, "--pattern", "suffix")
+        self.config = tomllib.loads((self / "config/pagedeck.toml").read_text())
+        return self.config
 
     def build(self, *arguments, **options):
         return self.doit("sitemap", *arguments, **options)

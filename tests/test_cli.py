@@ -1,7 +1,6 @@
 """`pagedeck-tasks init` and `why`."""
 
 import shutil
-import tomllib
 
 import pytest
 
@@ -18,12 +17,6 @@ def in_language(tag, head=""):
     return page(head).replace("<html>", f'<html lang="{tag}">')
 
 
-def init(project, origin=ORIGIN):
-    project.tool("init", "site", "--origin", origin, "--pattern", "suffix")
-    project.config = tomllib.loads((project / "config/pagedeck.toml").read_text())
-    return project.config
-
-
 def test_locales_are_told_from_folders_that_only_look_like_them(bare):
     english = ["index.html", "about.html", "it/index.html", "api/index.html", "doc/about.html"]
     bare.html(
@@ -31,7 +24,7 @@ def test_locales_are_told_from_folders_that_only_look_like_them(bare):
         "de/about.html",
         {"pt_BR/x.html": in_language("pt")},
     )
-    config = init(bare)
+    config = bare.init()
     assert config["locales"] == {"en": {"prefix": ""}, "de": {}, "pt_BR": {}}
     assert config["build"]["xDefault"] == "en"
     bare.doit()
@@ -42,14 +35,14 @@ def test_base_prefixes_and_tags_come_from_the_pages(bare):
     urls = {"en-US": f"{ORIGIN}/docs/", "de": f"{ORIGIN}/docs/deutsch/"}
     for name, tag in (("index.html", "en-US"), ("deutsch/index.html", "de")):
         bare.html({name: page(canonical(urls[tag]) + alternates(**urls))})
-    config = init(bare)
+    config = bare.init()
     assert config["build"]["base"] == "/docs"
     assert config["locales"] == {"en-US": {"prefix": ""}, "de": {"prefix": "/deutsch"}}
     bare.doit()
 
 
 def test_a_path_in_the_origin_is_the_base(bare):
-    assert init(bare.html("index.html"), f"{ORIGIN}/docs/")["build"]["base"] == "/docs"
+    assert bare.html("index.html").init(f"{ORIGIN}/docs/")["build"]["base"] == "/docs"
     bare.doit()
     assert bare.paths() == ["/docs/"]
 
@@ -57,13 +50,13 @@ def test_a_path_in_the_origin_is_the_base(bare):
 def test_a_second_domain_inside_the_tree(example):
     shutil.rmtree(example / "config")
     (example / "dodo.py").unlink()
-    assert init(example)["locales"]["de"] == {"domain": "example.de", "dir": "site/example.de"}
+    assert example.init()["locales"]["de"] == {"domain": "example.de", "dir": "site/example.de"}
     example.doit().says("Checked 8 URLs in 3 sitemaps: 0 errors, 0 notes")
 
 
 def test_the_index_takes_a_free_name(bare):
     bare.html("index.html", {"sitemap.xml": "<urlset/>"})
-    assert init(bare)["build"]["sitemap"]["index"] == "sitemap_index.xml"
+    assert bare.init()["build"]["sitemap"]["index"] == "sitemap_index.xml"
     bare.doit()
 
 
@@ -166,14 +159,14 @@ def test_what_pages_say_outranks_their_folders_name(bare, tags, expected, by_lin
         for name in ("", f"{len(folder)}.html"):
             text = page(alternates(**{tag: f"./{name}"})) if by_links else in_language(tag)
             bare.html({folder + (name or "index.html"): text})
-    assert init(bare)["locales"] == expected
+    assert bare.init()["locales"] == expected
     bare.doit()
 
 
 @pytest.mark.parametrize("english", ["", "en/"])
 def test_a_locale_whose_template_says_english(bare, english):
     names = [f"{folder}{name}.html" for folder in (english, "de/") for name in ("index", "about")]
-    assert sorted(init(bare.html(dict.fromkeys(names, in_language("en"))))["locales"]) == [
+    assert sorted(bare.html(dict.fromkeys(names, in_language("en"))).init()["locales"]) == [
         "de",
         "en",
     ]

@@ -1,7 +1,6 @@
 """Sites that real generators built, from `init` on."""
 
 import shutil
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -134,8 +133,7 @@ def debian_manual(project, package, folder):
     shutil.rmtree(project.root)
     images = shutil.ignore_patterns("*.png", "*.svg")
     shutil.copytree(source, project / "site", symlinks=True, ignore=images)
-    project.tool("init", "site", "--origin", ORIGIN, "--pattern", "suffix")
-    project.config = tomllib.loads((project / "config/pagedeck.toml").read_text())
+    project.init()
     return sorted(path.name for path in source.iterdir() if (path / "index.html").exists())
 
 
