@@ -22,13 +22,17 @@ def split_url(url: str) -> tuple[str, str] | None:
         return None
 
 
+def spell_url(url: str) -> str | None:
+    parts = split_url(url)
+    return parts and "".join(parts)
+
+
 def resolve(href: str, page: str) -> str | None:
     """The URL that a link on a page leads to."""
     try:
-        parts = split_url(href) or split_url(urljoin(page, href))
+        return spell_url(href) or spell_url(urljoin(page, href))
     except ValueError:
         return None
-    return parts and "".join(parts)
 
 
 @lru_cache(maxsize=256)

@@ -30,7 +30,7 @@ def why(text: str) -> str:
     if url is None:
         remedy = f"Give a full URL, such as {config.trees[0].url}/."
         raise Refusal(Fault("URL", f"{shown(text)} is not a URL", remedy))
-    tree = next((each for each in config.trees if f"{url}/".startswith(f"{each.url}/")), None)
+    tree = next((each for each in config.trees if each.holds(url)), None)
     if tree is None:
         return f"{url} is not listed: the site is at {few([f'{t.url}/' for t in config.trees])}."
     return "\n".join(_in_tree(project, tree, url))

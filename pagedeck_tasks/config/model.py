@@ -3,6 +3,8 @@
 import os
 from typing import NamedTuple
 
+from pagedeck_tasks.paths import file_name_of
+
 
 class Locale(NamedTuple):
     code: str
@@ -28,6 +30,13 @@ class Tree(NamedTuple):
     """Origin and base: a file's URL is this, a slash and its name."""
     folder: str
     codes: tuple[str, ...]
+
+    def holds(self, url: str) -> bool:
+        return f"{url}/".startswith(f"{self.url}/")
+
+    def name_at(self, url: str) -> str:
+        """The name within the folder that a server looks for when it is asked for a held URL."""
+        return file_name_of(url[len(self.url) + 1 :])
 
 
 class Sitemap(NamedTuple):

@@ -36,6 +36,9 @@ class Stamps(NamedTuple):
     method: str = ""
     """How the pages' digests were made."""
 
+    def of(self, code: str) -> dict[str, Stamp]:
+        return (self.pages or {}).get(code, {})
+
 
 def read_stamps(root: str) -> Stamps:
     if not os.path.lexists(os.path.join(root, FILE)):

@@ -21,7 +21,7 @@ def with_stamped_dates(routes: dict[str, Routes], stamps: Stamps) -> dict[str, R
     """A page has its recorded date for as long as it has its recorded digest."""
     dated = {}
     for code, own in routes.items():
-        matching = _matching(own, (stamps.pages or {}).get(code, {}))
+        matching = _matching(own, stamps.of(code))
         dated[code] = replace(
             own, dates={path: date for path, date in matching.items() if date}, misdated={}
         )
@@ -36,7 +36,7 @@ def unstamped(own: Routes, recorded: dict[str, Stamp]) -> list[str]:
 def restamp(routes: dict[str, Routes], old: Stamps, method: str, now: str) -> Stamps:
     pages = {}
     for code, own in routes.items():
-        recorded, fresh = (old.pages or {}).get(code, {}), {}
+        recorded, fresh = old.of(code), {}
         for path in own.paths.values():
             before = _recorded(recorded, path)
             digest = _short(own.digests[path]) if path in own.digests else None

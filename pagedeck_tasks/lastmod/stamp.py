@@ -13,13 +13,12 @@ from pagedeck_tasks.files.shards import Shard, shards_by_locale
 from pagedeck_tasks.lastmod import FILE
 from pagedeck_tasks.lastmod.file import DIGEST_LENGTH, Stamp, Stamps, read_stamps, stamps_text
 from pagedeck_tasks.lastmod.observe import method_of, restamp, with_stamped_dates
-from pagedeck_tasks.pages.listing import list_pages
+from pagedeck_tasks.pages.listing import faults_of, list_pages
 from pagedeck_tasks.pages.model import Routes
 from pagedeck_tasks.pages.shrink import GUARDED_FROM, shrink_fault
 from pagedeck_tasks.project import Project
 from pagedeck_tasks.store.atomic import remove_temporaries, write_file
 from pagedeck_tasks.store.workers import in_threads
-from pagedeck_tasks.terminal import progress
 
 
 def stamp(project: Project, may_shrink: bool) -> str:
@@ -82,7 +81,7 @@ def _file_stamps(
     """Each child's digest, as the next `doit sitemap` will write it, and when it became that."""
     config = project.config
     listings = list_pages(config, routes)
-    if faults := [fault for listing in listings.values() for fault in listing.faults]:
+    if faults := faults_of(listings):
         raise Refusal(*faults)
     by_locale = shards_by_locale(config, list(blocks_of(config, listings)), listings)
     shards = {
@@ -91,27 +90,25 @@ def _file_stamps(
         for code in tree.codes
         for shard in by_locale[code]
     }
-    with progress("Hashing sitemaps", len(shards), "file") as advance:
-
-        def digest_of(shard: Shard) -> str:
-            hasher = blake3()
-            for chunk in render(shard):
-                hasher.update(chunk)
-            advance(1)
-            return hasher.hexdigest()[:DIGEST_LENGTH]
-
-        digests = zip(shards, in_threads(digest_of, list(shards.values())), strict=True)
+    hashed = in_threads("Hashing sitemaps", _digest_of, list(shards.values()))
     return {
         url: old.files[url] if url in old.files and old.files[url][0] == digest else (digest, now)
-        for url, digest in digests
+        for url, digest in zip(shards, hashed, strict=True)
     }
+
+
+def _digest_of(shard: Shard) -> str:
+    hasher = blake3()
+    for chunk in render(shard):
+        hasher.update(chunk)
+    return hasher.hexdigest()[:DIGEST_LENGTH]
 
 
 def _refuse_mass_loss(old: Stamps, new: Stamps) -> None:
     """A page that leaves the file takes its date along, and would come back as new."""
     faults = []
     for code, before in (old.pages or {}).items():
-        left = len((new.pages or {}).get(code, ()))
+        left = len(new.of(code))
         faults += shrink_fault(code, len(before), left, "stamp", GUARDED_FROM if left else 1)
     if faults:
         raise Refusal(*faults)

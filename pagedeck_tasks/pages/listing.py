@@ -23,6 +23,10 @@ def list_pages(config: Config, routes: dict[str, Routes]) -> dict[str, Listing]:
     return listings
 
 
+def faults_of(listings: dict[str, Listing]) -> list[Fault]:
+    return [fault for listing in listings.values() for fault in listing.faults]
+
+
 def _hiding(routes: Routes, faults: dict[str, Fault]) -> Routes:
     return replace(routes, hidden=routes.hidden | dict.fromkeys(faults, "at an unusable address"))
 

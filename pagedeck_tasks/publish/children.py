@@ -17,7 +17,6 @@ from pagedeck_tasks.store.atomic import Draft
 from pagedeck_tasks.store.digests import Known, backdate, examine, just_written
 from pagedeck_tasks.store.state import FOLDER, State
 from pagedeck_tasks.store.workers import in_threads
-from pagedeck_tasks.terminal import progress
 
 
 def publish_children(config: Config, state: State, job: Job) -> None:
@@ -36,17 +35,15 @@ def publish_children(config: Config, state: State, job: Job) -> None:
 def _write(config: Config, folder: str, job: Job) -> tuple[list[Child], set[str]]:
     """Draft every file before replacing any, so that a full disk leaves the last good ones."""
     drafts = {shard.name: Draft(config.at(folder, shard.name)) for shard, _ in job.stale}
+
+    def draft(stale: tuple[Shard, str]) -> tuple[Child, Known | None]:
+        shard, signature = stale
+        with refusing("written", shelved(folder, shard.name)):
+            child = _draft(shard, signature, drafts[shard.name])
+        return child, _same_in_place(drafts[shard.name], child)
+
     try:
-        with progress(f"Writing {job.code}", len(drafts), "file") as advance:
-
-            def draft(stale: tuple[Shard, str]) -> tuple[Child, Known | None]:
-                shard, signature = stale
-                with refusing("written", shelved(folder, shard.name)):
-                    child = _draft(shard, signature, drafts[shard.name])
-                advance(1)
-                return child, _same_in_place(drafts[shard.name], child)
-
-            drafted = in_threads(draft, job.stale)
+        drafted = in_threads(f"Writing {job.code}", draft, job.stale)
         made = []
         for child, file in drafted:
             if file is None:

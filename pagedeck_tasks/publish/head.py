@@ -9,6 +9,7 @@ from pagedeck_tasks import limits
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.faults import Refusal, refusing
 from pagedeck_tasks.pages.links import Links
+from pagedeck_tasks.pages.listing import faults_of
 from pagedeck_tasks.pages.lookup import Pages
 from pagedeck_tasks.project import Project
 from pagedeck_tasks.sources.html.judge import ALIAS, Built, BuiltSite
@@ -26,7 +27,7 @@ def keep_heads(project: Project) -> int:
     config, html = project.config, project.html
     pages = Pages(config, project.source.read(declared=False))
     # With a locale's rows in doubt, right tags might be taken out.
-    if faults := [fault for listing in pages.listings.values() for fault in listing.faults]:
+    if faults := faults_of(pages.listings):
         raise Refusal(*faults)
     for walk in html.walks.values():
         for path in walk.temporaries:

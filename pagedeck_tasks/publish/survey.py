@@ -4,7 +4,6 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from pagedeck_tasks.config.model import Locale
 from pagedeck_tasks.faults import Fault, Refusal
 from pagedeck_tasks.project import Project
 from pagedeck_tasks.publish.job import Job
@@ -14,7 +13,6 @@ from pagedeck_tasks.publish.standing import intact
 from pagedeck_tasks.store.digests import still_holds
 from pagedeck_tasks.store.state import State
 from pagedeck_tasks.store.workers import in_threads
-from pagedeck_tasks.terminal import progress
 
 
 @contextmanager
@@ -68,14 +66,11 @@ def _intact_children(project: Project, records: dict[str, Record | None]) -> dic
             else:
                 doubtful.append((locale, child))
 
-    with progress("Verifying sitemaps", len(doubtful), "file") as advance:
-
-        def verify(each: tuple[Locale, Child]) -> Child | None:
-            advance(1)
-            return intact(config, each[0].folder, each[1])
-
-        for (locale, _), verified in zip(doubtful, in_threads(verify, doubtful), strict=True):
-            sound[locale.code] += [verified] if verified else []
+    hashed = in_threads(
+        "Verifying sitemaps", lambda each: intact(config, each[0].folder, each[1]), doubtful
+    )
+    for (locale, _), verified in zip(doubtful, hashed, strict=True):
+        sound[locale.code] += [verified] if verified else []
     return {code: sorted(children) for code, children in sound.items()}
 
 

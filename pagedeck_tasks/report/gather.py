@@ -93,20 +93,11 @@ def _sections(config: Config, paths: list[str]) -> Iterable[str]:
 
 def files_of(config: Config, code: str, record: Record | None) -> Files:
     cap = config.sitemap.max_urls if config.sitemap else limits.FILE_URLS
-    bars = (
-        [
-            Bar(
-                shelved(record.folder, c.name),
-                c.entries,
-                c.size,
-                c.entries / cap,
-                c.size / limits.FILE_BYTES,
-            )
-            for c in record.children
-        ]
-        if record
-        else []
-    )
+    folder, children = (record.folder, record.children) if record else ("", [])
+    bars = [
+        Bar(shelved(folder, c.name), c.entries, c.size, c.entries / cap, c.size / limits.FILE_BYTES)
+        for c in children
+    ]
     fullest = sorted(bars, key=lambda bar: -max(bar.of_entries, bar.of_size))[:FILES]
     entries, size = sum(bar.entries for bar in bars), sum(bar.size for bar in bars)
     return Files(code, fullest, len(bars), entries, size, record.history if record else None)

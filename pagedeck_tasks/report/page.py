@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from pagedeck_tasks import limits
 from pagedeck_tasks.dates import spell_time
 from pagedeck_tasks.faults import Fault, Refusal, count, refusing, total
-from pagedeck_tasks.pages.listing import list_pages
+from pagedeck_tasks.pages.listing import faults_of, list_pages
 from pagedeck_tasks.pages.model import Listing
 from pagedeck_tasks.project import Project
 from pagedeck_tasks.publish.records import load_record
@@ -57,7 +57,7 @@ def _listings(project: Project) -> tuple[dict[str, Listing], list[Fault]]:
         listings = list_pages(project.config, project.routes())
     except Refusal as refusal:
         return {}, refusal.faults
-    return listings, [fault for listing in listings.values() for fault in listing.faults]
+    return listings, faults_of(listings)
 
 
 def _size(number: int) -> str:

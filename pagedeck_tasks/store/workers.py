@@ -7,6 +7,8 @@ from multiprocessing import parent_process
 from threading import Thread
 from typing import Any, TypeVar
 
+from pagedeck_tasks.terminal import progress
+
 A = TypeVar("A")
 B = TypeVar("B")
 
@@ -15,17 +17,24 @@ _MOST_THREADS = 4
 _MOST_PROCESSES = 8
 
 
-def in_threads(work: Callable[[A], B], items: Sequence[A]) -> list[B]:
+def in_threads(label: str, work: Callable[[A], B], files: Sequence[A]) -> list[B]:
     """`map` for hashing, compressing and writing. However it ends, no thread is left at work."""
-    if len(items) < 2:
-        return list(map(work, items))
-    from concurrent.futures import ThreadPoolExecutor
+    with progress(label, len(files), "file") as advance:
 
-    pool = ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1))
-    try:
-        return list(pool.map(work, items))
-    finally:
-        pool.shutdown(cancel_futures=True)
+        def counted(file: A) -> B:
+            result = work(file)
+            advance(1)
+            return result
+
+        if len(files) < 2:
+            return list(map(counted, files))
+        from concurrent.futures import ThreadPoolExecutor
+
+        pool = ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1))
+        try:
+            return list(pool.map(counted, files))
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def in_processes(work: Callable[[A], B], items: Sequence[A]) -> Iterator[B]:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from pagedeck_tasks.config.exclude import excluder
 from pagedeck_tasks.config.model import NOT_FOUND, Tree
 from pagedeck_tasks.pages.listing import ruled_out
-from pagedeck_tasks.paths import file_name_of
 from pagedeck_tasks.sources.html.facts import as_served
 from pagedeck_tasks.sources.html.judge import COPY, REFRESH, VERIFICATION, Built, BuiltSite
 from pagedeck_tasks.verify.entries import Listed
@@ -23,7 +22,7 @@ def judge_tree(
         return
     covered = set()
     for url, (file, links) in listed.items():
-        if not f"{url}/".startswith(f"{tree.url}/"):
+        if not tree.holds(url):
             continue
         address = url.partition("?")[0]
         if built := site.locate(address):
@@ -31,7 +30,7 @@ def judge_tree(
             facts = as_served(built.facts)
             facts = facts if built.reason == REFRESH else facts._replace(refresh="")
             judge_page(findings, built.file, url, links, facts, built.resolve)
-        elif not _is_file(site, tree, address):
+        elif not os.path.isfile(site.config.at(tree.folder, tree.name_at(address))):  # a PDF, say
             findings.add(Kind.NO_PAGE, file, url)
     for built in (each for each in files if each.reason == COPY and each not in covered):
         target = built.resolve(built.facts.canonical)
@@ -45,11 +44,6 @@ def judge_tree(
             else:
                 detail = "" if built.locale else "it is under no locale's prefix"
                 findings.add(Kind.UNLISTED, built.file, built.url, detail)
-
-
-def _is_file(site: BuiltSite, tree: Tree, url: str) -> bool:
-    """An entry may be for a PDF, or any other file."""
-    return os.path.isfile(site.config.at(tree.folder, file_name_of(url[len(tree.url) + 1 :])))
 
 
 def _publicity(site: BuiltSite) -> Callable[[Built], bool]:

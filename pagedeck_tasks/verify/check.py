@@ -131,6 +131,6 @@ def _mention_unstamped(project: Project, findings: Findings) -> None:
         routes = project.routes()
         for code, listing in list_pages(project.config, routes).items():
             root = project.config.locales[code].root
-            for path in unstamped(routes[code], (project.stamps.pages or {}).get(code, {})):
+            for path in unstamped(routes[code], project.stamps.of(code)):
                 if path not in listing.left_out:
                     findings.add(Kind.UNSTAMPED, LASTMOD_FILE, root + path)

@@ -10,7 +10,7 @@ from pagedeck_tasks import limits
 from pagedeck_tasks.config.tags import is_tag, spell_tag
 from pagedeck_tasks.dates import AHEAD
 from pagedeck_tasks.pages.links import X_DEFAULT
-from pagedeck_tasks.urls import split_url
+from pagedeck_tasks.urls import spell_url, split_url
 from pagedeck_tasks.verify.findings import Findings, Kind
 from pagedeck_tasks.verify.reader import Entry
 
@@ -106,7 +106,7 @@ class Entries:
 
     def _new_set(self, entry: Entry, file: str) -> LinkSet:
         written = tuple(map(self._shared, entry.links))
-        urls = tuple(self._shared("".join(split_url(url) or url)) for url in written[1::2])
+        urls = tuple(self._shared(spell_url(url) or url) for url in written[1::2])
         tags = self._tag_lists.get(written[::2]) or self._new_tags(written[::2], file, entry.loc)
         links = self._sets[written] = LinkSet(tags, urls)
         return links

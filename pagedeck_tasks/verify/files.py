@@ -7,7 +7,7 @@ from typing import IO, NamedTuple
 
 from pagedeck_tasks.publish.ledger import Row
 from pagedeck_tasks.terminal import progress
-from pagedeck_tasks.urls import split_url
+from pagedeck_tasks.urls import spell_url
 from pagedeck_tasks.verify.entries import Entries, Host
 from pagedeck_tasks.verify.findings import Findings, Kind
 from pagedeck_tasks.verify.reader import Document, Unreadable
@@ -118,7 +118,7 @@ class Inspection:
     def _children(self, locs: list[str], index: str, file: str) -> Iterator[str]:
         seen = set()
         for loc in locs:
-            url = "".join(split_url(loc) or ())
+            url = spell_url(loc) or ""
             if url in seen:
                 self._findings.add(Kind.REPEATED, file, loc)
             elif url == index:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pagedeck_tasks.config.model import NOT_FOUND, Config, Locale, Tree, shelved
 from pagedeck_tasks.pages.model import NOINDEX
-from pagedeck_tasks.paths import file_name_of, spell, spell_file_name
+from pagedeck_tasks.paths import spell, spell_file_name
 from pagedeck_tasks.sources.html.facts import Facts
 from pagedeck_tasks.urls import resolve
 
@@ -90,8 +90,8 @@ class BuiltSite:
 
     def _serving(self, url: str) -> Iterator[Built]:
         for tree, files in self._by_name.items():
-            if f"{url}/".startswith(f"{tree.url}/") and "?" not in url:
-                name = file_name_of(url[len(tree.url) + 1 :])
+            if tree.holds(url) and "?" not in url:
+                name = tree.name_at(url)
                 if name.endswith("/") or not name:
                     found = [files[name + index] for index in _INDEXES if name + index in files]
                     names = [] if found else [f"{name[:-1]}.html"]

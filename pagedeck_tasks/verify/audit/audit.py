@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from pagedeck_tasks import limits
 from pagedeck_tasks.faults import count
-from pagedeck_tasks.urls import split_url
+from pagedeck_tasks.urls import spell_url
 from pagedeck_tasks.verify.audit.budget import Budget
 from pagedeck_tasks.verify.audit.client import Answer, Client
 from pagedeck_tasks.verify.audit.expected import Expected, compare_urls
@@ -31,7 +31,7 @@ def audit(options: Options, expected: Expected | None) -> Verdict:
 
         robots = _robots(client, options.origin, findings)
         allows, named = read_robots(robots or b"")
-        named = ["".join(split_url(url) or url) for url in named]
+        named = [spell_url(url) or url for url in named]
         one_file = not expected and options.url.partition("?")[0].endswith((".xml", ".gz"))
         starts = [options.url] if one_file else _starts(options, expected, named)
         if robots is not None and not one_file:
