@@ -42,7 +42,7 @@ class Project:
         """The built pages, whether they are the source or not."""
         from pagedeck_tasks.sources.html.source import HtmlSource
 
-        return HtmlSource(self.config, self.state, self.parallel)
+        return HtmlSource(self.config, self.state, self.parallel, dated=self.reads_html)
 
     @property
     def reads_html(self) -> bool:

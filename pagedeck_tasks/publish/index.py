@@ -37,7 +37,7 @@ def publish_index(config: Config, state: State, tree: Tree, dates: ChildDates) -
             if record and record.folder == tree.folder:
                 keep.update(child.name for child in record.children)
         remove(config, tree.folder, leftovers(config, tree.folder, keep, codes))
-        retire(config, state, ledger)
+        retire(config, state, ledger, records)
 
 
 def _codes_to_sweep(
@@ -53,7 +53,7 @@ def _codes_to_sweep(
 def withdraw(config: Config, state: State) -> None:
     """Remove every sitemap: the config asks for none."""
     with open_ledger(state) as ledger:
-        retire(config, state, ledger)
+        retire(config, state, ledger, {})
 
 
 def write_index(

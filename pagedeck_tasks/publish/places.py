@@ -5,7 +5,7 @@ import os
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.config.names import locale_in
 from pagedeck_tasks.publish.ledger import Ledger
-from pagedeck_tasks.publish.records import load_record, record_name
+from pagedeck_tasks.publish.records import Record, record_name
 from pagedeck_tasks.publish.robots import keep_robots
 from pagedeck_tasks.publish.sweep import leftovers, remove
 from pagedeck_tasks.store.state import State
@@ -33,10 +33,9 @@ def abandoned(config: Config, state: State, ledger: Ledger, living: set[str]) ->
     return sorted(f for f in known - living if os.path.realpath(config.at(f)) not in real)
 
 
-def retire(config: Config, state: State, ledger: Ledger) -> None:
-    """Every index task ends with this, so the last of them sees all locales settled."""
+def retire(config: Config, state: State, ledger: Ledger, records: dict[str, Record | None]) -> None:
+    """Every index task ends with this, so the last of them sees all locales' records settled."""
     declared = config.locales if config.sitemap else {}
-    records = {code: load_record(state, code) for code in declared}
     # A locale that has yet to be built in its new tree keeps its last good files in the old one.
     homes = {(locale.folder, code) for code, locale in declared.items()}
     homes |= {(record.folder, code) for code, record in records.items() if record}

@@ -61,7 +61,8 @@ def _judge_locale(run: Run, code: str, task: Task, values: dict[str, Any]) -> st
         job = run.told_once(job)
 
     # Attributes of a task reach the worker that runs it.
-    task.job, task.reason = job, explain.in_short(why)
+    task.job = job
+    task.reason = reason = explain.in_short(why)
     task.meta = explain.at_length(job, why, run.after)
 
     def succeeded() -> dict[str, Any]:
@@ -71,7 +72,7 @@ def _judge_locale(run: Run, code: str, task: Task, values: dict[str, Any]) -> st
     task.value_savers.append(succeeded)
     if job.idle:
         run.behind.discard(code)
-    return explain.in_short(why)
+    return reason
 
 
 def _title(task: Task) -> str:

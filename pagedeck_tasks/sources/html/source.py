@@ -21,10 +21,14 @@ if TYPE_CHECKING:
 class HtmlSource:
     """One look at the trees: files that change afterwards are for the next."""
 
-    def __init__(self, config: Config, state: State, parallel: bool = True) -> None:
+    def __init__(
+        self, config: Config, state: State, parallel: bool = True, dated: bool = False
+    ) -> None:
+        """`dated` says that pages take their dates from these files, and not from a table."""
         self._config = config
         self._state = state
         self._parallel = parallel
+        self._dated = dated
 
     @cached_property
     def walks(self) -> dict[Tree, Walk]:
@@ -41,7 +45,7 @@ class HtmlSource:
         from pagedeck_tasks.sources.html.scan import scan
 
         sitemap, depth = self._config.sitemap, Depth()
-        if sitemap and sitemap.lastmod and not self._config.routes:
+        if sitemap and sitemap.lastmod and self._dated:
             depth = Depth(True, sitemap.lastmod == "content", sitemap.content_selector)
         stamps = {
             shelved(tree.folder, name): stamp
