@@ -30,7 +30,7 @@ def spell(text: str, trailing_slash: str | None = None) -> str:
 
 
 def all_spelled(texts: list[str], trailing_slash: str | None) -> bool:
-    """True only if `spell` would change none of them. Ten times as quick as asking one by one."""
+    """True only if `spell` would change none of them. Quicker than asking one by one."""
     lines = "\n" + "\n".join(texts) + "\n"
     if not lines.isascii() or lines.encode().translate(None, _AS_IT_IS) != b"\n" * (len(texts) + 1):
         return False

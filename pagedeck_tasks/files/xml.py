@@ -1,4 +1,4 @@
-"""The text of sitemaps and indexes. It is joined from escaped pieces: a tree is 100x slower."""
+"""The text of sitemaps and indexes. It is joined from escaped pieces: a tree is far slower."""
 
 from collections.abc import Iterable
 

@@ -45,5 +45,5 @@ def read_pages(
 
 
 def _read_batch(root: str, depth: Depth, files: list[str]) -> list[tuple[object, ...]]:
-    """As plain tuples, which pickle several times as quickly."""
+    """As plain tuples, which pickle more quickly."""
     return [tuple(read_facts(read_limited(root, f, limits.PAGE_BYTES), depth)) for f in files]

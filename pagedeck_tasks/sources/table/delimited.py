@@ -92,7 +92,7 @@ def _unpad(batch: str, delimiter: str) -> str:
 
 
 def _split_plain(batch: str, header: _Header, at: dict[str, int]) -> dict[str, list[str]] | None:
-    """The columns of lines that are unquoted and all of full width, in a third of `csv`'s time."""
+    """The columns of lines that are unquoted and all of full width, more quickly than `csv`."""
     if "\r" in batch:
         batch = batch.replace("\r\n", "\n")
     if '"' in batch or "\r" in batch or not batch.endswith("\n"):

@@ -47,7 +47,7 @@ def _counted(objects: Iterable[Any] | None, source: str) -> Iterator[tuple[int, 
 
 
 def _decoded(text: TextIO, file: str) -> Iterator[tuple[int, Any]]:
-    decode = json.JSONDecoder().raw_decode  # half the time of `json.loads`
+    decode = json.JSONDecoder().raw_decode  # without the wrappers of `json.loads`
     row = _NO_ROW
     for number, padded in enumerate(text, 1):
         if line := padded.strip():

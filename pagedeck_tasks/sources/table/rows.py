@@ -20,8 +20,8 @@ BAD = "\0"
 class Column:
     """Cells, kept joined until they are needed.
 
-    That takes a third of the memory, and a locale's cells come out side by side in it however
-    the rows were mixed, which halves the time of all that follows.
+    That takes less memory, and a locale's cells come out side by side in it however
+    the rows were mixed, which speeds up all that follows.
     """
 
     def __init__(self) -> None:
