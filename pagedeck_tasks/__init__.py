@@ -1,4 +1,4 @@
-"""doit rules that publish a multi-locale site's sitemaps, incrementally."""
+"""These doit rules publish a multi-locale site's sitemaps, incrementally."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ __all__ = ["DOIT_CONFIG", "Site", "SitemapRules"]
 def __getattr__(name: str) -> Any:
     if name != "Site":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from pagedeck_tasks.site import Site  # lazily, since start-up is most of a no-op
+    # `Site` is imported only when it is asked for, since start-up is most of a no-op.
+    from pagedeck_tasks.site import Site
 
     return Site

@@ -1,25 +1,22 @@
-"""`Site`: the links of each page, for templates."""
+"""`Site` gives templates the links of each page."""
 
 import os
 from pathlib import Path
 
+from pagedeck_tasks.base.faults import BadValue, Fault, Refusal, nearest, shown
+from pagedeck_tasks.base.paths import normalize_path
+from pagedeck_tasks.base.state import State
 from pagedeck_tasks.config.load import load_config
 from pagedeck_tasks.config.model import fold
-from pagedeck_tasks.faults import BadValue, Fault, Refusal, nearest, shown
-from pagedeck_tasks.pages.links import Links
-from pagedeck_tasks.pages.lookup import Pages
-from pagedeck_tasks.paths import spell
-from pagedeck_tasks.project import Project
-from pagedeck_tasks.sources.source import RoutesFunction
-from pagedeck_tasks.store.state import State
+from pagedeck_tasks.model.links import Links
+from pagedeck_tasks.model.lookup import Lookup
+from pagedeck_tasks.sources.project import Project, RoutesFunction
 
 
 class Site:
-    """A site's pages as they were when it was loaded."""
-
-    def __init__(self, pages: Pages) -> None:
-        self._pages = pages
-        self._codes = {fold(code): code for code in pages.config.locales}
+    def __init__(self, lookup: Lookup) -> None:
+        self._lookup = lookup
+        self._codes = {fold(code): code for code in lookup.config.locales}
 
     @classmethod
     def load(cls, config: str | os.PathLike[str], routes: RoutesFunction | None = None) -> "Site":
@@ -34,19 +31,19 @@ class Site:
             place = f"{loaded.file}, build.origin"
             raise Refusal(Fault(place, "is missing", "Links are full URLs, so they need one."))
         project = Project(loaded, State(root, read_only=True), routes, parallel=False)
-        return cls(Pages(loaded, project.source.read(declared=False)))
+        return cls(Lookup(loaded, project.source.read(declared=False)))
 
     def links(self, locale: str, path: str) -> Links:
-        """The canonical and alternates of a page. Raises `LookupError` if there is no such page."""
+        """Return a page's canonical and alternates, or raise `LookupError` if it is no page."""
         code = self._codes.get(fold(locale))
         if code is None:
             remedy = nearest(locale, self._codes.values())
             raise LookupError(f"{shown(locale)} is not a declared locale. {remedy}")
         try:
-            spelled = spell(path, self._pages.config.trailing_slash)
+            normalized = normalize_path(path, self._lookup.config.trailing_slash)
         except BadValue as bad:
             raise LookupError("{} {}. {}".format(shown(path), *bad.args)) from None
-        links = self._pages.links(code, self._pages.routes[code].find(spelled))
+        links = self._lookup.links(code, self._lookup.find(code, normalized))
         if links is None:
             remedy = "Give its path without base or locale prefix."
             raise LookupError(f"{code} has no page {shown(path)}. {remedy}")
@@ -54,6 +51,6 @@ class Site:
 
 
 def _root_of(config: Path) -> str:
-    """The folder of `dodo.py`: the nearest above the config, else the current one."""
+    """Return the nearest folder above the config that has a `dodo.py`, or else the current one."""
     above = (folder for folder in config.absolute().parents if (folder / "dodo.py").is_file())
     return str(next(above, Path.cwd()))

@@ -4,12 +4,13 @@ import doctest
 import os
 import re
 import sqlite3
+import tomllib
 from contextlib import closing
 
 import pytest
 from generators import hugo, mkdocs
 
-from pagedeck_tasks.verify.findings import Kind
+from pagedeck_tasks.judge.findings import Kind
 
 from harness import BIN, REPO, serving
 
@@ -134,3 +135,9 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall("^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_diagram_of_layers_is_the_contract_that_ci_checks():
+    contract = tomllib.loads(text_of("pyproject.toml"))["tool"]["importlinter"]["contracts"][0]
+    drawn = [line.split("  ")[0] for line in block("docs/design.md", "text").splitlines()]
+    assert drawn == contract["layers"]

@@ -162,7 +162,7 @@ def test_each_file_of_the_state_damaged(project, damage):
     project.routes(*ONE_FILE).doit()
     expected = {len(rows): project.routes(*rows).first_build() for rows in (ONE_FILE, SHARDS)}
     names = [name for name in project.files(".pagedeck") if not name.startswith("snapshots")]
-    assert {"doit.sqlite3", "locales/de", "ledger", "manifest.toml"} < set(names)
+    assert {"doit.sqlite3", "locales/de", "trees", "manifest.toml"} < set(names)
     for pattern, rows in zip([*names, "snapshots/*"], itertools.cycle([SHARDS, ONE_FILE])):
         for path in (project / ".pagedeck").glob(pattern):
             path.write_bytes(DAMAGE[damage](path.read_bytes()))

@@ -207,10 +207,11 @@ def test_random_history(project, seed):
 @pytest.mark.parametrize(
     "breakage",
     [
-        "from pagedeck_tasks.files.blocks import Block; Block.checksum = 0",
-        "from pagedeck_tasks.reasons import signature; signature._dates = lambda shard: []",
+        "from pagedeck_tasks.plan.cohorts import Cohort; Cohort.checksum = 0",
+        "from pagedeck_tasks.plan.inputs import Inputs; Inputs._own_paths = lambda *_: ''",
+        "DOIT_CONFIG['check_file_uptodate'].check_modified = lambda *_: False",
     ],
-    ids=["links", "dates"],
+    ids=["links", "paths", "doit-decides"],
 )
 def test_a_broken_signature_is_caught(project, breakage):
     project.dodo(breakage)

@@ -53,14 +53,14 @@ def test_the_dependency_that_doit_names_is_the_one_that_changed(built):
     def changed():
         listed = built.info("de").out.split("have changed:")[1].split("file_dep")[0]
         built.build()
-        return listed.split()[1::2]
+        return sorted(listed.split()[1::2])
 
     built.routes("en /a k", "de /a k", "de /c", columns=COLUMNS)
     assert changed() == ["routes:de"]
     built.routes("en /z k", "de /a k", "de /c", columns=COLUMNS)
     assert changed() == ["co-routed:de"]
     built.set({"build.outDir": "public"})
-    assert changed() == ["settings:de"]
+    assert changed() == ["files:de", "settings:de"]
 
 
 def test_settings_that_reach_the_locale_and_no_others(built):

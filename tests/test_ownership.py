@@ -23,12 +23,11 @@ def test_a_dropped_locale_leaves_nothing(project, pattern, remembered):
     ]
 
 
-def test_a_dropped_domain_and_an_old_out_dir_are_tidied(project):
+def test_a_dropped_domain_is_tidied(project):
     project.configure({"en": {}, "de": {"domain": "example.de"}}).routes("en /a", "de /a").build()
     project.write("site/example.de/index.html", "<p>stays")
-    project.configure(["en"], outDir="public").routes("en /a").build()
-    assert list(project.files()) == ["example.de/index.html"]
-    assert list(project.files("public")) == ["sitemap-en.xml", "sitemap.xml"]
+    project.configure(["en"]).routes("en /a").build().says("Removed site/example.de/sitemap.xml")
+    assert list(project.files()) == ["example.de/index.html", "sitemap-en.xml", "sitemap.xml"]
 
 
 def test_the_default_tree_is_tidied_when_every_locale_has_a_domain(project):

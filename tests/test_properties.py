@@ -9,8 +9,8 @@ from urllib.parse import unquote_to_bytes
 import pytest
 
 from pagedeck_tasks import Site
-from pagedeck_tasks.faults import BadValue, Refusal
-from pagedeck_tasks.paths import all_spelled, spell
+from pagedeck_tasks.base.faults import BadValue, Refusal
+from pagedeck_tasks.base.paths import all_normalized, normalize_path
 
 PIECES = [
     *"///..%%?&=+ aZ~-_'\"<>[]{}^|\\é日\U0001f600",
@@ -32,7 +32,7 @@ def texts(seed, pieces, number):
 
 
 @pytest.mark.parametrize(
-    ("text", "spelled"),
+    ("text", "normalized"),
     [
         ("/café menu", "/caf%C3%A9%20menu"),
         ("/caf%c3%a9%20menu", "/caf%C3%A9%20menu"),
@@ -46,8 +46,8 @@ def texts(seed, pieces, number):
         ("Special:Search", "/Special:Search"),
     ],
 )
-def test_spelling(text, spelled):
-    assert spell(text) == spelled
+def test_spelling(text, normalized):
+    assert normalize_path(text) == normalized
 
 
 @pytest.mark.parametrize("rule", [None, "always", "never"])
@@ -55,29 +55,29 @@ def test_a_spelling_is_a_valid_uri_and_final(rule):
     accepted = 0
     for text in texts(1, PIECES * 4 + BAD_PIECES, 20_000):
         try:
-            spelled = spell(text, rule)
+            normalized = normalize_path(text, rule)
         except BadValue:
             continue
         accepted += 1
-        assert URI_PATH.fullmatch(spelled), text
-        assert not {".", ".."} & set(spelled.partition("?")[0].split("/")), text
-        assert spell(spelled, rule) == spelled, text
+        assert URI_PATH.fullmatch(normalized), text
+        assert not {".", ".."} & set(normalized.partition("?")[0].split("/")), text
+        assert normalize_path(normalized, rule) == normalized, text
     assert accepted > 10_000
 
 
 def test_a_spelling_names_the_same_bytes():
     for text in texts(2, [piece for piece in PIECES if piece not in ("/", "?")], 5_000):
-        assert unquote_to_bytes(spell(f"/a{text}z")) == unquote_to_bytes(f"/a{text}z")
+        assert unquote_to_bytes(normalize_path(f"/a{text}z")) == unquote_to_bytes(f"/a{text}z")
 
 
 @pytest.mark.parametrize("rule", [None, "always", "never"])
 def test_the_bulk_test_never_passes_what_the_speller_would_change(rule):
     found = texts(3, [*"////aab.?% \n", "/a", "/a.pdf", "é"], 40_000)
     passed = [
-        pair for pair in zip(found[::2], found[1::2], strict=True) if all_spelled([*pair], rule)
+        pair for pair in zip(found[::2], found[1::2], strict=True) if all_normalized([*pair], rule)
     ]
     assert passed
-    assert all(spell(text, rule) == text for pair in passed for text in pair)
+    assert all(normalize_path(text, rule) == text for pair in passed for text in pair)
 
 
 SAMPLES = {

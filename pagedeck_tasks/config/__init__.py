@@ -1,1 +1,1 @@
-"""The config file, read and checked into a `Config`."""
+"""The config file is read and checked here, and becomes a `Config`."""

@@ -1,4 +1,4 @@
-"""`build.exclude`: gitignore-style patterns over page paths."""
+"""`build.exclude` matches page paths with patterns as in `.gitignore`."""
 
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -6,12 +6,12 @@ from urllib.parse import unquote
 
 from pathspec import GitIgnoreSpec
 
-# To gitignore the root is no file at all, so the home page stands in under a name.
+# A gitignore pattern cannot match `/`, so the home page stands in under this name.
 _HOME = "/\x01"
 
 
 def excluder(patterns: Iterable[str]) -> Callable[[str], bool]:
-    """A test for spelled paths. Both sides are decoded, so a pattern may say `é` or `%C3%A9`."""
+    """Return a test for paths. Both sides are decoded, so a pattern may say `é` or `%C3%A9`."""
     spec = GitIgnoreSpec.from_lines(_decoded(pattern) for pattern in patterns)
 
     @cache

@@ -1,12 +1,16 @@
-"""From the config file to a `Config`, or to one report of all its faults."""
+"""The config file becomes a `Config`, or one report of all its faults."""
 
 import os
 import re
+from urllib.parse import urlsplit
 
 from blake3 import blake3
 
-from pagedeck_tasks import limits
-from pagedeck_tasks.config.hosts import Origin, read_origin
+from pagedeck_tasks.base import limits
+from pagedeck_tasks.base.faults import Refusal
+from pagedeck_tasks.base.files import read_limited
+from pagedeck_tasks.base.paths import normalize_pattern
+from pagedeck_tasks.base.urls import Origin, origin_of
 from pagedeck_tasks.config.locales import (
     Layout,
     read_code,
@@ -14,14 +18,11 @@ from pagedeck_tasks.config.locales import (
     read_locales,
     read_mount,
 )
-from pagedeck_tasks.config.model import Config, Robots, shelved
+from pagedeck_tasks.config.model import Config, Robots, file_in
 from pagedeck_tasks.config.names import owner_of
 from pagedeck_tasks.config.routing import read_rules
 from pagedeck_tasks.config.sitemap import read_sitemap
-from pagedeck_tasks.config.table import Table, parse_toml
-from pagedeck_tasks.faults import Refusal
-from pagedeck_tasks.paths import spell_pattern
-from pagedeck_tasks.store.atomic import read_limited
+from pagedeck_tasks.config.toml import TomlTable, parse_toml
 from pagedeck_tasks.version import __version__
 
 _NO_ORIGIN = Origin("https", "", "")
@@ -36,9 +37,8 @@ def load_config(
     that need a library are spared: importing them would cost more than the rest of a no-op.
     """
     file = os.path.relpath(path, root).replace(os.sep, "/")
-    return parse_config(
-        read_limited(root, file, limits.CONFIG_BYTES), file, root, has_function, vetted
-    )
+    data = read_limited(root, file, limits.CONFIG_BYTES)
+    return parse_config(data, file, root, has_function, vetted)
 
 
 def parse_config(
@@ -47,7 +47,7 @@ def parse_config(
     remedy = 'Mend that line. Text goes in straight "quotes", and paths take / and not \\.'
     values = parse_toml(data, file, remedy)
     digest = blake3(data + __version__.encode()).hexdigest()
-    top = Table(values, file, "", [])
+    top = TomlTable(values, file, "", [])
     config = _config(top, root, digest, vetted == digest)
     _check_together(config, top, has_function)
     if top.faults:
@@ -55,7 +55,7 @@ def parse_config(
     return config
 
 
-def _config(top: Table, root: str, digest: str, vetted: bool) -> Config:
+def _config(top: TomlTable, root: str, digest: str, vetted: bool) -> Config:
     top.allow_only("build", "locales")
     build = top.table("build")
     build.allow_only(
@@ -64,7 +64,7 @@ def _config(top: Table, root: str, digest: str, vetted: bool) -> Config:
     )
     build.require("outDir", 'Name the folder of the built site, as in outDir = "./site".')
     build.table("head").allow_only()
-    origin = read_origin(build)
+    origin = _origin(build)
     layout = Layout(
         root=root,
         out_dir=read_file_path(build, "outDir", root) or ".",
@@ -93,7 +93,23 @@ def _config(top: Table, root: str, digest: str, vetted: bool) -> Config:
     )
 
 
-def _exclude(build: Table, vetted: bool) -> tuple[str, ...]:
+def _origin(build: TomlTable) -> Origin | None:
+    text = build.text("origin")
+    if text is None:
+        return None
+    origin = origin_of(text)
+    if origin is None or "?" in text or "#" in text:
+        # The value is shown in the report, and a report may end up in a public log.
+        build.values["origin"] = re.sub("(?<=//).*@", "***@", text)
+        remedy = "Give a scheme, a host and at most a port, as in 'https://example.com'."
+        build.refuse("origin", "is not an origin", remedy)
+    elif (path := urlsplit(text).path) not in ("", "/"):
+        remedy = f'Write origin = "{origin}" and base = "{path.rstrip("/")}".'
+        build.refuse("origin", "has a path", remedy)
+    return origin
+
+
+def _exclude(build: TomlTable, vetted: bool) -> tuple[str, ...]:
     patterns = build.texts("exclude")
     if patterns and not vetted:
         from pagedeck_tasks.config.exclude import excluder
@@ -105,19 +121,19 @@ def _exclude(build: Table, vetted: bool) -> tuple[str, ...]:
     return patterns
 
 
-def _robots(table: Table) -> Robots:
+def _robots(table: TomlTable) -> Robots:
     table.allow_only("allow", "disallow")
     lists = []
     for key in ("allow", "disallow"):
         patterns = table.texts(key)
         if not all(pattern.startswith(("/", "*")) for pattern in patterns):
             table.refuse(key, "holds something that is no path", "Start each with '/' or '*'.")
-        lists.append(tuple(map(spell_pattern, patterns)))
+        lists.append(tuple(map(normalize_pattern, patterns)))
     return Robots(*lists)
 
 
-def _check_together(config: Config, top: Table, has_function: bool) -> None:
-    """Settings that are each fine alone."""
+def _check_together(config: Config, top: TomlTable, has_function: bool) -> None:
+    """Refuse settings that are each fine alone, but do not go together."""
     build = top.table("build")
     if needy := [key for key in ("sitemap", "xDefault", "head") if key in build]:
         remedy = f'`build.{needy[0]}` needs full URLs: add origin = "https://example.com".'
@@ -138,12 +154,12 @@ def _check_together(config: Config, top: Table, has_function: bool) -> None:
         table.refuse("index", f"is the name of a sitemap of {owner!r}", "Choose another.")
 
     if config.sitemap and config.sitemap.pattern == "directory":
-        owners = {shelved(each.folder, code): code for code, each in config.locales.items()}
+        owners = {file_in(each.folder, code): code for code, each in config.locales.items()}
         for tree in (tree for tree in config.trees if tree.folder in owners):
             problem = f"is where the sitemap of {owners[tree.folder]!r} goes"
             top.table("locales").table(tree.codes[0]).refuse("dir", problem, "Choose another.")
 
     if config.robots and config.base:
-        lines = " and ".join(f"'Sitemap: {tree.url}/{index}'" for tree in config.trees)
+        lines = " and ".join(f"'Sitemap: {tree.url(index)}'" for tree in config.trees)
         remedy = f"Remove the table, and add {lines} to the robots.txt at the host's root."
         build.refuse("robots", f"would be under {config.base}, where no crawler reads it", remedy)

@@ -1,20 +1,18 @@
-"""The `[locales]` tables, and the trees that follow from them."""
+"""This reads the `[locales]` tables, and the trees that follow from them."""
 
 import os
 from collections.abc import Collection
 from typing import NamedTuple
 
-from pagedeck_tasks import limits
-from pagedeck_tasks.config.hosts import Origin, spell_host
+from pagedeck_tasks.base import limits
+from pagedeck_tasks.base.faults import nearest
+from pagedeck_tasks.base.languages import better_tag, is_tag, normalize_tag
+from pagedeck_tasks.base.urls import Origin, normalize_host
 from pagedeck_tasks.config.model import Locale, Tree, fold
-from pagedeck_tasks.config.table import PLAIN_NAME, PLAIN_REMEDY, Table
-from pagedeck_tasks.config.tags import better_tag, is_tag, spell_tag
-from pagedeck_tasks.faults import nearest
+from pagedeck_tasks.config.toml import PLAIN_NAME, PLAIN_REMEDY, TomlTable
 
 
 class Layout(NamedTuple):
-    """What `[build]` says about where locales live."""
-
     root: str
     out_dir: str
     origin: Origin
@@ -23,12 +21,12 @@ class Layout(NamedTuple):
 
 
 def read_locales(
-    top: Table, layout: Layout, vetted: bool
+    top: TomlTable, layout: Layout, vetted: bool
 ) -> tuple[dict[str, Locale], tuple[Tree, ...]]:
     tables = _declared(top)
     tags = _tags(tables, vetted)
     nearest_fallback = {code: read_code(tables[code], "fallback", tables) for code in tables}
-    by_host: dict[str, dict[str, Table]] = {}
+    by_host: dict[str, dict[str, TomlTable]] = {}
     for code, table in tables.items():
         by_host.setdefault(_host(table, layout), {})[code] = table
 
@@ -36,9 +34,10 @@ def read_locales(
     trees: list[Tree] = []
     taken = {layout.out_dir: layout.origin.host}
     for host, members in sorted(by_host.items()):
-        url = f"{layout.origin._replace(host=host)}{layout.base}"
+        origin = str(layout.origin._replace(host=host))
+        url = origin + layout.base
         folder = _folder(host, members, layout, taken)
-        trees.append(Tree(host, url, folder, tuple(members)))
+        trees.append(Tree(host, origin, url, folder, tuple(members)))
         for code, prefix in _prefixes(members).items():
             bare = layout.trailing_slash == "never" and (layout.base or prefix)
             chain = _chain(code, nearest_fallback, members[code])
@@ -49,8 +48,7 @@ def read_locales(
     return {each.code: each for each in sorted(locales, key=lambda each: each.tag)}, tuple(trees)
 
 
-def read_code(table: Table, key: str, codes: Collection[str]) -> str | None:
-    """The declared locale that `key` names."""
+def read_code(table: TomlTable, key: str, codes: Collection[str]) -> str | None:
     text = table.get(key, str)
     if text is None:
         return None
@@ -60,10 +58,10 @@ def read_code(table: Table, key: str, codes: Collection[str]) -> str | None:
     return found
 
 
-def read_mount(table: Table, key: str) -> str:
-    """A leading part of paths, with its first slash and without its last; empty for none."""
+def read_mount(table: TomlTable, key: str) -> str:
+    """Read a leading part of paths. It has its first slash and not its last, or is empty."""
     text = table.get(key, str)
-    mount = table.spelled(key, text or None) or ""
+    mount = table.normalized(key, text or None) or ""
     if "?" in mount or ".." in (text or "").split("/") or len(mount) > limits.MOUNT_LENGTH:
         remedy = (
             f"Give folder names only, as in '/docs', in up to {limits.MOUNT_LENGTH} characters."
@@ -72,7 +70,7 @@ def read_mount(table: Table, key: str) -> str:
     return mount.rstrip("/")
 
 
-def read_file_path(table: Table, key: str, root: str) -> str | None:
+def read_file_path(table: TomlTable, key: str, root: str) -> str | None:
     text = table.text(key)
     if text is None:
         return None
@@ -80,7 +78,7 @@ def read_file_path(table: Table, key: str, root: str) -> str | None:
     return os.path.relpath(os.path.join(root, text.replace("\\", "/")), root).replace(os.sep, "/")
 
 
-def _declared(top: Table) -> dict[str, Table]:
+def _declared(top: TomlTable) -> dict[str, TomlTable]:
     section = top.table("locales")
     if not section.values:
         top.refuse("locales", "declares no locale", "Add a table for each, such as [locales.en].")
@@ -88,7 +86,7 @@ def _declared(top: Table) -> dict[str, Table]:
         problem = f"declares {len(section.values):,} locales"
         top.refuse("locales", problem, f"The limit is {limits.LOCALES}.")
         return {}
-    tables: dict[str, Table] = {}
+    tables: dict[str, TomlTable] = {}
     first: dict[str, str] = {}
     for code in sorted(section.values):
         if not PLAIN_NAME.fullmatch(code):
@@ -101,11 +99,11 @@ def _declared(top: Table) -> dict[str, Table]:
     return tables
 
 
-def _tags(tables: dict[str, Table], vetted: bool) -> dict[str, str]:
+def _tags(tables: dict[str, TomlTable], vetted: bool) -> dict[str, str]:
     tags: dict[str, str] = {}
     first: dict[str, str] = {}
     for code, table in tables.items():
-        tag = tags[code] = spell_tag(table.text("hreflang") or code)
+        tag = tags[code] = normalize_tag(table.text("hreflang") or code)
         subject = "" if "hreflang" in table else f"its default, {tag!r}, "
         if not vetted and not is_tag(tag):
             remedy = (
@@ -118,16 +116,16 @@ def _tags(tables: dict[str, Table], vetted: bool) -> dict[str, str]:
     return tags
 
 
-def _host(table: Table, layout: Layout) -> str:
+def _host(table: TomlTable, layout: Layout) -> str:
     text = table.text("domain")
-    host = text and spell_host(text)
+    host = text and normalize_host(text)
     if text and not host:
         remedy = "Leave out scheme, port and path, as in 'example.de'."
         table.refuse("domain", "is not a bare host", remedy)
     return host or layout.origin.host
 
 
-def _folder(host: str, members: dict[str, Table], layout: Layout, taken: dict[str, str]) -> str:
+def _folder(host: str, members: dict[str, TomlTable], layout: Layout, taken: dict[str, str]) -> str:
     folder = layout.out_dir if host == layout.origin.host else None
     for table in members.values():
         given = read_file_path(table, "dir", layout.root)
@@ -145,7 +143,7 @@ def _folder(host: str, members: dict[str, Table], layout: Layout, taken: dict[st
     return folder
 
 
-def _prefixes(members: dict[str, Table]) -> dict[str, str]:
+def _prefixes(members: dict[str, TomlTable]) -> dict[str, str]:
     prefixes: dict[str, str] = {}
     first: dict[str, str] = {}
     for code, table in members.items():
@@ -157,7 +155,7 @@ def _prefixes(members: dict[str, Table]) -> dict[str, str]:
     return prefixes
 
 
-def _chain(code: str, nearest_fallback: dict[str, str | None], table: Table) -> tuple[str, ...]:
+def _chain(code: str, nearest_fallback: dict[str, str | None], table: TomlTable) -> tuple[str, ...]:
     chain = [code]
     while (target := nearest_fallback[chain[-1]]) and target not in chain:
         chain.append(target)

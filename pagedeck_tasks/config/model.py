@@ -1,9 +1,11 @@
-"""A checked config. Folders are relative to `Config.root`, and paths are spelled."""
+"""A checked config. Its files and folders are relative to the project's root."""
 
 import os
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from pagedeck_tasks.paths import file_name_of
+from pagedeck_tasks.base.paths import file_name_of
+
+LASTMOD_FILE = "config/lastmod.toml"
 
 
 class Locale(NamedTuple):
@@ -12,31 +14,39 @@ class Locale(NamedTuple):
     host: str
     folder: str
     prefix: str
-    root: str
-    """Origin, base and prefix: a page's URL is this plus its path."""
+    base_url: str
+    """This is the origin, the base and the prefix, with which all of its URLs start."""
     home: str
-    """The home page's path: `/`, or nothing where the root is to stand without a slash."""
+    """The home page's path is `/`, or empty where the base URL is to stand without a slash."""
     fallbacks: tuple[str, ...]
-    """The whole chain, nearest first."""
 
-    def own(self, path: str) -> str:
-        """A site-wide path as this locale writes it."""
+    def url(self, path: str) -> str:
+        return self.base_url + path
+
+    def local(self, path: str) -> str:
+        """Return a path as this locale writes it, which differs for the home page alone."""
         return self.home if path in ("", "/") else path
 
 
 class Tree(NamedTuple):
     host: str
-    url: str
-    """Origin and base: a file's URL is this, a slash and its name."""
+    origin: str
+    base_url: str
     folder: str
     codes: tuple[str, ...]
 
+    def url(self, name: str) -> str:
+        return f"{self.base_url}/{name}"
+
+    def file(self, name: str) -> str:
+        return file_in(self.folder, name)
+
     def holds(self, url: str) -> bool:
-        return f"{url}/".startswith(f"{self.url}/")
+        return f"{url}/".startswith(f"{self.base_url}/")
 
     def name_at(self, url: str) -> str:
-        """The name within the folder that a server looks for when it is asked for a held URL."""
-        return file_name_of(url[len(self.url) + 1 :])
+        """Return the name that a server looks for in the folder when it is asked for a URL."""
+        return file_name_of(url[len(self.base_url) + 1 :])
 
 
 class Sitemap(NamedTuple):
@@ -47,24 +57,17 @@ class Sitemap(NamedTuple):
     lastmod: str | None
     content_selector: str | None
     sections: dict[str, str]
-    """Name to path prefix, the latter without its last slash."""
+    """Each section's name maps to its path prefix, which has no last slash."""
     gzip: bool
 
 
 class Rule(NamedTuple):
-    """A routing rule that keeps one path out of the sitemaps."""
-
-    kind: str
+    table: Literal["notFound", "experiments", "redirects"]
     place: str
     code: str | None
-    """The locale it holds in, or None for all."""
+    """The rule holds in this locale, or in all if it is None."""
     path: str
     target: str = ""
-
-
-NOT_FOUND = "a not-found page"
-ARM = "an experiment arm"
-REDIRECT = "a redirect source"
 
 
 class Robots(NamedTuple):
@@ -88,19 +91,22 @@ class Config(NamedTuple):
     head: bool
     robots: Robots | None
     locales: dict[str, Locale]
-    """By code, in the order of their tags, which is the order of links."""
+    """Locales are sorted by tag, which is the order of a page's links."""
     trees: tuple[Tree, ...]
 
+    @property
+    def lastmod(self) -> str | None:
+        return self.sitemap.lastmod if self.sitemap else None
+
     def at(self, *parts: str) -> str:
-        """The absolute path of a file of the project."""
         return os.path.join(self.root, *parts)
 
 
 def fold(code: str) -> str:
-    """The form in which two spellings of a locale code are equal."""
+    """Return the form in which two spellings of a locale code are equal."""
     return code.strip().lower().replace("_", "-")
 
 
-def shelved(folder: str, name: str) -> str:
-    """A tree's file as messages and the manifest name it."""
+def file_in(folder: str, name: str) -> str:
+    """Return a file's path from the project's root, as messages and the manifest give it."""
     return name if folder == "." else f"{folder}/{name}"

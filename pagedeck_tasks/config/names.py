@@ -1,4 +1,4 @@
-"""The names of a locale's files within its tree."""
+"""A locale's files are named after its code, their section and their shard."""
 
 import re
 from collections.abc import Container
@@ -18,13 +18,13 @@ def file_name(sitemap: Sitemap, code: str, section: str = "", shard: str = "") -
 
 
 def locale_in(name: str) -> str | None:
-    """The locale code in a file's name, whichever settings made it."""
+    """Return the locale code in a file's name, whichever settings made it."""
     match = _NAME.fullmatch(name)
     return match and (match["suffix"] or match["directory"])
 
 
 def owner_of(sitemap: Sitemap, codes: Container[str], name: str) -> str | None:
-    """The locale that has a file of this name under these settings, or would if it grew."""
+    """Return the locale that has a file of this name under these settings, or would if it grew."""
     match = _NAME.fullmatch(name)
     if not match or bool(match["gzip"]) != sitemap.gzip or not sitemap.pattern:
         return None

@@ -1,16 +1,16 @@
-"""The `[build.sitemap]` table."""
+"""This reads the `[build.sitemap]` table."""
 
 import re
 
-from pagedeck_tasks import limits
+from pagedeck_tasks.base import limits
 from pagedeck_tasks.config.locales import read_mount
 from pagedeck_tasks.config.model import Sitemap
-from pagedeck_tasks.config.table import PLAIN_NAME, PLAIN_REMEDY, Table
+from pagedeck_tasks.config.toml import PLAIN_NAME, PLAIN_REMEDY, TomlTable
 
 _INDEX = re.compile(r"(?!.*(?:--|\.\.))\w[\w.-]{0,100}\.xml", re.ASCII)
 
 
-def read_sitemap(table: Table, vetted: bool) -> Sitemap:
+def read_sitemap(table: TomlTable, vetted: bool) -> Sitemap:
     table.allow_only(
         *("pattern", "index", "overwrite", "maxUrls"),
         *("lastmod", "contentSelector", "sections", "gzip"),
@@ -28,7 +28,7 @@ def read_sitemap(table: Table, vetted: bool) -> Sitemap:
     )
 
 
-def _index(table: Table) -> str:
+def _index(table: TomlTable) -> str:
     index = table.get("index", str)
     if index is not None and not _INDEX.fullmatch(index):
         remedy = "Give a bare name that ends in .xml, without '/', '..' or '--'."
@@ -36,14 +36,14 @@ def _index(table: Table) -> str:
     return index or "sitemap.xml"
 
 
-def _max_urls(table: Table) -> int:
+def _max_urls(table: TomlTable) -> int:
     cap = table.get("maxUrls", int)
     if cap is not None and not 1 <= cap <= limits.FILE_URLS:
         table.refuse("maxUrls", "is out of range", f"Use 1 to {limits.FILE_URLS:,}.")
     return cap or limits.FILE_URLS
 
 
-def _selector(table: Table, vetted: bool) -> str | None:
+def _selector(table: TomlTable, vetted: bool) -> str | None:
     selector = table.text("contentSelector")
     if selector and not vetted:
         from cssselect import HTMLTranslator, SelectorError
@@ -58,7 +58,7 @@ def _selector(table: Table, vetted: bool) -> str | None:
     return selector
 
 
-def _sections(table: Table) -> dict[str, str]:
+def _sections(table: TomlTable) -> dict[str, str]:
     sections: dict[str, str] = {}
     for name in sorted(table.values):
         prefix = read_mount(table, name)

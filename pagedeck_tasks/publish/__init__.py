@@ -1,1 +1,1 @@
-"""Bringing the trees in line with the pages: survey, children, index, then the sweep."""
+"""This writes the planned files: locales first, then the index, and removals last."""

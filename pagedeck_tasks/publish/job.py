@@ -1,29 +1,29 @@
-"""What one locale's task has to do, and why."""
+"""A job says what one locale's task has to do, and why."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from pagedeck_tasks.faults import Fault
-from pagedeck_tasks.publish.records import Basis, Child, Record
+from pagedeck_tasks.base.faults import Fault, Reason
+from pagedeck_tasks.publish.records import LocaleRecord, PublishedFile
 
 if TYPE_CHECKING:
-    from pagedeck_tasks.files.shards import Shard
+    from pagedeck_tasks.plan.shards import Shard
 
 
 class Job(NamedTuple):
     """It holds all that writing needs, so that a worker process never reads the pages again."""
 
     code: str
-    record: Record | None
-    basis: Basis | None = None
-    """None where the pages could not be read."""
-    kept: Sequence[Child] = ()
+    record: LocaleRecord | None
+    digests: Sequence[str] = ()
+    """These stand for its routes, links and settings. There are none if the source is faulty."""
+    snapshot: str = ""
+    kept: Sequence[PublishedFile] = ()
     stale: Sequence[tuple["Shard", str]] = ()
-    """Each file to write, with its signature."""
-    causes: Sequence[str] = ()
-    """How the inputs differ from the record's."""
-    damage: Sequence[str] = ()
-    """How the files do."""
+    causes: Sequence[Reason] = ()
+    """These say how the inputs differ from those of the last good build."""
+    damage: Sequence[Reason] = ()
+    """These name the published files that are missing or were edited."""
     faults: Sequence[Fault] = ()
 
     @property

@@ -1,61 +1,114 @@
-"""What is remembered of each locale's last good build."""
+"""Records say what the build has written, and the manifest tells the same to users' tools."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict, cast, get_type_hints
 
-from pagedeck_tasks.config.model import Locale
-from pagedeck_tasks.store.digests import Known
-from pagedeck_tasks.store.state import State
+import tomli_w
+
+from pagedeck_tasks.base.digests import FileDigest
+from pagedeck_tasks.base.faults import Fault, Refusal, refusing
+from pagedeck_tasks.base.files import read_file
+from pagedeck_tasks.base.state import FOLDER, State
+from pagedeck_tasks.config.model import Locale, Tree
+from pagedeck_tasks.config.toml import parse_toml
+
+MANIFEST = f"{FOLDER}/manifest.toml"
 
 
-class Child(NamedTuple):
-    """A published file of a locale."""
-
+class PublishedFile(NamedTuple):
     name: str
     signature: str
     entries: int
     size: int
     content: str
-    """The digest of its uncompressed bytes."""
-    file: Known
-
-
-class Basis(NamedTuple):
-    """What a locale's files were made from, or were last found to agree with."""
-
-    inputs: str
-    signature: list[str]
-    snapshot: str
-    """The name of the note with all pages and settings of that moment."""
-    reach: list[str]
+    """This is the digest of its uncompressed bytes."""
+    file: FileDigest
 
 
 class History(NamedTuple):
+    """This says why a locale's bytes last changed, and what was put back unchanged since."""
+
     why: list[str]
-    """Why the bytes last changed."""
     written: list[str]
     restored: list[str]
-    """What was last put back since then."""
 
 
-class Record(NamedTuple):
+class LocaleRecord(NamedTuple):
     folder: str
-    children: list[Child]
-    basis: Basis
+    files: list[PublishedFile]
+    snapshot: str
+    """This names the latest snapshot that the files are known to agree with."""
     history: History
 
-    def children_for(self, locale: Locale) -> list[Child]:
-        """None of them if the locale has since moved to another tree."""
-        return self.children if self.folder == locale.folder else []
+    def files_for(self, locale: Locale) -> list[PublishedFile]:
+        """Return the files, unless the locale has since moved to another tree."""
+        return self.files if self.folder == locale.folder else []
 
 
-def load_record(state: State, code: str) -> Record | None:
-    note = state.load(record_name(code))
-    if note is None:
+class TreeRecord(NamedTuple):
+    codes: list[str] = []  # noqa: RUF012
+    """These locales may have files in the tree. Each is noted before its first file is written."""
+    indexes: list[str] = []  # noqa: RUF012
+    manifest: str = ""
+
+
+def load_record(state: State, code: str) -> LocaleRecord | None:
+    if (note := state.load(record_name(code))) is None:
         return None
-    folder, children, basis, history = note
-    children = [Child._make([*child[:-1], Known(*child[-1])]) for child in children]
-    return Record(folder, children, Basis(*basis), History(*history))
+    folder, files, snapshot, history = note
+    files = [PublishedFile._make([*each[:-1], FileDigest(*each[-1])]) for each in files]
+    return LocaleRecord(folder, files, snapshot, History(*history))
 
 
 def record_name(code: str) -> str:
     return f"locales/{code}"
+
+
+def load_trees(state: State) -> dict[str, TreeRecord]:
+    return {folder: TreeRecord(*note) for folder, note in (state.load("trees") or {}).items()}
+
+
+_REMEDY = "Run `doit sitemap`, which writes it."
+
+
+class Row(TypedDict):
+    url: str
+    file: str
+    locale: str
+    entries: int
+    bytes: int
+    blake3: str
+
+
+def manifest_text(tree: Tree, files: dict[str, list[PublishedFile]]) -> str:
+    rows = [
+        Row(
+            url=tree.url(each.name),
+            file=tree.file(each.name),
+            locale=code,
+            entries=each.entries,
+            bytes=each.size,
+            blake3=each.file.digest,
+        )
+        for code, own in files.items()
+        for each in own
+    ]
+    rows.sort(key=lambda row: row["url"])
+    return "\n".join(f"[[sitemap]]\n{tomli_w.dumps(row)}" for row in rows)
+
+
+def read_manifest(state: State) -> list[Row] | None:
+    with refusing("read", MANIFEST):
+        data = read_file(state.path("manifest.toml"))
+    if data is None:
+        return None
+    rows, shape = parse_toml(data, MANIFEST, _REMEDY).get("sitemap", []), get_type_hints(Row)
+    if not isinstance(rows, list) or not all(
+        isinstance(row, dict) and {key: type(value) for key, value in row.items()} == shape
+        for row in rows
+    ):
+        raise Refusal(Fault(MANIFEST, "is damaged", _REMEDY))
+    return cast("list[Row]", rows)
+
+
+def rows_of(tree: Tree, rows: list[Row]) -> dict[str, Row]:
+    return {row["url"]: row for row in rows if tree.holds(row["url"])}

@@ -1,12 +1,12 @@
-"""The marked lines in each tree's robots.txt."""
+"""The build keeps some lines in each tree's robots.txt, between two marker comments."""
 
 import os
 import re
 
-from pagedeck_tasks import limits
-from pagedeck_tasks.config.model import Config, Robots, shelved
-from pagedeck_tasks.faults import Fault, Refusal, not_utf8, refusing
-from pagedeck_tasks.store.atomic import read_limited, write_file
+from pagedeck_tasks.base import limits
+from pagedeck_tasks.base.faults import Fault, Refusal, not_utf8, refusing
+from pagedeck_tasks.base.files import read_limited, write_file
+from pagedeck_tasks.config.model import Config, Robots, file_in
 
 _START = "# pagedeck-tasks start"
 _END = "# pagedeck-tasks end"
@@ -14,7 +14,7 @@ _END = "# pagedeck-tasks end"
 
 def keep_robots(config: Config, folder: str, robots: Robots | None, index_url: str = "") -> None:
     """Bring our lines up to date; without `robots`, take them out."""
-    file = shelved(folder, "robots.txt")
+    file = file_in(folder, "robots.txt")
     exists = os.path.isfile(config.at(file))
     # Latin-1 gives back every byte as it came.
     before = (
@@ -40,8 +40,8 @@ def keep_robots(config: Config, folder: str, robots: Robots | None, index_url: s
 
 def _without_ours(text: str, file: str) -> str:
     """Our lines end as the file did, with a line break or without, so that this restores it."""
-    block = rf"{_START}\s(?:(?!{_START}).)*?{_END}"
-    text = re.sub(rf"(?:\r?\n)?{block}\Z|{block}\r?\n", "", text, flags=re.DOTALL)
+    ours = rf"{_START}\s(?:(?!{_START}).)*?{_END}"
+    text = re.sub(rf"(?:\r?\n)?{ours}\Z|{ours}\r?\n", "", text, flags=re.DOTALL)
     if _START in text or _END in text:
         remedy = f"Remove the lines that we wrote, from {_START!r} to {_END!r}."
         raise Refusal(Fault(file, "has lost one of our two marks", remedy))
@@ -53,7 +53,8 @@ def _with_ours(text: str, robots: Robots, index_url: str) -> str:
     if robots.allow or robots.disallow:
         fields = re.findall(r"(?im)^\W*(user-agent|allow|disallow)\s*:", text)
         if fields and fields[-1].lower() == "user-agent":
-            lines.append("Disallow:")  # ends their last group, which would else share our rules
+            # An empty rule ends the user's last group, which would otherwise share our rules.
+            lines.append("Disallow:")
         lines.append("User-agent: *")
         lines += [f"Allow: {pattern}" for pattern in robots.allow]
         lines += [f"Disallow: {pattern}" for pattern in robots.disallow]

@@ -1,46 +1,52 @@
-"""One look at pages and files, from which every locale's job follows."""
+"""The survey is one look at the pages and the published files, from which every job follows."""
 
 import gc
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
-from pagedeck_tasks.faults import Fault, Refusal
-from pagedeck_tasks.project import Project
+from blake3 import blake3
+
+from pagedeck_tasks.base.digests import still_holds
+from pagedeck_tasks.base.faults import Fault, Refusal
+from pagedeck_tasks.base.state import State
+from pagedeck_tasks.base.workers import in_threads
+from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.publish.job import Job
-from pagedeck_tasks.publish.places import note_places
-from pagedeck_tasks.publish.records import Child, Record, load_record, record_name
-from pagedeck_tasks.publish.standing import intact
-from pagedeck_tasks.store.digests import still_holds
-from pagedeck_tasks.store.state import State
-from pagedeck_tasks.store.workers import in_threads
+from pagedeck_tasks.publish.ownership import intact
+from pagedeck_tasks.publish.records import LocaleRecord, PublishedFile, load_record, record_name
+from pagedeck_tasks.publish.trees import note_locales
+from pagedeck_tasks.sources.project import Project
+
+_Records = dict[str, LocaleRecord | None]
+_Files = dict[str, list[PublishedFile]]
 
 
-@contextmanager
-def _without_gc() -> Iterator[None]:
-    """Pages are many small objects without cycles, which the collector would visit in vain."""
-    was_on = gc.isenabled()
+class Survey(NamedTuple):
+    jobs: dict[str, Job]
+    files: dict[str, str]
+    """Each locale has a digest of its published files as they lie."""
+
+
+def files_digest(recorded: Sequence[PublishedFile], intact: Sequence[PublishedFile]) -> str:
+    digests = {each.name: "" for each in recorded} | {f.name: f.file.digest for f in intact}
+    return blake3(repr(digests).encode()).hexdigest()
+
+
+def survey(project: Project, may_shrink: bool) -> Survey:
+    records = {code: load_record(project.state, code) for code in project.config.locales}
+    files = _intact_files(project.config, records)
+    digests = {code: files_digest(r.files if r else (), files[code]) for code, r in records.items()}
+    # Pages are many small objects without cycles, which the collector would visit in vain.
     gc.disable()
     try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
+        jobs = _recalled_jobs(project, records, files)
+        # A damaged lastmod.toml must stop the build before any file changes.
+        project.sitemap_dates()
+        if jobs is None:
+            from pagedeck_tasks.publish.planner import Planner
 
-
-@_without_gc()
-def survey(project: Project, may_shrink: bool) -> dict[str, Job]:
-    records = {code: load_record(project.state, code) for code in project.config.locales}
-    try:
-        inputs = project.fingerprint()
-        project.child_dates()  # a damaged lastmod.toml stops the build before any file changes
-        sound = _intact_children(project, records)
-        if all(_holds(record, inputs, sound[code]) for code, record in records.items()):
-            jobs = {code: Job(code, r, r and r.basis, sound[code]) for code, r in records.items()}
-        else:
-            from pagedeck_tasks.publish.plan import Plan
-
-            plan = Plan(project, may_shrink)
-            jobs = {code: plan.job(code, record, sound[code]) for code, record in records.items()}
+            jobs = Planner(project, may_shrink).jobs(records, files)
     except Refusal as refusal:
         faults = refusal.faults
     except MemoryError:
@@ -48,47 +54,57 @@ def survey(project: Project, may_shrink: bool) -> dict[str, Job]:
     else:
         if not project.state.read_only:
             with suppress(OSError):
-                note_places(project.config, project.state)
-                _take_notes(project.state, list(jobs.values()))
-        return jobs
-    return {code: Job(code, record, faults=faults) for code, record in records.items()}
+                note_locales(project.config, project.state)
+                _refresh_records(project.state, list(jobs.values()))
+        return Survey(jobs, digests)
+    finally:
+        gc.enable()
+    return Survey({code: Job(code, each, faults=faults) for code, each in records.items()}, digests)
 
 
-def _intact_children(project: Project, records: dict[str, Record | None]) -> dict[str, list[Child]]:
-    config = project.config
-    sound: dict[str, list[Child]] = {code: [] for code in records}
+def _intact_files(config: Config, records: _Records) -> _Files:
+    found: _Files = {code: [] for code in records}
     doubtful = []
     for code, record in records.items():
         locale = config.locales[code]
-        for child in record.children_for(locale) if record else ():
-            if still_holds(config.at(locale.folder, child.name), child.file):
-                sound[code].append(child)
+        for each in record.files_for(locale) if record else ():
+            if still_holds(config.at(locale.folder, each.name), each.file):
+                found[code].append(each)
             else:
-                doubtful.append((locale, child))
+                doubtful.append((locale, each))
 
     hashed = in_threads(
         "Verifying sitemaps", lambda each: intact(config, each[0].folder, each[1]), doubtful
     )
     for (locale, _), verified in zip(doubtful, hashed, strict=True):
-        sound[locale.code] += [verified] if verified else []
-    return {code: sorted(children) for code, children in sound.items()}
+        found[locale.code] += [verified] if verified else []
+    return {code: sorted(files) for code, files in found.items()}
 
 
-def _holds(record: Record | None, inputs: str, sound: list[Child]) -> bool:
-    if record is None or not inputs:
-        return False
-    return record.basis.inputs == inputs and len(sound) == len(record.children)
+def _recalled_jobs(project: Project, records: _Records, files: _Files) -> dict[str, Job] | None:
+    """Spare reading the pages if their digests are remembered, and every file is in place."""
+    fingerprint = project.fingerprint()
+    if not (memo := fingerprint and project.state.recall("signatures", fingerprint)):
+        return None
+    snapshot, signatures = memo
+    jobs = {}
+    for code, record in records.items():
+        *digests, shards = signatures[code]
+        if shards != {each.name: each.signature for each in files[code]}:
+            return None
+        jobs[code] = Job(code, record, digests, snapshot, files[code])
+    return jobs
 
 
-def _take_notes(state: State, jobs: list[Job]) -> None:
-    snapshots = set()
+def _refresh_records(state: State, jobs: list[Job]) -> None:
+    """Note that locales with nothing to do agree with the new snapshot, and drop unused ones."""
+    needed = {job.snapshot for job in jobs}
     for job in jobs:
-        record = job.record
-        # A locale with nothing to do also agrees with the present inputs and stamps.
-        if job.idle and record and job.basis:
-            record = record._replace(children=list(job.kept), basis=job.basis)
+        if job.record and job.idle:
+            record = job.record._replace(files=list(job.kept), snapshot=job.snapshot)
             if record != job.record:
-                state.cache(record_name(job.code), record)
-        snapshots |= {basis.snapshot for basis in (job.basis, record and record.basis) if basis}
-    for name in {f"snapshots/{name}" for name in state.names("snapshots")} - snapshots:
+                state.save(record_name(job.code), record)
+        elif job.record:
+            needed.add(job.record.snapshot)
+    for name in set(state.names("snapshots")) - needed:
         state.forget(name)

@@ -1,1 +1,1 @@
-"""Where pages come from: a table, a function or built HTML. Each yields `Routes` by locale."""
+"""Pages come from a table, a function or built HTML. Each source yields `Pages` by locale."""

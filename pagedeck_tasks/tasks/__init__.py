@@ -1,1 +1,1 @@
-"""The doit rules: a thin layer over the rest of the package."""
+"""The doit rules are a thin layer over the rest of the package."""

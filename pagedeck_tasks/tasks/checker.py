@@ -1,4 +1,4 @@
-"""File dependencies that are no files."""
+"""A locale's task depends on four digests, which doit keeps and compares as it would files'."""
 
 from typing import Any, ClassVar
 
@@ -6,10 +6,10 @@ from doit.dependency import MD5Checker
 
 
 class SignatureChecker(MD5Checker):  # type: ignore[misc]
-    """Serves each locale's signature as `file_dep`s. Real files are checked as doit always does."""
+    """This serves the digests as `file_dep`s. Real files are checked as doit always does."""
 
     digests: ClassVar[dict[str, str]] = {}
-    """Filled by a locale's status check, which doit makes before it looks at dependencies."""
+    """A locale's status check fills this in, just before doit looks at its dependencies."""
 
     def info(self, file_path: str) -> Any:
         return self.digests[file_path] if file_path in self.digests else super().info(file_path)
@@ -24,5 +24,5 @@ class SignatureChecker(MD5Checker):  # type: ignore[misc]
 
 
 def dependencies_of(code: str) -> list[str]:
-    """In the order of a `Signature`."""
-    return [f"routes:{code}", f"co-routed:{code}", f"settings:{code}"]
+    """Return the names of a job's three digests, and then that of the files as they lie."""
+    return [f"{name}:{code}" for name in ("routes", "co-routed", "settings", "files")]

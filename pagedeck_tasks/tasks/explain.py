@@ -1,33 +1,27 @@
-"""A job in words: at length for `doit info`, and in short beside a task that runs."""
+"""A job is told at length by `doit info`, and in short beside a task that runs."""
 
 from collections.abc import Sequence
 
-from pagedeck_tasks.faults import few, report
+from pagedeck_tasks.base.faults import Reason, few, report
 from pagedeck_tasks.publish.job import Job
 
-FORGOTTEN = "doit has no record of a successful run; its files are right and will stay"
 
-
-class Verbatim(str):
-    """`doit info` prints a task's `meta` by its `repr`."""
-
-    def __repr__(self) -> str:
-        return str(self)
-
-
-def reasons(job: Job, remembered: bool) -> list[str]:
-    """Why the task will run; nothing if it will not."""
+def reasons(job: Job, changed: list[str]) -> list[Reason]:
+    """Say why a task runs, given the dependencies that doit has found to be changed."""
     if job.faults:
-        return ["it has faults"]
-    found = [*job.causes, *job.damage]
-    return found or ([] if remembered else [FORGOTTEN])
+        return [Reason("it has faults")]
+    if not changed:
+        return []
+    what = "this build" if len(changed) <= len(job.digests) else "a successful run"
+    unrecorded = Reason(f"doit has no record of {what}", "its files are right and will stay")
+    return [*job.causes, *job.damage] or [unrecorded]
 
 
-def in_short(why: Sequence[str]) -> str:
-    return few([reason.split(": ")[0].split("; ")[0] for reason in why], most=2)
+def in_short(why: Sequence[Reason]) -> str:
+    return few([reason.headline for reason in why], most=2)
 
 
-def at_length(job: Job, why: Sequence[str], after: Sequence[str]) -> Verbatim:
+def at_length(job: Job, why: Sequence[Reason], after: Sequence[str]) -> str:
     lines = [""]
     if job.faults:
         lines += _part("It will fail, and its last good files will stay", [report(job.faults)])
@@ -43,8 +37,8 @@ def at_length(job: Job, why: Sequence[str], after: Sequence[str]) -> Verbatim:
             f"This judges the pages as they lie: {', '.join(after)} may have yet to make them, "
             "and will run first."
         )
-    return Verbatim("\n  ".join(lines))
+    return "\n  ".join(lines)
 
 
-def _part(heading: str, items: Sequence[str]) -> list[str]:
+def _part(heading: str, items: Sequence[object]) -> list[str]:
     return [f"{heading}:", *(f"  - {item}" for item in items)] if items else []

@@ -1,11 +1,12 @@
-"""`--json`: stdout holds a task's verdict, and all that doit or any task prints goes to stderr."""
+"""With `--json`, stdout holds a task's verdict, and all else that is printed goes to stderr."""
 
 import atexit
 import json
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 
-from pagedeck_tasks.tasks.actions import Task
+from pagedeck_tasks.tasks.doit_internals import Task, attached
 
 JSON_OPTION = {
     "name": "json",
@@ -16,8 +17,10 @@ JSON_OPTION = {
 }
 
 
-def reserve_stdout(tasks: list[Task]) -> None:
-    if asking := [task for task in tasks if (task.options or {}).get("json")]:
+def reserve_stdout(tasks: Iterable[Task]) -> None:
+    if asking := [
+        task for task in tasks if JSON_OPTION in task.params and (task.options or {}).get("json")
+    ]:
         reserved = os.dup(1)
         os.dup2(2, 1)
         # The main process must print it, and doit has no hook there that follows a failed task.
@@ -27,5 +30,5 @@ def reserve_stdout(tasks: list[Task]) -> None:
 def _print(tasks: list[Task], descriptor: int) -> None:
     with suppress(BrokenPipeError), open(descriptor, "w", encoding="ascii") as stdout:
         for task in tasks:
-            if verdict := getattr(task, "verdict", None):
+            if verdict := attached(task):
                 print(json.dumps(verdict, indent=2), file=stdout)

@@ -1,4 +1,4 @@
-"""What a `dodo.py` imports."""
+"""A `dodo.py` imports what is defined here."""
 
 import gc
 import os
@@ -7,32 +7,29 @@ from typing import Any
 
 from doit import Globals
 from doit.exceptions import InvalidDodoFile
-from doit.loader import generate_tasks
 
+from pagedeck_tasks.base.faults import Fault, Refusal, refusing
+from pagedeck_tasks.base.state import FOLDER, State
+from pagedeck_tasks.base.terminal import escape_unshowable
 from pagedeck_tasks.config.load import load_config
-from pagedeck_tasks.faults import Refusal, refusing
-from pagedeck_tasks.project import Project
-from pagedeck_tasks.sources.source import RoutesFunction
-from pagedeck_tasks.store.state import FOLDER, State
-from pagedeck_tasks.tasks import database
+from pagedeck_tasks.sources.project import Project, RoutesFunction
+from pagedeck_tasks.tasks import doit_internals as internals
 from pagedeck_tasks.tasks.checker import SignatureChecker
-from pagedeck_tasks.tasks.followers import follower_tasks
+from pagedeck_tasks.tasks.commands import command_tasks
 from pagedeck_tasks.tasks.run import Run
-from pagedeck_tasks.tasks.sitemap import sitemap_tasks
-from pagedeck_tasks.tasks.stamp import StampTask
-from pagedeck_tasks.terminal import escape_unshowable
+from pagedeck_tasks.tasks.sitemap import SitemapTasks
 
 DOIT_CONFIG: dict[str, Any] = {
     "default_tasks": ["sitemap", "check"],
     "check_file_uptodate": SignatureChecker,
     # Unlike dbm, it opens under every Python; unlike json, a kill cannot leave it empty.
     "backend": "sqlite3",
-    "dep_file": f"{FOLDER}/{database.NAME}",
+    "dep_file": internals.DATABASE,
 }
 
 
 class SitemapRules:
-    """The tasks of one site. Assign it to any name in `dodo.py`.
+    """These are the tasks of one site. Assign them to any name in `dodo.py`.
 
     `after` names your own tasks that make the pages or the route table. `routes` is a function
     that yields the table's rows as mappings, and takes the place of `build.routes`.
@@ -50,16 +47,18 @@ class SitemapRules:
                 "A table's file goes under `build.routes` in the config."
             )
         escape_unshowable()
-        gc.freeze()  # searching the imported modules for garbage is a tenth of a no-op
+        # Searching the imported modules for garbage would be a large part of a no-op.
+        gc.freeze()
         self._after = [after] if isinstance(after, str) else list(after)
         try:
             self.project = _open_project(config, routes)
         except Refusal as refusal:
             raise InvalidDodoFile(str(refusal)) from None
+        internals.take_over_database(self.project.state)
         defaults = DOIT_CONFIG["default_tasks"]
         if self.project.config.head and "check" in defaults and "head" not in defaults:
             defaults.insert(defaults.index("check"), "head")
-        # On the instance, since doit would also call a method on the imported class.
+        # This is set on the instance, since doit would also call a method of the imported class.
         self.create_doit_tasks = self._tasks
 
     def _tasks(self) -> Iterator[Any]:
@@ -68,21 +67,32 @@ class SitemapRules:
                 "dodo.py must use our DOIT_CONFIG: import it from pagedeck_tasks, "
                 "and add your own settings with DOIT_CONFIG.update(...)."
             )
-        database.guard_database(Globals.dep_manager)
         run = Run(self.project, self._after)
-        sitemap = generate_tasks("sitemap", sitemap_tasks(run))
+        sitemap = internals.generate_tasks("sitemap", SitemapTasks(run).tasks())
         yield from sitemap
-        yield StampTask(run, waiting=[task for task in sitemap if task.file_dep])
-        yield from follower_tasks(run)
+        yield from command_tasks(run, locales=[task for task in sitemap if task.file_dep])
+
+
+def project_of_dodo() -> Project:
+    """Load the `dodo.py` of the current folder, and return the project of its rules."""
+    if not os.path.isfile("dodo.py"):
+        raise Refusal(Fault("dodo.py", "is not in this folder", "Run the command beside it."))
+    try:
+        found = vars(internals.get_module("dodo.py")).values()
+    except InvalidDodoFile as error:
+        raise Refusal(Fault("dodo.py", "cannot be loaded", str(error))) from None
+    for rules in found:
+        if isinstance(rules, SitemapRules):
+            return rules.project
+    raise Refusal(Fault("dodo.py", "has no SitemapRules", "Assign them to a name in it."))
 
 
 def _open_project(path: str | os.PathLike[str], routes: RoutesFunction | None) -> Project:
-    state = State(os.getcwd())  # doit has moved to the folder of dodo.py
-    vetted = state.load("vetted")
+    # By now doit has moved to the folder of dodo.py.
+    state = State(os.getcwd())
+    vetted = state.recall("vetted-config")
     config = load_config(path, state.root, has_function=routes is not None, vetted=vetted)
     with refusing("written", FOLDER):
         state.prepare()
-        database.vet_database(state)
-    if vetted != config.digest:
-        state.cache("vetted", config.digest)
+    state.remember("vetted-config", config.digest)
     return Project(config, state, routes)

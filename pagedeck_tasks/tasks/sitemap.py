@@ -1,105 +1,156 @@
-"""The `sitemap` tasks: one for each locale, and one for each tree's index."""
+"""`sitemap` has one task for each locale, and one for each tree's index."""
 
-from collections.abc import Iterator
-from functools import partial
+import atexit
+import sys
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 from typing import Any
 
-from pagedeck_tasks.config.model import Tree, shelved
-from pagedeck_tasks.faults import few
-from pagedeck_tasks.project import Project
-from pagedeck_tasks.publish.clean import clean_abandoned, clean_index, clean_locale
-from pagedeck_tasks.publish.index import publish_index, withdraw
+from pagedeck_tasks.base.faults import Fault, Reason, few
+from pagedeck_tasks.base.state import State
+from pagedeck_tasks.config.model import Config, Tree
+from pagedeck_tasks.publish.job import Job
+from pagedeck_tasks.publish.records import load_record
+from pagedeck_tasks.publish.survey import Survey, files_digest, survey
+from pagedeck_tasks.publish.trees import Trees
+from pagedeck_tasks.sources.project import Project
+from pagedeck_tasks.tasks import doit_internals as internals
 from pagedeck_tasks.tasks import explain
-from pagedeck_tasks.tasks.actions import UNFIT, Cleaning, Task, acting
+from pagedeck_tasks.tasks.actions import UNFIT, action_for, cleaning
 from pagedeck_tasks.tasks.checker import SignatureChecker, dependencies_of
-from pagedeck_tasks.tasks.run import Run, Status
+from pagedeck_tasks.tasks.doit_internals import Task
+from pagedeck_tasks.tasks.run import Run
 
-DOC = "publish each locale's sitemap and each host's index"
 
+class SitemapTasks:
+    def __init__(self, run: Run) -> None:
+        self._run, self._project = run, run.project
+        self._unbuilt = set(run.project.config.locales)
+        self._first_failed = ""
+        atexit.register(self._warn_if_never_surveyed)
 
-def sitemap_tasks(run: Run) -> Iterator[dict[str, Any]]:
-    project, config = run.project, run.project.config
-    group = {"basename": "sitemap", "doc": DOC, "clean": [Cleaning(project, clean_abandoned)]}
-    if config.sitemap is None:
-        status = Status(run, lambda *_: "the config asks for no sitemap, so any are removed")
-        yield group | acting(_withdraw, project) | {"task_dep": run.after, "uptodate": [status]}
-        return
-    yield group | {"name": None}
-    for tree in config.trees:
-        for code in tree.codes:
-            yield acting(_build, project, closing=UNFIT) | {
+    def tasks(self) -> Iterator[dict[str, Any]]:
+        run, project, config = self._run, self._project, self._project.config
+        doc = "publish each locale's sitemap and each host's index"
+        group = {"basename": "sitemap", "doc": doc} | cleaning(
+            project, _change_trees, Trees.tidy_former
+        )
+        if config.sitemap is None:
+            status = run.status(lambda _: "the config asks for no sitemap, so any are removed")
+            yield group | action_for(_withdraw, project) | status | {"task_dep": run.after}
+            return
+        yield group | {"name": None}
+        for tree in config.trees:
+            for code in tree.codes:
+                yield {
+                    "basename": "sitemap",
+                    "name": code,
+                    "doc": f"the sitemap of {config.locales[code].url('/')}",
+                    "file_dep": dependencies_of(code),
+                    "task_dep": run.after,
+                    "title": _title,
+                    **run.status(partial(self._look_at_locale, code)),
+                    **action_for(_build, project, closing=UNFIT),
+                    **cleaning(project, _change_trees, Trees.clean_locale, tree, code),
+                }
+        for tree in config.trees:
+            yield {
                 "basename": "sitemap",
-                "name": code,
-                "doc": f"the sitemap of {config.locales[code].root}/",
-                "file_dep": dependencies_of(code),
-                "task_dep": run.after,
-                "uptodate": [Status(run, partial(_judge_locale, run, code))],
-                "title": _title,
-                "clean": [Cleaning(project, clean_locale, tree, code)],
+                "name": f"index@{tree.host}",
+                "doc": f"the index at {tree.url(config.sitemap.index_name)}",
+                "targets": [tree.file(config.sitemap.index_name)],
+                # Unlike `task_dep`, `setup` lets this run when a locale has failed.
+                "setup": [f"sitemap:{code}" for code in tree.codes],
+                **run.status(partial(self._look_at_index, tree)),
+                **action_for(_index, project, tree, closing=UNFIT),
+                **cleaning(project, _change_trees, Trees.clean_index, tree),
             }
-    for tree in config.trees:
-        yield acting(_index, project, tree, closing=UNFIT) | {
-            "basename": "sitemap",
-            "name": f"index@{tree.host}",
-            "doc": f"the index at {tree.url}/{config.sitemap.index_name}",
-            "targets": [shelved(tree.folder, config.sitemap.index_name)],
-            # Unlike `task_dep`, `setup` lets this run when a locale has failed.
-            "setup": [f"sitemap:{code}" for code in tree.codes],
-            "uptodate": [Status(run, partial(_judge_index, run))],
-            "clean": [Cleaning(project, clean_index, tree)],
-        }
+
+    @cached_property
+    def _survey(self) -> Survey:
+        """The first locale's status check makes the survey, so it follows the `after` tasks."""
+        return survey(self._project.fresh(read_only=not self._run.selected), self._run.may_shrink)
+
+    @cached_property
+    def _trees(self) -> Trees:
+        return Trees(self._project.config, self._project.state)
+
+    def _look_at_locale(self, code: str, task: Task) -> str:
+        """Serve the locale's digests, by which doit decides. Only a fault forces a run."""
+        job = self._survey.jobs[code]
+        digests = [*(job.digests or ["unknown"] * 3), self._survey.files[code]]
+        SignatureChecker.digests.update(zip(dependencies_of(code), digests, strict=True))
+        if job.idle:
+            self._unbuilt.discard(code)
+        internals.attach(task, self._without_repeats(job))
+        internals.on_success(task, partial(self._note_built, code))
+        task.meta = internals.Explanation(
+            lambda: explain.at_length(job, _why(task), self._run.after)
+        )
+        return "it has faults" if job.faults else ""
+
+    def _without_repeats(self, job: Job) -> Job:
+        """A fault of the whole source fails every locale, but only the first need tell it."""
+        if job.digests:
+            return job
+        self._first_failed = self._first_failed or job.code
+        remedy = f"See the failure of sitemap:{self._first_failed}."
+        pointer = [Fault(f"locale {job.code}", "cannot be built", remedy)]
+        return job if job.code == self._first_failed else job._replace(faults=pointer)
+
+    def _note_built(self, code: str) -> None:
+        """doit is about to save the digests, and that of the files must be the new one."""
+        self._unbuilt.discard(code)
+        files = record.files if (record := load_record(self._project.state, code)) else []
+        SignatureChecker.digests[dependencies_of(code)[-1]] = files_digest(files, files)
+
+    def _look_at_index(self, tree: Tree, task: Task) -> str:
+        internals.run_after(task, [f"sitemap:{c}" for c in sorted(self._trees.moved_out(tree))])
+        # The set is shared, so it is current when the task is sent to a worker.
+        internals.attach(task, self._unbuilt)
+        return "an index is written on every run"
+
+    def _warn_if_never_surveyed(self) -> None:
+        """When an `after` task fails, doit stops before any task of ours could say this."""
+        is_wanted = "sitemap" in self._run.selected and self._project.config.sitemap
+        if is_wanted and "_survey" not in vars(self):
+            print(f"No sitemap was built. {UNFIT}", file=sys.stderr)
 
 
-def _judge_locale(run: Run, code: str, task: Task, values: dict[str, Any]) -> str:
-    job = run.jobs[code]
-    basis = job.basis or (job.record and job.record.basis)
-    signature = basis.signature if basis else ["unknown"] * 3
-    SignatureChecker.digests.update(zip(dependencies_of(code), signature, strict=True))
-    why = explain.reasons(job, remembered=values.get("signature") == signature)
-
-    if run.selected and job.basis is None:
-        job = run.told_once(job)
-
-    # Attributes of a task reach the worker that runs it.
-    task.job = job
-    task.reason = reason = explain.in_short(why)
-    task.meta = explain.at_length(job, why, run.after)
-
-    def succeeded() -> dict[str, Any]:
-        run.behind.discard(code)
-        return {"signature": signature}
-
-    task.value_savers.append(succeeded)
-    if job.idle:
-        run.behind.discard(code)
-    return reason
+def _why(task: Task) -> list[Reason]:
+    job = internals.attached(task)
+    return explain.reasons(job, internals.changed_dependencies(task)) if job else []
 
 
 def _title(task: Task) -> str:
-    reason = getattr(task, "reason", "")
-    return f"{task.name} ({reason})" if reason else str(task.name)
+    return f"{task.name} ({why})" if (why := explain.in_short(_why(task))) else str(task.name)
 
 
 def _build(task: Task, project: Project) -> None:
-    from pagedeck_tasks.publish.children import publish_children
+    from pagedeck_tasks.publish.locale import publish_locale
 
-    job, task.job = task.job, None  # or a worker would send it all back
-    publish_children(project.config, project.state, job)
-
-
-def _judge_index(run: Run, task: Task, _values: dict[str, Any]) -> str:
-    task.behind = run.behind  # shared, so it is current when the task is sent to a worker
-    return "an index is written on every run"
+    job = internals.attached(task)
+    # A worker sends the task back, and need not send the pages with it.
+    internals.attach(task, job._replace(stale=()))
+    publish_locale(project.config, project.state, job)
 
 
 def _index(task: Task, project: Project, tree: Tree) -> None:
-    # If the stamps are damaged, the locales have said so and kept their files, dates and all.
-    dates = project.anew().child_dates(or_last_known=True)
-    publish_index(project.config, project.state, tree, dates)
-    if behind := [code for code in tree.codes if code in task.behind]:
-        print(f"Not built: {few(behind)}. The index names the last good files, if any. {UNFIT}")
+    # If lastmod.toml is damaged, the locales have said so and kept their files, dates and all.
+    dates = project.fresh().sitemap_dates(or_last_known=True)
+    for file in _change_trees(project.config, project.state, Trees.publish, tree, dates):
+        print(f"Removed {file}")
+    if unbuilt := [code for code in tree.codes if code in internals.attached(task)]:
+        print(f"Not built: {few(unbuilt)}. The index names the last good files, if any. {UNFIT}")
 
 
 def _withdraw(_task: Task, project: Project) -> None:
-    withdraw(project.config, project.state)
+    for file in _change_trees(project.config, project.state, Trees.tidy_former):
+        print(f"Removed {file}")
     print(f"{project.config.file} has no [build.sitemap], so there is no sitemap.")
+
+
+def _change_trees(config: Config, state: State, step: Callable[..., None], *args: Any) -> list[str]:
+    with Trees.open(config, state) as trees:
+        step(trees, *args)
+    return trees.removed

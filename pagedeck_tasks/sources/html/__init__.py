@@ -1,1 +1,1 @@
-"""Pages from built HTML: `walk` the trees, `scan` their files, then `judge` and pair them."""
+"""Built HTML becomes pages: the trees are walked, and their files scanned, placed and paired."""

@@ -1,4 +1,4 @@
-"""The digest of a page's substance, which templates, menus and minifiers do not move."""
+"""A page's content has a digest that templates, menus and minifiers do not move."""
 
 from functools import cache
 from typing import cast
@@ -26,15 +26,17 @@ _WITH_ROLE = etree.XPath("descendant::*/@role/..")
 
 
 def content_digest(page: Element, selector: str | None) -> str:
-    """Empty if the selector finds nothing. It takes the page apart."""
-    roots = _select(page, selector)
-    for root in roots:
-        for part in _furniture(root):
+    """Return the digest, or nothing if the selector matches nothing. This takes the page apart."""
+    regions = _select(page, selector)
+    for region in regions:
+        for part in _furniture(region):
             part.clear(keep_tail=True)  # type: ignore[call-arg]
-    for root in roots:
-        etree.strip_tags(root, *_INLINE)
-    words = " ".join(text for root in roots for text in cast("list[str]", _TEXT(root))).split()
-    return blake3(" ".join(words).encode()).hexdigest() if roots else ""
+    for region in regions:
+        etree.strip_tags(region, *_INLINE)
+    words = " ".join(
+        text for region in regions for text in cast("list[str]", _TEXT(region))
+    ).split()
+    return blake3(" ".join(words).encode()).hexdigest() if regions else ""
 
 
 def _select(page: Element, selector: str | None) -> list[Element]:
@@ -48,18 +50,18 @@ def _select(page: Element, selector: str | None) -> list[Element]:
     return articles if len(articles) == 1 else _find(_MAIN, page)[:1] or list(page.iter("body"))
 
 
-def _furniture(root: Element) -> list[Element]:
+def _furniture(region: Element) -> list[Element]:
     """A header, footer or aside is the site's unless it lies within the content, as in ARIA."""
     around = [
         part
-        for part in root.iterdescendants(*_AROUND)
+        for part in region.iterdescendants(*_AROUND)
         if not any(
             above.tag in ("article", "main", "section") or above.get("role") == "main"
             for above in part.iterancestors()
         )
     ]
-    marked = [part for part in _find(_WITH_ROLE, root) if part.get("role") in _ROLES]
-    return [*root.iterdescendants(*_NEVER), *around, *marked]
+    marked = [part for part in _find(_WITH_ROLE, region) if part.get("role") in _ROLES]
+    return [*region.iterdescendants(*_NEVER), *around, *marked]
 
 
 def _find(path: etree.XPath, element: Element) -> list[Element]:

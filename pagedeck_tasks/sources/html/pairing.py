@@ -1,17 +1,16 @@
-"""Which built pages are translations of each other."""
+"""This finds which built pages are translations of each other."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from pagedeck_tasks.pages.links import X_DEFAULT
-from pagedeck_tasks.sources.html.judge import Built, BuiltSite
+from pagedeck_tasks.model.links import X_DEFAULT
+from pagedeck_tasks.sources.html.site import HtmlFile, HtmlSite
 
-_Group = dict[str, Built]
-"""By locale code."""
+_Group = dict[str, HtmlFile]
 
 
-def translation_keys(site: BuiltSite, pages: dict[Built, str]) -> dict[Built, str]:
-    """A key for each page, given with its locale's code."""
+def translation_keys(site: HtmlSite, pages: dict[HtmlFile, str]) -> dict[HtmlFile, str]:
+    """Return a key for each page. `pages` maps each to its locale's code."""
     groups = _by_links(site, pages)
     at_path: dict[str, list[_Group]] = defaultdict(list)
     for page, group in groups.items():
@@ -25,7 +24,7 @@ def translation_keys(site: BuiltSite, pages: dict[Built, str]) -> dict[Built, st
             group[code] = page
 
     # The key picks the shard, so it is a path that a new translation is unlikely to change.
-    keys: dict[Built, str] = {}
+    keys: dict[HtmlFile, str] = {}
     taken: set[str] = set()
     for page in pages:
         if page not in keys:
@@ -37,10 +36,10 @@ def translation_keys(site: BuiltSite, pages: dict[Built, str]) -> dict[Built, st
     return keys
 
 
-def _by_links(site: BuiltSite, pages: dict[Built, str]) -> dict[Built, _Group]:
-    """The groups that returned links make. A link that would give a locale two pages is void."""
+def _by_links(site: HtmlSite, pages: dict[HtmlFile, str]) -> dict[HtmlFile, _Group]:
+    """Group pages that link to each other. A link that would give a locale two pages is void."""
     named = dict(_named(site, pages))
-    groups: dict[Built, _Group] = {}
+    groups: dict[HtmlFile, _Group] = {}
     for page, others in named.items():
         for other in others:
             one, two = groups.get(page), groups.get(other)
@@ -52,15 +51,15 @@ def _by_links(site: BuiltSite, pages: dict[Built, str]) -> dict[Built, _Group]:
     return groups
 
 
-def _named(site: BuiltSite, pages: Iterable[Built]) -> Iterator[tuple[Built, list[Built]]]:
-    """The files that each page's links name. Versions mostly give the same full URLs."""
-    known: dict[str, list[Built]] = {}
+def _named(site: HtmlSite, pages: Iterable[HtmlFile]) -> Iterator[tuple[HtmlFile, list[HtmlFile]]]:
+    """Yield the files that each page's links name. Its versions mostly give the same full URLs."""
+    known: dict[str, list[HtmlFile]] = {}
     for page in pages:
-        found = known.get(page.facts.hreflangs)
+        found = known.get(page.tags.hreflangs)
         if found is None:
-            hrefs = [href for tag, href in page.facts.alternates if tag.lower() != X_DEFAULT]
+            hrefs = [href for tag, href in page.tags.alternates if tag.lower() != X_DEFAULT]
             files = (site.at_url(href) or site.locate(page.resolve(href)) for href in hrefs)
             found = [built for built in files if built]
             if all(href.startswith(("https://", "http://")) for href in hrefs):
-                known[page.facts.hreflangs] = found
+                known[page.tags.hreflangs] = found
         yield page, found

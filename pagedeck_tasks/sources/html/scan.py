@@ -1,49 +1,49 @@
-"""Reading many pages: only those that changed, and on every core."""
+"""Only pages that have changed are read, and every core reads them."""
 
 from collections.abc import Iterator
 from functools import partial
 
-from pagedeck_tasks import limits
-from pagedeck_tasks.sources.html.facts import Depth, Facts, read_facts
-from pagedeck_tasks.store.atomic import read_limited
-from pagedeck_tasks.store.state import State
-from pagedeck_tasks.store.workers import in_processes
-from pagedeck_tasks.terminal import progress
-from pagedeck_tasks.version import __version__
+from pagedeck_tasks.base import limits
+from pagedeck_tasks.base.files import read_limited
+from pagedeck_tasks.base.state import State
+from pagedeck_tasks.base.terminal import progress
+from pagedeck_tasks.base.workers import in_processes
+from pagedeck_tasks.sources.html.tags import PageTags, ReadOptions, read_tags
 
 _BATCH = 200
 _WORTH_PROCESSES = 1000
 
 
-def scan(state: State, stamps: dict[str, int], depth: Depth, parallel: bool) -> dict[str, Facts]:
-    """The facts of each file, given by its path from the project's root and its stamp."""
-    how = [__version__, *depth]
-    note = state.load("facts")
-    known = note[1] if note and note[0] == how else {}
-    facts = {
-        file: Facts(*known[file][1])
-        for file, stamp in stamps.items()
-        if stamp and file in known and known[file][0] == stamp
+def scan(
+    state: State, stat_keys: dict[str, int], options: ReadOptions, parallel: bool
+) -> dict[str, PageTags]:
+    """Return the tags of each file, which is given by its path from the project's root."""
+    known = state.recall("page-tags", repr(options)) or {}
+    tags = {
+        file: PageTags(*known[file][1])
+        for file, key in stat_keys.items()
+        if key and file in known and known[file][0] == key
     }
-    if unread := [file for file in stamps if file not in facts]:
-        facts.update(read_pages(state.root, unread, depth, parallel))
-        state.cache("facts", [how, {file: (stamp, facts[file]) for file, stamp in stamps.items()}])
-    return facts
+    if unread := [file for file in stat_keys if file not in tags]:
+        tags.update(read_pages(state.root, unread, options, parallel))
+        memo = {file: (key, tags[file]) for file, key in stat_keys.items()}
+        state.remember("page-tags", memo, repr(options))
+    return tags
 
 
 def read_pages(
-    root: str, files: list[str], depth: Depth, parallel: bool
-) -> Iterator[tuple[str, Facts]]:
+    root: str, files: list[str], options: ReadOptions, parallel: bool
+) -> Iterator[tuple[str, PageTags]]:
     batches = [files[start : start + _BATCH] for start in range(0, len(files), _BATCH)]
-    read = partial(_read_batch, root, depth)
+    read = partial(_read_batch, root, options)
     spread = parallel and len(files) >= _WORTH_PROCESSES
     with progress("Reading pages", len(files), "page") as advance:
         results = in_processes(read, batches) if spread else map(read, batches)
-        for batch, facts in zip(batches, results, strict=True):
-            yield from zip(batch, map(Facts._make, facts), strict=True)
+        for batch, tags in zip(batches, results, strict=True):
+            yield from zip(batch, map(PageTags._make, tags), strict=True)
             advance(len(batch))
 
 
-def _read_batch(root: str, depth: Depth, files: list[str]) -> list[tuple[object, ...]]:
-    """As plain tuples, which pickle more quickly."""
-    return [tuple(read_facts(read_limited(root, f, limits.PAGE_BYTES), depth)) for f in files]
+def _read_batch(root: str, options: ReadOptions, files: list[str]) -> list[tuple[object, ...]]:
+    """Return plain tuples, which pickle more quickly."""
+    return [tuple(read_tags(read_limited(root, f, limits.PAGE_BYTES), options)) for f in files]

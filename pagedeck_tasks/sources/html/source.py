@@ -1,4 +1,4 @@
-"""The trees' HTML as a source of pages."""
+"""The trees' HTML is a source of pages."""
 
 import os
 from array import array
@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING
 
 from blake3 import blake3
 
-from pagedeck_tasks.config.model import Config, Tree, shelved
-from pagedeck_tasks.faults import Fault, Refusal, refusing
+from pagedeck_tasks.base.faults import Fault, Refusal, refusing
+from pagedeck_tasks.base.state import State
+from pagedeck_tasks.config.model import Config, Tree
 from pagedeck_tasks.sources.html.walk import Walk, walk_tree
-from pagedeck_tasks.store.state import State
 
 if TYPE_CHECKING:
-    from pagedeck_tasks.pages.model import Routes
-    from pagedeck_tasks.sources.html.judge import BuiltSite
+    from pagedeck_tasks.model.pages import Pages
+    from pagedeck_tasks.sources.html.site import HtmlSite
 
 
 class HtmlSource:
-    """One look at the trees: files that change afterwards are for the next."""
+    """This looks at the trees once. Files that change afterwards are seen by the next run."""
 
     def __init__(
         self, config: Config, state: State, parallel: bool = True, dated: bool = False
@@ -39,43 +39,42 @@ class HtmlSource:
         return walks
 
     @cached_property
-    def site(self) -> "BuiltSite":
-        from pagedeck_tasks.sources.html.facts import Depth
-        from pagedeck_tasks.sources.html.judge import BuiltSite
+    def site(self) -> "HtmlSite":
         from pagedeck_tasks.sources.html.scan import scan
+        from pagedeck_tasks.sources.html.site import HtmlSite
+        from pagedeck_tasks.sources.html.tags import ReadOptions
 
-        sitemap, depth = self._config.sitemap, Depth()
+        sitemap, options = self._config.sitemap, ReadOptions()
         if sitemap and sitemap.lastmod and self._dated:
-            depth = Depth(True, sitemap.lastmod == "content", sitemap.content_selector)
-        stamps = {
-            shelved(tree.folder, name): stamp
+            options = ReadOptions(True, sitemap.lastmod == "content", sitemap.content_selector)
+        stat_keys = {
+            tree.file(name): key
             for tree, walk in self.walks.items()
-            for name, stamp in walk.stamps.items()
+            for name, key in walk.stat_keys.items()
         }
-        facts = scan(self._state, stamps, depth, self._parallel)
+        tags = scan(self._state, stat_keys, options, self._parallel)
         by_tree = {
-            tree: {name: facts[shelved(tree.folder, name)] for name in walk.stamps}
+            tree: {name: tags[tree.file(name)] for name in walk.stat_keys}
             for tree, walk in self.walks.items()
         }
-        aliases = [
-            shelved(t.folder, name) for t, walk in self.walks.items() for name in walk.aliases
-        ]
-        return BuiltSite(self._config, by_tree, aliases)
+        aliases = [t.file(name) for t, walk in self.walks.items() for name in walk.aliases]
+        return HtmlSite(self._config, by_tree, aliases)
 
     def fingerprint(self) -> str:
         hasher = blake3()
         for walk in self.walks.values():
-            if not all(walk.stamps.values()):
+            if not all(walk.stat_keys.values()):
                 return ""
-            hasher.update(os.fsencode("\0".join([*walk.stamps, ""])))
-            hasher.update(array("q", walk.stamps.values()).tobytes())
+            # The same file is another page in another tree, or behind a link to its folder.
+            hasher.update(os.fsencode("\0".join([*walk.stat_keys, "", *walk.aliases, "/"])))
+            hasher.update(array("q", walk.stat_keys.values()).tobytes())
         return hasher.hexdigest()
 
-    def read(self, declared: bool) -> dict[str, "Routes"]:
-        from pagedeck_tasks.sources.html.routes import routes_of
+    def read(self, declared: bool) -> dict[str, "Pages"]:
+        from pagedeck_tasks.sources.html.pages import pages_of
 
         folders = " or ".join(tree.folder for tree in self.walks)
-        if not any(walk.stamps for walk in self.walks.values()):
+        if not any(walk.stat_keys for walk in self.walks.values()):
             remedy = (
                 "Build the site first, correct `build.outDir`, or give a table in `build.routes`."
             )
@@ -83,14 +82,14 @@ class HtmlSource:
         if not any(built.locale for built in self.site.files):
             remedy = 'Correct the locales\' `prefix`; the one at the root needs prefix = "".'
             raise Refusal(Fault(folders, "holds no HTML under any locale's prefix", remedy))
-        routes = routes_of(self.site, datetime.now(UTC), declared)
-        self._check_selector(routes)
-        return routes
+        pages = pages_of(self.site, datetime.now(UTC), declared)
+        self._check_selector(pages)
+        return pages
 
-    def _check_selector(self, routes: dict[str, "Routes"]) -> None:
+    def _check_selector(self, pages: dict[str, "Pages"]) -> None:
         sitemap = self._config.sitemap
         selector = sitemap and sitemap.lastmod == "content" and sitemap.content_selector
-        if selector and not any(each.digests for each in routes.values()):
+        if selector and not any(each.digests for each in pages.values()):
             place = f"{self._config.file}, build.sitemap.contentSelector"
             remedy = "Name the element that holds a page's own text, or remove the setting."
             raise Refusal(Fault(place, f"{selector!r} matches nothing in any page", remedy))

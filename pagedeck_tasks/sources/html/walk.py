@@ -1,4 +1,4 @@
-"""Finding a tree's HTML files."""
+"""This finds a tree's HTML files."""
 
 import os
 import time
@@ -7,21 +7,20 @@ from contextlib import ExitStack, contextmanager
 from stat import S_ISREG
 from typing import NamedTuple
 
+from pagedeck_tasks.base.digests import stat_key
+from pagedeck_tasks.base.files import TEMPORARY
+from pagedeck_tasks.base.paths import file_name_of
 from pagedeck_tasks.config.model import Config, Tree
-from pagedeck_tasks.paths import file_name_of
-from pagedeck_tasks.store.atomic import TEMPORARY
-from pagedeck_tasks.store.digests import stamp_of
 
 _ENDINGS = (".html", ".htm", ".HTML", ".HTM")
 
 
 class Walk(NamedTuple):
-    stamps: dict[str, int]
-    """Each file's name from the tree's folder, with its stamp if it has one."""
+    stat_keys: dict[str, int]
+    """Each file's name within the tree maps to its stat key, which is 0 if it has none."""
     temporaries: list[str]
-    """What a killed `head` left."""
     aliases: list[str]
-    """The links to other folders of the tree, such as `latest/`, whose files are among the rest."""
+    """These link to other folders of the tree, as `latest/` may. Their files are among the rest."""
 
 
 def walk_tree(config: Config, tree: Tree) -> Walk:
@@ -58,23 +57,24 @@ def walk(folder: str, skipped: Iterable[str] = (), followed: Iterable[str] = ())
                     try:
                         status = entry.stat()
                     except OSError:
-                        continue  # a link that dangles or loops
+                        # The file is a link that dangles or loops.
+                        continue
                     if S_ISREG(status.st_mode):
-                        found.stamps[inside + name] = stamp_of(status, now)
+                        found.stat_keys[inside + name] = stat_key(status, now)
     return found
 
 
 def _is_alias(tree: str, link: str) -> bool:
-    """Whether a link stays within the tree, and does not lead back up."""
-    root, beside, target = (
+    """Tell whether a link stays within the tree, and does not lead back up."""
+    top, beside, target = (
         os.path.realpath(each) + os.sep for each in (tree, os.path.dirname(link), link)
     )
-    return target.startswith(root) and not beside.startswith(target)
+    return target.startswith(top) and not beside.startswith(target)
 
 
 @contextmanager
 def _entries(path: str) -> Iterator[Iterable[os.DirEntry[str]]]:
-    """By descriptor where that can be, since a `stat` is then a fifth quicker."""
+    """List a folder by its descriptor where that can be, which makes each `stat` quicker."""
     with ExitStack() as stack:
         folder: str | int = path
         if os.scandir in os.supports_fd:

@@ -1,1 +1,1 @@
-"""Route tables: `delimited` and `objects` gather `Rows`, and `routes` makes pages of them."""
+"""`delimited` and `objects` gather a route table's `Rows`, and `pages` makes pages of them."""

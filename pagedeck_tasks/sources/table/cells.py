@@ -1,14 +1,13 @@
-"""What a cell means, column by column."""
+"""This says what a cell means, column by column."""
 
 from collections.abc import Callable
 from datetime import datetime
 from unicodedata import normalize
 
+from pagedeck_tasks.base.dates import normalize_date
+from pagedeck_tasks.base.faults import BadValue
+from pagedeck_tasks.base.paths import all_normalized, normalize_path, refuse_control_characters
 from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.dates import spell_date
-from pagedeck_tasks.faults import BadValue
-from pagedeck_tasks.pages.model import NOINDEX
-from pagedeck_tasks.paths import all_spelled, refuse_control_characters, spell
 from pagedeck_tasks.sources.table.rows import BAD, NULL
 
 _RUN = 256
@@ -17,7 +16,7 @@ _FALSE = ("false", "f", "no", "0", "")
 
 
 class Meanings(dict[str, str]):
-    """Cell to meaning, or to `BAD`. Locales repeat most cells, so each is worked out once."""
+    """This maps a cell to its meaning, or to `BAD`. Locales repeat most cells, so it remembers."""
 
     def __init__(
         self,
@@ -31,7 +30,7 @@ class Meanings(dict[str, str]):
         self._last: tuple[list[str], list[str]] = ([], [])
 
     def of(self, cells: list[str]) -> list[str]:
-        """The meanings of a column. The list may be shared, and must not be changed."""
+        """Return the meanings of a column. The list may be shared, and must not be changed."""
         if cells != self._last[0]:
             meanings: list[str] = []
             for start in range(0, len(cells), _RUN):
@@ -55,10 +54,14 @@ class Meanings(dict[str, str]):
 def column_meanings(config: Config, now: datetime) -> dict[str, Meanings]:
     slash = config.trailing_slash
     return {
-        "path": Meanings(lambda text: spell(text, slash), lambda run: all_spelled(run, slash)),
-        "key": Meanings(lambda text: spell(text, slash) if text.startswith("/") else _key(text)),
+        "path": Meanings(
+            lambda text: normalize_path(text, slash), lambda run: all_normalized(run, slash)
+        ),
+        "key": Meanings(
+            lambda text: normalize_path(text, slash) if text.startswith("/") else _key(text)
+        ),
         "noindex": Meanings(_noindex),
-        "lastmod": Meanings(lambda text: text and spell_date(text, now)),
+        "lastmod": Meanings(lambda text: text and normalize_date(text, now)),
         "digest": Meanings(str),
     }
 
@@ -66,7 +69,7 @@ def column_meanings(config: Config, now: datetime) -> dict[str, Meanings]:
 def _noindex(text: str) -> str:
     if text.lower() not in _TRUE + _FALSE:
         raise BadValue("is neither true nor false", "Write true, false, yes, no, 1, 0 or nothing.")
-    return NOINDEX if text.lower() in _TRUE else ""
+    return "yes" if text.lower() in _TRUE else ""
 
 
 def _key(text: str) -> str:

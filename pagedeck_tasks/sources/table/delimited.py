@@ -1,4 +1,4 @@
-"""CSV and TSV, as databases export them and spreadsheets save them."""
+"""This reads CSV and TSV, as databases export them and spreadsheets save them."""
 
 import csv
 import re
@@ -9,8 +9,8 @@ from io import StringIO
 from itertools import chain, islice
 from typing import NamedTuple, TextIO
 
-from pagedeck_tasks import limits
-from pagedeck_tasks.faults import Fault, Refusal, not_utf8, shown
+from pagedeck_tasks.base import limits
+from pagedeck_tasks.base.faults import Fault, Refusal, not_utf8, shown
 from pagedeck_tasks.sources.table.rows import Rows, column_name, find_columns
 
 _BATCH = 1 << 16
@@ -92,7 +92,7 @@ def _unpad(batch: str, delimiter: str) -> str:
 
 
 def _split_plain(batch: str, header: _Header, at: dict[str, int]) -> dict[str, list[str]] | None:
-    """The columns of lines that are unquoted and all of full width, more quickly than `csv`."""
+    """Split lines that are unquoted and all of full width into columns, more quickly than `csv`."""
     if "\r" in batch:
         batch = batch.replace("\r\n", "\n")
     if '"' in batch or "\r" in batch or not batch.endswith("\n"):
@@ -112,10 +112,7 @@ def _parse(
     """Take any other lines, with those of `rest` that end the last row, and give their count."""
     lines = StringIO(_unpad(batch, header.delimiter), newline="").readlines()
     reader = csv.reader(
-        chain(lines, rest),
-        delimiter=header.delimiter,
-        skipinitialspace=True,
-        strict=True,
+        chain(lines, rest), delimiter=header.delimiter, skipinitialspace=True, strict=True
     )
     taken, numbers, done = [], [], 0
     try:
@@ -140,8 +137,8 @@ def _mend(rows: Rows, row: list[str], header: _Header, at: dict[str, int], numbe
     row += [""] * (width - len(row))
     if not "".join(row[width:]).strip():
         return True
-    if shelf := rows.shelf(row[at["locale"]], number):
+    if own := rows.of_locale(row[at["locale"]], number):
         problem = f"has more cells than the header, from {shown(row[width])} on"
         remedy = f"Put quotes around a cell that holds {header.delimiter!r}."
-        shelf.faults.append(Fault(rows.place(number), problem, remedy))
+        own.faults.append(Fault(rows.place(number), problem, remedy))
     return False

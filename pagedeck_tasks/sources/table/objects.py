@@ -1,4 +1,4 @@
-"""Rows that name their own columns: JSON Lines, and what a `routes` function yields."""
+"""In JSON Lines, and in what a `routes` function yields, each row names its own columns."""
 
 import json
 import os
@@ -8,8 +8,8 @@ from datetime import date
 from operator import itemgetter
 from typing import Any, TextIO
 
-from pagedeck_tasks import limits
-from pagedeck_tasks.faults import Fault, Refusal, shown
+from pagedeck_tasks.base import limits
+from pagedeck_tasks.base.faults import Fault, Refusal, shown
 from pagedeck_tasks.sources.table.rows import BAD, Rows, find_columns, too_many_rows
 
 _BATCH = 2048
@@ -47,7 +47,8 @@ def _counted(objects: Iterable[Any] | None, source: str) -> Iterator[tuple[int, 
 
 
 def _decoded(text: TextIO, file: str) -> Iterator[tuple[int, Any]]:
-    decode = json.JSONDecoder().raw_decode  # without the wrappers of `json.loads`
+    # This skips the wrappers of `json.loads`, which cost more than a short row does.
+    decode = json.JSONDecoder().raw_decode
     row = _NO_ROW
     for number, padded in enumerate(text, 1):
         if line := padded.strip():
@@ -92,7 +93,7 @@ def _read(rows: Rows, objects: Iterable[tuple[int, Any]]) -> None:
 
 
 def _headings(headings: list[Any], wanted: list[str], place: str) -> dict[str, Any]:
-    """What a row calls each column."""
+    """Return what a row calls each column."""
     at = find_columns(headings, wanted, place)
     if headings and not ("locale" in at and "path" in at):
         problem = f"has no `locale` and `path` columns, only {shown(headings)}"
@@ -106,7 +107,7 @@ def _column(batch: list[Any], position: int, name: str) -> list[str]:
 
 
 def _text(value: object, column: str) -> str:
-    """A value as a CSV export would hold it."""
+    """Return a value as a CSV export would hold it."""
     match value:
         case None:
             return ""
@@ -114,13 +115,15 @@ def _text(value: object, column: str) -> str:
             return value.isoformat()
         case bytes() | memoryview():
             return value.hex()
-        case float() if value != value or value.is_integer():  # as data frames hold null and 1
+        # Data frames hold a null as NaN, and 1 as 1.0.
+        case float() if value != value or value.is_integer():
             return "" if value != value else str(int(value))
         case list() | dict() | tuple() | set():
             return f"{BAD}{value}"
         case bool() if column != "noindex":
             return f"{BAD}{value}"
         case str():
-            return str.__str__(value)  # an enum's value, not its name
+            # This gives an enum's value, and not its name.
+            return str.__str__(value)
         case _:
             return str(value)

@@ -1,4 +1,4 @@
-"""A table's cells, sorted by locale but not yet understood."""
+"""A table's cells are sorted by locale before they are understood."""
 
 import re
 from array import array
@@ -7,18 +7,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from pagedeck_tasks import limits
+from pagedeck_tasks.base import limits
+from pagedeck_tasks.base.faults import Fault, Refusal, nearest, shown
+from pagedeck_tasks.base.terminal import Advance
 from pagedeck_tasks.config.model import Config, fold
-from pagedeck_tasks.faults import Fault, Refusal, nearest, shown
-from pagedeck_tasks.terminal import Advance
 
 NULL = "\\N"
 BAD = "\0"
-"""Starts a cell that is no text, and stands for the meaning of any bad cell."""
+"""This starts a cell that is no text, and stands for the meaning of any bad cell."""
 
 
 class Column:
-    """Cells, kept joined until they are needed.
+    """Cells are kept joined until they are needed.
 
     That takes less memory, and a locale's cells come out side by side in it however
     the rows were mixed, which speeds up all that follows.
@@ -41,12 +41,9 @@ class Column:
         return cells
 
 
-class Shelf(NamedTuple):
-    """One locale's rows."""
-
+class LocaleRows(NamedTuple):
     columns: defaultdict[str, Column]
     numbers: "array[int]"
-    """The line of each row."""
     faults: list[Fault]
 
 
@@ -56,45 +53,45 @@ class Rows:
         self.unit = unit
         self.wanted = _wanted_columns(config)
         self._advance = advance
-        self.shelves = {code: Shelf(defaultdict(Column), array("I"), []) for code in config.locales}
-        self._folded = {fold(code): shelf for code, shelf in self.shelves.items()}
+        self.by_locale = {
+            code: LocaleRows(defaultdict(Column), array("I"), []) for code in config.locales
+        }
+        self._folded = {fold(code): rows for code, rows in self.by_locale.items()}
         self._undeclared: dict[str, Fault] = {}
 
     def place(self, number: int) -> str:
         return f"{self.source}, {self.unit} {number}"
 
     def take(self, columns: Mapping[str, Sequence[str]], numbers: Sequence[int]) -> None:
-        """Shelve a batch of rows, given as columns. Batches need not have the same columns."""
+        """Add a batch of rows, given as columns. Batches need not have the same columns."""
         locales = columns["locale"]
         self._advance(len(locales))
         if locales.count(locales[0]) == len(locales):
-            self._shelve(locales[0], columns, numbers)
+            self._add(locales[0], columns, numbers)
             return
         positions = defaultdict(list)
         for at, cell in enumerate(locales):
             positions[cell].append(at)
         for cell, own in positions.items():
             picked = {name: [column[at] for at in own] for name, column in columns.items()}
-            self._shelve(cell, picked, [numbers[at] for at in own])
+            self._add(cell, picked, [numbers[at] for at in own])
 
-    def shelf(self, cell: str, number: int) -> Shelf | None:
-        """The shelf of the locale that a cell names. If it names none, `finish` will refuse."""
-        shelf = self._folded.get(fold(cell))
-        if shelf is None and cell not in self._undeclared:
+    def of_locale(self, cell: str, number: int) -> LocaleRows | None:
+        """Return the rows of a cell's locale. If it names none, `finish` will refuse."""
+        rows = self._folded.get(fold(cell))
+        if rows is None and cell not in self._undeclared:
             self._undeclared[cell] = self._not_declared(cell, number)
             if len(self._undeclared) > limits.LOCALES:
                 self.finish()
-        return shelf
+        return rows
 
-    def _shelve(
-        self, cell: str, columns: Mapping[str, Sequence[str]], numbers: Sequence[int]
-    ) -> None:
-        if shelf := self._folded.get(fold(cell)):
-            for name in (columns.keys() | shelf.columns.keys()) - {"locale"}:
-                column = shelf.columns[name]
-                column.extend([""] * (len(shelf.numbers) - column.length))
+    def _add(self, cell: str, columns: Mapping[str, Sequence[str]], numbers: Sequence[int]) -> None:
+        if rows := self._folded.get(fold(cell)):
+            for name in (columns.keys() | rows.columns.keys()) - {"locale"}:
+                column = rows.columns[name]
+                column.extend([""] * (len(rows.numbers) - column.length))
                 column.extend(columns.get(name) or [""] * len(numbers))
-            shelf.numbers.extend(numbers)
+            rows.numbers.extend(numbers)
             return
         for number, *row in zip(numbers, *columns.values(), strict=True):
             blank, header_again = (
@@ -102,7 +99,7 @@ class Rows:
                 column_name(cell) == "locale",
             )
             if not (blank or header_again):
-                self.shelf(cell, number)
+                self.of_locale(cell, number)
                 return
 
     def finish(self) -> None:
@@ -112,7 +109,7 @@ class Rows:
     def _not_declared(self, cell: str, number: int) -> Fault:
         if cell.strip() in ("", NULL):
             return Fault(self.place(number), "has no locale", "Give one, or remove the row.")
-        remedy = f"{nearest(cell, self.shelves)} Or declare it under [locales] in the config."
+        remedy = f"{nearest(cell, self.by_locale)} Or declare it under [locales] in the config."
         return Fault(
             self.place(number), f"locale {shown(cell.removeprefix(BAD))} is not declared", remedy
         )
@@ -124,7 +121,7 @@ def too_many_rows(source: str) -> Refusal:
 
 
 def _wanted_columns(config: Config) -> list[str]:
-    """The columns that count under these settings, but for `locale`."""
+    """Return the columns that count under these settings, but for `locale`."""
     lastmod = config.sitemap and config.sitemap.lastmod
     dated = {"declared": ["lastmod"], "content": ["lastmod", "digest"]}.get(lastmod or "", [])
     return ["path", "key", "noindex", *dated]
@@ -136,7 +133,7 @@ def column_name(heading: object) -> str:
 
 
 def find_columns(headings: Iterable[object], wanted: Sequence[str], place: str) -> dict[str, int]:
-    """The position of `locale` and of each wanted column that is there."""
+    """Return the position of `locale` and of each wanted column that is there."""
     found: dict[str, int] = {}
     for position, name in enumerate(map(column_name, headings)):
         if name in ("locale", *wanted) and found.setdefault(name, position) != position:

@@ -1,21 +1,20 @@
-"""The two sources of rows: a file and a function."""
+"""Rows come from a file or from a function."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, BinaryIO, TextIO
 
+from pagedeck_tasks.base import limits
+from pagedeck_tasks.base.faults import Fault, Refusal, not_utf8, refusing
+from pagedeck_tasks.base.state import State
+from pagedeck_tasks.base.terminal import progress
 from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.faults import Fault, Refusal, refusing
-from pagedeck_tasks.sources.source import RoutesFunction
-from pagedeck_tasks.sources.table.rows import Rows
-from pagedeck_tasks.sources.table.text import check_size, open_table
-from pagedeck_tasks.store.state import State
-from pagedeck_tasks.store.watched import Watched
-from pagedeck_tasks.terminal import progress
+from pagedeck_tasks.sources.table.rows import Rows, too_many_rows
 
 if TYPE_CHECKING:
-    from pagedeck_tasks.pages.model import Routes
+    from pagedeck_tasks.model.pages import Pages
 
 _ATTEMPTS = 3
 
@@ -24,27 +23,27 @@ class FileSource:
     def __init__(self, config: Config, state: State) -> None:
         self._config = config
         self._file = config.routes or ""
-        self._table = Watched(config.at(self._file), state, "table")
+        self._state = state
         self._digest = ""
 
     def fingerprint(self) -> str:
         self._digest = self._digest or self._digest_now()
         return self._digest
 
-    def read(self, declared: bool) -> dict[str, "Routes"]:
+    def read(self, declared: bool) -> dict[str, "Pages"]:
         for _ in range(_ATTEMPTS):
             before = self.fingerprint()
             rows = self._rows()
             self._digest = self._digest_now()
             if self._digest == before:
-                return _routes(self._config, rows, declared)
+                return _pages(self._config, rows, declared)
         remedy = "Run again when it is written, or name the task that writes it in `after`."
         raise Refusal(Fault(self._file, "keeps changing while it is read", remedy))
 
     def _digest_now(self) -> str:
         with refusing("read", self._file):
-            check_size(self._table.path, self._file)
-            return self._table.digest()
+            _check_size(self._config.at(self._file), self._file)
+            return self._state.digest_of("table-digest", self._file)
 
     def _rows(self) -> Rows:
         from pagedeck_tasks.sources.table.delimited import read_delimited
@@ -54,27 +53,27 @@ class FileSource:
         with (
             refusing("read", self._file),
             _gathering(self._config, self._file, "line") as rows,
-            open_table(self._table.path, self._file) as text,
+            _open_table(self._config.at(self._file), self._file) as text,
         ):
             read(rows, text)
         return rows
 
 
 class FunctionSource:
-    def __init__(self, config: Config, function: RoutesFunction) -> None:
+    def __init__(self, config: Config, function: Callable[[], Iterable[Any]]) -> None:
         self._config = config
         self._function = function
 
     def fingerprint(self) -> str:
         return ""
 
-    def read(self, declared: bool) -> dict[str, "Routes"]:
+    def read(self, declared: bool) -> dict[str, "Pages"]:
         from pagedeck_tasks.sources.table.objects import read_function
 
         name = getattr(self._function, "__name__", "routes")
         with _gathering(self._config, f"{name}()", "row") as rows:
             read_function(rows, self._function)
-        return _routes(self._config, rows, declared)
+        return _pages(self._config, rows, declared)
 
 
 @contextmanager
@@ -85,7 +84,50 @@ def _gathering(config: Config, source: str, unit: str) -> Iterator[Rows]:
     rows.finish()
 
 
-def _routes(config: Config, rows: Rows, declared: bool) -> dict[str, "Routes"]:
-    from pagedeck_tasks.sources.table.routes import routes_of
+def _pages(config: Config, rows: Rows, declared: bool) -> dict[str, "Pages"]:
+    from pagedeck_tasks.sources.table.pages import pages_of
 
-    return routes_of(config, rows, datetime.now(UTC), declared)
+    return pages_of(config, rows, datetime.now(UTC), declared)
+
+
+def _check_size(path: str, file: str) -> None:
+    if not os.path.isfile(path):
+        remedy = "Correct `build.routes`, or name the task that makes the table in `after`."
+        raise Refusal(Fault(file, "is missing, or is not a file", remedy))
+    if os.path.getsize(path) > limits.TABLE_BYTES:
+        problem = f"is over the limit of {limits.TABLE_BYTES // limits.MIB:,} MiB"
+        raise Refusal(Fault(file, problem, "Export only the columns that sitemaps need."))
+
+
+@contextmanager
+def _open_table(path: str, file: str) -> Iterator[TextIO]:
+    with open(path, "rb") as raw:
+        _check_lines(raw, file)
+    try:
+        with open(path, encoding="utf-8-sig", newline="") as text:
+            yield text
+    except UnicodeDecodeError:
+        raise Refusal(not_utf8(f"{file}, line {_first_bad_line(path)}")) from None
+
+
+def _check_lines(raw: BinaryIO, file: str) -> None:
+    """Look at the lines' number and length before any line is held in memory."""
+    feeds = returns = unbroken = 0
+    while chunk := raw.read(limits.MIB):
+        feeds += chunk.count(b"\n")
+        returns += 0 if feeds else chunk.count(b"\r")
+        breaks = [at for at in (chunk.find(b"\n"), chunk.find(b"\r")) if at >= 0]
+        if unbroken + min(breaks, default=len(chunk)) > limits.TABLE_LINE_BYTES:
+            problem = f"has a line over the limit of {limits.TABLE_LINE_BYTES // limits.MIB} MiB"
+            raise Refusal(Fault(file, problem, "Check that it is a table, with one row to a line."))
+        if breaks:
+            unbroken = len(chunk) - 1 - max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
+        else:
+            unbroken += len(chunk)
+        if (feeds or returns) > limits.TABLE_ROWS + limits.TITLE_ROWS:
+            raise too_many_rows(file)
+
+
+def _first_bad_line(path: str) -> int:
+    with open(path, encoding="utf-8", errors="replace") as text:
+        return next((number for number, line in enumerate(text, 1) if "\ufffd" in line), 1)

@@ -1,0 +1,63 @@
+"""A file is known by its blake3 digest, and a stat key may spare computing that again.
+
+A stat key is a hash of size, mtime, ctime and inode. It is worthless if the file could change
+again within the same tick of the file system's clock, so a file that young gets none.
+"""
+
+import os
+import time
+from typing import NamedTuple
+
+from blake3 import blake3
+
+_SECOND = 10**9
+_FINE_TICK = _SECOND // 50
+_COARSE_TICK = 2 * _SECOND
+_NEVER_YOUNG = 1 << 64
+_HAS_CTIME = os.name != "nt"  # On Windows, ctime is the time of creation, so an edit can hide.
+_CHUNK = 1 << 22
+
+
+class FileDigest(NamedTuple):
+    digest: str
+    stat_key: int = 0
+
+
+def stat_key(status: os.stat_result, now: int) -> int:
+    """Return 0 if the file is too young. `now` is a `time.time_ns()` from before the `stat`."""
+    changed = status.st_ctime_ns
+    if not _HAS_CTIME or changed + (_FINE_TICK if changed % _SECOND else _COARSE_TICK) > now:
+        return 0
+    return hash((status.st_size, status.st_mtime_ns, changed, status.st_ino))
+
+
+def still_holds(path: str, known: FileDigest) -> bool:
+    try:
+        return bool(known.stat_key) and known.stat_key == stat_key(os.stat(path), _NEVER_YOUNG)
+    except OSError:
+        return False
+
+
+def examine(path: str, known: FileDigest | None = None) -> FileDigest:
+    """Return a file's digest, without reading the file if `known` still holds."""
+    if known and still_holds(path, known):
+        return known
+    now = time.time_ns()
+    status = os.stat(path)
+    hasher = blake3()
+    with open(path, "rb") as stream:
+        while chunk := stream.read(_CHUNK):
+            hasher.update(chunk)
+    return FileDigest(hasher.hexdigest(), stat_key(status, now))
+
+
+def backdate(path: str) -> None:
+    """Move a new file's mtime out of the present tick, so that any further write must move it."""
+    status = os.stat(path)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns - _FINE_TICK))
+
+
+def just_written(path: str, digest: str) -> FileDigest:
+    """A file that we wrote and backdated has a stat key at once, unless the clock is coarse."""
+    status = os.stat(path)
+    return FileDigest(digest, stat_key(status, _NEVER_YOUNG) if status.st_ctime_ns % _SECOND else 0)

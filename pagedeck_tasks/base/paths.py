@@ -1,0 +1,122 @@
+"""Every path has one normal form (RFC 3986, section 6.2.2)."""
+
+import os
+import re
+from string import ascii_letters, digits
+from urllib.parse import quote, unquote_to_bytes
+
+from pagedeck_tasks.base.faults import BadValue
+
+INDEX_FILES = ("index.html", "index.htm")
+
+_LITERAL = "!$&'()*+,;=:@/?"
+_AS_IT_IS = (ascii_letters + digits + "-._~" + _LITERAL.removesuffix("?")).encode()
+_NORMALIZED = re.compile(r"(?:/(?![./])[\w\-.~!$&'()*+,;=:@]*+)+", re.ASCII)
+_ESCAPE = re.compile("%([0-9A-Fa-f]{2})?")
+CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
+_FULL_URL = re.compile(r"[a-z][a-z0-9+.-]*://|//[^/]*\.[a-z]{2,}(?::\d+)?(?:/|$)", re.IGNORECASE)
+
+# Endings are listed because `/node.js`, `/v1.2` and `/docker.io` only look like files.
+_FILE_NAME = re.compile(
+    r"\.(?:[xs]?html?|php|aspx?|jsp|cfm|cgi|pdf|txt|md|xml|json|rss|atom|csv|ics|epub|rtf"
+    r"|docx?|xlsx?|pptx?|od[tsp]|zip|gz|tgz|png|jpe?g|gif|svg|webp|avif|mp[34]|webm)\Z",
+    re.IGNORECASE,
+)
+
+
+def normalize_path(text: str, trailing_slash: str | None = None) -> str:
+    """Normalize a path that a person or an export wrote. Doing so again changes nothing."""
+    if not _NORMALIZED.fullmatch(text):
+        text = _rewrite(text.strip())
+    return _with_slash_rule(text, trailing_slash) if trailing_slash else text
+
+
+def all_normalized(texts: list[str], trailing_slash: str | None) -> bool:
+    """Tell in bulk that `normalize_path` would change none of these. In doubt, say no."""
+    lines = "\n" + "\n".join(texts) + "\n"
+    if not lines.isascii() or lines.encode().translate(None, _AS_IT_IS) != b"\n" * (len(texts) + 1):
+        return False
+    if "//" in lines or "/." in lines or lines.count("\n/") != len(texts):
+        return False
+    slashed = {"always": len(texts), "never": 0}
+    return trailing_slash is None or lines.count("/\n") == slashed[trailing_slash]
+
+
+def path_of_file(name: str) -> str:
+    """Return the URL path of a file name, in which `%`, `?` and `#` are letters like any other."""
+    return quote(os.fsencode(name), safe=_LITERAL.removesuffix("?"))
+
+
+def file_name_of(path: str) -> str:
+    """Return the name on disk that a server looks for when it is asked for a path."""
+    return os.fsdecode(unquote_to_bytes(path))
+
+
+def names_serving(name: str) -> list[str]:
+    """Return the HTML files that a server may answer with for a name, the likeliest first."""
+    if name.endswith("/") or not name:
+        return [*(name + index for index in INDEX_FILES), f"{name[:-1]}.html"]
+    return [name, f"{name}.html", *(f"{name}/{index}" for index in INDEX_FILES)]
+
+
+def stem(path: str) -> str:
+    """Return what all spellings of one built page's address share."""
+    return path.removesuffix("/index.html").removesuffix(".html").rstrip("/")
+
+
+def normalize_pattern(text: str) -> str:
+    """Encode a robots.txt pattern like the paths that it is to match."""
+    return _encode(text.strip())
+
+
+def refuse_control_characters(text: str) -> None:
+    if CONTROL.search(text):
+        raise BadValue("holds a control character", "Remove it.")
+
+
+def _rewrite(text: str) -> str:
+    if not text:
+        raise BadValue("is empty", "Give the page's path; the home page is '/'.")
+    refuse_control_characters(text)
+    if (url := _FULL_URL.match(text)) and not _FILE_NAME.search(url[0]):
+        raise BadValue(
+            "is a full URL", "Give only the part after the host, base and locale prefix."
+        )
+    if "#" in text:
+        raise BadValue("has a fragment", "Remove it, or write %23 if '#' is part of the name.")
+    try:
+        path, mark, query = _encode(text).partition("?")
+    except UnicodeEncodeError:
+        raise BadValue("is not valid Unicode", "Export the text again as UTF-8.") from None
+    return _resolve_segments(path) + mark + query
+
+
+def _encode(text: str) -> str:
+    return _ESCAPE.sub(_normalize_escape, quote(text, safe=_LITERAL + "%"))
+
+
+def _normalize_escape(match: re.Match[str]) -> str:
+    return quote(bytes.fromhex(match[1]), safe="") if match[1] else "%25"
+
+
+def _resolve_segments(path: str) -> str:
+    *folders, last = path.split("/")
+    if last in (".", ".."):
+        folders.append(last)
+        last = ""
+    kept: list[str] = []
+    for folder in folders:
+        if folder == "..":
+            del kept[-1:]
+        elif folder not in ("", "."):
+            kept.append(folder)
+    return "/".join(["", *kept, last])
+
+
+def _with_slash_rule(normalized: str, rule: str) -> str:
+    path, mark, query = normalized.partition("?")
+    if rule == "never":
+        path = path.rstrip("/") or "/"
+    elif not path.endswith("/") and not _FILE_NAME.search(path):
+        path += "/"
+    return path + mark + query

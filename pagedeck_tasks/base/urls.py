@@ -1,0 +1,77 @@
+"""Hosts, origins and full URLs, each in its one normal form."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import urljoin, urlsplit
+
+from pagedeck_tasks.base.faults import BadValue
+from pagedeck_tasks.base.paths import normalize_path
+
+_URL = re.compile(r"(https?://[^/?#]*)([^#]*)", re.IGNORECASE)
+_HOST = re.compile(r"(?=.{1,253}\Z)(?:[a-z0-9_](?:[a-z0-9_-]{0,61}[a-z0-9])?(?:\.(?!\Z)|\Z))+")
+_USUAL_PORTS = {"http": 80, "https": 443}
+
+
+class Origin(NamedTuple):
+    scheme: str
+    host: str
+    port: str
+    """The port includes its colon, and is empty if it is the scheme's usual one."""
+
+    def __str__(self) -> str:
+        return f"{self.scheme}://{self.host}{self.port}"
+
+
+def normalize_host(text: str) -> str | None:
+    """Return a bare host in lower case and punycode, or None if `text` is no host."""
+    if not text.isascii():
+        import idna
+
+        try:
+            text = idna.encode(text, uts46=True).decode()
+        except idna.IDNAError:
+            return None
+    return text.lower() if _HOST.fullmatch(text.lower()) else None
+
+
+def origin_of(url: str) -> Origin | None:
+    """Return the origin of an http(s) URL that holds no password, else None."""
+    try:
+        parts = urlsplit(url)
+        name, port = parts.hostname or "", parts.port
+    except ValueError:
+        return None
+    host = f"[{name}]" if ":" in name else normalize_host(name)
+    if parts.scheme not in _USUAL_PORTS or not host or "@" in parts.netloc:
+        return None
+    usual = port in (None, _USUAL_PORTS[parts.scheme])
+    return Origin(parts.scheme, host, "" if usual else f":{port}")
+
+
+def split_url(url: str) -> tuple[str, str] | None:
+    """Return the normalized origin and path of a full http(s) URL, and None for any other."""
+    match = _URL.match(url)
+    if not match or not (origin := _origin(match[1])):
+        return None
+    try:
+        return origin, normalize_path("/" + match[2].lstrip("/"))
+    except BadValue:
+        return None
+
+
+def normalize_url(url: str) -> str | None:
+    parts = split_url(url)
+    return parts and "".join(parts)
+
+
+def resolve(href: str, page: str) -> str | None:
+    try:
+        return normalize_url(href) or normalize_url(urljoin(page, href))
+    except ValueError:
+        return None
+
+
+@lru_cache(maxsize=256)
+def _origin(text: str) -> str:
+    return str(origin_of(text) or "")

@@ -1,1 +1,0 @@
-"""The `pagedeck-tasks` command."""

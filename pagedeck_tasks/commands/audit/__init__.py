@@ -1,0 +1,1 @@
+"""`audit` reads a deployment over HTTP, as a crawler does."""

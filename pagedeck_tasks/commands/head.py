@@ -1,0 +1,112 @@
+"""`doit head` manages some tags in each built page, between two marker comments."""
+
+import os
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections import defaultdict
+from collections.abc import Iterator
+
+from pagedeck_tasks.base import limits
+from pagedeck_tasks.base.faults import Refusal, refusing
+from pagedeck_tasks.base.files import read_limited, write_file
+from pagedeck_tasks.base.state import State
+from pagedeck_tasks.base.terminal import progress
+from pagedeck_tasks.config.model import Config
+from pagedeck_tasks.model.links import Links
+from pagedeck_tasks.model.listing import faults_of
+from pagedeck_tasks.model.lookup import Lookup
+from pagedeck_tasks.model.pages import Omit
+from pagedeck_tasks.sources.html.markup import with_managed_tags
+from pagedeck_tasks.sources.html.site import HtmlFile, HtmlSite
+from pagedeck_tasks.sources.html.source import HtmlSource
+from pagedeck_tasks.sources.project import Project
+
+_NONE = Links(None, [])
+
+
+def keep_heads(project: Project) -> int:
+    """Bring every page's managed tags up to date, and return the number of pages that changed."""
+    config, html = project.config, project.html
+    lookup = Lookup(config, project.source.read(declared=False))
+    # While a locale has faults its pages are in doubt, and right tags might be taken out.
+    if faults := faults_of(lookup.listings):
+        raise Refusal(*faults)
+    for walk in html.walks.values():
+        for path in walk.temporaries:
+            with refusing("removed", os.path.relpath(path, config.root)):
+                os.unlink(path)
+    wanted = _wanted_tags(lookup, html.site)
+    _write_tags(config, wanted)
+    return len(wanted)
+
+
+def remove_tags(config: Config, state: State) -> list[str]:
+    """Take the managed tags out, unless the state is read-only, and say where."""
+    site = HtmlSource(config, state).site
+    files = [each.file for each in site.files if each.tags.managed and not _is_linked(site, each)]
+    if not state.read_only:
+        _write_tags(config, dict.fromkeys(files, ""))
+    return [f"the tags in {file}" for file in files]
+
+
+def _wanted_tags(lookup: Lookup, site: HtmlSite) -> dict[str, str]:
+    """Return the files whose managed tags are not right, each with the tags that it should have."""
+    links = dict(_links_by_file(lookup, site))
+    sharing: dict[str, list[HtmlFile]] = defaultdict(list)
+    for built in (each for each in site.files if each.omit is not Omit.ALIAS):
+        sharing[os.path.realpath(lookup.config.at(built.file))].append(built)
+    wanted = {}
+    for files in sharing.values():
+        # A file that symlinks lead to has several URLs, so it gets the tags that hold for all.
+        common = _common([links.get(built, _NONE) for built in files])
+        for built in files:
+            tags = _lacking(built, common).html()
+            if tags != built.tags.managed and not _is_linked(site, built):
+                wanted[built.file] = tags
+    return wanted
+
+
+def _is_linked(site: HtmlSite, built: HtmlFile) -> bool:
+    return built.file.startswith(site.aliases) or os.path.islink(site.config.at(built.file))
+
+
+def _write_tags(config: Config, wanted: dict[str, str]) -> None:
+    with progress("Writing heads", len(wanted), "page") as advance:
+        for file, tags in wanted.items():
+            data = read_limited(config.root, file, limits.PAGE_BYTES)
+            # The tags are ASCII, and these codecs give back every other byte as it came.
+            codec = {BOM_UTF16_LE: "utf-16-le", BOM_UTF16_BE: "utf-16-be"}.get(data[:2], "latin-1")
+            whole = len(data) if codec == "latin-1" else len(data) // 2 * 2
+            text = with_managed_tags(data[:whole].decode(codec, "surrogatepass"), tags)
+            with refusing("written", file):
+                mode = os.stat(config.at(file)).st_mode & 0o777
+                write_file(
+                    config.at(file), text.encode(codec, "surrogatepass") + data[whole:], mode
+                )
+            advance(1)
+
+
+def _links_by_file(lookup: Lookup, site: HtmlSite) -> Iterator[tuple[HtmlFile, Links]]:
+    for code, listing in lookup.listings.items():
+        locale = lookup.config.locales[code]
+        for path in (*listing.omissions, *listing.paths.values()):
+            if (built := site.locate(locale.url(path))) and (links := lookup.links(code, path)):
+                yield built, links
+
+
+def _common(all_links: list[Links]) -> Links:
+    first = all_links[0]
+    return Links(
+        first.canonical if all(each.canonical == first.canonical for each in all_links) else None,
+        first.alternates if all(each.alternates == first.alternates for each in all_links) else [],
+        all(each.noindex for each in all_links),
+    )
+
+
+def _lacking(built: HtmlFile, links: Links) -> Links:
+    tags = built.tags
+    present = {tag.lower() for tag, _ in tags.alternates}
+    return Links(
+        None if tags.canonical else links.canonical,
+        [(tag, url) for tag, url in links.alternates if tag.lower() not in present],
+        links.noindex and not tags.noindex,
+    )

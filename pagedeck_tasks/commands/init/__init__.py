@@ -1,0 +1,1 @@
+"""`init` writes a config for a site that is already built."""

@@ -1,0 +1,1 @@
+"""`doit report` gathers the figures and sets them in one HTML page."""

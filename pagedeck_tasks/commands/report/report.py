@@ -1,0 +1,162 @@
+"""The report's lists are all bounded, so a million URLs make a page of the same size."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from pagedeck_tasks.base import limits
+from pagedeck_tasks.base.dates import format_time
+from pagedeck_tasks.base.faults import Fault, Refusal, count, refusing, total
+from pagedeck_tasks.base.files import write_file
+from pagedeck_tasks.base.state import FOLDER
+from pagedeck_tasks.config.model import Config, file_in
+from pagedeck_tasks.judge.findings import latest_verdict
+from pagedeck_tasks.model.listing import faults_of, list_pages
+from pagedeck_tasks.model.pages import Listings
+from pagedeck_tasks.plan.cohorts import sections_of
+from pagedeck_tasks.publish.records import History, LocaleRecord, PublishedFile, load_record
+from pagedeck_tasks.sources.project import Project
+
+SECTIONS = 14
+FILES = 32
+SAMPLES = 20
+
+
+class Cell(NamedTuple):
+    own: int
+    borrowed: int
+    of: int
+
+
+class Coverage(NamedTuple):
+    sections: list[tuple[str, int]]
+    """Each section has a name and a number of pages. The first is the whole site."""
+    rows: dict[str, list[Cell]]
+
+
+class LocaleFiles(NamedTuple):
+    code: str
+    folder: str
+    files: list[PublishedFile]
+    history: History | None
+
+
+class LeftOut(NamedTuple):
+    reason: str
+    number: int
+    samples: list[str]
+
+
+def coverage(config: Config, listings: Listings) -> Coverage:
+    """A page's section is that of its `xDefault` version, so that translated slugs line up."""
+    paths: dict[str, str] = {}
+    for code in sorted(
+        listings, key=lambda code: (code == config.x_default, len(listings[code].paths))
+    ):
+        paths.update(listings[code].paths)
+    section_of = dict(zip(paths, _sections(config, list(paths.values())), strict=True))
+    totals = Counter(section_of.values())
+    named = [name for name, _ in totals.most_common(SECTIONS + 1) if name][:SECTIONS]
+
+    def columns(counts: Counter[str]) -> list[int]:
+        apart = [counts[name] for name in named]
+        rest = [counts.total() - sum(apart)] if len(named) < len(totals) else []
+        return [counts.total(), *(apart + rest if named else ())]
+
+    rows = {}
+    for code, listing in listings.items():
+        listed = Counter(map(section_of.__getitem__, listing.paths))
+        borrowed = Counter(
+            section_of[key] for key, path in listing.paths.items() if path in listing.lenders
+        )
+        cells = zip(columns(listed - borrowed), columns(borrowed), columns(totals), strict=True)
+        rows[code] = [Cell(*cell) for cell in cells]
+    return Coverage(
+        list(zip(["All pages", *named, "Other"], columns(totals), strict=False)),
+        dict(sorted(rows.items(), key=lambda row: -row[1][0].own)),
+    )
+
+
+def _sections(config: Config, paths: list[str]) -> Iterable[str]:
+    """Use the config's sections, or else each first folder that holds more than one page."""
+    if config.sitemap and config.sitemap.sections:
+        return sections_of(paths, config.sitemap.sections)
+    firsts = [path[1:].partition("/")[0] for path in paths]
+    names = {name: f"/{unquote(name)}/" for name, n in Counter(firsts).items() if name and n > 1}
+    return (names.get(first, "") for first in firsts)
+
+
+def files_of(config: Config, code: str, record: LocaleRecord | None) -> LocaleFiles:
+    cap = config.sitemap.max_urls if config.sitemap else limits.FILE_URLS
+    if record is None:
+        return LocaleFiles(code, "", [], None)
+    fullest = sorted(record.files, key=lambda f: -max(f.entries / cap, f.size / limits.FILE_BYTES))
+    return LocaleFiles(code, record.folder, fullest, record.history)
+
+
+def left_out(config: Config, listings: Listings) -> list[LeftOut]:
+    urls = defaultdict(list)
+    for code, listing in listings.items():
+        for path, omission in listing.omissions.items():
+            urls[str(omission)].append(config.locales[code].url(path))
+    found = (LeftOut(reason, len(each), sorted(each)[:SAMPLES]) for reason, each in urls.items())
+    return sorted(found, key=lambda each: -each.number)
+
+
+def by_kind(verdict: dict[str, Any]) -> Iterator[tuple[int, list[dict[str, Any]]]]:
+    """Yield the number of findings of each kind, with the first few."""
+    for kind, number in verdict["counts"].items():
+        yield number, [each for each in verdict["findings"] if each["kind"] == kind][:SAMPLES]
+
+
+FILE = f"{FOLDER}/report.html"
+
+
+def write_report(project: Project) -> str:
+    config, state = project.config, project.state
+    listings, faults = _listings(project)
+    names = ["check", *(f"audit@{tree.host}" for tree in config.trees)]
+    environment = Environment(
+        loader=PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(counted=count, grouped="{:,}".format, size=_size)
+    page = environment.get_template("report.html").render(
+        config=config,
+        limits=limits,
+        now=format_time(datetime.now(UTC)),
+        faults=faults,
+        fault_count=total(faults),
+        coverage=coverage(config, listings),
+        locales=[files_of(config, code, load_record(state, code)) for code in config.locales],
+        left_out=left_out(config, listings),
+        verdicts={name: latest_verdict(state, name) for name in names},
+        by_kind=by_kind,
+        samples=SAMPLES,
+        most_files=FILES,
+        file_in=file_in,
+    )
+    with refusing("written", FILE):
+        write_file(config.at(FILE), page.encode(errors="replace"))
+    return FILE
+
+
+def _listings(project: Project) -> tuple[Listings, list[Fault]]:
+    """A report is most wanted when something is wrong, so faults go in it instead of ending it."""
+    try:
+        listings = list_pages(project.config, project.pages())
+    except Refusal as refusal:
+        return {}, refusal.faults
+    return listings, faults_of(listings)
+
+
+def _size(number: int) -> str:
+    unit, name = (limits.MIB, "MiB") if number >= limits.MIB else (1024, "KiB")
+    return f"{number / unit:,.1f} {name}"

@@ -1,0 +1,114 @@
+"""`pagedeck-tasks why` says whether one URL is listed, or what keeps it out."""
+
+from pagedeck_tasks.base.faults import Fault, Refusal, few, report, shown
+from pagedeck_tasks.base.paths import normalize_path
+from pagedeck_tasks.base.urls import resolve
+from pagedeck_tasks.config.model import Locale, Tree, file_in
+from pagedeck_tasks.model.links import links_of
+from pagedeck_tasks.model.listing import RULE_OMITS
+from pagedeck_tasks.model.lookup import Lookup
+from pagedeck_tasks.model.pages import Omit
+from pagedeck_tasks.plan.inputs import Inputs
+from pagedeck_tasks.publish.ownership import intact
+from pagedeck_tasks.publish.records import load_record
+from pagedeck_tasks.sources.html.site import locale_at
+from pagedeck_tasks.sources.project import Project
+
+
+def why(project: Project, text: str) -> str:
+    config = project.config
+    if config.sitemap is None:
+        return f"{text} is not listed: {config.file} has no [build.sitemap]."
+    url = resolve(text, f"{config.origin}/") if text.lower().startswith(("/", "http")) else None
+    if url is None:
+        remedy = f"Give a full URL, such as {config.trees[0].url('')}."
+        raise Refusal(Fault("URL", f"{shown(text)} is not a URL", remedy))
+    tree = next((each for each in config.trees if each.holds(url)), None)
+    if tree is None:
+        return f"{url} is not listed: the site is at {few([t.url('') for t in config.trees])}."
+    return "\n".join(_in_tree(project, tree, url))
+
+
+def _in_tree(project: Project, tree: Tree, url: str) -> list[str]:
+    config, address = project.config, url.removeprefix(tree.base_url)
+    locale = locale_at(config, tree, address)
+    if locale is None:
+        return [f"{url} is not listed: it is under no locale's prefix."]
+    lookup = Lookup(config, project.pages())
+    locale, path = _page_at(lookup, tree, locale, address)
+    listing = lookup.listings[locale.code]
+    if path in lookup.keys[locale.code]:
+        lines = _listed(project, lookup, locale, path, url)
+    elif path in listing.omissions:
+        lines = _left_out(project, lookup, locale, path, url)
+    else:
+        lines = _absent(lookup, locale, path, url)
+    if listing.faults:
+        lines += [f"Locale {locale.code} cannot be built as it is:", report(listing.faults)]
+    return lines
+
+
+def _page_at(lookup: Lookup, tree: Tree, nearest: Locale, address: str) -> tuple[Locale, str]:
+    """A table may give a locale a page under another's prefix, so each is asked."""
+    config, found = lookup.config, []
+    for locale in (nearest, *(config.locales[code] for code in tree.codes)):
+        if address.startswith(locale.prefix):
+            rest = address.removeprefix(locale.prefix)
+            tidy = normalize_path(rest or "/", config.trailing_slash) if rest[:1] in "/" else rest
+            found += [(locale, lookup.find(locale.code, path)) for path in (rest, tidy)]
+    known = (
+        (locale, path)
+        for locale, path in found
+        if path in lookup.keys[locale.code] or path in lookup.listings[locale.code].omissions
+    )
+    return next(known, found[1])
+
+
+def _listed(project: Project, lookup: Lookup, locale: Locale, path: str, url: str) -> list[str]:
+    listing, key = lookup.listings[locale.code], lookup.keys[locale.code][path]
+    links = links_of(project.config, locale.code, lookup.versions(key))
+    respelled = "" if links.canonical == url else f" as {links.canonical}"
+    lender = listing.lenders.get(path)
+    lines = [
+        f"{url} is listed{respelled}.",
+        f"  locale:   {locale.code}" + (f", as a fallback copy from {lender}" if lender else ""),
+        f"  given by: {listing.place(path)}",
+        f"  file:     {_file(project, lookup, locale, key)}",
+    ]
+    if extras := listing.extras.get(path):
+        lines.append(f"  lastmod:  {extras.lastmod}")
+    lines.append(f"  versions:{'' if links.alternates else ' no others'}")
+    return lines + [f"    {tag:<10} {href}" for tag, href in links.alternates]
+
+
+def _left_out(project: Project, lookup: Lookup, locale: Locale, path: str, url: str) -> list[str]:
+    listing = lookup.listings[locale.code]
+    omission = listing.omissions[path]
+    lines = [f"{url} is not listed: it is {omission}.", f"  given by: {listing.place(path)}"]
+    if omission.kind in (Omit.COPY, Omit.REFRESH) and (built := project.html.site.locate(url)):
+        lines.append(f"  leads to: {built.resolve(built.tags.refresh or built.tags.canonical)}")
+    return lines
+
+
+def _absent(lookup: Lookup, locale: Locale, path: str, url: str) -> list[str]:
+    for rule in lookup.config.rules:
+        if rule.code in (None, locale.code) and rule.path == path:
+            return [f"{url} is not listed: it is {RULE_OMITS[rule.table].value} ({rule.place})."]
+    lines = [f"{url} is not listed: {locale.code} has no such page."]
+    other = path.removesuffix("/") if path.endswith("/") else f"{path}/"
+    if other in lookup.keys[locale.code]:
+        lines.append(f"  but this is: {locale.url(other)}")
+    return lines
+
+
+def _file(project: Project, lookup: Lookup, locale: Locale, key: str) -> str:
+    inputs = Inputs(project.config, lookup.listings)
+    shard = next(s for s in inputs.shards[locale.code] if any(key in c.keys for c in s.cohorts))
+    signature = inputs.signature(locale.code).shards[shard.name]
+    record = load_record(project.state, locale.code)
+    written = any(
+        each.signature == signature and intact(project.config, locale.folder, each)
+        for each in (record.files_for(locale) if record else ())
+    )
+    file = file_in(locale.folder, shard.name)
+    return file if written else f"{file}, after the next `doit sitemap`"

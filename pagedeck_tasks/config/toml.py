@@ -1,0 +1,118 @@
+"""A TOML table is read with types, and collects its faults instead of stopping at the first."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
+
+from pagedeck_tasks.base import limits
+from pagedeck_tasks.base.faults import BadValue, Fault, Refusal, nearest, not_utf8, shown
+from pagedeck_tasks.base.paths import CONTROL, normalize_path
+
+T = TypeVar("T")
+
+PLAIN_NAME = re.compile(rf"(?!.*--)[A-Za-z0-9][A-Za-z0-9_-]{{0,{limits.NAME_LENGTH - 1}}}")
+PLAIN_REMEDY = f"Use up to {limits.NAME_LENGTH} letters, digits, '_' and single '-'."
+
+_KINDS = {
+    str: "text in quotes",
+    bool: "true or false, without quotes",
+    int: "a whole number, without quotes",
+    list: "a list in [brackets]",
+    dict: "a table",
+}
+
+
+def parse_toml(data: bytes, file: str, remedy: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(data.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise Refusal(not_utf8(file)) from None
+    except (ValueError, RecursionError) as error:
+        raise Refusal(Fault(file, f"is not valid TOML: {error}", remedy)) from None
+
+
+class TomlTable:
+    def __init__(self, values: dict[str, Any], file: str, name: str, faults: list[Fault]) -> None:
+        self.values = values
+        self.file = file
+        self.name = name
+        self.faults = faults
+
+    def __contains__(self, key: str) -> bool:
+        return key in self.values
+
+    def place(self, key: str) -> str:
+        return f"{self.file}, {self._dotted(key)}"
+
+    def refuse(self, key: str, problem: str, remedy: str) -> None:
+        if key in self.values and not isinstance(self.values[key], dict):
+            problem = f"{shown(self.values[key])} {problem}"
+        self.faults.append(Fault(self.place(key), problem, remedy))
+
+    def allow_only(self, *known: str) -> None:
+        for key in self.values:
+            if key not in known:
+                self.refuse(key, "is under an unknown key", nearest(key, known))
+
+    def require(self, key: str, remedy: str) -> None:
+        if key not in self.values:
+            self.refuse(key, "is missing", remedy)
+
+    def get(self, key: str, kind: type[T]) -> T | None:
+        value = self.values.get(key)
+        if value is None or type(value) is kind:
+            return value
+        self.refuse(key, "is of the wrong type", f"Write {_KINDS[kind]}.")
+        return None
+
+    def text(self, key: str) -> str | None:
+        """Read a text that is not empty and stands on one line."""
+        value = self.get(key, str)
+        if value is None or _is_line(value):
+            return value and value.strip()
+        self.refuse(key, "is empty or holds a control character", "Give a value on one line.")
+        return None
+
+    def choice(self, key: str, options: Iterable[str]) -> str | None:
+        value = self.get(key, str)
+        if value is None or value in options:
+            return value
+        self.refuse(key, "is not a known value", f"Use {' or '.join(map(repr, options))}.")
+        return None
+
+    def texts(self, key: str) -> tuple[str, ...]:
+        values = self.get(key, list) or []
+        if all(isinstance(value, str) and _is_line(value) for value in values):
+            return tuple(values)
+        self.refuse(key, "is not a list of texts", "Give each item in quotes, on one line.")
+        return ()
+
+    def normalized(
+        self, key: str, text: str | None, trailing_slash: str | None = None
+    ) -> str | None:
+        """Normalize `text`, which is a path that was given under `key`."""
+        try:
+            return None if text is None else normalize_path(text, trailing_slash)
+        except BadValue as bad:
+            self.refuse(key, *bad.args)
+            return None
+
+    def table(self, key: str) -> "TomlTable":
+        return TomlTable(self.get(key, dict) or {}, self.file, self._dotted(key), self.faults)
+
+    def tables(self, key: str) -> Iterator["TomlTable"]:
+        items = self.values.get(key, [])
+        if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+            self.refuse(key, "is not a list of tables", f"Head each with [[{self._dotted(key)}]].")
+            return
+        for number, item in enumerate(items, 1):
+            yield TomlTable(item, self.file, f"{self._dotted(key)}[{number}]", self.faults)
+
+    def _dotted(self, key: str) -> str:
+        key = key if key.isprintable() else shown(key)
+        return f"{self.name}.{key}" if self.name else key
+
+
+def _is_line(text: str) -> bool:
+    return bool(text.strip()) and not CONTROL.search(text)

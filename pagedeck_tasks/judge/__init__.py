@@ -1,0 +1,1 @@
+"""These are the rules that `check` and `audit` apply to what they read."""

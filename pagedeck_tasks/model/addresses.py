@@ -1,0 +1,66 @@
+"""A page cannot be listed if its URL is too long, or is already something else's."""
+
+from collections.abc import Iterator
+
+from pagedeck_tasks.base import limits
+from pagedeck_tasks.base.faults import Fault, shown
+from pagedeck_tasks.config.model import Config, Locale, Tree
+from pagedeck_tasks.config.names import owner_of
+from pagedeck_tasks.model.pages import Listings, Omission, Omit, Pages
+
+_Objections = Iterator[tuple[str, str, str]]
+"""An objection is a path, its problem and the remedy."""
+
+
+def unusable_addresses(config: Config, listings: Listings) -> dict[str, dict[str, Omission]]:
+    """Return such pages by locale and path, each with its fault."""
+    found: dict[str, dict[str, Omission]] = {}
+    for tree in config.trees:
+        for code in tree.codes:
+            locale, listing = config.locales[code], listings[code]
+            for path, problem, remedy in (
+                *_too_long(locale, listing),
+                *_at_a_sitemap(config, tree, locale, listing),
+                *_at_another_page(config, tree, locale, listings),
+            ):
+                subject = f"{shown(path or '/')} in {code}"
+                fault = Fault(listing.place(path), f"{subject} {problem}", remedy)
+                found.setdefault(code, {})[path] = Omission(Omit.UNUSABLE, fault=fault)
+    return found
+
+
+def _too_long(locale: Locale, listing: Pages) -> _Objections:
+    room = limits.URL_LENGTH - len(locale.base_url)
+    remedy = f"The protocol allows {limits.URL_LENGTH:,}: shorten the path, or exclude the page."
+    for path in [path for path in listing.paths.values() if len(path) > room]:
+        yield path, f"gives a URL of {len(locale.url(path)):,} characters", remedy
+
+
+def _at_a_sitemap(config: Config, tree: Tree, locale: Locale, listing: Pages) -> _Objections:
+    sitemap, paths = config.sitemap, listing.paths.values()
+    if sitemap is None or ".xml" not in "".join(paths):
+        return
+    for path in paths:
+        name = (locale.prefix + path)[1:]
+        if name == sitemap.index_name or owner_of(sitemap, tree.codes, name):
+            yield path, "is at the URL of a sitemap", "Remove the row, or move the page."
+
+
+def _at_another_page(config: Config, tree: Tree, locale: Locale, listings: Listings) -> _Objections:
+    """Of two pages at one URL, the one that strays under the other's prefix is at fault."""
+    inner = [
+        other
+        for other in map(config.locales.__getitem__, tree.codes)
+        if other.prefix.startswith(f"{locale.prefix}/")
+    ]
+    if not inner:
+        return
+    mounts = tuple(other.prefix.removeprefix(locale.prefix) for other in inner)
+    strays = [path for path in listings[locale.code].paths.values() if path.startswith(mounts)]
+    for other, mount in zip(inner, mounts, strict=True):
+        under = [path for path in strays if path.startswith(mount)]
+        theirs = set(listings[other.code].paths.values()) if under else set()
+        for path in under:
+            if path.removeprefix(mount) in theirs:
+                problem = f"is at the URL of a page of {other.code}"
+                yield path, problem, "Remove one of the two, or change a locale's `prefix`."

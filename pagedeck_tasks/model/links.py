@@ -1,0 +1,42 @@
+"""One rule makes a page's canonical and alternates, for sitemap entries and for heads alike."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from pagedeck_tasks.config.model import Config
+
+X_DEFAULT = "x-default"
+
+
+def link_targets(config: Config, codes: Sequence[str]) -> list[tuple[str, str]]:
+    """Return the tag and locale of each link of a page with versions in these sorted locales."""
+    if len(codes) < 2:
+        return []
+    targets = [(config.locales[code].tag, code) for code in codes]
+    if config.x_default is not None and config.x_default in codes:
+        targets.append((X_DEFAULT, config.x_default))
+    return targets
+
+
+class Links(NamedTuple):
+    """This is what a page's `<head>` should say. A page that is left out has no canonical."""
+
+    canonical: str | None
+    alternates: list[tuple[str, str]]
+    noindex: bool = False
+
+    def html(self) -> str:
+        """Return the tags, escaped and one to a line."""
+        from html import escape
+
+        tags = ['<meta name="robots" content="noindex"/>'] if self.noindex else []
+        if self.canonical:
+            tags.append(f'<link rel="canonical" href="{escape(self.canonical)}"/>')
+        for tag, url in self.alternates:
+            tags.append(f'<link rel="alternate" hreflang="{escape(tag)}" href="{escape(url)}"/>')
+        return "\n".join(tags)
+
+
+def links_of(config: Config, code: str, versions: Mapping[str, str]) -> Links:
+    urls = {each: config.locales[each].url(path) for each, path in versions.items()}
+    return Links(urls[code], [(tag, urls[each]) for tag, each in link_targets(config, list(urls))])

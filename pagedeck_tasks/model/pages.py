@@ -1,0 +1,115 @@
+"""Every source yields its pages in this one form, which is plain data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import cached_property
+from typing import NamedTuple
+
+from pagedeck_tasks.base.faults import Fault
+from pagedeck_tasks.base.paths import file_name_of, names_serving
+from pagedeck_tasks.config.model import Locale, file_in
+
+
+class Omit(Enum):
+    """These are the reasons to leave a page out. Each value ends the sentence "It is ..."."""
+
+    NOINDEX = "marked noindex"
+    EXCLUDED = "excluded by build.exclude"
+    NOT_FOUND = "a not-found page"
+    ARM = "an experiment arm"
+    REDIRECT = "a redirect source"
+    REFRESH = "a redirect by meta refresh"
+    COPY = "a copy whose canonical names another page"
+    ALIAS = "reached through a link to a folder, with no canonical that names it"
+    TWIN = "a second file for one URL"
+    VERIFICATION = "a search engine's verification file"
+    MISDATED = "dated wrongly"
+    UNUSABLE = "at an unusable address"
+
+
+class Omission(NamedTuple):
+    kind: Omit
+    lender: str = ""
+    """A fallback copy is left out with its original, which is in this locale."""
+    fault: Fault | None = None
+    """This fails the locale, unless the config leaves the page out anyway."""
+
+    def __str__(self) -> str:
+        if self.lender:
+            return f"a fallback copy of a page that is {self.kind.value} in {self.lender}"
+        return self.kind.value
+
+
+class Extras(NamedTuple):
+    """These are the optional elements of a page's entry, which `plan.xml.optional` renders."""
+
+    lastmod: str = ""
+
+
+class Given(NamedTuple):
+    """Two columns say where some pages were given: in which rows of a table, or in which files."""
+
+    paths: Sequence[str]
+    places: Sequence[int] | Sequence[str]
+    table: str = ""
+    """These words go before a row's number, as in "routes.csv, line". Files have none."""
+
+
+@dataclass
+class Pages:
+    """These are one locale's pages. All but `paths` is sparse, and is looked up by path."""
+
+    paths: dict[str, str]
+    """Each key maps to a path. Pages that share a key are translations of each other."""
+    given: Sequence[Given] = ()
+    omissions: dict[str, Omission] = field(default_factory=dict)
+    extras: dict[str, Extras] = field(default_factory=dict)
+    digests: dict[str, str] = field(default_factory=dict)
+    """A digest is any text that changes when the page's content does."""
+    lenders: dict[str, str] = field(default_factory=dict)
+    """A fallback copy maps to the locale that it comes from."""
+    faults: list[Fault] = field(default_factory=list)
+
+    def merged(self, other: "Pages") -> "Pages":
+        """Return the pages of both. Where both have a path, what `other` says of it wins."""
+        theirs = set(other.paths.values())
+        return Pages(
+            {key: path for key, path in self.paths.items() if path not in theirs} | other.paths,
+            [*self.given, *other.given],
+            self.omissions | other.omissions,
+            self.extras | other.extras,
+            self.digests | other.digests,
+            self.lenders | other.lenders,
+            self.faults + other.faults,
+        )
+
+    def place(self, path: str) -> str:
+        table, place = self._places[path or "/"]
+        return f"{table} {place}" if table else str(place)
+
+    def find(self, locale: Locale, path: str) -> str:
+        """Return the path of the page that answers at `path`, since a file has many addresses."""
+        path = locale.local(path)
+        if self._by_file and "?" not in path and (path or "/") not in self._places:
+            for name in names_serving(file_name_of(locale.prefix + path)[1:]):
+                if (found := self._by_file.get(file_in(locale.folder, name))) is not None:
+                    return found
+        return path
+
+    @cached_property
+    def _places(self) -> dict[str, tuple[str, object]]:
+        return {
+            path or "/": (each.table, place)
+            for each in self.given
+            for path, place in zip(each.paths, each.places, strict=True)
+        }
+
+    @cached_property
+    def _by_file(self) -> dict[object, str]:
+        files = (each for each in self.given if not each.table)
+        return {file: p for each in files for p, file in zip(each.paths, each.places, strict=True)}
+
+
+Listings = dict[str, Pages]
+"""In a locale's listing, `paths` has the listed pages alone, and `omissions` has all the others."""

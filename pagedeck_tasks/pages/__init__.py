@@ -1,1 +1,0 @@
-"""Which pages each locale lists, and the links between them. Pure."""

@@ -1,0 +1,146 @@
+"""Two snapshots differ in pages and in settings. This finds how, as data and not yet as words."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal, NamedTuple
+
+from pagedeck_tasks.base.paths import stem
+from pagedeck_tasks.model.pages import Extras
+from pagedeck_tasks.plan.inputs import CohortFacts, Snapshot
+from pagedeck_tasks.plan.settings import RULES
+
+_Versions = dict[str, str]
+
+_SHARDING = ("build.sitemap.maxUrls", "build.sitemap.sections")
+_DATING = ("build.sitemap.lastmod", "build.sitemap.contentSelector")
+
+
+class PageChange(NamedTuple):
+    code: str
+    kind: Literal["added", "removed", "moved", "paired", "lastmod"]
+    path: str
+    old: str = ""
+    """For a move or a new date, this and `new` are the path or date before and after."""
+    new: str = ""
+
+
+class SettingChange(NamedTuple):
+    name: str
+    old: Any
+    new: Any
+
+
+class Changes:
+    """The difference is found once, and is then seen from each locale's side."""
+
+    def __init__(self, old: Snapshot, new: Snapshot) -> None:
+        self.old, self.new = old, new
+        self._old_sets = dict(_only_in(old.cohorts, new.cohorts))
+        self._new_sets = dict(_only_in(new.cohorts, old.cohorts))
+        self._old_keys = _keys_by_path(self._old_sets)
+        self._new_keys = _keys_by_path(self._new_sets)
+
+    def pages(self, code: str) -> list[PageChange]:
+        """Return what happened to a locale's pages, and to the versions that they link to."""
+        return [*self._own(code), *self._co_routed(code), *self._redated(code)]
+
+    def settings(self, code: str, resharded: bool) -> list[SettingChange]:
+        """Return the changed settings that show in a locale's files, or did before."""
+        reached = (*self.old.settings_reaching(code), *self.new.settings_reaching(code))
+        return self._changed(
+            {name for each in reached for name in each}.union(_SHARDING * resharded)
+        )
+
+    def settings_behind(self, pages: list[PageChange]) -> Iterator[SettingChange]:
+        """Yield the changed settings that can be why these very pages changed."""
+        if any(change.kind == "lastmod" for change in pages):
+            yield from self._changed(set(_DATING))
+        if not (pages := [change for change in pages if change.kind != "lastmod"]):
+            return
+        codes = {each for code in {change.code for change in pages} for each in self._chain(code)}
+        fallbacks = (f"locales.{code}.fallback" for code in codes)
+        yield from self._changed({"build.routes", "build.trailingSlash", *fallbacks})
+        for change in self._changed({"build.exclude"}):
+            from pagedeck_tasks.config.exclude import excluder
+
+            before, after = excluder(change.old), excluder(change.new)
+            if any(before(page.path) != after(page.path) for page in pages):
+                yield change
+        for name, *lists in self._changed(set(RULES)):
+            stems = {stem(page.path) for page in pages}
+            old, new = (
+                sorted(
+                    f"{path} in {code or 'all'}"
+                    for path, code in rules
+                    if stem(path) in stems and code in (None, *codes)
+                )
+                for rules in lists
+            )
+            if old != new:
+                yield SettingChange(name, old, new)
+
+    def _changed(self, names: set[str]) -> list[SettingChange]:
+        old, new = self.old.settings, self.new.settings
+        changed = (name for name in new if name in names and old.get(name, new[name]) != new[name])
+        return [SettingChange(name, old[name], new[name]) for name in changed]
+
+    def _chain(self, code: str | None) -> Iterator[str]:
+        while code:
+            yield code
+            code = self.new.settings.get(f"locales.{code}.fallback")
+
+    def _own(self, code: str) -> Iterator[PageChange]:
+        old, new = self._old_keys[code], self._new_keys[code]
+        gone = {key: path for path, key in old.items() if path not in new}
+        for path, key in new.items():
+            if path not in old:
+                yield self._change(code, gone.pop(key, None), path)
+        for path in gone.values():
+            yield self._change(code, path, None)
+
+    def _co_routed(self, code: str) -> Iterator[PageChange]:
+        old, new = self._old_keys[code], self._new_keys[code]
+        seen = set()
+        for path in old.keys() & new.keys():
+            before, after = self._old_sets[old[path]], self._new_sets[new[path]]
+            for other, _ in before.items() ^ after.items():
+                seen.add((other, before.get(other), after.get(other)))
+        return (self._change(*each) for each in seen)
+
+    def _redated(self, code: str) -> Iterator[PageChange]:
+        old, new = self.old.extras.get(code, {}), self.new.extras[code]
+        came_or_went = self._old_keys[code].keys() ^ self._new_keys[code].keys()
+        for path in {path for path, _ in old.items() ^ new.items()} - came_or_went:
+            before, after = old.get(path, Extras()), new.get(path, Extras())
+            yield PageChange(code, "lastmod", path, before.lastmod, after.lastmod)
+
+    def _change(self, code: str, was: str | None, now: str | None) -> PageChange:
+        if now in self._old_keys[code] or was in self._new_keys[code]:
+            return PageChange(code, "paired", now or was or "")
+        if was is None or now is None:
+            return PageChange(code, "added" if was is None else "removed", now or was or "")
+        return PageChange(code, "moved", now, was or "/", now or "/")
+
+
+def _only_in(one: list[CohortFacts], other: list[CohortFacts]) -> Iterator[tuple[str, _Versions]]:
+    """Yield the key and versions of each page that the other snapshot lacks in that very form."""
+    counterparts = {(cohort.codes, cohort.width): cohort for cohort in other}
+    for codes, width, keys, lines in one:
+        *_, their_keys, their_lines = counterparts.get((codes, width), CohortFacts((), 0, None, []))
+        pairs: Iterable[tuple[str, str]]
+        if keys is None and their_keys is None:
+            pairs = [(line, line) for line in set(lines).difference(their_lines)]
+        else:
+            theirs = zip(their_keys or their_lines, their_lines, strict=True)
+            pairs = set(zip(keys or lines, lines, strict=True)).difference(theirs)
+        for key, line in pairs:
+            paths = [line] * len(codes) if width == 1 else line.split("\t")
+            yield key, dict(zip(codes, paths, strict=True))
+
+
+def _keys_by_path(sets: dict[str, _Versions]) -> dict[str, dict[str, str]]:
+    keys: dict[str, dict[str, str]] = defaultdict(dict)
+    for key, versions in sets.items():
+        for code, path in versions.items():
+            keys[code][path] = key
+    return keys

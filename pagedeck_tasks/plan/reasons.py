@@ -1,0 +1,52 @@
+"""Changes are put into words here, and nowhere else."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+
+from pagedeck_tasks.base.faults import Reason, count, few
+from pagedeck_tasks.model.pages import Listings
+from pagedeck_tasks.plan.changes import Changes, PageChange, SettingChange
+
+_VERBS = {"paired": "paired differently", "lastmod": "with another lastmod"}
+
+
+def reasons_for(changes: Changes, code: str, listings: Listings, resharded: bool) -> list[Reason]:
+    pages = changes.pages(code)
+    return [
+        *map(_setting_reason, changes.settings(code, resharded)),
+        *_page_reasons(code, pages, listings),
+        *map(_setting_reason, changes.settings_behind(pages)),
+    ]
+
+
+def _page_reasons(code: str, pages: list[PageChange], listings: Listings) -> Iterator[Reason]:
+    """Group the pages by locale and kind. What happened in the locale itself comes first."""
+    groups = defaultdict(set)
+    for page in pages:
+        groups[page.code != code, page.code, page.kind].add(_page_text(page, listings))
+    for (_, where, kind), texts in sorted(groups.items()):
+        headline = f"{count(len(texts), 'page')} {_VERBS.get(kind, kind)} in {where}"
+        yield Reason(headline, few(sorted(texts)))
+
+
+def _page_text(page: PageChange, listings: Listings) -> str:
+    path = page.path or "/"
+    match page.kind:
+        case "moved":
+            return f"{page.old} -> {page.new}"
+        case "lastmod":
+            return f"{path} ({page.old or 'none'} -> {page.new or 'none'})"
+        case "removed" if page.code in listings and page.path in listings[page.code].omissions:
+            return f"{path} (now {listings[page.code].omissions[page.path]})"
+    return path
+
+
+def _setting_reason(change: SettingChange) -> Reason:
+    name, old, new = change
+    if isinstance(new, list):
+        sides = {"added": set(new) - set(old), "removed": set(old) - set(new)}
+        told = [f"{what} {few(sorted(items))}" for what, items in sides.items() if items]
+        return Reason(f"{name} changed", "; ".join(told) or "its order")
+    was, now = ("unset" if value is None else json.dumps(value) for value in (old, new))
+    return Reason(f"{name} changed from {was} to {now}")

@@ -1,0 +1,115 @@
+"""A shard is one file. This decides which entries it holds, and renders them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import repeat
+
+from pagedeck_tasks.base import limits
+from pagedeck_tasks.config.model import Config, Locale, Sitemap
+from pagedeck_tasks.config.names import file_name
+from pagedeck_tasks.model.pages import Extras, Pages
+from pagedeck_tasks.plan import xml
+from pagedeck_tasks.plan.cohorts import Cohort
+
+
+@dataclass
+class Shard:
+    """A shard has all it takes to write one file. A locale within the caps has a single shard."""
+
+    name: str
+    locale: Locale
+    cohorts: list[Cohort]
+    optional: dict[str, str]
+    """A path maps to its optional elements, from which size, signature and bytes all come."""
+
+    @cached_property
+    def entries(self) -> int:
+        return sum(len(cohort.keys) for cohort in self.cohorts)
+
+    @cached_property
+    def size(self) -> int:
+        """Compute the uncompressed size in bytes, without rendering."""
+        frame = xml.URL_START + xml.escape(self.locale.base_url) + xml.LOC_END + xml.URL_END
+        size = len(xml.urlset_start(self.name) + xml.URLSET_END) + self.entries * len(frame)
+        for cohort in self.cohorts:
+            size += cohort.link_bytes + cohort.column_bytes[cohort.column_of(self.locale.code)]
+        return size + len("".join(self.optional.values()).encode())
+
+
+def shards_by_locale(
+    config: Config, cohorts: list[Cohort], listings: dict[str, Pages]
+) -> dict[str, list[Shard]]:
+    assert config.sitemap, "there are no shards without [build.sitemap]"
+    own = _regroup([dict.fromkeys(cohort.codes, cohort) for cohort in cohorts])
+    return {
+        code: _shards(config.sitemap, locale, own.get(code, []), listings[code].extras)
+        for code, locale in config.locales.items()
+    }
+
+
+def _shards(
+    sitemap: Sitemap, locale: Locale, cohorts: list[Cohort], extras: dict[str, Extras]
+) -> list[Shard]:
+    """Plan a locale's files. An over-full one is split 16 ways by its keys' digests, and so on.
+
+    That depends on no history, and a page stays in its shard whatever happens to the others.
+    """
+    rendered = {path: xml.optional(each) for path, each in extras.items()}
+
+    def fill(section: str, digits: str, cohorts: list[Cohort]) -> Iterator[Shard]:
+        paths = (path for cohort in cohorts for path in cohort.paths(locale.code)) if extras else ()
+        optional = {path: rendered[path] for path in paths if path in rendered}
+        shard = Shard(file_name(sitemap, locale.code, section, digits), locale, cohorts, optional)
+        if shard.entries <= sitemap.max_urls and shard.size <= limits.FILE_BYTES:
+            yield shard
+            return
+        for digit, parts in _regroup([cohort.by_digit(len(digits)) for cohort in cohorts]).items():
+            yield from fill(section, digits + digit, parts)
+
+    sections = {"": cohorts}
+    if sitemap.sections:
+        splits = [cohort.by_section(locale.code, sitemap.sections) for cohort in cohorts]
+        sections = {"": [], **_regroup(splits)}
+    shards = [shard for name, parts in sections.items() for shard in fill(name, "", parts)]
+    return sorted(shards, key=lambda shard: shard.name)
+
+
+def _regroup(splits: list[dict[str, Cohort]]) -> dict[str, list[Cohort]]:
+    groups = defaultdict(list)
+    for split in splits:
+        for label, cohort in split.items():
+            groups[label].append(cohort)
+    return groups
+
+
+_ENTRIES_PER_CHUNK = 256  # A chunk this small is hashed and written from the processor's cache.
+
+
+def render(shard: Shard) -> Iterator[bytes]:
+    entries: dict[str, str] = {}
+    for cohort in shard.cohorts:
+        entries.update(_entries(shard, cohort))
+    ordered = [entries[path] for path in sorted(entries)]
+    yield xml.urlset_start(shard.name).encode()
+    for start in range(0, len(ordered), _ENTRIES_PER_CHUNK):
+        yield "".join(ordered[start : start + _ENTRIES_PER_CHUNK]).encode()
+    yield xml.URLSET_END.encode()
+
+
+def _entries(shard: Shard, cohort: Cohort) -> Iterator[tuple[str, str]]:
+    """Pair paths with entries. Fixed text and columns are zipped, so no Python runs per entry."""
+    columns = cohort.escaped
+    own = columns[cohort.column_of(shard.locale.code)]
+    pieces: list[Iterable[str]] = [repeat(xml.URL_START + xml.escape(shard.locale.base_url)), own]
+    closing = xml.LOC_END
+    if shard.optional:
+        paths = cohort.paths(shard.locale.code)
+        pieces += [repeat(closing), map(shard.optional.get, paths, repeat(""))]
+        closing = ""
+    for start, at in cohort.links:
+        pieces += [repeat(closing + start), columns[at]]
+        closing = xml.LINK_END
+    pieces.append(repeat(closing + xml.URL_END))
+    return zip(own, map("".join, zip(*pieces, strict=False)), strict=True)

@@ -1,0 +1,191 @@
+"""Requests go to one host. They are bounded, and are tried again where that may help."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from tempfile import SpooledTemporaryFile
+from threading import Timer
+from typing import IO
+
+import httpx
+
+from pagedeck_tasks.base import limits
+from pagedeck_tasks.base.urls import resolve
+from pagedeck_tasks.read.budget import Budget, Spent
+from pagedeck_tasks.read.crawl import Body, Opener
+from pagedeck_tasks.read.options import Options
+from pagedeck_tasks.read.parser import GZIP_ERRORS, Problem, Unreadable, unpacked
+from pagedeck_tasks.read.robots import READ_BYTES
+from pagedeck_tasks.version import __version__
+
+_WORTH_A_RETRY = (408, 429, 500, 502, 503, 504)
+_FIRST_PAUSE = 0.25
+_MOST_REDIRECTS = 5
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+@dataclass
+class Answer:
+    url: str
+    status: int = 0
+    trouble: str = ""
+    headers: httpx.Headers = field(default_factory=httpx.Headers)
+    canonical: str = ""
+    body: IO[bytes] = field(default_factory=lambda: SpooledTemporaryFile(limits.MIB))  # noqa: SIM115
+    """The body is as it came, so perhaps in gzip, and at most one byte longer than was asked."""
+    retried: str = ""
+    """This says what went wrong on the try before."""
+    redirected_to: str = ""
+
+    @property
+    def problem(self) -> str:
+        return self.trouble or ("" if self.status == 200 else f"status {self.status}")
+
+    @contextmanager
+    def opened(self) -> Iterator[Body]:
+        with self.body:
+            if self.redirected_to and self.status != 200:
+                raise Unreadable(Problem.REDIRECT, f"to {self.redirected_to}, which was not read")
+            if self.status in (404, 410):
+                raise Unreadable(Problem.MISSING, self.problem)
+            if self.problem:
+                cut = self.status == 200 and self.trouble != "timed out"
+                raise Unreadable(Problem.CUT_SHORT if cut else Problem.UNREADABLE, self.problem)
+            yield Body(self.body, self.redirected_to, self.retried)
+
+
+class Server:
+    def __init__(self, options: Options, budget: Budget) -> None:
+        self.base_url = options.origin
+        self._options = options
+        self._budget = budget
+        self._site = httpx.URL(options.origin)
+        self._server = options.via or options.origin
+        self._http = httpx.Client(
+            headers={
+                "Host": self._site.netloc.decode(),
+                "User-Agent": f"pagedeck-tasks/{__version__}",
+                # gzip is the one encoding that we can unpack within a cap.
+                "Accept-Encoding": "gzip",
+            },
+            # A proxy from the environment cannot reach a preview server on this machine.
+            trust_env=not options.via and self._site.host not in _LOOPBACK,
+        )
+        self._pool = ThreadPoolExecutor(options.concurrency)
+        # Time-outs count from the last byte, so a server that drips would outlast them.
+        self._alarm = Timer(options.max_seconds, self._http.close)
+        self._alarm.start()
+
+    def close(self) -> None:
+        self._alarm.cancel()
+        self._budget.end()
+        self._http.close()
+        self._pool.shutdown(cancel_futures=True)
+
+    def open_all(self, urls: list[str]) -> Iterator[Opener]:
+        return (answer.opened for answer in self.get_all(urls, limits.FILE_BYTES, follow=True))
+
+    def name_of(self, url: str) -> str:
+        return url
+
+    def robots(self) -> bytes | None:
+        """Return robots.txt, or None if the budget is spent. This may raise `Unreadable`."""
+        for answer in self.get_all([f"{self.base_url}/robots.txt"], READ_BYTES, follow=True):
+            # A crawler takes a refusal for "no rules", and a server in trouble for "keep out".
+            if 400 <= answer.status < 500 and answer.status != 429:
+                return b""
+            try:
+                with answer.opened() as body:
+                    return unpacked(body.stream)[-1].read(READ_BYTES)
+            except GZIP_ERRORS as error:
+                raise Unreadable(Problem.UNREADABLE, f"gzip: {error}") from None
+        return None
+
+    def get_all(self, urls: Iterable[str], most: int, follow: bool) -> Iterator[Answer]:
+        """Yield answers in order, fetched a few ahead. They end early if the budget does."""
+        get: Callable[[str, int], Answer] = self._following if follow else self._retrying
+        pending: deque[Future[Answer]] = deque()
+        with suppress(Spent):
+            for url in urls:
+                pending.append(self._pool.submit(get, url, most))
+                if len(pending) > self._options.concurrency:
+                    yield self._next(pending)
+            while pending:
+                yield self._next(pending)
+
+    def _next(self, pending: deque[Future[Answer]]) -> Answer:
+        self._budget.remaining()
+        return pending.popleft().result()
+
+    def _following(self, url: str, most: int) -> Answer:
+        """Follow redirects for as long as they stay on the host."""
+        answer = self._retrying(url, most)
+        for _ in range(_MOST_REDIRECTS):
+            target = answer.redirected_to
+            if answer.status == 200 or not target.startswith(f"{self.base_url}/"):
+                break
+            answer = self._retrying(target, most)
+            answer.url, answer.redirected_to = url, answer.redirected_to or target
+        return answer
+
+    def _retrying(self, url: str, most: int) -> Answer:
+        answer = self._get(url, most)
+        for attempt in range(self._options.retries + 1):
+            if not answer.trouble and answer.status not in _WORTH_A_RETRY:
+                break
+            pause = _retry_after(answer.headers.get("Retry-After", ""))
+            self._budget.hold_back(pause, f"{url} gave {answer.problem}")
+            if attempt < self._options.retries:
+                self._budget.wait(_FIRST_PAUSE * 2**attempt)
+                answer.body.close()
+                earlier, answer = answer.problem, self._get(url, most)
+                answer.retried = earlier
+        return answer
+
+    def _get(self, url: str, most: int) -> Answer:
+        if not url.startswith(f"{self.base_url}/"):
+            raise AssertionError(f"{url} is not on the audited host")
+        self._budget.take_request()
+        answer = Answer(url)
+        try:
+            with self._http.stream(
+                "GET",
+                self._server + url.removeprefix(self.base_url),
+                timeout=min(self._options.timeout, self._budget.remaining()),
+                extensions={"sni_hostname": self._site.host},
+            ) as response:
+                self._receive(response, answer, most)
+        except (httpx.HTTPError, httpx.InvalidURL, RuntimeError, OSError) as error:
+            # If the time has run out, that is the cause and the server is not at fault.
+            self._budget.remaining()
+            stalled = isinstance(error, httpx.TimeoutException)
+            answer.trouble = "timed out" if stalled else str(error) or type(error).__name__
+        answer.body.seek(0)
+        return answer
+
+    def _receive(self, response: httpx.Response, answer: Answer, most: int) -> None:
+        answer.status, answer.headers = response.status_code, response.headers
+        answer.canonical = response.links.get("canonical", {}).get("url", "")
+        if response.has_redirect_location:
+            location = response.headers["Location"]
+            answer.redirected_to = resolve(location, answer.url) or repr(location)
+        for chunk in response.iter_raw() if response.status_code == 200 else ():
+            self._budget.remaining()
+            answer.body.write(chunk[: most + 1 - answer.body.tell()])
+            if answer.body.tell() > most:
+                break
+
+
+def _retry_after(header: str) -> float:
+    """Return the pause in seconds, from either form of the header."""
+    if header.strip().isdecimal():
+        return float(header)
+    try:
+        moment = parsedate_to_datetime(header)
+    except (ValueError, OverflowError):
+        return 0
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)).total_seconds()

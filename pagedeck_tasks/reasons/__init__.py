@@ -1,1 +1,0 @@
-"""Whether a locale's bytes would change, and why, in plain words. Pure."""

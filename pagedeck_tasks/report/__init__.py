@@ -1,1 +1,0 @@
-"""`doit report`: `gather` the facts, and set them in one `page`."""

@@ -1,0 +1,78 @@
+"""The HTML files of each locale become its pages."""
+
+from datetime import datetime
+
+from pagedeck_tasks.base.dates import normalize_date
+from pagedeck_tasks.base.faults import BadValue, Fault, count, shown
+from pagedeck_tasks.base.urls import split_url
+from pagedeck_tasks.config.model import Locale
+from pagedeck_tasks.model.pages import Extras, Given, Omission, Omit, Pages
+from pagedeck_tasks.sources.html.pairing import translation_keys
+from pagedeck_tasks.sources.html.site import HtmlFile, HtmlSite
+
+# Go's templates print this for a page that has no date.
+_NO_DATE = "0001-01-01"
+
+
+def pages_of(site: HtmlSite, now: datetime, declared: bool) -> dict[str, Pages]:
+    files: dict[str, list[HtmlFile]] = {code: [] for code in site.config.locales}
+    for built in site.files:
+        if built.locale:
+            files[built.locale.code].append(built)
+    pages = {built: code for code, each in files.items() for built in each if not built.omit}
+    keys = translation_keys(site, pages)
+    return {
+        code: _pages(site, locale, files[code], keys, now if declared else None)
+        for code, locale in site.config.locales.items()
+    }
+
+
+def _pages(
+    site: HtmlSite,
+    locale: Locale,
+    files: list[HtmlFile],
+    keys: dict[HtmlFile, str],
+    now: datetime | None,
+) -> Pages:
+    # Where two files claim one path, the one that is a page comes last and wins.
+    ordered = sorted(files, key=lambda built: not built.omit)
+    given = Given([built.path for built in ordered], [built.file for built in ordered])
+    pages = Pages({}, [given], faults=_all_lead_away(site, locale, files))
+    for path, built in dict(zip(given.paths, ordered, strict=True)).items():
+        pages.paths[keys.get(built) or f"!{built.file}"] = path
+        if built.omit:
+            pages.omissions[path] = Omission(built.omit)
+            continue
+        if built.tags.digest:
+            pages.digests[path] = built.tags.digest
+        if now and (date := built.tags.modified.strip()) and not date.startswith(_NO_DATE):
+            try:
+                pages.extras[path] = Extras(normalize_date(date, now))
+            except BadValue as bad:
+                problem, remedy = bad.args
+                fault = Fault(built.file, f"date {shown(date)} {problem}", remedy)
+                pages.omissions[path] = Omission(Omit.MISDATED, fault=fault)
+    return pages
+
+
+def _all_lead_away(site: HtmlSite, locale: Locale, files: list[HtmlFile]) -> list[Fault]:
+    copies = [built for built in files if built.omit is Omit.COPY]
+    if not copies or any(not built.omit for built in files):
+        return []
+    first = copies[0]
+    canonical = first.resolve(first.tags.canonical) or ""
+    origin, _ = split_url(canonical) or ("", "")
+    if site.locate(canonical):
+        remedy = "They are all copies of other pages: mend the canonicals, or drop the locale."
+    elif origin == first.tree.origin:
+        remedy = "Likely `build.base` or the locale's `prefix` is not what the site was built for."
+    else:
+        remedy = (
+            f"Likely the site was built for {origin}: set `build.origin` (or a `domain`) "
+            "and `build.base` to match, or build it for this address."
+        )
+    problem = (
+        f"canonicals lead away from every page of {locale.code} ({count(len(copies), 'file')}); "
+        f"this one is at {first.url} and names {canonical}"
+    )
+    return [Fault(first.file, problem, remedy)]

@@ -1,0 +1,120 @@
+"""A table's rows become each locale's pages. A row that cannot be used becomes a fault."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from itertools import compress
+
+from pagedeck_tasks.base.faults import SHOWN, Fault, shown
+from pagedeck_tasks.config.model import Config, Locale
+from pagedeck_tasks.model.pages import Extras, Given, Omission, Omit, Pages
+from pagedeck_tasks.sources.table.cells import Meanings, column_meanings
+from pagedeck_tasks.sources.table.rows import BAD, Rows
+
+
+def pages_of(config: Config, rows: Rows, now: datetime, declared: bool) -> dict[str, Pages]:
+    """This empties `rows`. The `lastmod` column is read only if `declared` dates are asked for."""
+    meanings = column_meanings(config, now)
+    if not declared:
+        del meanings["lastmod"]
+    return {code: _Sheet(rows, each, meanings).pages() for code, each in config.locales.items()}
+
+
+class _Sheet:
+    def __init__(self, rows: Rows, locale: Locale, meanings: dict[str, Meanings]) -> None:
+        self.rows = rows
+        self.locale = locale
+        raw, numbers, self.faults = rows.by_locale[locale.code]
+        self.numbers: Sequence[int] = numbers
+        self.columns: dict[str, list[str]] = {}
+        bad: set[int] = set()
+        for name, meaning in meanings.items():
+            cells = raw[name].cells()
+            if name == "path" or any(cells):
+                bad.update(self._understand(name, cells, meaning))
+        raw.clear()
+        self._drop(bad)
+
+    def pages(self) -> Pages:
+        if keys := self.columns.get("key"):
+            pairs = zip(keys, self.columns["path"], strict=True)
+            self.columns["key"] = [key or path for key, path in pairs]
+        self._refuse_own_prefix()
+        paths = self._by_key()
+        if len(paths) < len(self.numbers) or (keys and len(set(paths.values())) < len(paths)):
+            self._settle_repeats()
+            paths = self._by_key()
+        dates = self._by_path("lastmod")
+        extras = {date: Extras(date) for date in set(dates.values())}
+        return Pages(
+            paths,
+            [Given(self.columns["path"], self.numbers, f"{self.rows.source}, {self.rows.unit}")],
+            omissions=dict.fromkeys(self._by_path("noindex"), Omission(Omit.NOINDEX)),
+            extras={path: extras[date] for path, date in dates.items()},
+            digests=self._by_path("digest"),
+            faults=self.faults,
+        )
+
+    def _understand(self, name: str, cells: list[str], meanings: Meanings) -> list[int]:
+        """Add a column, and give the rows whose cell in it is bad."""
+        column = self.columns[name] = meanings.of(cells)
+        bad = [at for at, each in enumerate(column) if each == BAD] if meanings.objections else []
+        for at in bad[:SHOWN]:
+            problem, remedy = meanings.objections[cells[at]]
+            self._refuse(at, f"{name} {shown(cells[at].removeprefix(BAD))} {problem}", remedy)
+        if len(bad) > SHOWN:
+            self.faults[-1] = self.faults[-1]._replace(more=len(bad) - SHOWN)
+        return bad
+
+    def _refuse_own_prefix(self) -> None:
+        prefix, paths = self.locale.prefix, self.columns["path"]
+        if prefix and paths and all(f"{path}/".startswith(f"{prefix}/") for path in paths):
+            problem = f"every path of {self.locale.code} starts with its own prefix"
+            remedy = f"Export paths without {prefix!r}, which is added to each URL."
+            self._refuse(0, f"{problem}, as {shown(paths[0])} does", remedy)
+            self._drop(range(len(paths)))
+
+    def _settle_repeats(self) -> None:
+        """Keep one of rows that are the same, and none of rows that contradict each other."""
+        first: dict[tuple[str, ...], int] = {}
+        for at, row in enumerate(zip(*self.columns.values(), strict=True)):
+            first.setdefault(row, at)
+        kept = set(first.values())
+        for name in ("path", "key"):
+            seen: dict[str, int] = {}
+            for at in first.values() if name in self.columns else ():
+                other = seen.setdefault(self.columns[name][at], at)
+                if other != at:
+                    if at in kept:
+                        self._refuse_contradiction(name, at, other)
+                    kept -= {at, other}
+        self._drop({at for at in range(len(self.numbers)) if at not in kept})
+
+    def _refuse_contradiction(self, same: str, at: int, other: int) -> None:
+        differing = next(name for name, cells in self.columns.items() if cells[at] != cells[other])
+        problem = (
+            f"contradicts {self.rows.unit} {self.numbers[other]}: "
+            f"both have the {same} {shown(self.columns[same][at])}, with another {differing}"
+        )
+        self._refuse(at, problem, "Remove one of the two; until then neither counts.")
+
+    def _refuse(self, at: int, problem: str, remedy: str) -> None:
+        self.faults.append(Fault(self.rows.place(self.numbers[at]), problem, remedy))
+
+    def _drop(self, positions: Collection[int]) -> None:
+        if positions:
+            keep = [at not in positions for at in range(len(self.numbers))]
+            self.numbers = list(compress(self.numbers, keep))
+            self.columns = {name: list(compress(each, keep)) for name, each in self.columns.items()}
+
+    def _paths(self) -> list[str]:
+        paths = self.columns["path"]
+        if self.locale.home == "/" or "/" not in paths:
+            return paths
+        return list(map(self.locale.local, paths))
+
+    def _by_key(self) -> dict[str, str]:
+        return dict(zip(self.columns.get("key", self.columns["path"]), self._paths(), strict=True))
+
+    def _by_path(self, name: str) -> dict[str, str]:
+        column = self.columns.get(name)
+        return dict(compress(zip(self._paths(), column, strict=True), column)) if column else {}

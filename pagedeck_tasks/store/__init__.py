@@ -1,1 +1,0 @@
-"""The disk, used with care: atomic files, digests, locks and the cache in `.pagedeck/`."""

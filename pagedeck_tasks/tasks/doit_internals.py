@@ -1,0 +1,250 @@
+"""Everything that the rules need of doit, and that doit does not promise, is in this module.
+
+doit is pinned to one minor release for its sake. `tests/test_doit_internals.py` has a test for
+each section below.
+"""
+
+import json
+import os
+import pprint
+import sqlite3
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from glob import escape, glob
+from typing import Any, ClassVar
+
+from doit import cmd_base
+from doit.action import PythonAction
+from doit.cmd_dumpdb import DumpDB
+from doit.cmd_resetdep import ResetDep
+from doit.dependency import Dependency, SqliteDB, UptodateCalculator
+from doit.exceptions import InvalidCommand, InvalidDodoFile
+from doit.loader import generate_tasks, get_module
+from doit.task import Task
+
+from pagedeck_tasks.base.faults import Refusal, refusing
+from pagedeck_tasks.base.state import FOLDER, State, run_lock
+
+__all__ = ["Task", "generate_tasks", "get_module"]
+
+DATABASE = f"{FOLDER}/doit.sqlite3"
+
+
+# Selection. doit tells no task what else was asked for, and yet `check` must follow `sitemap`
+# only when both were. A task is given its `options` when it is selected, and has none until then.
+
+
+class Status(UptodateCalculator):  # type: ignore[misc]
+    """This `uptodate` entry calls `look(task, all_tasks)`, which returns why the task must run."""
+
+    def __init__(self, look: Callable[[Task, dict[str, Task]], str]) -> None:
+        super().__init__()
+        self._look = look
+        self._reason = ""
+
+    def __call__(self, task: Task, values: object) -> bool:
+        self._reason = self._look(task, self.tasks_dict)
+        return not self._reason
+
+    def __repr__(self) -> str:
+        return self._reason
+
+
+def is_ours(task: Task) -> bool:
+    return any(isinstance(check, Status) for check, *_ in task.uptodate)
+
+
+def selected(tasks: dict[str, Task]) -> set[str]:
+    """Return the tasks that this command is to run. There are none under `doit info`."""
+    return with_needs(tasks, [name for name, task in tasks.items() if task.options is not None])
+
+
+def with_needs(tasks: dict[str, Task], names: Iterable[str]) -> set[str]:
+    pending, found = list(names), set()
+    while pending:
+        if (name := pending.pop()) not in found and name in tasks:
+            found.add(name)
+            pending += [*tasks[name].task_dep, *tasks[name].setup_tasks]
+    return found
+
+
+# Order. A failed `task_dep` stops its dependant, but a failed `setup` task does not. `setup` is
+# read after the status check, and `task_dep` after the tasks are selected.
+
+
+def run_after(task: Task, names: Iterable[str]) -> None:
+    """Called in a status check, this makes the task wait for others, whether or not they fail."""
+    task.setup_tasks += names
+
+
+class Prerequisite(Task):  # type: ignore[misc]
+    """When this task is selected, and only then, it becomes a `task_dep` of the waiting ones."""
+
+    def __init__(self, waiting: list[Task], basename: str, **attributes: Any) -> None:
+        super().__init__(basename, **attributes)
+        self._needs = [task.task_dep for task in waiting]
+
+    def init_options(self, args: Any = None) -> Any:
+        for needs in self._needs if args is not None and self.options is None else ():
+            needs.append(self.name)
+        return super().init_options(args)
+
+
+# Workers. Under `-n`, the status check runs in the main process and the action in another. A
+# task's attributes travel there and back, and its `value_savers` run in the main process.
+
+
+def attach(task: Task, value: object) -> None:
+    task.attachment = value
+
+
+def attached(task: Task) -> Any:
+    return getattr(task, "attachment", None)
+
+
+def on_success(task: Task, callback: Callable[[], object]) -> None:
+    task.value_savers.append(lambda: (callback(), {})[1])
+
+
+# Explanations. `doit info` prints a task's `meta` by its `repr`, and `doit clean` prints an action
+# by its `str`. `info` and `title` come after the status check, which sets `dep_changed`.
+
+
+class Explanation:
+    """As a task's `meta`, this is worded only when it is printed, once doit has decided."""
+
+    def __init__(self, words: Callable[[], str]) -> None:
+        self._words = words
+
+    def __repr__(self) -> str:
+        return self._words()
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return str, ()
+
+
+def changed_dependencies(task: Task) -> list[str]:
+    return list(task.dep_changed or ())
+
+
+class CleanAction(PythonAction):  # type: ignore[misc]
+    def __str__(self) -> str:
+        return "remove what bears its mark"
+
+
+# The database. It is a cache, so damage, a full disk or another run must not end in a traceback.
+# doit has no hook between reading its options and opening the file, so we replace the class that
+# does so. The sqlite backend keeps its connection in `_conn`, and its rows in the table `doit`.
+
+
+def take_over_database(state: State) -> None:
+    _Database.state = state
+    cmd_base.Dependency = _Database
+    ResetDep._execute = _reset_dep
+
+
+class _Database(Dependency):  # type: ignore[misc]
+    state: ClassVar[State]
+
+    def __init__(self, backend: type, file: str, **options: Any) -> None:
+        if file == DATABASE and backend is not SqliteDB:
+            # Backends cannot read each other's files, and each fails in its own way on damage.
+            file = self.state.path(f"doit.{backend.__name__.lower()}")
+            try:
+                backend(file, options["codec_cls"]()).dump()
+            except Exception:
+                for damaged in glob(f"{escape(file)}*"):
+                    os.unlink(damaged)
+        elif file == DATABASE:
+            file = self.state.path("doit.sqlite3")
+            try:
+                with refusing("written", FOLDER):
+                    _repair(self.state, file)
+            except Refusal as refusal:
+                raise InvalidDodoFile(str(refusal)) from None
+        super().__init__(backend, file, **options)
+        if backend is SqliteDB:
+            self.backend._conn.execute("pragma busy_timeout = 60000")
+            self.remove = _tolerant(self._remove_now)
+            self.close = _tolerant(super().close)
+
+    def _remove_now(self, task: str) -> None:
+        """doit commits only when the run ends, and the file would stay locked until then."""
+        self.backend.remove(task)
+        self.backend._conn.commit()
+
+
+def _tolerant(write: Callable[..., None]) -> Callable[..., None]:
+    def attempt(*args: Any) -> None:
+        try:
+            write(*args)
+        except sqlite3.OperationalError as error:
+            print(f"{DATABASE}: cannot be written: {error}. Tasks may run again.", file=sys.stderr)
+
+    return attempt
+
+
+def _repair(state: State, file: str) -> None:
+    if _rows(file) is None:
+        with run_lock(state):
+            if _rows(file) is None:
+                state.forget("doit.sqlite3-journal")
+                state.forget("doit.sqlite3")
+                _rows(file)
+
+
+def _rows(file: str) -> dict[str, Any] | None:
+    """Return what the database holds, or None if it is damaged. A missing one is created."""
+    try:
+        with closing(sqlite3.connect(file, timeout=60)) as database:
+            # Making doit's table here turns a full disk into our message.
+            columns = "task_id text not null primary key, task_data json"
+            database.execute(f"create table if not exists doit ({columns})")
+            if database.execute("pragma integrity_check").fetchall() != [("ok",)]:
+                return None
+            found = database.execute("select task_id, task_data from doit")
+            rows = {task: json.loads(data) for task, data in found}
+            return (
+                rows if all(type(r.get("_values_:", {})) is dict for r in rows.values()) else None
+            )
+    except (ValueError, TypeError, AttributeError):
+        return None
+    except sqlite3.DatabaseError as error:
+        name = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_")
+        # A damaged header can also say "read-only", of a file that is not.
+        is_read_only = name.startswith("READONLY") and not os.access(file, os.W_OK)
+        if is_read_only or name.startswith(("BUSY", "FULL", "CANTOPEN", "IOERR", "PERM")):
+            raise OSError(str(error)) from None
+        return None
+
+
+# Commands. `reset-dep` looks for our dependencies on disk, where they are not. `dumpdb` reads
+# dbm alone and loads no dodo.py, so an entry point replaces it; elsewhere it does as doit's does.
+
+_usual_reset_dep = ResetDep._execute
+
+
+def _reset_dep(self: Any, pos_args: list[str] | None = None) -> Any:
+    ours = {task.name for task in self.task_list if is_ours(task)} | {"sitemap"}
+    if ours.intersection(pos_args or ()):
+        raise InvalidCommand(
+            "The sitemap tasks need no reset-dep: `doit sitemap` keeps each file that is right."
+        )
+    self.task_list = [task for task in self.task_list if task.name not in ours]
+    return _usual_reset_dep(self, pos_args)
+
+
+class DumpDatabase(DumpDB):  # type: ignore[misc]
+    name = "dumpdb"
+
+    def execute(self, opt_values: dict[str, Any], pos_args: list[str]) -> Any:
+        file = opt_values["dep_file"]
+        is_default = file == ".doit.db" and not glob(f"{file}*") and os.path.isdir(FOLDER)
+        if not (is_default or file.endswith("doit.sqlite3")):
+            return super().execute(opt_values, pos_args)
+        if not os.path.isfile(file := DATABASE if is_default else file):
+            raise InvalidCommand(f"There is no {file}. Name a dbm database with --db-file.")
+        for task, values in sorted((_rows(file) or {}).items()):
+            print(f"{task} -> {pprint.pformat(values, indent=4, width=100)}")
+        return None

@@ -1,0 +1,35 @@
+"""Runs in one project take turns."""
+
+from functools import partial
+
+from doit.exceptions import InvalidTask
+
+from pagedeck_tasks.base.faults import Refusal, refusing
+from pagedeck_tasks.base.state import FOLDER, State, run_lock
+from pagedeck_tasks.tasks.doit_internals import Task, is_ours, on_success, with_needs
+
+
+def lock_for_run(state: State, tasks: dict[str, Task], selected: set[str]) -> object:
+    """Take the run lock, and return it. It is held for as long as the caller keeps it."""
+    try:
+        with refusing("locked", FOLDER):
+            lock = run_lock(state)
+            if selected:
+                state.tidy()
+    except Refusal as refusal:
+        raise InvalidTask(str(refusal)) from None
+
+    def finish(name: str) -> None:
+        if unfinished == {name}:
+            lock.release()
+        unfinished.discard(name)
+
+    # A task of the user's that follows ours may serve for hours, or call doit again, so the lock
+    # is then released as soon as ours have succeeded.
+    ours = {name for name in selected if is_ours(tasks[name])}
+    if selected - with_needs(tasks, ours) - {"sitemap"}:
+        # Wait for index tasks only: doit reports no end for a locale task that it skips.
+        unfinished = ours - {name for each in ours for name in tasks[each].setup_tasks}
+        for name in unfinished:
+            on_success(tasks[name], partial(finish, name))
+    return lock

@@ -1,1 +1,0 @@
-"""What is really deployed, read over HTTP as a crawler reads it."""
