@@ -5,7 +5,6 @@ from pathlib import Path
 
 from pagedeck_tasks.base.faults import BadValue, Fault, Refusal, nearest, shown
 from pagedeck_tasks.base.paths import normalize_path
-from pagedeck_tasks.base.state import State
 from pagedeck_tasks.config.load import load_config
 from pagedeck_tasks.config.model import fold
 from pagedeck_tasks.model.links import Links
@@ -26,11 +25,11 @@ class Site:
         `ValueError` with the report; a row with a fault is no page, as in the sitemaps.
         """
         root = _root_of(Path(config))
-        loaded = load_config(config, root, has_function=routes is not None)
+        loaded, state = load_config(config, root, has_function=routes is not None)
         if not loaded.origin:
             place = f"{loaded.file}, build.origin"
             raise Refusal(Fault(place, "is missing", "Links are full URLs, so they need one."))
-        project = Project(loaded, State(root, read_only=True), routes, parallel=False)
+        project = Project(loaded, state._replace(read_only=True), routes, parallel=False)
         return cls(Lookup(loaded, project.source.read(declared=False)))
 
     def links(self, locale: str, path: str) -> Links:

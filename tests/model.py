@@ -1,11 +1,13 @@
 """The product again, as simply as can be and with none of its code: what should be on disk."""
 
 from dataclasses import dataclass, field
+from itertools import count
 from urllib.parse import quote
 from xml.sax.saxutils import escape
 
 from blake3 import blake3
 
+SERIAL = count()
 SITEMAPS = 'xmlns="http://www.sitemaps.org/schemas/sitemap/0.9"'
 
 
@@ -14,7 +16,7 @@ class Page:
     path: str
     noindex: bool = False
     lastmod: str = ""
-    digest: str = "first"
+    digest: str = field(default_factory=lambda: f"text {next(SERIAL)}")
 
 
 @dataclass
@@ -132,20 +134,41 @@ class Model:
             indexes[f"{folder}sitemap.xml"] = text
         return indexes
 
-    def stamp(self, now):
+    def own_and_linked(self, code):
+        listed = self.listed(code)
+        own = {key: page.path for key, (lender, page) in listed.items() if lender == code}
+        others = [self.listed(each) for each in self.locales if each != code]
+        return own, {key for key in listed if any(key in other for other in others)}
+
+    def stamp(self, now, prune):
         if self.sitemap.get("lastmod") == "content":
-            old, new = self.page_stamps, {}
-            for (code, _), page in self.pages.items():
-                before = (page.digest, page.lastmod) if old is None else old.get((code, page.path))
-                same = before and before[0] == page.digest
-                new[code, page.path] = before if same else (page.digest, now)
-            self.page_stamps = new
+            old, new = self.page_stamps or {}, {}
+            present = {(code, page.path): page for (code, _), page in self.pages.items()}
+            gone = {at: line for at, line in old.items() if at not in present}
+            for (code, path), page in present.items():
+                renamed = [
+                    at for at in gone if gone[at][0] == page.digest and is_renaming(at[1], path)
+                ]
+                if (code, path) in old:
+                    date = old[code, path][1] if old[code, path][0] == page.digest else now
+                elif renamed:
+                    date = gone.pop(renamed[0])[1]
+                else:
+                    date = page.lastmod or now * any(each == code for each, _ in old)
+                new[code, path] = page.digest, date
+            self.page_stamps = new if prune else gone | new
         if self.sitemap.get("lastmod"):
             old = self.file_stamps
             self.file_stamps = {
                 url: old[url] if old.get(url, ("",))[0] == text else (text, now)
                 for url, text in self.child_urls(self.locales).items()
             }
+
+
+def is_renaming(one, other):
+    """Whether two paths are the same, but for a first folder."""
+    shorter, longer = sorted((path.rstrip("/").split("/")[1:] for path in (one, other)), key=len)
+    return shorter in (longer, longer[1:])
 
 
 def prolog(name):

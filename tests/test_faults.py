@@ -12,7 +12,7 @@ from contextlib import suppress
 
 import pytest
 
-from harness import BIN, pages
+from harness import BIN, REPO, pages
 
 # Before the Nth change to the disk, in whichever process makes it.
 INTERRUPT = """
@@ -64,14 +64,43 @@ def test_a_signal_at_every_step_then_onward_or_back(project, name, old, new):
             assert_no_temporaries(project)
 
 
-def test_a_worker_that_outlives_a_killed_run_writes_no_more(project):
-    kill = "os.kill(os.getppid(), signal.SIGKILL); time.sleep(60)"
+def test_a_kill_at_every_write_of_the_users_files_leaves_each_whole(built_site):
+    settings = {"build.head": {}, "build.robots": {}, "build.sitemap.lastmod": "content"}
+    built_site.set(settings).dodo(INTERRUPT)
+    tasks, clock = ("stamp", "sitemap", "head"), {"SOURCE_DATE_EPOCH": "1700000000"}
+    built_site.html("a.html", "de/a.html", {"robots.txt": "User-agent: *\nAllow: /\n"})
+    before = built_site.files()
+    built_site.doit(*tasks, env=clock)
+    after, dates = built_site.files(), built_site.files("config")
+    for step in itertools.count(1):
+        for folder in ("site", ".pagedeck"):
+            shutil.rmtree(built_site / folder)
+        (built_site / "config/lastmod.toml").unlink()
+        killer = clock | {"STEP": str(step), "SIGNAL": "SIGKILL"}
+        if built_site.html(before).doit(*tasks, code=None, env=killer).code == 0:
+            assert step > 10
+            return
+        assert all(built_site.files()[name] in (before[name], after[name]) for name in before)
+        built_site.doit(*tasks, env=clock)
+        assert (built_site.files(), built_site.files("config")) == (after, dates)
+
+
+def in_every_process(project, method, hook):
+    """Return the environment that runs a hook in workers too, however they are started."""
+    project.dodo(f"import multiprocessing as m; m.set_start_method({method!r}, force=True)")
+    return {
+        "PYTHONPATH": f"{project.write('hooks/sitecustomize.py', hook).parent}{os.pathsep}{REPO}"
+    }
+
+
+@pytest.mark.parametrize("method", ["fork", "forkserver"])
+def test_a_worker_that_outlives_a_killed_run_writes_no_more(project, method):
+    kill = "os.kill(os.getpgrp(), signal.SIGKILL); time.sleep(60)"
     watch = "open('worker', 'w').write(str(os.getpid()))"
-    project.routes(*ONE_FILE).dodo(
-        on_event("os.rename", "args[1].endswith('en.xml')", f"{watch}; {kill}")
-    )
+    hook = on_event("os.rename", "args[1].endswith('en.xml')", f"{watch}; {kill}")
+    env = in_every_process(project.routes(*ONE_FILE), method, hook)
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with project.start(BIN / "doit", "-n", "2", "sitemap", **quiet) as killed:
+    with project.start(BIN / "doit", "-n", "2", "sitemap", env=env, **quiet) as killed:
         assert killed.wait() == -signal.SIGKILL
     try:
         project.dodo()
@@ -198,13 +227,13 @@ def test_a_long_task_of_the_users_holds_up_no_build(project):
 EDIT = "os.replace('next.csv', 'config/routes.csv')"
 
 
-@pytest.mark.parametrize("options", [[], ["-n", "2"]])
-def test_the_table_edited_during_a_run_is_seen_by_the_next(project, options):
+@pytest.mark.parametrize(("workers", "method"), [("0", "fork"), ("2", "fork"), ("2", "forkserver")])
+def test_the_table_edited_during_a_run_is_seen_by_the_next(project, workers, method):
     expected = project.routes(*ONE_FILE).first_build()
     project.write("next.csv", "locale,path\nen,/new\nde,/new\n")
     condition = "args[1].endswith('de.xml') and os.path.exists('next.csv')"
-    project.dodo(on_event("os.rename", condition, EDIT))
-    project.doit(*options, "sitemap")
+    env = in_every_process(project, method, on_event("os.rename", condition, EDIT))
+    project.doit("-n", workers, "sitemap", env=env)
     assert project.files() == expected
     assert project.build().ran == {"en", "de"}
     assert project.paths() == ["/de/new", "/en/new"]

@@ -1,5 +1,6 @@
 """`doit head`."""
 
+import gzip
 import re
 
 import pytest
@@ -109,3 +110,34 @@ def test_with_a_table_it_pairs_by_key_and_gives_an_arm_its_primarys_links(site):
 def test_what_a_killed_run_left_is_removed(site):
     site.html("deep/down/a.html", "deep/down/.pagedeck-1-1.tmp").doit()
     assert not any(name.endswith(".tmp") for name in site.files())
+
+
+START, END = "<!-- pagedeck-tasks start -->", "<!-- pagedeck-tasks end -->"
+THEIRS = '<link rel="stylesheet" href="/a.css">'
+UNSAFE = {
+    "no-end": page(START + canonical("/a.html") + THEIRS).encode(),
+    "no-start": page(canonical("/a.html") + END).encode(),
+    "two-starts": page(START + THEIRS + START + END).encode(),
+    "users-tag-within": page(START + THEIRS + END).encode(),
+    "gzip": gzip.compress(page().encode()),
+    "utf-16-bare": page().encode("utf-16-le"),
+    "utf-32": page().encode("utf-32"),
+    "escaped-script": page("<script><!--<script></script>--></script>").encode(),
+}
+
+
+@pytest.mark.parametrize("shape", UNSAFE)
+def test_a_page_that_cannot_be_edited_safely_is_refused(site, shape):
+    site.html("b.html", {"a.html": UNSAFE[shape]}).doit("head", code=1).says("site/a.html: ")
+    assert site.files()["a.html"] == UNSAFE[shape]
+    site.doit("clean", "head", code=None)
+    assert site.files() == {"a.html": UNSAFE[shape], "b.html": page().encode()}
+
+
+def test_markers_in_a_script_are_text(site):
+    original = page(f'<script>const marks = ["{START}", "{END}"]</script>')
+    site.html({"a.html": original}).doit()
+    assert links(site, "a.html") == [("canonical", "/a.html")]
+    assert f'["{START}", "{END}"]' in site.files()["a.html"].decode()
+    site.doit("clean", "head")
+    assert site.files()["a.html"].decode() == original

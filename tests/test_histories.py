@@ -24,6 +24,7 @@ SITEMAP_SETTINGS = {
 }
 SEEDS = range(int(os.environ.get("PAGEDECK_SEEDS", 6)))
 STEPS = 30
+INPUTS = "config/pagedeck.toml", "config/routes.csv"
 
 
 class History:
@@ -43,6 +44,7 @@ class History:
     def play(self):
         edits = [self.add_page, self.change_page, self.change_locale, self.change_setting]
         events = [self.tamper, self.lose_state, self.run_alone, self.fail, self.stamp, self.stamp]
+        events += [self.break_export, self.move_out_dir]
         self.verify()
         for _ in range(STEPS):
             if self.random.random() < 0.35:
@@ -89,7 +91,11 @@ class History:
 
     def change_locale(self):
         locales, code = self.model.locales, self.pick(CODES)
-        match self.pick(["drop", "domain", "fallback", "fallback"]) if code in locales else "add":
+        match (
+            self.pick(["drop", "rename", "domain", "fallback", "fallback"])
+            if code in locales
+            else "add"
+        ):
             case "add":
                 locales[code] = {}
             case "drop" if len(locales) > 1:
@@ -99,6 +105,11 @@ class History:
                     table["fallback"] = (
                         None if table.get("fallback") == code else table.get("fallback")
                     )
+            case "rename" if not any(table.get("fallback") for table in locales.values()):
+                new = self.pick([each for each in CODES if each not in locales] or [code])
+                locales[new] = locales.pop(code)
+                pages = self.model.pages.items()
+                self.model.pages = {(new if c == code else c, k): page for (c, k), page in pages}
             case "domain":
                 locales[code]["domain"] = self.pick([None, "example.de", "example.jp"])
             case "fallback":  # only to an earlier code, so never in a cycle
@@ -148,8 +159,41 @@ class History:
 
     def stamp(self):
         self.clock += 86_400
-        self.project.doit("stamp", "shrink=yes", env={"SOURCE_DATE_EPOCH": str(self.clock)})
-        self.model.stamp(f"{datetime.fromtimestamp(self.clock, UTC):%Y-%m-%dT%H:%M:%SZ}")
+        prune = self.pick([False, False, True])
+        clock = {"SOURCE_DATE_EPOCH": str(self.clock)}
+        self.project.doit("stamp", *["prune=yes"] * prune, env=clock)
+        self.model.stamp(f"{datetime.fromtimestamp(self.clock, UTC):%Y-%m-%dT%H:%M:%SZ}", prune)
+
+    def break_export(self):
+        """A locale's rows all go. That is refused if they were five or more, until it is meant."""
+        model, code = self.model, self.pick(self.model.locales)
+        while len(model.own_and_linked(code)[0]) < 5 and self.free_path(code):
+            path = self.free_path(code)
+            model.pages[code, f"{code}{len(model.pages)}{path[1:]}".encode().hex()] = Page(path)
+        self.verify()
+        whole, before = dict(model.pages), self.project.files(".")
+        own = model.own_and_linked(code)[0]
+        model.pages = {at: page for at, page in whole.items() if at[0] != code}
+        self.save()
+        if len(own) >= 5:
+            result = self.project.doit("--continue", "stamp", "sitemap", code=2)
+            result.says("broken export" if any(map(model.listed, model.locales)) else "")
+            after = self.project.files(".")
+            changed = {name for name in {*before, *after} if before.get(name) != after.get(name)}
+            assert {name for name in changed if not name.startswith(".pagedeck")} <= set(INPUTS)
+            self.built = None
+        if self.pick([True, False]) and any(map(model.listed, model.locales)):
+            self.verify(f"shrink={code}")
+        else:
+            model.pages = whole
+
+    def move_out_dir(self):
+        before = self.project.files()
+        self.project.set({"build.outDir": "next"}).build()
+        assert self.project.files() == before
+        assert self.project.files("next").keys() == before.keys()
+        shutil.rmtree(self.project / "next")
+        self.built = {}
 
     # The product beside the model
 
@@ -183,17 +227,22 @@ class History:
         self.random.shuffle(rows)
         self.project.routes(*rows, *more_rows, columns="locale,path,key,noindex,lastmod,digest")
 
-    def verify(self):
+    def verify(self, *arguments):
+        while not any(map(self.model.listed, self.model.locales)):
+            self.model.exclude = None
+            self.add_page()
         self.save()
         before, identities = self.project.files(), self.project.identities()
-        ran = self.project.build().ran
+        ran = self.project.build(*arguments).ran
         after, by_locale = self.project.files(), self.model.files_by_locale()
         children = {name: text for files in by_locale.values() for name, text in files.items()}
         texts = {
             n: (gzip.decompress(c) if n.endswith(".gz") else c).decode() for n, c in after.items()
         }
         assert texts == children | self.model.indexes(), "the law is broken"
-        assert ran == {code for code, files in by_locale.items() if self.built.get(code) != files}
+        # After a refusal, doit runs every locale that it has seen fail.
+        if self.built is not None:
+            assert ran == {c for c, files in by_locale.items() if self.built.get(c) != files}
         now = self.project.identities()
         assert all(now[n] == identities[n] for n in children if before.get(n) == after[n])
         self.built = by_locale

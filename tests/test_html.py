@@ -1,5 +1,6 @@
 """Pages from built HTML."""
 
+import gzip
 import os
 import time
 
@@ -69,7 +70,10 @@ NO_PAGES = {
     "second.html": page(f'<meta name="robots" content="follow">{NOINDEX}'),
     "in-body.html": page(body=NOINDEX),
     "late.html": page(f'<script>"</head><body>"</script><!-- </head> -->{NOINDEX}'),
-    "broken-head.html": page(f"<div>oops</div>{canonical('/new/')}"),
+    "between.html": page().replace("</head>", f"</head>{canonical('/new/')}"),
+    "pixel.html": page(f"<noscript><img src=x></noscript>{canonical('/new/')}"),
+    "mixed-case.html": page(body="<Meta name=robots content=noindex>"),
+    "packed.html": gzip.compress(page(NOINDEX).encode()),
     "stub.html": REFRESH.format("0; url=/new/"),
     "slow.html": "<!doctype html><title>Moved</title>" + REFRESH.format("2;URL='new/'"),
     "bare.html": page(REFRESH.format("5,https://example.org/")),
@@ -94,6 +98,13 @@ PAGES = {
     "app.html": page(f"<noscript>{REFRESH.format('0;url=/nojs.html')}</noscript>"),
     "template.html": page(body=f"<template>{NOINDEX}</template>"),
     "empty.html": "",
+    "after-an-image.html": page(f"<img src=x>{canonical('/new/')}"),
+    "cut.html": page().replace("</body></html>", "<meta"),
+    "inert.html": page(f"<template>{canonical('/new/')}</template>"),
+    "mobile.html": page('<link rel="canonical" media="print" href="/new/">'),
+    "versioned.html": page('<link rel="canonical" hreflang="de" href="/new/">'),
+    "no-target.html": page(REFRESH.format("0;url=javascript:void(0)")),
+    "no-scripts.html": page(f"<noscript>{REFRESH.format('0;url=/')}</noscript>", "<a href=/>a</a>"),
 }
 
 
@@ -183,7 +194,7 @@ def test_a_console_and_file_system_in_ascii(built_site):
     ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
     built_site.html({"é.html": page(canonical("/é"))}).doit(env=ascii_only)
     assert built_site.paths() == ["/%C3%A9"]
-    built_site.set({"build.exclude": ["é"]}).build(env=ascii_only)
+    built_site.set({"build.exclude": ["é"]}).build("shrink=yes", env=ascii_only)
     built_site.info("en", env=ascii_only).says("added \\xe9")
 
 

@@ -5,12 +5,14 @@ import gzip
 import json
 import os
 import pty
+import re
+import shutil
 import termios
 from contextlib import suppress
 
 import pytest
 
-from harness import BIN, NOINDEX, ORIGIN, assert_valid, page, pages
+from harness import BIN, NOINDEX, ORIGIN, assert_valid, data, page, pages
 
 FILE = "config/lastmod.toml"
 COLUMNS = "locale,path,digest,lastmod"
@@ -83,12 +85,14 @@ def test_dates_from_a_function(declared):
 
 def test_declared_dates_in_html(declared):
     meta = '<meta property="article:modified_time" content="{}">'.format
-    data = '<script type="application/ld+json">{}</script>'.format
+    script = '<script type="application/ld+json">{}</script>'.format
     declared.set({"build.routes": None}).html(
         {
             "a.html": page(meta("2020-01-02T01:00:00+01:00")),
-            "b.html": page(body=data('{"@graph": [{}, {"dateModified": "2020-01-02"}]}')),
-            "c.html": page(data("{broken") + data('{"comment": {"dateModified": "2020-01-02"}}')),
+            "b.html": page(body=script('{"@graph": [{}, {"dateModified": "2020-01-02"}]}')),
+            "c.html": page(
+                script("{broken") + script('{"comment": {"dateModified": "2020-01-02"}}')
+            ),
             "d.html": page(meta("0001-01-01T00:00:00+00:00")),
         }
     ).doit()
@@ -151,7 +155,7 @@ def test_format_version_1_opens(content):
         '"/a" = "d63bd9a826af91c1 2001-02-03"\n"/b" = "d63bd9a826af91c1"\n\n[files]\n\n[end]\n',
     )
     stamp(content, 2)
-    assert dates(content) == {"/de/a": DAY_2, "/en/a": "2001-02-03", "/en/b": None}
+    assert dates(content) == {"/de/a": None, "/en/a": "2001-02-03", "/en/b": None}
 
 
 @pytest.mark.parametrize(
@@ -163,7 +167,7 @@ def test_format_version_1_opens(content):
         (lambda text: "", "is cut short"),
         (lambda text: text.replace("2019-05-06", "2019-05-66"), "is not a digest and a date"),
         (lambda text: text.replace("[files]", "[filez]"), "unknown key 'filez'"),
-        (lambda text: text.replace("version = 1", "version = 2"), "Upgrade pagedeck-tasks"),
+        (lambda text: text.replace("version = 1", "version = 3"), "Upgrade pagedeck-tasks"),
     ],
 )
 def test_a_damaged_file_is_a_clear_error_and_is_never_overwritten(content, damage, message):
@@ -190,11 +194,85 @@ def test_a_stamp_that_is_killed_or_refused_loses_nothing(content):
     assert sorted(content.files("config")) == ["lastmod.toml", "pagedeck.toml", "routes.csv"]
 
 
-def test_a_broken_export_drops_no_dates(content):
-    stamp(content.routes(*(f"{row} 1" for row in pages("en de", 100)), columns=COLUMNS), 2)
-    stamp(content.routes("en /p1 1", columns=COLUMNS), 3, "stamp", code=1).says("stamp shrink=yes")
-    stamp(content, 3, "stamp", "shrink=yes").says("dropped the lines of 199 pages")
-    stamp(content.routes("de /a 1", columns=COLUMNS), 4, "stamp", code=1).says("locale en")
+def test_a_missing_page_keeps_its_line_until_it_is_pruned(content):
+    whole, before = (content / "config/routes.csv").read_text(), dates(content)
+    stamp(content.routes("de /a 1", columns=COLUMNS), 2).says("Kept the lines of 2 pages")
+    content.write("config/routes.csv", whole.replace(",2019-05-06", ""))
+    stamp(content, 3)
+    assert dates(content) == before
+    content.routes("de /a 1", columns=COLUMNS)
+    stamp(content, 4, "stamp", "prune=yes").says("Dropped the lines of 2 pages")
+    assert "2019" not in (content / FILE).read_text()
+
+
+def test_a_broken_export_is_not_pruned(content):
+    stamp(content.routes(*(f"{row} 1" for row in pages("en de", 9)), columns=COLUMNS), 2)
+    content.routes("en /p1 1", columns=COLUMNS)
+    stamp(content, 3, "stamp", "prune=yes", code=1).says("broken export")
+
+
+def test_a_new_page_has_its_declared_date_and_the_clocks_only_in_a_stamped_locale(content):
+    rows = "en /a 1", "en /b 1", "de /a 1", "en /c 2 2018-01-02", "en /d 3", "fr /a 4"
+    stamp(content.set({"locales.fr": {}}).routes(*rows, columns=COLUMNS), 2)
+    found = dates(content)
+    assert [found[path] for path in ("/en/c", "/en/d", "/fr/a")] == ["2018-01-02", DAY_2, None]
+    content.routes(*rows, "en /e 5 soon", columns=COLUMNS)
+    stamp(content, 3, "stamp", code=1).says("line 8: lastmod 'soon' is no date")
+
+
+def test_a_renamed_locale_keeps_its_dates(content):
+    content.set({"locales.en": None, "locales.en-GB": {}})
+    stamp(content.routes("en-GB /a 1", "de /a 1", "en-GB /b 2", columns=COLUMNS), 2)
+    assert dates(content) == {"/de/a": None, "/en-GB/a": "2019-05-06", "/en-GB/b": None}
+
+
+def test_a_digest_that_a_row_gains_is_no_edit(project):
+    project.configure(["en"], {"lastmod": "content"})
+    stamp(project.routes("en /a", "en /b 1", columns=COLUMNS), 1)
+    stamp(project.routes("en /a 1", "en /b 1", columns=COLUMNS), 2)
+    assert dates(project) == {"/a": None, "/b": None}
+
+
+def test_a_wider_selector_or_a_later_locale_dates_no_page(project):
+    project.configure(["en"], {"lastmod": "content", "contentSelector": ".a"}, routes=None)
+    meta = '<meta property="article:modified_time" content="2019-01-02">'
+    files = {f"{name}.html": page(body=f"<p class={name[-1]}>{name}") for name in ("a", "b")}
+    stamp(project.html(files, {"de/a.html": page(meta, "<p class=a>Text")}), 0)
+    project.html({"de/a.html": page(body="<p class=a>Text")})
+    (project / "site/a.html").unlink()
+    stamp(project.set({"build.sitemap.contentSelector": "body"}), 1)
+    stamp(project.html(files).set({"locales.en.prefix": "", "locales.de": {}}), 2)
+    assert dates(project) == {"/a.html": None, "/b.html": None, "/de/a.html": "2019-01-02"}
+
+
+def test_digests_of_the_first_release_keep_every_date(built_site):
+    built_site.set({"build.sitemap.lastmod": "content"}).html("a.html").write(
+        FILE,
+        'version = 1\nmethod = "text 1 of the content"\n\n[pages.en]\n'
+        '"/a.html" = "d63bd9a826af91c1 2001-02-03"\n\n[files]\n\n[end]\n',
+    )
+    built_site.doit().says("Every date is kept. Run `doit stamp`")
+    assert dates(built_site) == {"/a.html": "2001-02-03"}
+    assert "Every date" not in stamp(built_site, 1).out
+    assert dates(built_site) == {"/a.html": "2001-02-03"}
+
+
+@pytest.mark.parametrize("name", ["starlight", "docusaurus", "vitepress-clean", "sphinx-html"])
+def test_on_real_sites_a_new_commit_dates_only_the_edited_page(built_site, name):
+    shutil.copytree(data(f"sites/{name}/de"), built_site / "site/de")
+    built_site.set(
+        {"build.sitemap": {"pattern": "suffix", "index": "all.xml", "lastmod": "content"}}
+    )
+    stamp(built_site, 0)
+    for file in (built_site / "site").rglob("*.html"):
+        text = re.sub(
+            r'(<time datetime="2026-03-01[^>]*>)[^<]*', r"\g<1>31.12.2019", file.read_text()
+        )
+        text = re.sub(r'(link-title[^>]*>|nav__label">)', r"\1New ", text)
+        file.write_text(text.replace("Diese Seite erklärt guide/config", "Ein Tippfehler weniger"))
+    stamp(built_site, 1)
+    (dated,) = (path for path, date in dates(built_site, ["sitemap-de.xml"]).items() if date)
+    assert "guide/config" in dated
 
 
 def test_a_digest_can_be_any_text_and_stays_out_of_the_file(content):
@@ -222,7 +300,25 @@ SUBSTANCE = [
         False,
     ),
     ("1<main>a<nav>1</nav><script>1</script></main>", "2<main>a<style>2</style></main>", False),
-    ("<main>1<article>a</article></main>", "<main>2<article>a</article></main>", False),
+    *(
+        (shape.format("10"), shape.format("99"), is_content)
+        for shape, is_content in {
+            "<main><p>{} EUR</p><article>Great!</article></main>": True,
+            "<p>{} EUR</p><article>Great!</article>": True,
+            "<main><article>Tea<footer>{} EUR</footer></article></main>": True,
+            "<main><div class='has-toc'><h1>Tea</h1>{} EUR</div></main>": True,
+            "<main><p>Starts <time>20{}-01-02</time></p></main>": True,
+            "<main><h2 id=pagination>Page {}</h2><a href=/>Next.js {{}}</a></main>": True,
+            "<div>Menu {}</div><article><h1>Tea</h1></article>": False,
+            "<main>a<footer>Built from commit {}</footer></main>": False,
+            "<main>a<p>Last updated: <time>Jan 2, 20{}</time></p></main>": False,
+            "<main>a<p>Zuletzt aktualisiert am 2.1.20{}</p></main>": False,
+            "<main>a<div class='lastUpdated_x1'>{}</div></main>": False,
+            "<main>a<a rel=next href=/>Post {}</a></main>": False,
+            "<main>a<a href=/>Previous: Post {0}</a> <a href=/>Post {0} →</a></main>": False,
+        }.items()
+    ),
+    ("<p>a <!-- -->b<b>c</b></p>", "<p>a bc</p>", False),
     ("<article><header>1</header>a</article>", "<article><header>2</header>a</article>", True),
     (
         "<main><article>a</article><article>1</article>",
@@ -237,7 +333,7 @@ def test_what_moves_a_pages_date(built_site):
     for day in (0, 1):
         stamp(
             built_site.html(
-                {f"{at}.html": page(body=row[day]) for at, row in enumerate(SUBSTANCE)}
+                {f"{at:02}.html": page(body=row[day]) for at, row in enumerate(SUBSTANCE)}
             ),
             day,
         )

@@ -1,10 +1,8 @@
 """Route tables as people save them, and their faults."""
 
-import shutil
-
 import pytest
 
-from harness import ORIGIN, pages
+from harness import ORIGIN
 
 CLEAN = "locale,path,key,noindex\nen,/café,k,\npt_BR,/b,k,false\nen,/c,,true\nen,/d,,\n"
 
@@ -152,7 +150,7 @@ def test_a_not_found_rule_that_names_no_page(project):
 @pytest.mark.parametrize("value", ['["/a"]', "true"])
 def test_a_value_that_is_no_text(project, value):
     project.set({"build.routes": "r.jsonl"}).write(
-        "r.jsonl", f'{{"locale": "de", "path": {value}}}'
+        "r.jsonl", f'{{"locale": "de", "path": {value}}}\n{{"locale": "en", "path": "/"}}'
     )
     assert project.fail().says("r.jsonl, line 1", "is not text").failed == {"de"}
 
@@ -166,17 +164,31 @@ def test_a_fault_of_the_table_is_told_once(project):
     assert project.routes("xx /a").fail().out.count("is not declared") == 1
 
 
-@pytest.mark.parametrize("remembered", [True, False])
-def test_a_mass_deletion_must_be_asked_for(project, remembered):
-    project.routes(*pages("de", 100), *pages("en", 99)).build()
-    shutil.rmtree(project / ("site" if remembered else ".pagedeck"))
-    project.routes(*pages("de", 49))
-    for _ in range(2):
-        assert project.fail().says("from 100 URLs to 49", "shrink=yes").failed == {"de"}
-    project.build("shrink=yes")
-    project.assert_as_first_build()
+@pytest.mark.parametrize("cut", ["de,/b", "de", '"de","/b"', "de\t/b"])
+def test_a_table_cut_in_its_last_row(project, cut):
+    text = "locale,path,key\nen,/a,k\nde,/a,k\n".replace(",", "\t" if "\t" in cut else ",")
+    project.write("config/routes.csv", text + cut)
+    assert project.fail().says("line 4: is cut short").failed == {"en", "de"}
 
 
-def test_a_fall_by_half_is_no_mass_deletion(project):
-    project.routes(*pages("de", 100)).build()
-    assert project.routes(*pages("de", 50)).build().ran == {"de"}
+@pytest.mark.parametrize("rows", ["en,/a,k\nde,/b\n", "en,/a\nde,/b", "en,/a,k\nde,/b,"])
+def test_a_short_or_unended_last_row_alone_is_no_cut(project, rows):
+    project.write("config/routes.csv", f"locale,path,key\n{rows}")
+    project.build()
+    assert project.paths() == ["/de/b", "/en/a"]
+
+
+def test_null_is_empty_in_every_optional_column(project):
+    rows = "en /a NULL NULL NULL NULL", "de /b NULL NULL NULL NULL", "en /NULL"
+    project.configure(sitemap={"lastmod": "content"})
+    project.routes(*rows, columns="locale,path,key,noindex,lastmod,digest")
+    project.doit("stamp", "sitemap").says("No row has a `digest`")
+    assert project.entries() == {f"{ORIGIN}{path}": {} for path in ("/de/b", "/en/NULL", "/en/a")}
+    project.routes("en /a", "de NULL").fail().says("path 'NULL' is empty")
+
+
+@pytest.mark.parametrize("start", ["/en-US", "/en-us", "/EN_us", "/shop/en-us"])
+def test_most_rows_carry_the_prefix_in_any_case(project, start):
+    project.configure(["en-US", "de"], base="/shop")
+    project.routes("de /", "en-US /", f"en-US {start}/a/", f"en-US {start}/b/")
+    assert project.fail().says("line 4: most paths of en-US start with").failed == {"en-US"}

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import FileIO
 from itertools import count
+from stat import S_IMODE
 from typing import BinaryIO
 
 from pagedeck_tasks.base import limits
@@ -26,11 +27,21 @@ class Draft:
         self.temporary = os.path.join(os.path.dirname(path), name)
 
     @contextmanager
-    def open(self, mode: int = WORLD_READABLE) -> Iterator[BinaryIO]:
+    def open(self) -> Iterator[BinaryIO]:
         make_folder(os.path.dirname(self.path))
         with open(self.temporary, "wb") as stream:
             yield stream
-        os.chmod(self.temporary, mode)
+        os.chmod(self.temporary, WORLD_READABLE)
+
+    def inherit(self) -> None:
+        """Take on the mode of the file that is to be replaced, and its owner as far as allowed."""
+        with suppress(FileNotFoundError):
+            status = os.stat(self.path)
+            for owner in (status.st_uid, -1) if hasattr(os, "chown") else ():
+                with suppress(OSError):
+                    os.chown(self.temporary, owner, status.st_gid)
+                    break
+            os.chmod(self.temporary, S_IMODE(status.st_mode))
 
     def publish(self) -> None:
         os.replace(self.temporary, self.path)
@@ -40,15 +51,20 @@ class Draft:
             os.unlink(self.temporary)
 
 
-def write_file(path: str, data: bytes, mode: int = WORLD_READABLE, durable: bool = False) -> None:
-    """Replace a file. A `durable` one also outlives a power cut, at the price of a wait."""
+def write_file(path: str, data: bytes, *, users: bool = False, durable: bool = False) -> None:
+    """Replace a file. One of the `users` keeps its mode and owner.
+
+    A `durable` file also outlives a power cut, at the price of a wait.
+    """
     draft = Draft(path)
     try:
-        with draft.open(mode) as stream:
+        with draft.open() as stream:
             stream.write(data)
             if durable:
                 stream.flush()
                 os.fsync(stream.fileno())
+        if users:
+            draft.inherit()
         draft.publish()
     except BaseException:
         draft.discard()

@@ -64,6 +64,15 @@ def stem(path: str) -> str:
     return path.removesuffix("/index.html").removesuffix(".html").rstrip("/")
 
 
+def section_of(path: str, sections: dict[str, str]) -> str:
+    """Return the name of the section with the longest prefix that holds a path, if one does."""
+    path, found, longest = path.partition("?")[0] + "/", "", 0
+    for name, prefix in sections.items():
+        if len(prefix) > longest and path.startswith(f"{prefix}/"):
+            found, longest = name, len(prefix)
+    return found
+
+
 def normalize_pattern(text: str) -> str:
     """Encode a robots.txt pattern like the paths that it is to match."""
     return _encode(text.strip())

@@ -28,15 +28,25 @@ _SUBFOLDERS = ("", "locales", "snapshots", "memos")
 
 class State(NamedTuple):
     root: str
+    folder: str = FOLDER
     read_only: bool = False
 
+    @classmethod
+    def of_site(cls, root: str, name: str) -> "State":
+        """Sites that share a project each have a folder of their own. The usual one has no name."""
+        parts = ["_" if part == ".." else part for part in name.split("/")]
+        return cls(root, "/".join([FOLDER, "sites", *parts]) if name else FOLDER)
+
+    def file(self, name: str) -> str:
+        return f"{self.folder}/{name}"
+
     def path(self, name: str) -> str:
-        return os.path.join(self.root, FOLDER, name)
+        return os.path.join(self.root, self.folder, name)
 
     def prepare(self) -> None:
         for subfolder in _SUBFOLDERS:
             make_folder(os.path.normpath(self.path(subfolder)))
-        update_file(self.path(".gitignore"), b"*\n")
+        update_file(os.path.join(self.root, FOLDER, ".gitignore"), b"*\n")
 
     def load(self, name: str) -> Any:
         """Return a note, or None if it is missing or not exactly as it was saved."""

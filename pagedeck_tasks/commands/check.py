@@ -1,12 +1,12 @@
 """`doit check` judges the trees as they lie."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from pagedeck_tasks.base.faults import Refusal, count, refusing
+from pagedeck_tasks.base.faults import Refusal, count, few, refusing
 from pagedeck_tasks.base.files import read_file
-from pagedeck_tasks.config.model import LASTMOD_FILE, Config, Tree
+from pagedeck_tasks.config.model import Config, Tree
 from pagedeck_tasks.config.names import locale_in
 from pagedeck_tasks.judge.entries import Entries, Host
 from pagedeck_tasks.judge.files import Inspection
@@ -14,14 +14,17 @@ from pagedeck_tasks.judge.findings import Findings, Kind, Verdict
 from pagedeck_tasks.judge.pages import judge_tree
 from pagedeck_tasks.model.lastmod import unstamped
 from pagedeck_tasks.model.listing import list_pages
-from pagedeck_tasks.publish.ownership import candidates, first_bytes, is_marked
+from pagedeck_tasks.plan.shards import content_digest
+from pagedeck_tasks.publish.ownership import candidates, first_bytes, is_marked, listed_by_others
 from pagedeck_tasks.publish.records import MANIFEST, Row, read_manifest, rows_of
+from pagedeck_tasks.publish.survey import survey
 from pagedeck_tasks.read.crawl import Folder
 from pagedeck_tasks.read.robots import read_robots
 from pagedeck_tasks.sources.project import Project
 
 
-def check(project: Project) -> Verdict:
+def check(project: Project, unbuilt: Collection[str]) -> Verdict:
+    """Judge the trees, and compare with the source the locales that this run has not just built."""
     config, findings = project.config, Findings()
     if config.sitemap is None:
         return findings.verdict(f"{config.file} has no [build.sitemap], so there is no sitemap")
@@ -30,15 +33,19 @@ def check(project: Project) -> Verdict:
     rows = None
     with _found(findings, Kind.MANIFEST):
         if (rows := read_manifest(project.state)) is None:
-            findings.add(Kind.NO_MANIFEST, MANIFEST)
+            findings.add(Kind.NO_MANIFEST, project.state.file(MANIFEST))
 
     read = {tree: _inspect(config, tree, index_name, rows, entries) for tree in config.trees}
     complete = [tree.origin for tree in read if read[tree].complete]
     entries.judge_links(None if len(complete) == len(read) else complete)
 
+    if unbuilt:
+        _compare_with_source(project, unbuilt, read, findings)
     with _found(findings, Kind.UNREADABLE):
+        theirs = list(listed_by_others(config, project.state))
         for tree, inspection in read.items():
-            judge_tree(findings, project.html.site, tree, entries.listed, inspection.complete)
+            site = project.html.site
+            judge_tree(findings, site, tree, entries.listed, inspection.complete, theirs)
     with _found(findings, Kind.UNREADABLE):
         _mention_unstamped(project, findings)
     files = sum(len(inspection.sitemaps) for inspection in read.values())
@@ -87,6 +94,34 @@ def _inspect(
     return inspection
 
 
+def _compare_with_source(
+    project: Project, codes: Collection[str], read: dict[Tree, Inspection], findings: Findings
+) -> None:
+    jobs = survey(project.fresh(read_only=True), shrink=project.config.locales).jobs
+    for fault in dict.fromkeys(fault for code in sorted(codes) for fault in jobs[code].faults):
+        findings.add(Kind.OUT_OF_DATE, fault.place, detail=f"{fault.problem}. {fault.remedy}")
+    for tree, inspection in read.items():
+        built = {locale_in(tree.name_at(url)) for url in inspection.readings}
+        # A locale that was never built, or whose files are damaged, has a finding already.
+        for job in (jobs[code] for code in tree.codes if code in codes and code in built):
+            if job.faults or not job.causes:
+                continue
+            wanted = [*(shard.name for shard, _ in job.stale), *(each.name for each in job.kept)]
+            named = {
+                name
+                for url in inspection.readings
+                if locale_in(name := tree.name_at(url)) == job.code
+            }
+            differing = (
+                shard.name
+                for shard, _ in job.stale
+                if content_digest(shard) not in inspection.digests.get(tree.url(shard.name), ())
+            )
+            if name := next(differing, min(named.difference(wanted), default="")):
+                causes = few(list(map(str, job.causes))) if job.record else ""
+                findings.add(Kind.OUT_OF_DATE, tree.file(name), detail=causes)
+
+
 def _is_anothers(config: Config, tree: Tree, name: str) -> bool:
     folder = config.at(tree.folder)
     inner = tree.file(os.path.dirname(name))
@@ -99,8 +134,10 @@ def _is_anothers(config: Config, tree: Tree, name: str) -> bool:
 def _mention_unstamped(project: Project, findings: Findings) -> None:
     if project.config.lastmod == "content":
         for code, listing in list_pages(project.config, project.pages()).items():
-            for path in unstamped(listing, project.lastmods.of(code)):
+            for path in unstamped(listing, project.lastmods, code, project.method):
                 if path not in listing.omissions:
                     findings.add(
-                        Kind.UNSTAMPED, LASTMOD_FILE, project.config.locales[code].url(path)
+                        Kind.UNSTAMPED,
+                        project.config.lastmod_file,
+                        project.config.locales[code].url(path),
                     )

@@ -1,12 +1,12 @@
 """`doit head` manages some tags in each built page, between two marker comments."""
 
 import os
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 from pagedeck_tasks.base import limits
-from pagedeck_tasks.base.faults import Refusal, refusing
+from pagedeck_tasks.base.faults import BadValue, Fault, Refusal, refusing
 from pagedeck_tasks.base.files import read_limited, write_file
 from pagedeck_tasks.base.state import State
 from pagedeck_tasks.base.terminal import progress
@@ -14,27 +14,34 @@ from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.model.links import Links
 from pagedeck_tasks.model.listing import faults_of
 from pagedeck_tasks.model.lookup import Lookup
+from pagedeck_tasks.model.losses import Shrink
 from pagedeck_tasks.model.pages import Omit
-from pagedeck_tasks.sources.html.markup import with_managed_tags
+from pagedeck_tasks.publish.guard import refuse_losses
+from pagedeck_tasks.publish.ownership import listed_by_others
+from pagedeck_tasks.sources.html.markup import split
 from pagedeck_tasks.sources.html.site import HtmlFile, HtmlSite
 from pagedeck_tasks.sources.html.source import HtmlSource
+from pagedeck_tasks.sources.html.tags import has_managed_head
 from pagedeck_tasks.sources.project import Project
 
 _NONE = Links(None, [])
+_BINARY = re.compile(r"[\0-\x08\x0e-\x1a]")
 
 
-def keep_heads(project: Project) -> int:
+def keep_heads(project: Project, shrink: Shrink) -> int:
     """Bring every page's managed tags up to date, and return the number of pages that changed."""
     config, html = project.config, project.html
     lookup = Lookup(config, project.source.read(declared=False))
     # While a locale has faults its pages are in doubt, and right tags might be taken out.
     if faults := faults_of(lookup.listings):
         raise Refusal(*faults)
+    refuse_losses(project, lookup.listings, shrink)
     for walk in html.walks.values():
         for path in walk.temporaries:
             with refusing("removed", os.path.relpath(path, config.root)):
                 os.unlink(path)
-    wanted = _wanted_tags(lookup, html.site)
+    theirs = {html.site.locate(url) for url in listed_by_others(config, project.state)}
+    wanted = _wanted_tags(lookup, html.site, theirs)
     _write_tags(config, wanted)
     return len(wanted)
 
@@ -42,13 +49,15 @@ def keep_heads(project: Project) -> int:
 def remove_tags(config: Config, state: State) -> list[str]:
     """Take the managed tags out, unless the state is read-only, and say where."""
     site = HtmlSource(config, state).site
-    files = [each.file for each in site.files if each.tags.managed and not _is_linked(site, each)]
+    theirs = {site.locate(url) for url in listed_by_others(config, state)}
+    managed = (each for each in site.files if each.tags.managed != "" and each not in theirs)
+    files = [each.file for each in managed if not _is_linked(site, each)]
     if not state.read_only:
         _write_tags(config, dict.fromkeys(files, ""))
     return [f"the tags in {file}" for file in files]
 
 
-def _wanted_tags(lookup: Lookup, site: HtmlSite) -> dict[str, str]:
+def _wanted_tags(lookup: Lookup, site: HtmlSite, theirs: set[HtmlFile | None]) -> dict[str, str]:
     """Return the files whose managed tags are not right, each with the tags that it should have."""
     links = dict(_links_by_file(lookup, site))
     sharing: dict[str, list[HtmlFile]] = defaultdict(list)
@@ -60,7 +69,8 @@ def _wanted_tags(lookup: Lookup, site: HtmlSite) -> dict[str, str]:
         common = _common([links.get(built, _NONE) for built in files])
         for built in files:
             tags = _lacking(built, common).html()
-            if tags != built.tags.managed and not _is_linked(site, built):
+            is_ours = bool(tags) or built not in theirs
+            if is_ours and tags != built.tags.managed and not _is_linked(site, built):
                 wanted[built.file] = tags
     return wanted
 
@@ -70,19 +80,31 @@ def _is_linked(site: HtmlSite, built: HtmlFile) -> bool:
 
 
 def _write_tags(config: Config, wanted: dict[str, str]) -> None:
+    """Write the pages that can be edited safely, and then refuse the others."""
+    faults = []
     with progress("Writing heads", len(wanted), "page") as advance:
         for file, tags in wanted.items():
-            data = read_limited(config.root, file, limits.PAGE_BYTES)
-            # The tags are ASCII, and these codecs give back every other byte as it came.
-            codec = {BOM_UTF16_LE: "utf-16-le", BOM_UTF16_BE: "utf-16-be"}.get(data[:2], "latin-1")
-            whole = len(data) if codec == "latin-1" else len(data) // 2 * 2
-            text = with_managed_tags(data[:whole].decode(codec, "surrogatepass"), tags)
+            try:
+                data = _edited(read_limited(config.root, file, limits.PAGE_BYTES), tags)
+            except BadValue as bad:
+                faults.append(Fault(file, *bad.args))
+                continue
             with refusing("written", file):
-                mode = os.stat(config.at(file)).st_mode & 0o777
-                write_file(
-                    config.at(file), text.encode(codec, "surrogatepass") + data[whole:], mode
-                )
+                write_file(config.at(file), data, users=True)
             advance(1)
+    if faults:
+        raise Refusal(*faults)
+
+
+def _edited(data: bytes, tags: str) -> bytes:
+    parts = split(data)
+    if _BINARY.search(data[:512].decode(parts.codec, "replace")):
+        remedy = "Save it as UTF-8, and compress pages only after `doit head`."
+        raise BadValue("is compressed, or is UTF-16 without a BOM, and is left as it is", remedy)
+    if tags and not has_managed_head(parts.joined(tags)):
+        remedy = "Look for a script or comment that is not closed, or add the tags in the template."
+        raise BadValue("has a head in which no safe place for the tags was found", remedy)
+    return parts.joined(tags)
 
 
 def _links_by_file(lookup: Lookup, site: HtmlSite) -> Iterator[tuple[HtmlFile, Links]]:

@@ -10,6 +10,7 @@ from pagedeck_tasks.base import limits
 from pagedeck_tasks.base.faults import Refusal
 from pagedeck_tasks.base.files import read_limited
 from pagedeck_tasks.base.paths import normalize_pattern
+from pagedeck_tasks.base.state import State
 from pagedeck_tasks.base.urls import Origin, origin_of
 from pagedeck_tasks.config.locales import (
     Layout,
@@ -18,7 +19,7 @@ from pagedeck_tasks.config.locales import (
     read_locales,
     read_mount,
 )
-from pagedeck_tasks.config.model import Config, Robots, file_in
+from pagedeck_tasks.config.model import USUAL_FILE, Config, Robots, file_in
 from pagedeck_tasks.config.names import owner_of
 from pagedeck_tasks.config.routing import read_rules
 from pagedeck_tasks.config.sitemap import read_sitemap
@@ -29,16 +30,17 @@ _NO_ORIGIN = Origin("https", "", "")
 
 
 def load_config(
-    path: str | os.PathLike[str], root: str, *, has_function: bool = False, vetted: str = ""
-) -> Config:
-    """Read and check the config of the project in `root`.
+    path: str | os.PathLike[str], root: str, *, has_function: bool = False
+) -> tuple[Config, State]:
+    """Read and check the config of a site of the project in `root`, and name its state folder.
 
-    `vetted` is the digest of a config that passed before. If this is that config, the checks
-    that need a library are spared: importing them would cost more than the rest of a no-op.
+    If this very config has passed before, the checks that need a library are spared: importing
+    those would cost more than the rest of a no-op.
     """
     file = os.path.relpath(path, root).replace(os.sep, "/")
     data = read_limited(root, file, limits.CONFIG_BYTES)
-    return parse_config(data, file, root, has_function, vetted)
+    state = State.of_site(root, "" if file == USUAL_FILE else file.removesuffix(".toml"))
+    return parse_config(data, file, root, has_function, state.recall("vetted-config")), state
 
 
 def parse_config(
@@ -85,7 +87,7 @@ def _config(top: TomlTable, root: str, digest: str, vetted: bool) -> Config:
         trailing_slash=layout.trailing_slash,
         exclude=_exclude(build, vetted),
         rules=tuple(read_rules(build.table("routing"), locales, layout.trailing_slash)),
-        sitemap=read_sitemap(build.table("sitemap"), vetted) if "sitemap" in build else None,
+        sitemap=read_sitemap(build.table("sitemap"), root, vetted) if "sitemap" in build else None,
         head="head" in build,
         robots=_robots(build.table("robots")) if "robots" in build else None,
         locales=locales,

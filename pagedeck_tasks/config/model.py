@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 from pagedeck_tasks.base.paths import file_name_of
 
-LASTMOD_FILE = "config/lastmod.toml"
+USUAL_FILE = "config/pagedeck.toml"
+USUAL_LASTMOD_FILE = "config/lastmod.toml"
 
 
 class Locale(NamedTuple):
@@ -55,6 +56,7 @@ class Sitemap(NamedTuple):
     overwrite: bool
     max_urls: int
     lastmod: str | None
+    lastmod_file: str
     content_selector: str | None
     sections: dict[str, str]
     """Each section's name maps to its path prefix, which has no last slash."""
@@ -97,6 +99,10 @@ class Config(NamedTuple):
     @property
     def lastmod(self) -> str | None:
         return self.sitemap.lastmod if self.sitemap else None
+
+    @property
+    def lastmod_file(self) -> str:
+        return self.sitemap.lastmod_file if self.sitemap else USUAL_LASTMOD_FILE
 
     def at(self, *parts: str) -> str:
         return os.path.join(self.root, *parts)

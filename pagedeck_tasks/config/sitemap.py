@@ -3,17 +3,17 @@
 import re
 
 from pagedeck_tasks.base import limits
-from pagedeck_tasks.config.locales import read_mount
-from pagedeck_tasks.config.model import Sitemap
+from pagedeck_tasks.config.locales import read_file_path, read_mount
+from pagedeck_tasks.config.model import USUAL_LASTMOD_FILE, Sitemap
 from pagedeck_tasks.config.toml import PLAIN_NAME, PLAIN_REMEDY, TomlTable
 
 _INDEX = re.compile(r"(?!.*(?:--|\.\.))\w[\w.-]{0,100}\.xml", re.ASCII)
 
 
-def read_sitemap(table: TomlTable, vetted: bool) -> Sitemap:
+def read_sitemap(table: TomlTable, root: str, vetted: bool) -> Sitemap:
     table.allow_only(
         *("pattern", "index", "overwrite", "maxUrls"),
-        *("lastmod", "contentSelector", "sections", "gzip"),
+        *("lastmod", "lastmodFile", "contentSelector", "sections", "gzip"),
     )
     table.require("pattern", "Use 'suffix' for /sitemap-de.xml or 'directory' for /de/sitemap.xml.")
     return Sitemap(
@@ -22,6 +22,7 @@ def read_sitemap(table: TomlTable, vetted: bool) -> Sitemap:
         overwrite=bool(table.get("overwrite", bool)),
         max_urls=_max_urls(table),
         lastmod=table.choice("lastmod", ("declared", "content")),
+        lastmod_file=read_file_path(table, "lastmodFile", root) or USUAL_LASTMOD_FILE,
         content_selector=_selector(table, vetted),
         sections=_sections(table.table("sections")),
         gzip=bool(table.get("gzip", bool)),
@@ -46,15 +47,13 @@ def _max_urls(table: TomlTable) -> int:
 def _selector(table: TomlTable, vetted: bool) -> str | None:
     selector = table.text("contentSelector")
     if selector and not vetted:
-        from cssselect import HTMLTranslator, SelectorError
+        from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
         try:
-            if "|" in re.sub(r"\[.*?\]", "", selector):
-                raise SelectorError("pages have no namespaces")
-            HTMLTranslator().css_to_xpath(selector)
-        except SelectorError as error:
+            LexborHTMLParser("").css(selector)
+        except SelectolaxError:
             remedy = "Give a CSS selector, such as 'div.content'."
-            table.refuse("contentSelector", f"is not a selector ({error})", remedy)
+            table.refuse("contentSelector", "is not a selector", remedy)
     return selector
 
 

@@ -26,6 +26,7 @@ class Inspection:
     ) -> None:
         """`manifest` holds this host's rows, by URL."""
         self.readings: dict[str, Reading] = {}
+        self.digests: dict[str, set[str]] = {}
         self.sitemaps: list[Reading] = []
         self._findings: Findings = entries.findings
         self._entries = entries
@@ -44,7 +45,7 @@ class Inspection:
             unique = self._judge_entries(file, name)
             status = self._judge_file(file, name)
             reading = Reading(file.url, status, file.count, unique, file.size, file.complete)
-            self.readings[file.url] = reading
+            self.readings[file.url], self.digests[file.url] = reading, file.digests
             self.sitemaps += [] if file.is_index else [reading]
         if all(self.readings[url].complete for url in starts):
             for url in sorted((self._manifest or {}).keys() - self.readings.keys()):

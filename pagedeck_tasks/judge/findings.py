@@ -41,6 +41,7 @@ class Kind(Enum):
         f"Split it: at most {limits.FILE_URLS:,} URLs and {limits.FILE_BYTES:,} unpacked bytes.",
     )
     STALE = About("a file differs from the manifest")
+    OUT_OF_DATE = About("the sitemaps disagree with the source", "Run `doit sitemap`.")
     NOT_IN_INDEX = About("the index does not name a file that it should")
     NESTED_INDEX = About("an index names another index", "Name the sitemaps themselves.")
     FOREIGN_CHILD = About("an index names a file elsewhere", "Name only files of its own tree.")

@@ -46,13 +46,18 @@ def _compare_sets(
 
 
 def judge_tree(
-    findings: Findings, site: HtmlSite, tree: Tree, listed: dict[str, Listed], complete: bool
+    findings: Findings,
+    site: HtmlSite,
+    tree: Tree,
+    listed: dict[str, Listed],
+    complete: bool,
+    theirs: list[str],
 ) -> None:
     files = [built for built in site.files if built.tree is tree]
     # A site that a server renders may still keep these two kinds as files.
     if all(built.omit in (Omit.NOT_FOUND, Omit.VERIFICATION) for built in files):
         return
-    covered = set()
+    covered = set(map(site.locate, theirs))
     for url, (file, links) in listed.items():
         if not tree.holds(url):
             continue

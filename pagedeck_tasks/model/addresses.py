@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pagedeck_tasks.base import limits
-from pagedeck_tasks.base.faults import Fault, shown
+from pagedeck_tasks.base.faults import shown
 from pagedeck_tasks.config.model import Config, Locale, Tree
 from pagedeck_tasks.config.names import owner_of
 from pagedeck_tasks.model.pages import Listings, Omission, Omit, Pages
@@ -23,9 +23,8 @@ def unusable_addresses(config: Config, listings: Listings) -> dict[str, dict[str
                 *_at_a_sitemap(config, tree, locale, listing),
                 *_at_another_page(config, tree, locale, listings),
             ):
-                subject = f"{shown(path or '/')} in {code}"
-                fault = Fault(listing.place(path), f"{subject} {problem}", remedy)
-                found.setdefault(code, {})[path] = Omission(Omit.UNUSABLE, fault=fault)
+                objection = f"{shown(path or '/')} in {code} {problem}", remedy
+                found.setdefault(code, {})[path] = Omission(Omit.UNUSABLE, objection=objection)
     return found
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from pagedeck_tasks.base.faults import Fault, shown
+from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.config.model import Config, Locale
 from pagedeck_tasks.model.addresses import unusable_addresses
 from pagedeck_tasks.model.pages import Listings, Omission, Omit, Pages
@@ -27,13 +28,31 @@ def faults_of(listings: Listings) -> list[Fault]:
     return [fault for listing in listings.values() for fault in listing.faults]
 
 
+def config_omits(config: Config) -> Callable[[str, str], bool]:
+    """Return a test, by locale and path, of whether the config would keep out any page there."""
+    excluded = _excluder(config)
+    ruled = {(rule.code, stem(rule.path)) for rule in config.rules}
+
+    def omits(code: str, path: str) -> bool:
+        codes = (None, code, *config.locales[code].fallbacks)
+        return any((each, stem(path)) in ruled for each in codes) or bool(
+            excluded and excluded(path)
+        )
+
+    return omits
+
+
+def _excluder(config: Config) -> Callable[[str], bool] | None:
+    if not config.exclude:
+        return None
+    from pagedeck_tasks.config.exclude import excluder
+
+    return excluder(config.exclude)
+
+
 def _listings(config: Config, pages: dict[str, Pages]) -> Listings:
     ruled = {code: _with_rules(config, config.locales[code], own) for code, own in pages.items()}
-    excluded = None
-    if config.exclude:
-        from pagedeck_tasks.config.exclude import excluder
-
-        excluded = excluder(config.exclude)
+    excluded = _excluder(config)
     return {
         code: _listing(config, locale, _with_copies(locale, ruled), excluded)
         for code, locale in config.locales.items()
@@ -74,15 +93,15 @@ def _listing(
 ) -> Pages:
     paths, reasons = pages.paths, dict(pages.omissions)
     for path in filter(excluded, paths.values()) if excluded else ():
-        if path not in reasons or reasons[path].fault:
+        if path not in reasons or reasons[path].objection:
             reasons[path] = Omission(Omit.EXCLUDED)
     omissions = {p: reasons[p] for p in paths.values() if p in reasons} if reasons else {}
-    faults = [*pages.faults, *(each.fault for each in omissions.values() if each.fault)]
-    listing = replace(pages, omissions=omissions, faults=faults)
+    listing = replace(pages, omissions=omissions)
     if omissions:
         listing.paths = {key: path for key, path in paths.items() if path not in omissions}
         listing.extras = {p: each for p, each in pages.extras.items() if p not in omissions}
-    faults += _rules_without_a_page(config, locale, listing)
+    unmet = _rules_without_a_page(config, locale, listing)
+    listing.faults = [*pages.faults, *listing.objections(omissions), *unmet]
     return listing
 
 

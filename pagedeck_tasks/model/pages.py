@@ -1,12 +1,12 @@
 """Every source yields its pages in this one form, which is plain data."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
 from typing import NamedTuple
 
-from pagedeck_tasks.base.faults import Fault
+from pagedeck_tasks.base.faults import SHOWN, Fault
 from pagedeck_tasks.base.paths import file_name_of, names_serving
 from pagedeck_tasks.config.model import Locale, file_in
 
@@ -32,8 +32,8 @@ class Omission(NamedTuple):
     kind: Omit
     lender: str = ""
     """A fallback copy is left out with its original, which is in this locale."""
-    fault: Fault | None = None
-    """This fails the locale, unless the config leaves the page out anyway."""
+    objection: tuple[str, str] | None = None
+    """This problem and remedy fail the locale, unless the config leaves the page out anyway."""
 
     def __str__(self) -> str:
         if self.lender:
@@ -87,6 +87,14 @@ class Pages:
     def place(self, path: str) -> str:
         table, place = self._places[path or "/"]
         return f"{table} {place}" if table else str(place)
+
+    def objections(self, paths: Iterable[str]) -> list[Fault]:
+        """Return the faults of these omitted pages. Past the first few, they are only counted."""
+        found = [(path, each) for path in paths if (each := self.omissions[path].objection)]
+        faults = [Fault(self.place(path), *objection) for path, objection in found[:SHOWN]]
+        if len(found) > SHOWN:
+            faults[-1] = faults[-1]._replace(more=len(found) - SHOWN)
+        return faults
 
     def find(self, locale: Locale, path: str) -> str:
         """Return the path of the page that answers at `path`, since a file has many addresses."""

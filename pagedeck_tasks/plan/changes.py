@@ -35,10 +35,10 @@ class Changes:
 
     def __init__(self, old: Snapshot, new: Snapshot) -> None:
         self.old, self.new = old, new
-        self._old_sets = dict(_only_in(old.cohorts, new.cohorts))
+        self.old_sets = dict(_only_in(old.cohorts, new.cohorts))
         self._new_sets = dict(_only_in(new.cohorts, old.cohorts))
-        self._old_keys = _keys_by_path(self._old_sets)
-        self._new_keys = _keys_by_path(self._new_sets)
+        self.old_keys = _keys_by_path(self.old_sets)
+        self.new_keys = _keys_by_path(self._new_sets)
 
     def pages(self, code: str) -> list[PageChange]:
         """Return what happened to a locale's pages, and to the versions that they link to."""
@@ -90,7 +90,7 @@ class Changes:
             code = self.new.settings.get(f"locales.{code}.fallback")
 
     def _own(self, code: str) -> Iterator[PageChange]:
-        old, new = self._old_keys[code], self._new_keys[code]
+        old, new = self.old_keys[code], self.new_keys[code]
         gone = {key: path for path, key in old.items() if path not in new}
         for path, key in new.items():
             if path not in old:
@@ -99,23 +99,23 @@ class Changes:
             yield self._change(code, path, None)
 
     def _co_routed(self, code: str) -> Iterator[PageChange]:
-        old, new = self._old_keys[code], self._new_keys[code]
+        old, new = self.old_keys[code], self.new_keys[code]
         seen = set()
         for path in old.keys() & new.keys():
-            before, after = self._old_sets[old[path]], self._new_sets[new[path]]
+            before, after = self.old_sets[old[path]], self._new_sets[new[path]]
             for other, _ in before.items() ^ after.items():
                 seen.add((other, before.get(other), after.get(other)))
         return (self._change(*each) for each in seen)
 
     def _redated(self, code: str) -> Iterator[PageChange]:
         old, new = self.old.extras.get(code, {}), self.new.extras[code]
-        came_or_went = self._old_keys[code].keys() ^ self._new_keys[code].keys()
+        came_or_went = self.old_keys[code].keys() ^ self.new_keys[code].keys()
         for path in {path for path, _ in old.items() ^ new.items()} - came_or_went:
             before, after = old.get(path, Extras()), new.get(path, Extras())
             yield PageChange(code, "lastmod", path, before.lastmod, after.lastmod)
 
     def _change(self, code: str, was: str | None, now: str | None) -> PageChange:
-        if now in self._old_keys[code] or was in self._new_keys[code]:
+        if now in self.old_keys[code] or was in self.new_keys[code]:
             return PageChange(code, "paired", now or was or "")
         if was is None or now is None:
             return PageChange(code, "added" if was is None else "removed", now or was or "")

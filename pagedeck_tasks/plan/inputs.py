@@ -30,14 +30,29 @@ class Snapshot(NamedTuple):
     settings: Settings
     cohorts: list[CohortFacts]
     extras: dict[str, dict[str, Extras]]
+    borrowed: dict[str, list[str]]
+    """These paths are fallback copies. That shows in no byte, but the guard must know it."""
+
+    @classmethod
+    def of(cls, config: Config, listings: Listings, cohorts: list[Cohort]) -> "Snapshot":
+        return cls(
+            settings_of(config),
+            [
+                CohortFacts(c.codes, c.width, None if c.keys == c.lines else c.keys, c.lines)
+                for c in cohorts
+            ],
+            {code: listing.extras for code, listing in listings.items()},
+            {code: sorted(own.lenders.keys() - own.omissions) for code, own in listings.items()},
+        )
 
     @classmethod
     def from_json(cls, note: Any) -> "Snapshot":
-        settings, cohorts, extras = note
+        settings, cohorts, extras, borrowed = note
         return cls(
             settings,
             [CohortFacts(tuple(codes), *rest) for codes, *rest in cohorts],
             {code: {p: Extras(*each) for p, each in own.items()} for code, own in extras.items()},
+            borrowed,
         )
 
     def settings_reaching(self, code: str) -> tuple[Settings, Settings]:
@@ -60,12 +75,7 @@ class Inputs:
     def __init__(self, config: Config, listings: Listings) -> None:
         cohorts = list(cohorts_of(config, listings))
         self.shards = shards_by_locale(config, cohorts, listings)
-        facts = [
-            CohortFacts(c.codes, c.width, None if c.keys == c.lines else c.keys, c.lines)
-            for c in cohorts
-        ]
-        extras = {code: listing.extras for code, listing in listings.items()}
-        self.snapshot = Snapshot(settings_of(config), facts, extras)
+        self.snapshot = Snapshot.of(config, listings, cohorts)
         self._path_digests: dict[tuple[tuple[Cohort, int], ...], str] = {}
 
     def signature(self, code: str) -> Signature:

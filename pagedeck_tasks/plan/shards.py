@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
 
+from blake3 import blake3
+
 from pagedeck_tasks.base import limits
 from pagedeck_tasks.config.model import Config, Locale, Sitemap
 from pagedeck_tasks.config.names import file_name
@@ -96,6 +98,13 @@ def render(shard: Shard) -> Iterator[bytes]:
     for start in range(0, len(ordered), _ENTRIES_PER_CHUNK):
         yield "".join(ordered[start : start + _ENTRIES_PER_CHUNK]).encode()
     yield xml.URLSET_END.encode()
+
+
+def content_digest(shard: Shard) -> str:
+    hasher = blake3()
+    for chunk in render(shard):
+        hasher.update(chunk)
+    return hasher.hexdigest()
 
 
 def _entries(shard: Shard, cohort: Cohort) -> Iterator[tuple[str, str]]:

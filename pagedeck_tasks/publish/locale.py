@@ -10,7 +10,7 @@ from pagedeck_tasks.base import limits
 from pagedeck_tasks.base.digests import FileDigest, backdate, examine, just_written
 from pagedeck_tasks.base.faults import Refusal, refusing
 from pagedeck_tasks.base.files import Draft
-from pagedeck_tasks.base.state import FOLDER, State
+from pagedeck_tasks.base.state import State
 from pagedeck_tasks.base.workers import in_threads
 from pagedeck_tasks.config.model import Config, file_in
 from pagedeck_tasks.plan.shards import Shard, render
@@ -23,7 +23,7 @@ def publish_locale(config: Config, state: State, job: Job) -> None:
     if job.faults:
         raise Refusal(*job.faults)
     folder, note = config.locales[job.code].folder, record_name(job.code)
-    with refusing("written", f"{FOLDER}/{note}"):
+    with refusing("written", state.file(note)):
         made, replaced = _write(config, folder, job)
         files = sorted([*job.kept, *made])
         history = _history(job, folder, files, replaced)

@@ -6,6 +6,7 @@ Among marked files, the site's own are those of its locales, and the indexes tha
 
 import os
 import re
+import zlib
 from collections.abc import Collection, Container, Iterator
 from contextlib import suppress
 
@@ -13,27 +14,32 @@ from blake3 import blake3
 
 from pagedeck_tasks.base import limits
 from pagedeck_tasks.base.digests import examine
-from pagedeck_tasks.base.faults import Fault, refusing
+from pagedeck_tasks.base.faults import Fault, Refusal, refusing
 from pagedeck_tasks.base.files import TEMPORARY
+from pagedeck_tasks.base.state import State
 from pagedeck_tasks.config.model import Config, Locale, file_in
-from pagedeck_tasks.config.names import locale_in
+from pagedeck_tasks.config.names import file_name, locale_in
 from pagedeck_tasks.plan import xml
-from pagedeck_tasks.publish.records import LocaleRecord, PublishedFile, TreeRecord
+from pagedeck_tasks.publish.records import LocaleRecord, PublishedFile, TreeRecord, load_trees
 
 _START = 512
 _NAMED = re.compile(rb"/(sitemap-[\w.-]+|[\w-]+/sitemap\.[\w.-]+)</loc>")
 
 
+class Veto(Refusal):
+    """This fault is the whole site's, so that no file may change, not even an index."""
+
+
 def first_bytes(path: str, most: int = _START) -> bytes:
     """Return the start of a file, uncompressed, or nothing if it is no readable file."""
-    import gzip
-    import zlib
-
-    if os.path.isfile(path):
-        opener = gzip.open if path.endswith(".gz") else open
-        with suppress(OSError, EOFError, zlib.error), opener(path, "rb") as stream:
-            return stream.read(most)
-    return b""
+    data = b""
+    with suppress(OSError, zlib.error):
+        if os.path.isfile(path):
+            with open(path, "rb") as stream:
+                data = stream.read(most + _START)
+        if path.endswith(".gz"):
+            data = zlib.decompressobj(wbits=31).decompress(data, most)
+    return data[:most]
 
 
 def is_marked(folder: str, name: str) -> bool:
@@ -46,8 +52,11 @@ def obstacle(config: Config, folder: str, name: str, recorded: bool) -> Fault | 
     if os.path.isdir(path):
         return Fault(file_in(folder, name), "is a folder", "Move it out of the sitemap's way.")
     free = recorded or (config.sitemap and config.sitemap.overwrite) or not os.path.exists(path)
+    start = first_bytes(path).rstrip(b"\0")
+    # A power cut can leave a file empty, zeroed or cut off before its mark.
+    is_stump = xml.prolog(name).encode().startswith(start) and os.access(path, os.R_OK)
     # A mark of another path is ours too: a tree can move to where a locale's folder was.
-    if free or xml.MARK_START.encode() in first_bytes(path):
+    if free or is_stump or xml.MARK_START.encode() in start:
         return None
     return Fault(
         file_in(folder, name),
@@ -55,6 +64,38 @@ def obstacle(config: Config, folder: str, name: str, recorded: bool) -> Fault | 
         "Stop the generator writing it, choose another `index` or `pattern`, "
         "or set `overwrite = true`, all under [build.sitemap].",
     )
+
+
+def refuse_collisions(config: Config) -> None:
+    """Refuse symlinks that would make two of the site's files one."""
+    assert config.sitemap, "there are no files without [build.sitemap]"
+    files = [tree.file(config.sitemap.index_name) for tree in config.trees]
+    if config.sitemap.pattern == "directory":
+        files += [
+            file_in(each.folder, file_name(config.sitemap, c)) for c, each in config.locales.items()
+        ]
+    first: dict[tuple[str, str], str] = {}
+    for file in files:
+        folder, name = os.path.split(config.at(file))
+        if (other := first.setdefault((os.path.realpath(folder), name), file)) != file:
+            remedy = (
+                "Make the link a folder of its own. "
+                'Locales of one host can also share a folder under pattern = "suffix".'
+            )
+            raise Veto(Fault(file, f"is the same file as {other}, through a symlink", remedy))
+
+
+def listed_by_others(config: Config, state: State) -> Iterator[str]:
+    """Yield the URLs that other sites list in these trees. Those pages are theirs."""
+    from pagedeck_tasks.read.crawl import Folder, crawl
+
+    records = load_trees(state)
+    for tree in config.trees:
+        _, others = claim(config, tree.folder, records.get(tree.folder, TreeRecord()))
+        for file in crawl(
+            Folder(tree.base_url, tree.folder, config.root), [*map(tree.url, others)]
+        ):
+            yield from (entry.loc for entry in file.entries)
 
 
 def claim(config: Config, folder: str, record: TreeRecord) -> tuple[TreeRecord, set[str]]:
@@ -118,14 +159,19 @@ def last_good(config: Config, locale: Locale, record: LocaleRecord | None) -> li
     if recorded := record and record.files_for(locale):
         found = [intact(config, folder, f) or _whole(config, folder, f.name) for f in recorded]
     else:
-        names = {
-            n for n in candidates(config.at(folder), [locale.code]) if locale_in(n) == locale.code
-        }
-        # A run that was cut short can leave files of two builds, which the index tells apart.
-        index = config.sitemap.index_name if names and config.sitemap else ""
-        named = names & _named_by(config.at(folder, index))
-        found = [_whole(config, folder, name) for name in sorted(named or names)]
+        found = [_whole(config, folder, name) for name in names_in_tree(config, locale)]
     return [each for each in found if each]
+
+
+def names_in_tree(config: Config, locale: Locale) -> list[str]:
+    """Return a locale's marked files, for when there is no record of them."""
+    at = config.at(locale.folder)
+    names = {
+        n for n in candidates(at, [locale.code]) if locale_in(n) == locale.code and is_marked(at, n)
+    }
+    # A run that was cut short can leave files of two builds, which the index tells apart.
+    index = config.sitemap.index_name if names and config.sitemap else ""
+    return sorted(names & _named_by(os.path.join(at, index)) or names)
 
 
 def candidates(folder: str, codes: Collection[str]) -> Iterator[str]:

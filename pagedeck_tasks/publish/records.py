@@ -7,11 +7,11 @@ import tomli_w
 from pagedeck_tasks.base.digests import FileDigest
 from pagedeck_tasks.base.faults import Fault, Refusal, refusing
 from pagedeck_tasks.base.files import read_file
-from pagedeck_tasks.base.state import FOLDER, State
+from pagedeck_tasks.base.state import State
 from pagedeck_tasks.config.model import Locale, Tree
 from pagedeck_tasks.config.toml import parse_toml
 
-MANIFEST = f"{FOLDER}/manifest.toml"
+MANIFEST = "manifest.toml"
 
 
 class PublishedFile(NamedTuple):
@@ -97,16 +97,19 @@ def manifest_text(tree: Tree, files: dict[str, list[PublishedFile]]) -> str:
 
 
 def read_manifest(state: State) -> list[Row] | None:
-    with refusing("read", MANIFEST):
-        data = read_file(state.path("manifest.toml"))
+    with refusing("read", state.file(MANIFEST)):
+        data = read_file(state.path(MANIFEST))
     if data is None:
         return None
-    rows, shape = parse_toml(data, MANIFEST, _REMEDY).get("sitemap", []), get_type_hints(Row)
+    rows, shape = (
+        parse_toml(data, state.file(MANIFEST), _REMEDY).get("sitemap", []),
+        get_type_hints(Row),
+    )
     if not isinstance(rows, list) or not all(
         isinstance(row, dict) and {key: type(value) for key, value in row.items()} == shape
         for row in rows
     ):
-        raise Refusal(Fault(MANIFEST, "is damaged", _REMEDY))
+        raise Refusal(Fault(state.file(MANIFEST), "is damaged", _REMEDY))
     return cast("list[Row]", rows)
 
 

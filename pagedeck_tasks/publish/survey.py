@@ -1,7 +1,7 @@
 """The survey is one look at the pages and the published files, from which every job follows."""
 
 import gc
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from pagedeck_tasks.base.state import State
 from pagedeck_tasks.base.workers import in_threads
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.publish.job import Job
-from pagedeck_tasks.publish.ownership import intact
+from pagedeck_tasks.publish.ownership import Veto, intact, refuse_collisions
 from pagedeck_tasks.publish.records import LocaleRecord, PublishedFile, load_record, record_name
 from pagedeck_tasks.publish.trees import note_locales
 from pagedeck_tasks.sources.project import Project
@@ -26,6 +26,7 @@ class Survey(NamedTuple):
     jobs: dict[str, Job]
     files: dict[str, str]
     """Each locale has a digest of its published files as they lie."""
+    is_vetoed: bool = False
 
 
 def files_digest(recorded: Sequence[PublishedFile], intact: Sequence[PublishedFile]) -> str:
@@ -33,22 +34,24 @@ def files_digest(recorded: Sequence[PublishedFile], intact: Sequence[PublishedFi
     return blake3(repr(digests).encode()).hexdigest()
 
 
-def survey(project: Project, may_shrink: bool) -> Survey:
+def survey(project: Project, shrink: Collection[str]) -> Survey:
     records = {code: load_record(project.state, code) for code in project.config.locales}
     files = _intact_files(project.config, records)
     digests = {code: files_digest(r.files if r else (), files[code]) for code, r in records.items()}
     # Pages are many small objects without cycles, which the collector would visit in vain.
     gc.disable()
+    is_vetoed = False
     try:
+        refuse_collisions(project.config)
         jobs = _recalled_jobs(project, records, files)
         # A damaged lastmod.toml must stop the build before any file changes.
-        project.sitemap_dates()
+        project.index_dates()
         if jobs is None:
             from pagedeck_tasks.publish.planner import Planner
 
-            jobs = Planner(project, may_shrink).jobs(records, files)
+            jobs = Planner(project, shrink).jobs(records, files)
     except Refusal as refusal:
-        faults = refusal.faults
+        faults, is_vetoed = refusal.faults, isinstance(refusal, Veto)
     except MemoryError:
         faults = [Fault("the pages", "do not fit in memory", "Allow 400 MiB for each million.")]
     else:
@@ -59,7 +62,9 @@ def survey(project: Project, may_shrink: bool) -> Survey:
         return Survey(jobs, digests)
     finally:
         gc.enable()
-    return Survey({code: Job(code, each, faults=faults) for code, each in records.items()}, digests)
+    return Survey(
+        {code: Job(code, each, faults=faults) for code, each in records.items()}, digests, is_vetoed
+    )
 
 
 def _intact_files(config: Config, records: _Records) -> _Files:

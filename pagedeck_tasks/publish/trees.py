@@ -42,7 +42,7 @@ class Trees:
     @contextmanager
     def open(cls, config: Config, state: State) -> Iterator["Trees"]:
         """Save the records and the manifest at the end. Index tasks under `-n` take turns."""
-        with refusing("written", records.MANIFEST), state.lock("trees"):
+        with refusing("written", state.file(records.MANIFEST)), state.lock("trees"):
             trees = cls(config, state)
             try:
                 yield trees
@@ -50,7 +50,7 @@ class Trees:
                 if not state.read_only:
                     state.save("trees", trees._records)
                     parts = sorted(filter(None, (r.manifest for r in trees._records.values())))
-                    update_file(state.path("manifest.toml"), "\n".join(parts).encode())
+                    update_file(state.path(records.MANIFEST), "\n".join(parts).encode())
 
     def moved_out(self, tree: Tree) -> set[str]:
         """Return the locales that must be built in their new tree before this one is tidied."""
@@ -62,8 +62,7 @@ class Trees:
         """Write the index, and remove what is no longer made. The first tree tidies former ones."""
         others = self._claim(tree.folder)
         named = self._write_index(tree, tree.codes, dates)
-        index_url = tree.url(named[0]) if named else ""
-        keep_robots(self._config, tree.folder, self._config.robots, index_url)
+        self._keep_robots(tree.folder, others, tree.url(named[0]) if named else "")
         self._sweep(tree.folder, {*named, *others}, tree.codes)
         if tree == self._config.trees[0]:
             self.tidy_former()
@@ -73,10 +72,7 @@ class Trees:
         config, former = self._config, self._former()
         for folder in former:
             others = self._claim(folder)
-            if not self._state.read_only:
-                # Without a sitemap, a declared tree still wants its `allow` and `disallow`.
-                is_declared = any(tree.folder == folder for tree in config.trees)
-                keep_robots(config, folder, config.robots if is_declared else None)
+            self._keep_robots(folder, others)
             self._sweep(folder, others, ())
         for folder in self._records.keys() - {tree.folder for tree in self._present}:
             if (codes := self._records.pop(folder).codes) and folder in former:
@@ -98,9 +94,9 @@ class Trees:
 
     def clean_index(self, tree: Tree) -> None:
         """Remove a tree's index and its line in robots.txt, and the files of dropped locales."""
-        ours, record = self._own(tree.folder, self._claim(tree.folder)), self._records[tree.folder]
-        if not self._state.read_only:
-            keep_robots(self._config, tree.folder, self._config.robots)
+        others = self._claim(tree.folder)
+        ours, record = self._own(tree.folder, others), self._records[tree.folder]
+        self._keep_robots(tree.folder, others)
         doomed = [n for n in ours if n in record.indexes or locale_in(n) not in tree.codes]
         self._remove(tree.folder, doomed)
         self._records[tree.folder] = TreeRecord(record.codes)
@@ -159,6 +155,13 @@ class Trees:
         self._remove(folder, self._own(folder, keep))
         indexes = [name for name in record.indexes if sitemap and name == sitemap.index_name]
         self._records[folder] = TreeRecord(sorted(staying), indexes, record.manifest)
+
+    def _keep_robots(self, folder: str, others: set[str], index_url: str = "") -> None:
+        """Even without an index, a declared tree wants its `allow` and `disallow`."""
+        config = self._config
+        robots = config.robots if any(tree.folder == folder for tree in config.trees) else None
+        if not self._state.read_only and keep_robots(config, folder, robots, others, index_url):
+            self.removed.append(file_in(folder, "robots.txt"))
 
     def _own(self, folder: str, spared: set[str]) -> list[str]:
         return own_files(self._config, folder, self._records[folder], spared)

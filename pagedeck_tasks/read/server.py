@@ -34,6 +34,7 @@ class Answer:
     status: int = 0
     trouble: str = ""
     headers: httpx.Headers = field(default_factory=httpx.Headers)
+    charset: str | None = None
     canonical: str = ""
     body: IO[bytes] = field(default_factory=lambda: SpooledTemporaryFile(limits.MIB))  # noqa: SIM115
     """The body is as it came, so perhaps in gzip, and at most one byte longer than was asked."""
@@ -169,6 +170,7 @@ class Server:
 
     def _receive(self, response: httpx.Response, answer: Answer, most: int) -> None:
         answer.status, answer.headers = response.status_code, response.headers
+        answer.charset = response.charset_encoding
         answer.canonical = response.links.get("canonical", {}).get("url", "")
         if response.has_redirect_location:
             location = response.headers["Location"]

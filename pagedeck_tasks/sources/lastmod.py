@@ -10,12 +10,12 @@ import tomli_w
 from pagedeck_tasks.base import limits
 from pagedeck_tasks.base.faults import Fault, Refusal, shown
 from pagedeck_tasks.base.files import read_limited
-from pagedeck_tasks.config.model import LASTMOD_FILE as FILE
+from pagedeck_tasks.config.model import USUAL_FILE, USUAL_LASTMOD_FILE, Config
 from pagedeck_tasks.config.toml import parse_toml
 from pagedeck_tasks.model.lastmod import DIGEST_LENGTH, DatedDigest, Lastmods
 
-VERSION = 1
-
+# Version 2 is version 1 with the key `config`, and is written only where that is needed.
+_VERSIONS = (1, 2)
 _HEADING = (
     "# Written by `doit stamp`; commit it. Each line has a digest, and the date it changed.\n"
 )
@@ -25,63 +25,86 @@ _LINE = re.compile(
 _RESTORE = "Restore it from version control: its dates cannot be made again."
 
 
-def read_lastmods(root: str) -> Lastmods:
-    if not os.path.lexists(os.path.join(root, FILE)):
+def read_lastmods(config: Config) -> Lastmods:
+    file = config.lastmod_file
+    if not os.path.lexists(config.at(file)):
         return Lastmods()
-    data = read_limited(root, FILE, limits.LASTMOD_BYTES)
-    if marker := re.search(rb"\n(?:<<<<<<<|=======|>>>>>>>)", b"\n" + data):
-        line = data.count(b"\n", 0, marker.start()) + 1
-        remedy = "Keep either side of each conflict, then run `doit stamp`."
-        raise Refusal(Fault(f"{FILE}, line {line}", "holds a merge conflict", remedy))
-    values = parse_toml(data, FILE, _RESTORE)
-    version = values.get("version")
-    if isinstance(version, int) and version > VERSION:
-        raise Refusal(Fault(FILE, f"has format version {version}", "Upgrade pagedeck-tasks."))
-    if version != VERSION or values.get("end") != {}:
-        raise Refusal(
-            Fault(FILE, "is cut short: it lacks `version` or the last line, [end]", _RESTORE)
-        )
-    if unknown := values.keys() - {"version", "method", "pages", "files", "end"}:
-        raise Refusal(Fault(FILE, f"has the unknown key {shown(min(unknown))}", _RESTORE))
+    values = _values(read_limited(config.root, file, limits.LASTMOD_BYTES), file)
     pages = None
     if "pages" in values:
-        tables = _table(values["pages"], "pages")
-        pages = {code: _dated_digests(each, f"pages.{code}") for code, each in tables.items()}
-    return Lastmods(
-        pages, _dated_digests(values.get("files", {}), "files"), str(values.get("method", ""))
-    )
+        tables = _table(values["pages"], f"{file}, pages")
+        pages = {code: _lines(each, f"{file}, pages.{code}") for code, each in tables.items()}
+    files = _lines(values.get("files", {}), f"{file}, files")
+    lastmods = Lastmods(pages, files, str(values.get("method", "")), str(values.get("config", "")))
+    if owner := _other_owner(config, lastmods):
+        remedy = (
+            f"Give this site a file of its own, as `build.sitemap.lastmodFile` in {config.file}. "
+            f'If these dates are this site\'s, put the line config = "{config.file}" at the top.'
+        )
+        raise Refusal(Fault(file, f"holds the dates of {owner}", remedy))
+    return lastmods
 
 
 def lastmods_text(lastmods: Lastmods) -> bytes:
-    values: dict[str, Any] = {"version": VERSION}
+    values: dict[str, Any] = {"version": 1}
+    if lastmods.config:
+        values = {"version": 2, "config": lastmods.config}
     if lastmods.pages is not None:
         values["method"] = lastmods.method
-        values["pages"] = {code: _lines(each) for code, each in sorted(lastmods.pages.items())}
+        values["pages"] = {code: _texts(each) for code, each in sorted(lastmods.pages.items())}
     # A file cut at a line's end is still TOML, and only the missing last table tells.
-    return (
-        _HEADING + tomli_w.dumps(values | {"files": _lines(lastmods.files), "end": {}})
-    ).encode()
+    values |= {"files": _texts(lastmods.files), "end": {}}
+    return (_HEADING + tomli_w.dumps(values)).encode()
 
 
-def _lines(digests: dict[str, DatedDigest]) -> dict[str, str]:
-    return {name: " ".join(each).strip() for name, each in sorted(digests.items())}
+def _other_owner(config: Config, lastmods: Lastmods) -> str:
+    """A config that no longer exists owns nothing, since it has likely been renamed to this one."""
+    owner = lastmods.config or (USUAL_FILE if config.lastmod_file == USUAL_LASTMOD_FILE else "")
+    if owner == config.file:
+        return ""
+    if owner and os.path.isfile(config.at(owner)):
+        return f"the site of {owner}"
+    urls = [] if lastmods.config or config.file == USUAL_FILE else list(lastmods.files)
+    is_foreign = urls and not any(tree.holds(url) for url in urls for tree in config.trees)
+    return f"another site, which has {urls[0]}" if is_foreign else ""
 
 
-def _table(value: object, name: str) -> dict[str, Any]:
+def _values(data: bytes, file: str) -> dict[str, Any]:
+    if marker := re.search(rb"\n(?:<<<<<<<|=======|>>>>>>>)", b"\n" + data):
+        line = data.count(b"\n", 0, marker.start()) + 1
+        remedy = "Keep either side of each conflict, then run `doit stamp`."
+        raise Refusal(Fault(f"{file}, line {line}", "holds a merge conflict", remedy))
+    values = parse_toml(data, file, _RESTORE)
+    version = values.get("version")
+    if isinstance(version, int) and version > max(_VERSIONS):
+        raise Refusal(Fault(file, f"has format version {version}", "Upgrade pagedeck-tasks."))
+    if version not in _VERSIONS or values.get("end") != {}:
+        problem = "is cut short: it lacks `version` or the last line, [end]"
+        raise Refusal(Fault(file, problem, _RESTORE))
+    if unknown := values.keys() - {"version", "config", "method", "pages", "files", "end"}:
+        raise Refusal(Fault(file, f"has the unknown key {shown(min(unknown))}", _RESTORE))
+    return values
+
+
+def _texts(lines: dict[str, DatedDigest]) -> dict[str, str]:
+    return {name: " ".join(each).strip() for name, each in sorted(lines.items())}
+
+
+def _table(value: object, place: str) -> dict[str, Any]:
     if not isinstance(value, dict):
-        raise Refusal(Fault(f"{FILE}, {name}", "is not a table", _RESTORE))
+        raise Refusal(Fault(place, "is not a table", _RESTORE))
     return value
 
 
-def _dated_digests(table: object, name: str) -> dict[str, DatedDigest]:
-    digests = {}
-    for key, line in _table(table, name).items():
-        match = _LINE.fullmatch(line) if isinstance(line, str) else None
+def _lines(table: object, place: str) -> dict[str, DatedDigest]:
+    lines = {}
+    for key, text in _table(table, place).items():
+        match = _LINE.fullmatch(text) if isinstance(text, str) else None
         if not match or not _is_real(match[2]):
-            problem = f"{shown(line)} is not a digest and a date"
-            raise Refusal(Fault(f"{FILE}, {name}, {shown(key)}", problem, _RESTORE))
-        digests[key] = match[1], match[2] or ""
-    return digests
+            problem = f"{shown(text)} is not a digest and a date"
+            raise Refusal(Fault(f"{place}, {shown(key)}", problem, _RESTORE))
+        lines[key] = match[1], match[2] or ""
+    return lines
 
 
 def _is_real(date: str | None) -> bool:

@@ -5,11 +5,11 @@ import pickle
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from pagedeck_tasks.base.faults import Fault, Refusal, refusing
 from pagedeck_tasks.base.state import State
-from pagedeck_tasks.config.model import LASTMOD_FILE, Config
+from pagedeck_tasks.config.model import Config
 
 if TYPE_CHECKING:
     from pagedeck_tasks.model.lastmod import DatedDigest, Lastmods
@@ -18,6 +18,12 @@ if TYPE_CHECKING:
     from pagedeck_tasks.sources.table.source import FileSource, FunctionSource
 
 RoutesFunction = Callable[[], Iterable[Any]]
+
+
+class IndexDates(NamedTuple):
+    files: "dict[str, DatedDigest]"
+    needs_stamp: bool
+    """The pages' digests were made by another method, so no change of content can be seen."""
 
 
 @dataclass
@@ -67,36 +73,52 @@ class Project:
             return pages
         from pagedeck_tasks.model.lastmod import with_stamped_dates
 
-        return with_stamped_dates(pages, self.lastmods)
+        return with_stamped_dates(pages, self.lastmods, self.method)
+
+    @property
+    def method(self) -> str:
+        """This says how the digests of the pages' content are made."""
+        from pagedeck_tasks.model.lastmod import method_of
+
+        return method_of(self.config, self.reads_html)
 
     @cached_property
     def lastmods(self) -> "Lastmods":
         from pagedeck_tasks.sources.lastmod import read_lastmods
 
         # The digest is taken first, so that it is never newer than what is read.
-        digest = self._lastmods_digest
-        lastmods = read_lastmods(self.config.root)
-        self.state.remember("sitemap-dates", [digest, lastmods.files])
+        key = self._lastmods_key
+        lastmods = read_lastmods(self.config)
+        self.state.remember("sitemap-dates", [key, *self._index_dates(lastmods)])
         return lastmods
 
-    def sitemap_dates(self, or_last_known: bool = False) -> "dict[str, DatedDigest]":
-        """Return the sitemaps' dates, which every run needs, without parsing those of all pages."""
+    def index_dates(self, or_last_known: bool = False) -> IndexDates:
+        """Return what every run needs of `lastmod.toml`, without parsing the pages' lines."""
         if not self.config.lastmod:
-            return {}
-        digest, files = self.state.recall("sitemap-dates") or (None, {})
+            return IndexDates({}, False)
+        key, *known = self.state.recall("sitemap-dates") or (None, {}, False)
         try:
-            return dict(files) if digest == self._lastmods_digest else self.lastmods.files
+            if key != self._lastmods_key:
+                return self._index_dates(self.lastmods)
         except Refusal:
             if not or_last_known:
                 raise
-            return dict(files)
+        return IndexDates(*known)
+
+    def _index_dates(self, lastmods: "Lastmods") -> IndexDates:
+        is_used = self.config.lastmod == "content" and lastmods.pages is not None
+        return IndexDates(lastmods.files, is_used and lastmods.method != self.method)
+
+    @property
+    def _lastmods_key(self) -> str:
+        return f"{self.config.digest} {self.reads_html} {self._lastmods_digest}"
 
     @cached_property
     def _lastmods_digest(self) -> str:
-        if not os.path.lexists(self.config.at(LASTMOD_FILE)):
+        if not os.path.lexists(self.config.at(self.config.lastmod_file)):
             return "none"
-        with refusing("read", LASTMOD_FILE):
-            return self.state.digest_of("lastmod-digest", LASTMOD_FILE)
+        with refusing("read", self.config.lastmod_file):
+            return self.state.digest_of("lastmod-digest", self.config.lastmod_file)
 
     def __getstate__(self) -> dict[str, Any]:
         """A spawned worker is sent every task, so an unfit function must fail only when called."""

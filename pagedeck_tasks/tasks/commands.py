@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from doit.exceptions import TaskFailed
 
@@ -12,12 +12,21 @@ from pagedeck_tasks.sources.project import Project
 from pagedeck_tasks.tasks.actions import UNFIT, action_for, cleaning
 from pagedeck_tasks.tasks.doit_internals import Prerequisite, Task, attach, attached, run_after
 from pagedeck_tasks.tasks.json_out import JSON_OPTION
-from pagedeck_tasks.tasks.run import Run
+from pagedeck_tasks.tasks.run import Progress, Run, is_yes
 
 if TYPE_CHECKING:
     from pagedeck_tasks.judge.findings import Verdict
 
 ORDER = ("stamp", "sitemap", "head", "check", "audit", "report")
+
+
+class _Asked(NamedTuple):
+    """An action needs to know this of the command line and the run, which a worker cannot see."""
+
+    shrink: list[str]
+    is_guarded: bool
+    prune: bool
+    progress: Progress
 
 
 def command_tasks(run: Run, locales: list[Task]) -> Iterator[Any]:
@@ -49,10 +58,12 @@ def command_tasks(run: Run, locales: list[Task]) -> Iterator[Any]:
 def _line_up(run: Run, task: Task) -> str:
     """Make a task wait for those that go before it, but only if they are run anyway."""
     earlier = [*run.after, *ORDER[: ORDER.index(task.name)]]
-    if task.name == "stamp":
-        attach(task, run.may_shrink)
-    else:
+    if task.name != "stamp":
         earlier += sorted(name for name in run.selected if name.startswith("sitemap:"))
+    # A stamp loses nothing unless it prunes, but a run that `sitemap` will refuse must not write.
+    builds = any(name.startswith("sitemap") for name in run.selected)
+    is_guarded = task.name != "stamp" or builds or is_yes("prune")
+    attach(task, _Asked(run.shrink, is_guarded, is_yes("prune"), run.progress))
     run_after(task, [name for name in earlier if name in run.selected])
     return "it looks at the files as they lie, on every run"
 
@@ -60,13 +71,15 @@ def _line_up(run: Run, task: Task) -> str:
 def _stamp(task: Task, project: Project) -> None:
     from pagedeck_tasks.commands.stamp import stamp
 
-    print(stamp(project.fresh(), attached(task)))
+    asked: _Asked = attached(task)
+    print(stamp(project.fresh(), asked.prune, asked.shrink if asked.is_guarded else None))
 
 
-def _head(_task: Task, project: Project) -> None:
+def _head(task: Task, project: Project) -> None:
     from pagedeck_tasks.commands.head import keep_heads
 
-    print(f"Changed the head of {count(keep_heads(project.fresh()), 'page')}.")
+    changed = keep_heads(project.fresh(), attached(task).shrink)
+    print(f"Changed the head of {count(changed, 'page')}.")
 
 
 def _clean_heads(*args: Any) -> list[str]:
@@ -78,7 +91,8 @@ def _clean_heads(*args: Any) -> list[str]:
 def _check(task: Task, project: Project) -> object:
     from pagedeck_tasks.commands.check import check
 
-    return _tell(task, project, "check", check(project.fresh()), f"\n{UNFIT}")
+    verdict = check(project.fresh(), attached(task).progress.unbuilt)
+    return _tell(task, project, "check", verdict, f"\n{UNFIT}")
 
 
 def _audit(task: Task, project: Project) -> object:

@@ -30,5 +30,5 @@ def reserve_stdout(tasks: Iterable[Task]) -> None:
 def _print(tasks: list[Task], descriptor: int) -> None:
     with suppress(BrokenPipeError), open(descriptor, "w", encoding="ascii") as stdout:
         for task in tasks:
-            if verdict := attached(task):
+            if isinstance(verdict := attached(task), dict):
                 print(json.dumps(verdict, indent=2), file=stdout)

@@ -9,7 +9,7 @@ from doit import Globals
 from doit.exceptions import InvalidDodoFile
 
 from pagedeck_tasks.base.faults import Fault, Refusal, refusing
-from pagedeck_tasks.base.state import FOLDER, State
+from pagedeck_tasks.base.state import FOLDER
 from pagedeck_tasks.base.terminal import escape_unshowable
 from pagedeck_tasks.config.load import load_config
 from pagedeck_tasks.sources.project import Project, RoutesFunction
@@ -89,9 +89,7 @@ def project_of_dodo() -> Project:
 
 def _open_project(path: str | os.PathLike[str], routes: RoutesFunction | None) -> Project:
     # By now doit has moved to the folder of dodo.py.
-    state = State(os.getcwd())
-    vetted = state.recall("vetted-config")
-    config = load_config(path, state.root, has_function=routes is not None, vetted=vetted)
+    config, state = load_config(path, os.getcwd(), has_function=routes is not None)
     with refusing("written", FOLDER):
         state.prepare()
     state.remember("vetted-config", config.digest)

@@ -2,15 +2,35 @@
 
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 from doit import get_var
+from doit.exceptions import InvalidTask
 
+from pagedeck_tasks.base.faults import Fault, nearest, shown
+from pagedeck_tasks.config.model import fold
 from pagedeck_tasks.sources.project import Project
 from pagedeck_tasks.tasks.actions import UNFIT
 from pagedeck_tasks.tasks.doit_internals import Status, Task, selected
 from pagedeck_tasks.tasks.json_out import reserve_stdout
 from pagedeck_tasks.tasks.locking import lock_for_run
+
+_NO = ("no", "false", "0")
+
+
+@dataclass
+class Progress:
+    """This is shared, so that it is current when a later task is sent to a worker."""
+
+    unbuilt: set[str]
+    """These locales' files are not yet known to be right."""
+    may_write: bool = False
+    """The survey has been made, and has not refused the whole run."""
+
+
+def is_yes(variable: str) -> bool:
+    return str(get_var(variable)).lower() in ("yes", "true", "1")
 
 
 class Run:
@@ -18,11 +38,20 @@ class Run:
         self.project = project
         self.after = after
         self.selected: set[str] = set()
+        self.progress = Progress(set(project.config.locales))
         self._lock: object = None
 
     @property
-    def may_shrink(self) -> bool:
-        return str(get_var("shrink")).lower() in ("yes", "true", "1")
+    def shrink(self) -> list[str]:
+        """Return the locales whose losses `shrink=` accepts."""
+        codes = {fold(code): code for code in self.project.config.locales}
+        words = [word for word in fold(get_var("shrink") or "").replace(" ", "").split(",") if word]
+        if is_yes("shrink"):
+            return list(codes.values())
+        for word in (word for word in words if word not in (*codes, *_NO)):
+            remedy = f"Give yes, or locales as in shrink=de,fr. {nearest(word, codes.values())}"
+            raise InvalidTask(str(Fault("shrink", f"{shown(word)} is not a locale", remedy)))
+        return [codes[word] for word in words if word in codes]
 
     def status(self, look: Callable[[Task], str]) -> dict[str, list[Status]]:
         """Return a task's `uptodate`, in which `look(task)` says why it must run, if it must."""

@@ -19,13 +19,12 @@ from pagedeck_tasks.tasks import explain
 from pagedeck_tasks.tasks.actions import UNFIT, action_for, cleaning
 from pagedeck_tasks.tasks.checker import SignatureChecker, dependencies_of
 from pagedeck_tasks.tasks.doit_internals import Task
-from pagedeck_tasks.tasks.run import Run
+from pagedeck_tasks.tasks.run import Progress, Run
 
 
 class SitemapTasks:
     def __init__(self, run: Run) -> None:
         self._run, self._project = run, run.project
-        self._unbuilt = set(run.project.config.locales)
         self._first_failed = ""
         atexit.register(self._warn_if_never_surveyed)
 
@@ -69,7 +68,9 @@ class SitemapTasks:
     @cached_property
     def _survey(self) -> Survey:
         """The first locale's status check makes the survey, so it follows the `after` tasks."""
-        return survey(self._project.fresh(read_only=not self._run.selected), self._run.may_shrink)
+        found = survey(self._project.fresh(read_only=not self._run.selected), self._run.shrink)
+        self._run.progress.may_write = not found.is_vetoed
+        return found
 
     @cached_property
     def _trees(self) -> Trees:
@@ -81,7 +82,7 @@ class SitemapTasks:
         digests = [*(job.digests or ["unknown"] * 3), self._survey.files[code]]
         SignatureChecker.digests.update(zip(dependencies_of(code), digests, strict=True))
         if job.idle:
-            self._unbuilt.discard(code)
+            self._run.progress.unbuilt.discard(code)
         internals.attach(task, self._without_repeats(job))
         internals.on_success(task, partial(self._note_built, code))
         task.meta = internals.Explanation(
@@ -100,14 +101,13 @@ class SitemapTasks:
 
     def _note_built(self, code: str) -> None:
         """doit is about to save the digests, and that of the files must be the new one."""
-        self._unbuilt.discard(code)
+        self._run.progress.unbuilt.discard(code)
         files = record.files if (record := load_record(self._project.state, code)) else []
         SignatureChecker.digests[dependencies_of(code)[-1]] = files_digest(files, files)
 
     def _look_at_index(self, tree: Tree, task: Task) -> str:
         internals.run_after(task, [f"sitemap:{c}" for c in sorted(self._trees.moved_out(tree))])
-        # The set is shared, so it is current when the task is sent to a worker.
-        internals.attach(task, self._unbuilt)
+        internals.attach(task, self._run.progress)
         return "an index is written on every run"
 
     def _warn_if_never_surveyed(self) -> None:
@@ -136,12 +136,21 @@ def _build(task: Task, project: Project) -> None:
 
 
 def _index(task: Task, project: Project, tree: Tree) -> None:
+    progress: Progress = internals.attached(task)
+    if not progress.may_write:
+        print(f"No file of {tree.host} has changed. {UNFIT}")
+        return
     # If lastmod.toml is damaged, the locales have said so and kept their files, dates and all.
-    dates = project.fresh().sitemap_dates(or_last_known=True)
-    for file in _change_trees(project.config, project.state, Trees.publish, tree, dates):
+    dates = project.fresh().index_dates(or_last_known=True)
+    for file in _change_trees(project.config, project.state, Trees.publish, tree, dates.files):
         print(f"Removed {file}")
-    if unbuilt := [code for code in tree.codes if code in internals.attached(task)]:
+    if unbuilt := [code for code in tree.codes if code in progress.unbuilt]:
         print(f"Not built: {few(unbuilt)}. The index names the last good files, if any. {UNFIT}")
+    if dates.needs_stamp and tree == project.config.trees[0]:
+        print(
+            f"The digests in {project.config.lastmod_file} were made in another way, so no edit "
+            "can be seen. Every date is kept. Run `doit stamp`, and commit the file."
+        )
 
 
 def _withdraw(_task: Task, project: Project) -> None:

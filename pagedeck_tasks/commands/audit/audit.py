@@ -116,7 +116,9 @@ def expected_at(project: Project, url: str) -> Expected:
                 built = Folder(tree.base_url, tree.folder, project.config.root)
                 return Expected(built, tree.host, index, rows)
             remedy = "Run `doit sitemap` first, or audit without one: `pagedeck-tasks audit URL`."
-            raise Refusal(Fault(MANIFEST, f"has no file of {tree.host}", remedy))
+            raise Refusal(
+                Fault(project.state.file(MANIFEST), f"has no file of {tree.host}", remedy)
+            )
     remedy = f"Give {few([tree.url('') for tree in trees], 10)}; a preview server goes in --via."
     raise Refusal(Fault("--url", f"{url} is no tree of this site", remedy))
 

@@ -66,12 +66,20 @@ def _page_tags(answer: Answer) -> PageTags | None:
             data = unpacked(answer.body)[-1].read(_READ_BYTES)
         except GZIP_ERRORS:
             return None
-        tags = as_served(read_tags(data, ReadOptions(), kind))
+        tags = as_served(read_tags(_in_utf8(data, answer.charset), ReadOptions()))
     noindex = any(map(_header_says_noindex, answer.headers.get_list("X-Robots-Tag")))
     # Of a tag and a header that disagree, the one that leads away is the finding.
     in_header = answer.canonical and resolve(answer.canonical, answer.url)
     canonical = in_header if in_header and in_header != answer.url else tags.canonical
     return tags._replace(noindex=tags.noindex or noindex, canonical=canonical)
+
+
+def _in_utf8(data: bytes, charset: str | None) -> bytes:
+    """A charset in the header outranks the page's own, and so does the BOM that is put in front."""
+    try:
+        return data.decode(charset, "replace").encode("utf-8-sig") if charset else data
+    except LookupError:
+        return data
 
 
 def _header_says_noindex(value: str) -> bool:

@@ -20,14 +20,13 @@ from pagedeck_tasks.commands.init.discover import (
     trees_in,
 )
 from pagedeck_tasks.config.load import parse_config
+from pagedeck_tasks.config.model import USUAL_FILE as CONFIG
 from pagedeck_tasks.config.model import Config, file_in
 from pagedeck_tasks.config.names import file_name
 from pagedeck_tasks.publish.ownership import obstacle
 from pagedeck_tasks.sources.html.scan import read_pages
 from pagedeck_tasks.sources.html.tags import PageTags, ReadOptions
 from pagedeck_tasks.sources.html.walk import walk
-
-CONFIG = "config/pagedeck.toml"
 
 _DODO = f'''from pagedeck_tasks import DOIT_CONFIG, SitemapRules
 

@@ -12,7 +12,6 @@ from pagedeck_tasks.base import limits
 from pagedeck_tasks.base.dates import format_time
 from pagedeck_tasks.base.faults import Fault, Refusal, count, refusing, total
 from pagedeck_tasks.base.files import write_file
-from pagedeck_tasks.base.state import FOLDER
 from pagedeck_tasks.config.model import Config, file_in
 from pagedeck_tasks.judge.findings import latest_verdict
 from pagedeck_tasks.model.listing import faults_of, list_pages
@@ -113,9 +112,6 @@ def by_kind(verdict: dict[str, Any]) -> Iterator[tuple[int, list[dict[str, Any]]
         yield number, [each for each in verdict["findings"] if each["kind"] == kind][:SAMPLES]
 
 
-FILE = f"{FOLDER}/report.html"
-
-
 def write_report(project: Project) -> str:
     config, state = project.config, project.state
     listings, faults = _listings(project)
@@ -143,9 +139,9 @@ def write_report(project: Project) -> str:
         most_files=FILES,
         file_in=file_in,
     )
-    with refusing("written", FILE):
-        write_file(config.at(FILE), page.encode(errors="replace"))
-    return FILE
+    with refusing("written", state.file("report.html")):
+        write_file(state.path("report.html"), page.encode(errors="replace"))
+    return state.file("report.html")
 
 
 def _listings(project: Project) -> tuple[Listings, list[Fault]]:

@@ -1,73 +1,110 @@
-"""A page's content has a digest that templates, menus and minifiers do not move."""
+"""A page's content is the part of it that is its own, without the site's furniture around it."""
 
-from functools import cache
-from typing import cast
+import re
+from collections.abc import Iterator
 
 from blake3 import blake3
-from cssselect import HTMLTranslator
-from lxml import etree
-
-Element = etree._Element
-
-_NEVER = ("nav", "script", "style", "template", "noscript", "svg")
-_AROUND = ("header", "footer", "aside")
-_ROLES = ("navigation", "banner", "contentinfo", "search")
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 # A minifier keeps the space between these, and drops it around all others.
 _INLINE = (
-    *("a", "abbr", "b", "bdi", "bdo", "big", "cite", "code", "data", "del", "dfn", "em", "font"),
-    *("i", "ins", "kbd", "mark", "s", "samp", "small", "span", "strike", "strong", "sub", "sup"),
-    *("time", "tt", "u", "var", "wbr"),
+    "a, abbr, b, bdi, bdo, big, cite, code, data, del, dfn, em, font, i, ins, kbd, mark, s, samp, "
+    "small, span, strike, strong, sub, sup, time, tt, u, var, wbr"
 )
+_NEVER = {"nav", "script", "style", "template", "noscript", "svg"}
+_ROLES = {"navigation", "banner", "contentinfo", "search", "doc-toc"}
+_SECTIONS = {"article", "section", "blockquote", "figure"}
+_SUSPECTS = ", ".join([*_NEVER, "header, footer, aside, [role], [class], [id], [rel], [itemprop]"])
 
-_MAIN = etree.XPath("//main | //@role[.='main']/..")
-_TEXT = etree.XPath("descendant::text()", smart_strings=False)
-_WITH_ROLE = etree.XPath("descendant::*/@role/..")
+# Themes give these names to what changes with other pages, or with the commit that was built.
+_FURNITURE_NAME = re.compile(
+    r"(?:^|[\s_-])(?:pagination|pager|breadcrumbs?|toc|table-?of-?contents|prev-?next|post-?nav\w*"
+    r"|last-?(?:updated?|mod|modified)|updated|modified|git-revision|source-file"
+    r"|edit-?(?:this|link))"
+    r"(?:$|[\s_-])"
+)
+_UPDATED = re.compile(
+    r"\W*(?:(?:this )?page )?(?:was )?(?:last[ -](?:updat|modifi|edit|chang|revis|built)"
+    r"|updated|modified"
+    r"|zuletzt|letzte[sr]? (?:update|änderung|aktual)|aktualisiert|geändert"
+    r"|derni[eè]re (?:mise|modif)"
+    r"|mis à jour|[uú]ltim[ao] (?:actualiza|atualiza|modifica|aggiorna)|laatst (?:bijge|gewij)"
+    r"|ostatni[ao] (?:aktual|zmi)|последнее (?:обнов|измен)|обновлено|最終更新|最后更新|最後更新"
+    r"|上次更新|更新日|최종 (?:수정|업데이트)|마지막 (?:수정|업데이트))",
+    re.IGNORECASE,
+)
+_DATE = re.compile(r"(?:19|20)\d\d|\d\d?[/.]\d\d?[/.]\d\d|\bago\b")
+_NEIGHBOUR = re.compile(
+    r"[←«\u2039]|(?:previous|prev|next|older|newer)(?: (?:page|post|article|chapter)s?)?\s*(?::|$)"
+    r"|.*[→»\u203a]$",
+    re.IGNORECASE | re.DOTALL,
+)
+_SHORT_LINE = 100
 
 
-def content_digest(page: Element, selector: str | None) -> str:
-    """Return the digest, or nothing if the selector matches nothing. This takes the page apart."""
-    regions = _select(page, selector)
+def content_of(page: LexborHTMLParser, selector: str | None) -> list[LexborNode]:
+    """Return the regions that hold the content. This takes the furniture out of the page."""
+    regions = page.css(selector) if selector else _default_region(page)
+    regions = list({region.mem_id: region for region in regions}.values())
     for region in regions:
-        for part in _furniture(region):
-            part.clear(keep_tail=True)  # type: ignore[call-arg]
+        for part in [part for part in region.css(_SUSPECTS) if _is_furniture(part, region)]:
+            part.decompose(recursive=False)
+    return regions
+
+
+def content_digest(regions: list[LexborNode]) -> str:
+    """Digest the regions' words, which a minifier does not change. This takes them apart."""
+    texts: list[str] = []
     for region in regions:
-        etree.strip_tags(region, *_INLINE)
-    words = " ".join(
-        text for region in regions for text in cast("list[str]", _TEXT(region))
-    ).split()
+        for inline in region.css(_INLINE):
+            if inline.mem_id == region.mem_id:
+                continue
+            if inline.tag == "a" and _NEIGHBOUR.match(inline.text().strip()):
+                inline.decompose(recursive=False)
+            else:
+                inline.unwrap(delete_empty=True)
+        for comment in [node for node in region.traverse() if node.is_comment_node]:
+            comment.decompose()
+        region.merge_text_nodes()
+        texts += region.text(separator="\0").split("\0")
+    words = " ".join(text for text in texts if not _says_when_updated(text)).split()
     return blake3(" ".join(words).encode()).hexdigest() if regions else ""
 
 
-def _select(page: Element, selector: str | None) -> list[Element]:
-    if selector:
-        return _find(_compiled(selector), page)
-    articles = [
-        article
-        for article in page.iter("article")
-        if next(article.iterancestors("article", *_NEVER, *_AROUND), None) is None
-    ]
-    return articles if len(articles) == 1 else _find(_MAIN, page)[:1] or list(page.iter("body"))
+def _default_region(page: LexborHTMLParser) -> list[LexborNode]:
+    """Without a `<main>`, an article is the content only if it has the page's heading."""
+    if main := page.css_first("main, [role=main]"):
+        return [main]
+    headed = [article for article in page.css("article") if article.css_first("h1")]
+    return headed if len(headed) == 1 else page.css("body")
 
 
-def _furniture(region: Element) -> list[Element]:
-    """A header, footer or aside is the site's unless it lies within the content, as in ARIA."""
-    around = [
-        part
-        for part in region.iterdescendants(*_AROUND)
-        if not any(
-            above.tag in ("article", "main", "section") or above.get("role") == "main"
-            for above in part.iterancestors()
-        )
-    ]
-    marked = [part for part in _find(_WITH_ROLE, region) if part.get("role") in _ROLES]
-    return [*region.iterdescendants(*_NEVER), *around, *marked]
+def _is_furniture(part: LexborNode, region: LexborNode) -> bool:
+    tag, attributes = part.tag, part.attributes
+    if part.mem_id == region.mem_id:
+        return False
+    if tag in _NEVER or attributes.get("role") in _ROLES:
+        return True
+    if attributes.get("itemprop") == "dateModified" or attributes.get("rel") in ("prev", "next"):
+        return True
+    if tag in ("header", "footer", "aside"):
+        # As in ARIA, these are the site's unless they lie within the content. A footer that is
+        # directly in `<main>` is where themes put the date and the links to other pages.
+        owners = _SECTIONS if tag == "footer" else {*_SECTIONS, "main"}
+        if owners.isdisjoint(_ancestors(part)):
+            return True
+    # An `id` is often a heading's slug, so it counts only on a `<div>`.
+    name = f"{attributes.get('class') or ''} {tag == 'div' and attributes.get('id')}"
+    # A wrapper such as `<div class="has-toc">` holds the page's own text.
+    return bool(_FURNITURE_NAME.search(name.lower())) and not part.css_first("h1, article, p + p")
 
 
-def _find(path: etree.XPath, element: Element) -> list[Element]:
-    return cast("list[Element]", path(element))
+def _ancestors(node: LexborNode) -> Iterator[str | None]:
+    while (above := node.parent) is not None and above.is_element_node:
+        node = above
+        yield "main" if node.attributes.get("role") == "main" else node.tag
 
 
-@cache
-def _compiled(selector: str) -> etree.XPath:
-    return etree.XPath(HTMLTranslator().css_to_xpath(selector))
+def _says_when_updated(text: str) -> bool:
+    text = text.strip()
+    return len(text) <= _SHORT_LINE and bool(_UPDATED.match(text) and _DATE.search(text))

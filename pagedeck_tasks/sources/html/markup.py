@@ -1,41 +1,65 @@
-"""This finds positions in a page's text, which a parser's tree does not keep."""
+"""This finds the managed tags in a page's bytes, and their place, which a parser does not keep."""
 
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from typing import NamedTuple
 
-MANAGED_START = "<!-- pagedeck-tasks start -->"
-MANAGED_END = "<!-- pagedeck-tasks end -->"
+from pagedeck_tasks.base.faults import BadValue
 
-_HEAD = re.compile(
-    r"""(?: [ \t\r\n\f\ufeff\xef\xbb\xbf]++   # with a BOM, decoded or as bytes
-      | <(?:meta|link|html|head|base)(?=[\s/>]) (?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?)*+ >
+START = "<!-- pagedeck-tasks start -->"
+END = "<!-- pagedeck-tasks end -->"
+
+_ATTRIBUTES = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?)*+"""
+_TOKEN = re.compile(
+    rf"""[ \t\r\n\f\ufeff\xef\xbb\xbf]++   # A BOM is here as one character, or as its bytes.
+      | <(?:meta|link|html|head|base)(?=[\s/>]) {_ATTRIBUTES} >
       | <(title|script|style|noscript|template)(?=[\s/>]) (?:[^<]++|<(?!/\1))*+ </\1\s*>
       | <!--.*?-->
       | <[!?](?!--)[^>]*+>
-      | </(?:meta|link|base)>
-    )*""",
+      | </(?:meta|link|base)>""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
+_OUR_TAGS = re.compile(
+    rf"(?:\s*<(?:link(?=[^>]*\b(?:canonical|hreflang)\b)|meta(?=[^>]*\bnoindex\b)){_ATTRIBUTES}>)*\s*"
+)
+_UTF16 = {BOM_UTF16_LE: "utf-16-le", BOM_UTF16_BE: "utf-16-be"}
 
 
-def end_of_head(text: str) -> int:
-    """Return where a browser takes the head to end, with or without the tags that say so."""
-    match = _HEAD.match(text)
-    return match.end() if match else 0
+class Split(NamedTuple):
+    """This is a page without its managed tags, cut where they go, and the tags that it had."""
+
+    before: bytes
+    after: bytes
+    managed: str
+    codec: str
+
+    def joined(self, tags: str) -> bytes:
+        marked = f"{START}\n{tags}\n{END}" if tags else ""
+        return self.before + marked.encode(self.codec) + self.after
 
 
-def without_managed_tags(text: str) -> tuple[str, int, str]:
-    """Return a page without the tags that `doit head` manages, its head's end, and those tags."""
-    head = end_of_head(text)
-    start = text.find(MANAGED_START, 0, head)
-    end = text.find(MANAGED_END, start, head) if start >= 0 else -1
-    if end < 0:
-        return text, head, ""
-    tags = text[start + len(MANAGED_START) : end].strip().replace("\r\n", "\n")
-    end += len(MANAGED_END)
-    return text[:start] + text[end:], head - (end - start), tags
+def may_be_managed(data: bytes) -> bool:
+    return data[:2] in _UTF16 or b"<!-- pagedeck-tasks " in data
 
 
-def with_managed_tags(text: str, tags: str) -> str:
-    """Return a page's text with these as its managed tags, or with no markers if there are none."""
-    text, at, _ = without_managed_tags(text)
-    return f"{text[:at]}{MANAGED_START}\n{tags}\n{MANAGED_END}{text[at:]}" if tags else text
+def split(data: bytes) -> Split:
+    """Raise `BadValue` if the markers are damaged, or the user's tags could be taken for ours."""
+    # Our tags are ASCII, and these codecs give back every other byte as it came.
+    codec = _UTF16.get(data[:2], "latin-1")
+    whole = len(data) if codec == "latin-1" else len(data) // 2 * 2
+    text = data[:whole].decode(codec, "surrogatepass")
+    end, markers = 0, []
+    while token := _TOKEN.match(text, end):
+        end = token.end()
+        markers += [token] if token[0] in (START, END) else []
+    before, managed = text[:end], ""
+    if markers:
+        managed = text[markers[0].end() : markers[-1].start()]
+        if [marker[0] for marker in markers] != [START, END] or not _OUR_TAGS.fullmatch(managed):
+            remedy = "Build the page again, or remove the markers and the tags that `head` added."
+            raise BadValue(
+                "has lost a pagedeck-tasks marker, or has other tags between them", remedy
+            )
+        before = text[: markers[0].start()] + text[markers[-1].end() : end]
+    first, last = (part.encode(codec, "surrogatepass") for part in (before, text[end:]))
+    return Split(first, last + data[whole:], managed.strip().replace("\r\n", "\n"), codec)

@@ -6,6 +6,7 @@ from pagedeck_tasks.base.dates import normalize_date
 from pagedeck_tasks.base.faults import BadValue, Fault, count, shown
 from pagedeck_tasks.base.urls import split_url
 from pagedeck_tasks.config.model import Locale
+from pagedeck_tasks.model.listing import config_omits
 from pagedeck_tasks.model.pages import Extras, Given, Omission, Omit, Pages
 from pagedeck_tasks.sources.html.pairing import translation_keys
 from pagedeck_tasks.sources.html.site import HtmlFile, HtmlSite
@@ -37,7 +38,7 @@ def _pages(
     # Where two files claim one path, the one that is a page comes last and wins.
     ordered = sorted(files, key=lambda built: not built.omit)
     given = Given([built.path for built in ordered], [built.file for built in ordered])
-    pages = Pages({}, [given], faults=_all_lead_away(site, locale, files))
+    pages = Pages({}, [given], faults=_leading_away(site, locale, files))
     for path, built in dict(zip(given.paths, ordered, strict=True)).items():
         pages.paths[keys.get(built) or f"!{built.file}"] = path
         if built.omit:
@@ -50,16 +51,30 @@ def _pages(
                 pages.extras[path] = Extras(normalize_date(date, now))
             except BadValue as bad:
                 problem, remedy = bad.args
-                fault = Fault(built.file, f"date {shown(date)} {problem}", remedy)
-                pages.omissions[path] = Omission(Omit.MISDATED, fault=fault)
+                objection = f"date {shown(date)} {problem}", remedy
+                pages.omissions[path] = Omission(Omit.MISDATED, objection=objection)
     return pages
 
 
-def _all_lead_away(site: HtmlSite, locale: Locale, files: list[HtmlFile]) -> list[Fault]:
-    copies = [built for built in files if built.omit is Omit.COPY]
-    if not copies or any(not built.omit for built in files):
+def _leading_away(site: HtmlSite, locale: Locale, files: list[HtmlFile]) -> list[Fault]:
+    """Fail a locale whose canonicals are wrong, since what is left of it would be no sitemap."""
+    if not any(built.omit is Omit.COPY for built in files):
         return []
-    first = copies[0]
+    omits = config_omits(site.config)
+    wanted = [
+        each
+        for each in files
+        if each.omit in (None, Omit.COPY) and not omits(locale.code, each.path)
+    ]
+    copies = [built for built in wanted if built.omit]
+    lost = [
+        built
+        for built in copies
+        if not site.locate((built.resolve(built.tags.canonical) or "").partition("?")[0])
+    ]
+    if not copies or len(lost) <= len(wanted) - len(copies) > 0:
+        return []
+    first, share = (lost or copies)[0], "every page" if copies == wanted else "most pages"
     canonical = first.resolve(first.tags.canonical) or ""
     origin, _ = split_url(canonical) or ("", "")
     if site.locate(canonical):
@@ -72,7 +87,8 @@ def _all_lead_away(site: HtmlSite, locale: Locale, files: list[HtmlFile]) -> lis
             "and `build.base` to match, or build it for this address."
         )
     problem = (
-        f"canonicals lead away from every page of {locale.code} ({count(len(copies), 'file')}); "
+        f"canonicals lead away from {share} of {locale.code} "
+        f"({count(len(lost or copies), 'file')}); "
         f"this one is at {first.url} and names {canonical}"
     )
-    return [Fault(first.file, problem, remedy)]
+    return [Fault(first.file, problem, f"{remedy} Real copies can go in `exclude`.")]

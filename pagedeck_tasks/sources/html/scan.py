@@ -1,6 +1,8 @@
 """Only pages that have changed are read, and every core reads them."""
 
+import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 from pagedeck_tasks.base import limits
@@ -46,4 +48,13 @@ def read_pages(
 
 def _read_batch(root: str, options: ReadOptions, files: list[str]) -> list[tuple[object, ...]]:
     """Return plain tuples, which pickle more quickly."""
-    return [tuple(read_tags(read_limited(root, f, limits.PAGE_BYTES), options)) for f in files]
+    return [tuple(read_tags(_read_page(root, file), options)) for file in files]
+
+
+def _read_page(root: str, file: str) -> bytes:
+    """Sites on object stores are often kept in gzip under their plain names."""
+    data = read_limited(root, file, limits.PAGE_BYTES)
+    if data.startswith(b"\x1f\x8b"):
+        with suppress(zlib.error):
+            return zlib.decompressobj(wbits=31).decompress(data, limits.PAGE_BYTES)
+    return data

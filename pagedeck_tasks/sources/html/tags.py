@@ -1,22 +1,21 @@
-"""This reads what one page says about itself."""
+"""This reads what one page says about itself, with a parser that builds the tree as browsers do."""
 
 import json
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from lxml import etree
-from stringzilla import contains
-from w3lib.encoding import html_to_unicode
+from selectolax.lexbor import LexborHTMLParser
+from stringzilla import contains, find
 
-from pagedeck_tasks.sources.html.markup import without_managed_tags
+from pagedeck_tasks.base.faults import BadValue
+from pagedeck_tasks.sources.html.content import content_digest, content_of
+from pagedeck_tasks.sources.html.markup import END, may_be_managed, split
 
-Element = etree._Element
-
-_PARSER = etree.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
 _OTHER_SCHEME = re.compile(r"\s*+(?!https?:)[a-z][a-z0-9+.-]*:", re.IGNORECASE)
 _NOT_THE_PAGE = re.compile(r"\b(?:WebSite|Blog|Comment|Person|\w*Organization|ImageObject)\b")
 _REFRESH = re.compile(r"""\s*[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.I)
+_STUB_TEXT = 300
 
 
 class PageTags(NamedTuple):
@@ -29,7 +28,8 @@ class PageTags(NamedTuple):
     """Each line has a tag and a URL. One text is quick to send, store and compare."""
     base: str = ""
     lang: str = ""
-    managed: str = ""
+    managed: str | None = ""
+    """This is None if the markers around those tags are damaged."""
     modified: str = ""
     digest: str = ""
 
@@ -46,23 +46,20 @@ class ReadOptions(NamedTuple):
     selector: str | None = None
 
 
-def read_tags(data: bytes, options: ReadOptions, content_type: str | None = None) -> PageTags:
-    text, end, managed = without_managed_tags(html_to_unicode(content_type, data)[1])
-    if text[end : end + 6].lower().startswith(("</head", "<body")):
-        # Parsing the head alone is far quicker, and most bodies hold nothing for us.
-        head = page = _parse(text[:end])
-        if options.content or _may_hold_tags(text[end:], options):
-            page = _parse(text)
-    else:
-        # The page is minified or broken, and the parser would take a <section> into its head.
-        head = page = _parse(f"{text[:end]}<body>{text[end:]}")
-    tags = _tags(head, page, managed, text)
+def read_tags(data: bytes, options: ReadOptions) -> PageTags:
+    managed: str | None = ""
+    if may_be_managed(data):
+        try:
+            parts = split(data)
+            data, managed = parts.joined(""), parts.managed
+        except BadValue:
+            managed = None
+    page = (None if options.content else _head_if_enough(data, options)) or _parse(data)
+    tags = _tags(page)._replace(managed=managed)
     if options.dates:
         tags = tags._replace(modified=tags.modified or next(_json_ld_dates(page), ""))
     if options.content:
-        from pagedeck_tasks.sources.html.content import content_digest
-
-        tags = tags._replace(digest=content_digest(page, options.selector))
+        tags = tags._replace(digest=content_digest(content_of(page, options.selector)))
     return tags
 
 
@@ -70,13 +67,18 @@ def as_served(tags: PageTags) -> PageTags:
     """Return the page's own tags together with the managed ones, as a crawler meets them."""
     if not tags.managed:
         return tags
-    managed = _parse(tags.managed)
-    ours = _tags(managed, managed, "", tags.managed)
+    ours = _tags(_parse(tags.managed.encode()))
     return tags._replace(
         noindex=tags.noindex or ours.noindex,
         canonical=tags.canonical or ours.canonical,
         hreflangs=tags.hreflangs + ours.hreflangs,
     )
+
+
+def has_managed_head(data: bytes) -> bool:
+    """Tell whether a browser finds the managed tags in the head, where they count."""
+    head = (_head(data, data.lower().find(b"<body")) or _parse(data)).head
+    return head is not None and any(node.html == END for node in head.iter())
 
 
 def says_noindex(directives: str) -> bool:
@@ -85,66 +87,101 @@ def says_noindex(directives: str) -> bool:
     return not {"noindex", "none"}.isdisjoint(re.split(r"[\s,;:]+", words))
 
 
-def _may_hold_tags(body: str, options: ReadOptions) -> bool:
-    """With `in`, this search would take longer than all else that is done with a page."""
-    if contains(body, "<meta") or contains(body, "<META"):
-        return True
-    return options.dates and bool(contains(body, "ld+json"))
+def _parse(data: bytes) -> LexborHTMLParser:
+    # Crawlers run scripts, so to them a tracking image in `<noscript>` does not end the head.
+    return LexborHTMLParser(data, encoding=True, scripting=True)
 
 
-def _parse(text: str) -> Element:
-    root = etree.fromstring(text.encode(), _PARSER) if text else None
-    return etree.Element("html") if root is None else root
+def _head_if_enough(data: bytes, options: ReadOptions) -> LexborHTMLParser | None:
+    """Parsing the head alone is far quicker, and most bodies hold nothing for us."""
+    lowered = data.lower()
+    cut = find(lowered, b"<body")
+    body = lowered[cut:]
+    if contains(body, b"<meta") or (options.dates and contains(body, b"ld+json")):
+        return None
+    page = _head(data, cut)
+    # Whether a refresh in `<noscript>` counts depends on the body.
+    return (
+        None if page and contains(lowered, b"<noscript") and b"refresh" in lowered[:cut] else page
+    )
 
 
-def _tags(head: Element, page: Element, managed: str, text: str) -> PageTags:
-    """Links count in the head alone; crawlers and browsers obey a `<meta>` anywhere."""
-    noindex, refresh, canonical, hreflangs, base, modified = False, "", "", "", "", ""
-    for link in head.iter("link", "base"):
-        href, rel = link.get("href"), link.get("rel", "").lower().split()
-        if href is None:
+def _head(data: bytes, cut: int) -> LexborHTMLParser | None:
+    """Parse a page up to its `<body`, unless that was only text in a script or a comment."""
+    page = _parse(data[:cut] + b"<hr>") if cut >= 0 else None
+    return page if page and page.body and page.body.first_child else None
+
+
+def _tags(page: LexborHTMLParser) -> PageTags:
+    """Links count in the head alone, but crawlers and browsers obey a `<meta>` anywhere."""
+    canonical = hreflangs = base = ""
+    for node in page.head.css("link, base") if page.head else ():
+        link = node.attributes
+        if (href := link.get("href")) is None:
             continue
+        rel = (link.get("rel") or "").lower().split()
         if "canonical" in rel:
-            canonical = canonical or ("" if _OTHER_SCHEME.match(href) else href.strip())
-        elif "alternate" in rel and (tag := link.get("hreflang", "").strip()):
+            # Google ignores a canonical that claims to be another version of the page.
+            if not (canonical or _OTHER_SCHEME.match(href) or link.keys() & {"hreflang", "media"}):
+                canonical = href.strip()
+        elif "alternate" in rel and (tag := (link.get("hreflang") or "").strip()):
             # A link to a feed has a language too, and is no translation.
-            if "html" in link.get("type", "html").lower():
+            if "html" in (link.get("type") or "html").lower():
                 hreflangs += f"{tag}\t{href.strip()}".replace("\n", "") + "\n"
-        elif link.tag == "base":
+        elif node.tag == "base":
             base = base or href.strip()
-    for meta in page.iter("meta"):
+    noindex, refresh, modified = False, "", ""
+    for meta, is_fallback in _metas(page):
         name = (meta.get("name") or meta.get("property") or "").strip().lower()
+        content = meta.get("content") or ""
         if name == "robots":
-            noindex |= says_noindex(meta.get("content", "")) and not _is_in(meta, "template")
+            noindex = noindex or says_noindex(content)
         elif name == "article:modified_time":
-            modified = modified or meta.get("content", "")
-        elif meta.get("http-equiv", "").strip().lower() == "refresh":
-            refresh = refresh or _refresh_target(meta, text)
-    lang = head.get("lang") or head.get("xml:lang") or ""
-    return PageTags(noindex, refresh, canonical, hreflangs, base, lang, managed, modified)
+            modified = modified or content
+        elif not refresh and (meta.get("http-equiv") or "").strip().lower() == "refresh":
+            target = _refresh_target(content)
+            refresh = target if not is_fallback or _is_stub_for(page, target) else ""
+    html = page.root.attributes if page.root else {}
+    lang = html.get("lang") or html.get("xml:lang") or ""
+    return PageTags(noindex, refresh, canonical, hreflangs, base, lang, "", modified)
 
 
-def _refresh_target(meta: Element, text: str) -> str:
-    match = _REFRESH.match(meta.get("content", ""))
+def _metas(page: LexborHTMLParser) -> Iterator[tuple[dict[str, str | None], bool]]:
+    """Yield each `<meta>`'s attributes, and whether it is for browsers that run no scripts."""
+    for node in page.css("meta, noscript"):
+        if node.tag == "meta":
+            yield node.attributes, False
+        elif "<meta" in (markup := node.text()).lower():
+            yield from ((each.attributes, True) for each in LexborHTMLParser(markup).css("meta"))
+
+
+def _refresh_target(content: str) -> str:
+    match = _REFRESH.match(content)
     target = "".join(filter(None, match.groups())).strip() if match else ""
-    # Crawlers run scripts. A stub repeats its target in one; a page with a fallback for browsers
-    # without them does not.
-    inert = _is_in(meta, "template") or (_is_in(meta, "noscript") and text.count(target) < 2)
-    return "" if inert else target
+    return "" if _OTHER_SCHEME.match(target) else target
 
 
-def _is_in(element: Element, tag: str) -> bool:
-    return next(element.iterancestors(tag), None) is not None
+def _is_stub_for(page: LexborHTMLParser, target: str) -> bool:
+    """A stub sends browsers on by script as well, and has little else to say."""
+    scripts = " ".join(script.text() for script in page.css("script")).replace("\\/", "/")
+    if "location" not in scripts or not re.search(f"[\"'`]{re.escape(target)}[\"'`]", scripts):
+        return False
+    return len(_visible_text(page)) < _STUB_TEXT
 
 
-def _json_ld_dates(page: Element) -> Iterator[str]:
-    for script in page.iter("script"):
-        if script.get("type", "").strip().lower() == "application/ld+json":
-            try:
-                yield from _dates_in(json.loads(script.text or "", strict=False))
-            except (ValueError, RecursionError):
-                # Crawlers cannot read it either.
-                continue
+def _visible_text(page: LexborHTMLParser) -> str:
+    copy = page.clone()
+    copy.strip_tags(["script", "style", "noscript"])
+    return " ".join(copy.body.text().split()) if copy.body else ""
+
+
+def _json_ld_dates(page: LexborHTMLParser) -> Iterator[str]:
+    for script in page.css("script[type*='ld+json' i]"):
+        try:
+            yield from _dates_in(json.loads(script.text(), strict=False))
+        except (ValueError, RecursionError):
+            # Crawlers cannot read it either.
+            continue
 
 
 def _dates_in(node: Any) -> Iterator[str]:
@@ -153,8 +190,7 @@ def _dates_in(node: Any) -> Iterator[str]:
         for each in node:
             yield from _dates_in(each)
     elif isinstance(node, dict):
-        if isinstance(date := node.get("dateModified"), str) and not _NOT_THE_PAGE.search(
-            str(node.get("@type"))
-        ):
+        is_own = not _NOT_THE_PAGE.search(str(node.get("@type")))
+        if is_own and isinstance(date := node.get("dateModified"), str):
             yield date
         yield from _dates_in([node[key] for key in ("@graph", "mainEntity") if key in node])

@@ -8,7 +8,7 @@ from pagedeck_tasks.base.dates import normalize_date
 from pagedeck_tasks.base.faults import BadValue
 from pagedeck_tasks.base.paths import all_normalized, normalize_path, refuse_control_characters
 from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.sources.table.rows import BAD, NULL
+from pagedeck_tasks.sources.table.rows import BAD, NULLS
 
 _RUN = 256
 _TRUE = ("true", "t", "yes", "1")
@@ -44,7 +44,7 @@ class Meanings(dict[str, str]):
             if cell.startswith(BAD):
                 raise BadValue("is not text", "Give text or a number.")
             text = cell.strip()
-            meaning = self.understand("" if text == NULL else text)
+            meaning = self.understand("" if text in NULLS else text)
         except BadValue as bad:
             meaning, self.objections[cell] = BAD, bad.args
         self[cell] = meaning

@@ -5,6 +5,7 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from io import StringIO
 from itertools import chain, islice
 from typing import NamedTuple, TextIO
@@ -23,21 +24,33 @@ class _Header(NamedTuple):
     headings: list[str]
 
 
+@dataclass
+class _Widths:
+    """A short last row is a sign of a cut only in a table whose other rows are all full."""
+
+    full: bool = False
+    short: list[int] = field(default_factory=list)
+    """These are the lines of the first two short rows."""
+
+
 def read_delimited(rows: Rows, text: TextIO) -> None:
     with _long_cells():
         header = _find_header(text, rows.source)
         at = find_columns(header.headings, rows.wanted, rows.place(header.line))
         unquoted = header.delimiter == "\t" and _one_row_to_a_line(text, header)
-        number = header.line + 1
+        number, widths = header.line + 1, _Widths()
         while batch := text.read(_BATCH) + text.readline():
             if plain := _split_plain(batch, header, at):
-                lines = len(plain["path"])
+                lines, widths.full = len(plain["path"]), True
                 rows.take(plain, range(number, number + lines))
             else:
-                lines = _parse(
-                    rows, _requote(batch) if unquoted else batch, text, header, at, number
-                )
+                batch = _requote(batch) if unquoted else batch
+                lines = _parse(rows, batch, text, header, at, number, widths)
             number += lines
+            if widths.full and widths.short == [number - 1] and not batch.endswith(("\n", "\r")):
+                problem = "is cut short: the table ends in the middle of this row"
+                remedy = "Export it again. If the row is meant as it is, end it with a line break."
+                raise Refusal(Fault(rows.place(number - 1), problem, remedy))
 
 
 @contextmanager
@@ -107,7 +120,13 @@ def _split_plain(batch: str, header: _Header, at: dict[str, int]) -> dict[str, l
 
 
 def _parse(
-    rows: Rows, batch: str, rest: TextIO, header: _Header, at: dict[str, int], first: int
+    rows: Rows,
+    batch: str,
+    rest: TextIO,
+    header: _Header,
+    at: dict[str, int],
+    first: int,
+    widths: _Widths,
 ) -> int:
     """Take any other lines, with those of `rest` that end the last row, and give their count."""
     lines = StringIO(_unpad(batch, header.delimiter), newline="").readlines()
@@ -117,6 +136,10 @@ def _parse(
     taken, numbers, done = [], [], 0
     try:
         for row in reader:
+            if len(row) >= len(header.headings):
+                widths.full = True
+            elif len(widths.short) < 2 and "".join(row).strip():
+                widths.short.append(first + reader.line_num - 1)
             if len(row) == len(header.headings) or _mend(rows, row, header, at, first + done):
                 taken.append(row)
                 numbers.append(first + done)

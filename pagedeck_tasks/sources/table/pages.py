@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import compress
 
 from pagedeck_tasks.base.faults import SHOWN, Fault, shown
-from pagedeck_tasks.config.model import Config, Locale
+from pagedeck_tasks.config.model import Config, Locale, fold
 from pagedeck_tasks.model.pages import Extras, Given, Omission, Omit, Pages
 from pagedeck_tasks.sources.table.cells import Meanings, column_meanings
 from pagedeck_tasks.sources.table.rows import BAD, Rows
@@ -16,12 +16,16 @@ def pages_of(config: Config, rows: Rows, now: datetime, declared: bool) -> dict[
     meanings = column_meanings(config, now)
     if not declared:
         del meanings["lastmod"]
-    return {code: _Sheet(rows, each, meanings).pages() for code, each in config.locales.items()}
+    return {
+        code: _Sheet(rows, each, meanings).pages(config.base)
+        for code, each in config.locales.items()
+    }
 
 
 class _Sheet:
     def __init__(self, rows: Rows, locale: Locale, meanings: dict[str, Meanings]) -> None:
         self.rows = rows
+        self.misdated: dict[str, Omission] = {}
         self.locale = locale
         raw, numbers, self.faults = rows.by_locale[locale.code]
         self.numbers: Sequence[int] = numbers
@@ -34,22 +38,23 @@ class _Sheet:
         raw.clear()
         self._drop(bad)
 
-    def pages(self) -> Pages:
+    def pages(self, base: str) -> Pages:
         if keys := self.columns.get("key"):
             pairs = zip(keys, self.columns["path"], strict=True)
             self.columns["key"] = [key or path for key, path in pairs]
-        self._refuse_own_prefix()
+        self._refuse_own_prefix(base)
         paths = self._by_key()
         if len(paths) < len(self.numbers) or (keys and len(set(paths.values())) < len(paths)):
             self._settle_repeats()
             paths = self._by_key()
         dates = self._by_path("lastmod")
-        extras = {date: Extras(date) for date in set(dates.values())}
+        extras = {date: Extras(date) for date in set(dates.values()) - {BAD}}
         return Pages(
             paths,
             [Given(self.columns["path"], self.numbers, f"{self.rows.source}, {self.rows.unit}")],
-            omissions=dict.fromkeys(self._by_path("noindex"), Omission(Omit.NOINDEX)),
-            extras={path: extras[date] for path, date in dates.items()},
+            omissions=self.misdated
+            | dict.fromkeys(self._by_path("noindex"), Omission(Omit.NOINDEX)),
+            extras={path: extras[date] for path, date in dates.items() if date != BAD},
             digests=self._by_path("digest"),
             faults=self.faults,
         )
@@ -58,6 +63,8 @@ class _Sheet:
         """Add a column, and give the rows whose cell in it is bad."""
         column = self.columns[name] = meanings.of(cells)
         bad = [at for at, each in enumerate(column) if each == BAD] if meanings.objections else []
+        if name == "lastmod":
+            return self._set_aside_dates(cells, bad, meanings)
         for at in bad[:SHOWN]:
             problem, remedy = meanings.objections[cells[at]]
             self._refuse(at, f"{name} {shown(cells[at].removeprefix(BAD))} {problem}", remedy)
@@ -65,13 +72,31 @@ class _Sheet:
             self.faults[-1] = self.faults[-1]._replace(more=len(bad) - SHOWN)
         return bad
 
-    def _refuse_own_prefix(self) -> None:
+    def _set_aside_dates(self, cells: list[str], bad: list[int], meanings: Meanings) -> list[int]:
+        """A date that cannot be read is a fault only if its page comes to need it."""
+        for at in bad:
+            problem, remedy = meanings.objections[cells[at]]
+            objection = f"lastmod {shown(cells[at].removeprefix(BAD))} {problem}", remedy
+            path = self.locale.local(self.columns["path"][at])
+            self.misdated[path] = Omission(Omit.MISDATED, objection=objection)
+        return []
+
+    def _refuse_own_prefix(self, base: str) -> None:
         prefix, paths = self.locale.prefix, self.columns["path"]
-        if prefix and paths and all(f"{path}/".startswith(f"{prefix}/") for path in paths):
-            problem = f"every path of {self.locale.code} starts with its own prefix"
-            remedy = f"Export paths without {prefix!r}, which is added to each URL."
-            self._refuse(0, f"{problem}, as {shown(paths[0])} does", remedy)
-            self._drop(range(len(paths)))
+        lines = fold("/\n".join(["", *paths, ""])) if prefix else ""
+        for start in dict.fromkeys([prefix, base + prefix]):
+            if (repeats := lines.count(f"\n{fold(start)}/")) * 2 > len(paths):
+                at = next(
+                    n for n, p in enumerate(paths) if fold(f"{p}/").startswith(fold(f"{start}/"))
+                )
+                share = (
+                    "every path of {} starts" if repeats == len(paths) else "most paths of {} start"
+                )
+                problem = f"{share.format(self.locale.code)} with its own prefix"
+                remedy = f"Export paths without {start!r}, which is added to each URL."
+                self._refuse(at, f"{problem}, as {shown(paths[at])} does", remedy)
+                self._drop(range(len(paths)))
+                return
 
     def _settle_repeats(self) -> None:
         """Keep one of rows that are the same, and none of rows that contradict each other."""

@@ -12,7 +12,8 @@ from pagedeck_tasks.base.faults import Fault, Refusal, nearest, shown
 from pagedeck_tasks.base.terminal import Advance
 from pagedeck_tasks.config.model import Config, fold
 
-NULL = "\\N"
+NULLS = ("\\N", "NULL")
+"""PostgreSQL and MySQL write these for an empty cell."""
 BAD = "\0"
 """This starts a cell that is no text, and stands for the meaning of any bad cell."""
 
@@ -95,7 +96,7 @@ class Rows:
             return
         for number, *row in zip(numbers, *columns.values(), strict=True):
             blank, header_again = (
-                not "".join(row).replace(NULL, "").strip(),
+                all(each.strip() in ("", *NULLS) for each in row),
                 column_name(cell) == "locale",
             )
             if not (blank or header_again):
@@ -107,7 +108,7 @@ class Rows:
             raise Refusal(*self._undeclared.values())
 
     def _not_declared(self, cell: str, number: int) -> Fault:
-        if cell.strip() in ("", NULL):
+        if cell.strip() in ("", *NULLS):
             return Fault(self.place(number), "has no locale", "Give one, or remove the row.")
         remedy = f"{nearest(cell, self.by_locale)} Or declare it under [locales] in the config."
         return Fault(
