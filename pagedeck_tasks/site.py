@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pagedeck_tasks.base.faults import BadValue, Fault, Refusal, nearest, shown
 from pagedeck_tasks.base.paths import normalize_path
-from pagedeck_tasks.config.load import load_config
+from pagedeck_tasks.config.load import Overrides, load_config
 from pagedeck_tasks.config.model import fold
 from pagedeck_tasks.model.links import Links
 from pagedeck_tasks.model.lookup import Lookup
@@ -18,19 +18,24 @@ class Site:
         self._codes = {fold(code): code for code in lookup.config.locales}
 
     @classmethod
-    def load(cls, config: str | os.PathLike[str], routes: RoutesFunction | None = None) -> "Site":
+    def load(
+        cls,
+        config: str | os.PathLike[str],
+        routes: RoutesFunction | None = None,
+        overrides: Overrides | None = None,
+    ) -> "Site":
         """Read a config and its pages, and write nothing.
 
-        `routes` is as for `SitemapRules`. Faults of the config or of the whole table raise a
+        The arguments are as for `SitemapRules`. Faults of the config or of a whole table raise a
         `ValueError` with the report; a row with a fault is no page, as in the sitemaps.
         """
         root = _root_of(Path(config))
-        loaded, state = load_config(config, root, has_function=routes is not None)
+        loaded, state = load_config(config, root, routes is not None, overrides)
         if not loaded.origin:
             place = f"{loaded.file}, build.origin"
             raise Refusal(Fault(place, "is missing", "Links are full URLs, so they need one."))
         project = Project(loaded, state._replace(read_only=True), routes, parallel=False)
-        return cls(Lookup(loaded, project.source.read(declared=False)))
+        return cls(Lookup(loaded, project.read(declared=False)))
 
     def links(self, locale: str, path: str) -> Links:
         """Return a page's canonical and alternates, or raise `LookupError` if it is no page."""

@@ -128,3 +128,58 @@ def replace_in(project, name, old, new):
     text = (project / name).read_text()
     assert old in text
     project.write(name, text.replace(old, new))
+
+
+DJANGO = {
+    "mysite/settings.py": """
+SECRET_KEY = "test"
+ALLOWED_HOSTS = ["example.com"]
+INSTALLED_APPS = ["shop"]
+ROOT_URLCONF = "mysite.urls"
+DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": "shop.db"}}
+MIDDLEWARE = ["django.middleware.locale.LocaleMiddleware"]
+LANGUAGE_CODE, LANGUAGES, LOCALE_PATHS = "en", [("en", "English"), ("de", "Deutsch")], ["locale"]
+""",
+    "mysite/urls.py": """
+from django.conf.urls.i18n import i18n_patterns
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from django.utils.translation import gettext_lazy as _
+from shop.models import Product
+
+def view(request, slug=None):
+    if slug:
+        get_object_or_404(Product, **{f"slug_{request.LANGUAGE_CODE}": slug})
+    return HttpResponse("<!doctype html><title>Shop</title>Tea")
+
+urlpatterns = i18n_patterns(
+    path("", view, name="home"),
+    path(_("about/"), view, name="about"),
+    path(_("products/<str:slug>/"), view, name="product"),
+    prefix_default_language=False,
+)
+""",
+    "shop/models.py": """
+from django.db import models
+
+class Product(models.Model):
+    slug_en, slug_de = models.TextField(), models.TextField()
+    updated = models.DateTimeField(auto_now=True)
+""",
+    "shop/__init__.py": "",
+    "de.po": 'msgid "about/"\nmsgstr "wir/"\n\nmsgid "products/<str:slug>/"\n'
+    'msgstr "produkte/<str:slug>/"\n',
+    "locale/de/LC_MESSAGES/.keep": "",
+}
+
+
+def django(project):
+    for name, text in DJANGO.items():
+        project.write(name, text)
+    project.run(program("msgfmt"), "de.po", "-o", "locale/de/LC_MESSAGES/django.mo")
+    options = "--settings", "mysite.settings", "--pythonpath", "."
+    project.run(program("django-admin"), "migrate", "--run-syncdb", *options)
+    slugs = [("green-tea", "grüner-tee"), ("pot", "kanne")]
+    fill = f"for en, de in {slugs}: Product.objects.create(slug_en=en, slug_de=de)"
+    project.run(program("django-admin"), "shell", "-c", fill, *options)

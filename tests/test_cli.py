@@ -91,7 +91,12 @@ def test_a_refusal_writes_nothing(bare, existing, arguments, message):
     [
         (
             "https://example.de/preise/",
-            ["is listed", "site/example.de/sitemap-de.xml\n", "/fr/tarifs/"],
+            [
+                "Now: the URL is in site/example.de/",
+                "is listed",
+                "site/example.de/sitemap-de.xml\n",
+                "/fr/tarifs/",
+            ],
         ),
         ("/fr/care/", ["fallback copy from en", "config/routes.csv, line 4"]),
         (f"{ORIGIN}/care", ["en has no such page", f"but this is: {ORIGIN}/care/"]),

@@ -49,7 +49,28 @@ REFUSALS = [
     ({"locales.xx": {}}, "'xx', is no language or region"),
     ({"locales.en.hreflang": "en-UK"}, 'hreflang = "en-GB"'),
     ({"locales.en.hreflang": "en-EU"}, "is no language or region"),
-    ({"locales.en.hreflang": "x-default"}, "is no language or region"),
+    ({"locales.en.hreflang": ["en", "x-default"]}, 'set xDefault = "en"'),
+    ({"locales.en.hreflang": []}, "names no tag"),
+    ({"locales.en.hreflang": ["en", "de"]}, "holds 'de', which is also the tag of"),
+    *(
+        ({f"locales.{code}": {}}, f'Write hreflang = "{tag}"')
+        for code, tag in zip(
+            ["jp", "cn", "cz", "dk", "gr", "ua", "jp-JP", "iw", "in", "sr-YU"],
+            ["ja", "zh", "cs", "da", "el", "uk", "ja-JP", "he", "id", "sr-RS"],
+            strict=True,
+        )
+    ),
+    ({"locales.english": {}}, "the language's ISO 639-1 code"),
+    ({"build.routes": None, "build.html": False}, "would leave no source"),
+    ({"build.routes": None, "build.dynamic": ["/a/"]}, "dynamic: ['/a/'] has no effect without"),
+    ({"build.sitemap.contentSelector": "main"}, "has no effect without pages that are read"),
+    ({"build.sitemap.lastmodFile": "dates.toml"}, "has no effect without `lastmod`"),
+    ({"build.exclude": ["https://example.com/a"]}, "which can match no path"),
+    ({"build.sitemap.external": ["/blog/sitemap.xml"]}, "is no URL"),
+    ({"build.sitemap.external": ["https://example.org/a.xml"]}, "none of the site's hosts"),
+    ({"build.sitemap.external": ["https://example.com/sitemap-de.xml"]}, "this build writes"),
+    ({"check.ignore": ["unlsted"]}, "Did you mean 'unlisted'?"),
+    ({"check": {"ignore": ["empty"], "fail": ["empty"]}}, "is also ignored"),
     ({"locales.en.hreflang": 'en"/>'}, "is no language or region"),
     ({"locales.en.hreflang": "DE"}, "is also the tag of locale 'de'"),
     ({"locales.de.domain": "https://example.de"}, "is not a bare host"),
@@ -58,7 +79,7 @@ REFUSALS = [
     ({"locales.de.fallback": "fr"}, "'fr' is not a declared locale"),
     ({"locales.de.fallback": "en", "locales.en.fallback": "de"}, "cycle: de -> en -> de"),
     ({"locales.de.fallback": "en", "build.routes": None}, "What is on disk is what is served"),
-    ({"locales.de.prefix": "", "locales.en.prefix": "/"}, "is also the prefix of locale 'de'"),
+    ({"locales.de": {"prefix": "", "fallback": "en"}, "locales.en.prefix": "/"}, "same prefix"),
     (
         {"locales.de": {"domain": "x.de", "dir": "site/en"}, "build.sitemap.pattern": "directory"},
         "is where the sitemap of 'en' goes",

@@ -95,7 +95,9 @@ def test_a_digest_moves_exactly_when_there_is_a_reason(en, de, settings, digests
     was, now = old.signature("de")._asdict(), new.signature("de")._asdict()
     assert [name for name in was if was[name] != now[name]] == digests + ["shards"] * bool(digests)
     stored = Snapshot.from_json(json.loads(json.dumps(old.snapshot)))
-    told = reasons_for(Changes(stored, new.snapshot), "de", listings, resharded=False)
+    told = reasons_for(
+        config(**settings), Changes(stored, new.snapshot), "de", listings, resharded=False
+    )
     assert list(map(str, told)) == reasons
 
 
@@ -104,6 +106,6 @@ def test_changes_are_data_and_name_the_rule_behind_them():
     (old, _), (new, _) = inputs(*BEFORE), inputs(*BEFORE, routing={"redirects": rules})
     changes = Changes(old.snapshot, new.snapshot)
     assert changes.pages("de") == [PageChange("de", "removed", "/d")]
-    assert list(changes.settings_behind(changes.pages("de"))) == [
+    assert list(changes.settings_behind(config(), changes.pages("de"))) == [
         SettingChange("build.routing.redirects", [], ["/d in all"])
     ]

@@ -4,15 +4,17 @@ import doctest
 import os
 import re
 import sqlite3
+import subprocess
+import sys
 import tomllib
 from contextlib import closing
 
 import pytest
-from generators import hugo, mkdocs
+from generators import django, hugo, mkdocs
 
-from pagedeck_tasks.judge.findings import Kind
+from pagedeck_tasks.base.kinds import Kind
 
-from harness import BIN, REPO, serving
+from harness import BIN, ORIGIN, REPO, serving
 
 PATH = {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
 
@@ -45,12 +47,49 @@ RECIPES = {
     "Hugo": (hugo, 10),
     "MkDocs": (mkdocs, 8),
     "A database": (database, 2),
+    "Django": (django, 8),
     "Python templates": (lambda project: None, 2),
 }
 
 
 @pytest.mark.parametrize("title", re.findall("^## (.*)", text_of("docs/recipes.md"), re.MULTILINE))
 def test_recipe(project, title):
+    follow_recipe(project, title)
+
+
+SERVE_DJANGO = """
+import os, sys
+from wsgiref.simple_server import make_server
+from django.core.wsgi import get_wsgi_application
+os.environ["DJANGO_SETTINGS_MODULE"] = "mysite.settings"
+application = get_wsgi_application()
+def with_files(environ, respond):
+    if os.path.isfile(file := "public" + environ["PATH_INFO"]):
+        respond("200 OK", [])
+        return [open(file, "rb").read()]
+    return application(environ, respond)
+server = make_server("127.0.0.1", 0, with_files)
+print(server.server_port, flush=True)
+server.serve_forever()
+"""
+
+
+def test_every_url_of_the_django_recipe_answers(project):
+    follow_recipe(project, "Django")
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with project.start(sys.executable, "-c", SERVE_DJANGO, **pipes) as server:
+        try:
+            via = f"http://127.0.0.1:{int(server.stdout.readline())}"
+            verdict = project.findings("audit", "--url", ORIGIN, "--via", via, "--pages", "all")
+        finally:
+            server.terminate()
+    assert verdict["pages"] == {"wanted": 8, "fetched": 8, "errorRate": 0, "redirectRate": 0}
+    german = project.files("public")["sitemap-de.xml"].decode()
+    assert f'hreflang="en" href="{ORIGIN}/products/green-tea/"' in german
+    assert f"<loc>{ORIGIN}/de/produkte/gr%C3%BCner-tee/</loc>" in german
+
+
+def follow_recipe(project, title):
     prepare, urls = RECIPES[title]
     prepare(project)
     if title == "Hugo":  # as the recipe says to, where the config has such a list
@@ -88,7 +127,9 @@ def test_site(example, monkeypatch):
 
 def test_config_table_and_stamps(project):
     project.write("config/pagedeck.toml", block("docs/config.md", "toml"))
-    project.write("config/routes.csv", block("docs/routes.md", "csv") + "en,/404,,\n")
+    project.write(
+        "config/routes.csv", block("docs/routes.md", "csv") + "en,/404,,\nen,/plans-b,,\n"
+    )
     project.doit()
     assert project.paths() == ["/en/prices", "/fr/prices"]
     project.configure(["en"], {"lastmod": "content"}).write(

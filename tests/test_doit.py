@@ -139,7 +139,9 @@ def test_rows_from_a_function(project, prelude):
 
 
 def test_the_function_is_called_once_a_run_and_not_to_list(project):
-    project.dodo("def rows():\n    print('called')\n    return []", ", routes=rows")
+    project.dodo(
+        "def rows():\n    print('called')\n    yield dict(locale='en', path='/')", ", routes=rows"
+    )
     assert project.build().out.count("called") == 1
     assert "called" not in project.doit("list").out
 

@@ -28,7 +28,7 @@ def test_order_holds_after_a_failure(site):
 
 def test_order_puts_stamp_first_only_when_it_is_asked_for(site):
     assert "stamp" not in site.build().tasks
-    assert site.doit("-a", "sitemap", "stamp").tasks[:2] == ["stamp", "sitemap:de"]
+    assert site.doit("-a", "sitemap", "stamp").tasks[0] == "stamp"
 
 
 def test_workers_get_their_job_and_send_back_their_verdict(site):

@@ -50,9 +50,21 @@ def test_declared_dates_in_a_table(declared):
         "2020-01-02T23:04-05:00": "2020-01-03T04:04:00Z",
         "2020-01-02 03:04:05 +0100 +0100": "2020-01-02T02:04:05Z",
         "2020-01-02 3:04:05 UTC": "2020-01-02T03:04:05Z",
+        "2020-01-02 03:04:05": "2020-01-02",
+        "14 Mar 2020": "2020-03-14",
+        "March 14, 2020": "2020-03-14",
+        "04.03.2020": "2020-03-04",
+        "Sat, 14 Mar 2020 23:30:00 -0100": "2020-03-15T00:30:00Z",
+        "Sat, 14 Mar 2020 10:00:00 EST": "2020-03-14T15:00:00Z",
+        "Sat Mar 14 2020 10:00:00 GMT+0100 (Central European Time)": "2020-03-14T09:00:00Z",
+        "14 Mar 2020 10:00 CEST": "2020-03-14",
         "\\N": None,
+        "0000-00-00 00:00:00": None,
+        "1970-01-01T01:00:00+01:00": None,
+        "0001-01-01T00:00:00+01:00": None,
+        "1899-12-30": None,
     }
-    rows = [("en", f"/{at}", text) for at, text in enumerate(spellings)]
+    rows = [("en", f"/{at:02}", text) for at, text in enumerate(spellings)]
     declared.routes(*rows, columns="locale,path,Last-Mod").doit()
     assert list(dates(declared).values()) == list(spellings.values())
     assert_valid(declared, declared.files())
@@ -61,7 +73,8 @@ def test_declared_dates_in_a_table(declared):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("2020-01-02 03:04:05", "is a time without a zone"),
+        ("March 2020", "is no date"),
+        ("3/14/20", "has no full year"),
         ("2999-01-01", "is over 24 hours ahead"),
         ("03/04/2020", "could be day first or month first"),
         ("2020-02-30", "is no day or time"),
@@ -73,6 +86,20 @@ def test_a_date_that_cannot_be_trusted(declared, text, message):
     declared.fail().says(f"line 2: lastmod {text!r} {message}")
     declared.set({"build.sitemap.lastmod": None}).build()
     assert dates(declared) == {"/a": None}
+
+
+@pytest.mark.parametrize(
+    ("other", "date"),
+    [("14/03/2020 10:00", "2020-04-03"), ("3/14/2020 1:00 PM", "2020-03-04"), ("5/5/2020", None)],
+)
+def test_a_column_shows_whether_days_come_first(declared, other, date):
+    rows = ("en", "/a", "03/04/2020"), ("de", "/b", other)
+    declared.set({"locales.de": {}}).routes(*rows, columns="locale,path,lastmod")
+    if date is None:
+        declared.fail().says("could be day first or month first")
+    else:
+        declared.build()
+        assert dates(declared) == {"/en/a": date, "/de/b": "2020-03-14"}
 
 
 def test_dates_from_a_function(declared):
@@ -271,7 +298,9 @@ def test_on_real_sites_a_new_commit_dates_only_the_edited_page(built_site, name)
         text = re.sub(r'(link-title[^>]*>|nav__label">)', r"\1New ", text)
         file.write_text(text.replace("Diese Seite erklärt guide/config", "Ein Tippfehler weniger"))
     stamp(built_site, 1)
-    (dated,) = (path for path, date in dates(built_site, ["sitemap-de.xml"]).items() if date)
+    (dated,) = (
+        path for path, date in dates(built_site, ["sitemap-de.xml"]).items() if date == DAY_1
+    )
     assert "guide/config" in dated
 
 
@@ -425,8 +454,8 @@ def test_a_long_scan_shows_progress_on_a_terminal_only(built_site):
 
 
 def test_a_date_that_no_listed_page_needs_is_no_fault(built_site):
-    zoneless = page('<meta property="article:modified_time" content="2020-01-02T03:04">')
-    built_site.html("a.html", {"old.html": zoneless})
+    unreadable = page('<meta property="article:modified_time" content="yesterday">')
+    built_site.html("a.html", {"old.html": unreadable})
     built_site.set({"build.sitemap.lastmod": "declared", "build.exclude": ["old.html"]}).doit()
     stamp(built_site.set({"build.sitemap.lastmod": "content", "build.exclude": None}), 1)
     assert dates(built_site) == {"/a.html": None, "/old.html": None}

@@ -37,7 +37,7 @@ def test_a_line(project, name):
 
 def test_a_cell_that_never_closes(project):
     project.write("config/routes.csv", 'locale,path\nen,"/' + ("x" * 999 + "\n") * 20_000)
-    refused(project, "line 2: opens a quote")
+    refused(project, "line 2: opens a quote that is never closed, or has a cell over the limit")
 
 
 def test_a_tables_size(project):

@@ -66,9 +66,9 @@ def test_an_over_full_shard_splits_again(project):
 def test_a_locale_run_alone_removes_nothing_that_the_index_names(project):
     project.configure(sitemap={"maxUrls": 5}).routes(*pages("en de", 20)).build()
     project.routes(*pages("en de", 3))
-    assert project.doit("sitemap:de").tasks == ["sitemap:de"]
+    assert project.doit("sitemap:de", "shrink=yes").tasks == ["sitemap:de"]
     project.assert_indexes_whole()
-    assert project.build().ran == {"en"}
+    assert project.build("shrink=yes").ran == {"en"}
     project.assert_as_first_build()
 
 

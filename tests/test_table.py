@@ -32,6 +32,8 @@ SAVED = {
     "booleans.csv": CLEAN.replace("true", "T").replace("false", "No"),
     "repeated.csv": CLEAN + CLEAN + "en,d,/d,0\n",
     "ragged.csv": CLEAN.replace("/d,,", "/d").replace("true", "true,,"),
+    "tall-header.csv": CLEAN.replace("noindex\n", 'noindex,"Last\nedit"\n'),
+    "broken-heading.csv": CLEAN.replace("noindex\n", '"No\r\nindex"\n'),
     "columns.csv": (
         f'body,noindex,path,key,locale,lastmod\n"a,""b""\nen,/x",,/café,k,en,?\n'
         f"{'x' * 200_000},,/b,k,pt_BR,\n,1,/c,,en,\n,,/d,,en,\n"
@@ -68,6 +70,7 @@ TABLE_FAULTS = {
     "cut.jsonl": ('{"locale": "en", "path": "/a"}\n{"locale": "e', "line 2: "),
     "array.jsonl": ('[{"locale": "en", "path": "/a"}]', "is not a row"),
     "two.jsonl": ('{"locale": "en", "path": "/a"} {}', "is not JSON"),
+    "deep-header.csv": ("title\n" * 101 + "locale,path\n", "the limit is 100 lines above"),
     "no-path.jsonl": ('{"locale": "en", "url": "/a"}', "has no `locale` and `path`"),
 }
 

@@ -1,40 +1,93 @@
 """A `lastmod` has one normal form: it is a date, or a time in UTC."""
 
 import re
-from datetime import UTC, date, datetime, timedelta
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
 
 from pagedeck_tasks.base.faults import BadValue
 
 AHEAD = timedelta(hours=24)
+EARLIEST = "1970-01-02"
+"""An earlier date is a database's way of saying none, and search engines take it for an error."""
 
-_DATE = re.compile(
-    r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)"
-    r"(?:[T ](?P<time>\d\d?:\d\d(?::\d\d)?)(?:[.,]\d+)? ?"
-    r"(?:(?P<offset>[+-]\d\d(?::?\d\d)?)(?: [A-Z]{3,5}| [+-]\d{2,4})?|(?P<utc>Z|UTC|GMT))?)?",
+_YEAR_FIRST = re.compile(
+    r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)"
+    r"(?:[T ](\d\d?)(:\d\d(?::\d\d)?)(?:[.,]\d+)? ?"
+    r"(?:([+-]\d\d(?::?\d\d)?)(?: [A-Z]{3,5}| [+-]\d{2,4})?|(Z|UTC|GMT))?)?",
     re.ASCII | re.IGNORECASE,
 )
+_YEAR_LAST = re.compile(r"^[ \t]*(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d+)", re.ASCII | re.MULTILINE)
+_NO_DATE = re.compile(r"0+(?:[-/.]0+[-/.]0+(?:[T ].*)?)?|-infinity")
+_RFC_2822_ZONES = {"UT": 0, "EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _REMEDY = "Write it as 2026-01-02, or with a time and zone as 2026-01-02T03:04:05Z."
 
 
-def normalize_date(text: str, now: datetime) -> str:
-    """Normalize a date that a person, a database or a generator wrote, unless it is after `now`."""
-    match = _DATE.fullmatch(text.strip())
-    if not match:
-        ambiguous = re.match(r"\s*\d\d?[-/.]\d\d?[-/.]\d", text)
-        raise BadValue("could be day first or month first" if ambiguous else "is no date", _REMEDY)
-    if match["time"] and not (match["offset"] or match["utc"]):
-        raise BadValue("is a time without a zone", _REMEDY)
+def normalize_date(text: str, now: datetime, day_first: bool | None = None) -> str:
+    """Normalize a date that a person, a database or a generator wrote, unless it is after `now`.
+
+    A time without a zone gives its day alone. The result is empty if the text stands for no date.
+    """
+    text = text.strip()
+    if _NO_DATE.fullmatch(text):
+        return ""
     try:
-        day = date(int(match["year"]), int(match["month"]), int(match["day"]))
-        hour, _, rest = (match["time"] or "0:00").partition(":")
-        moment = datetime.fromisoformat(f"{day}T{hour:0>2}:{rest}{match['offset'] or 'Z'}")
-        normalized = format_time(moment) if match["time"] else day.isoformat()
+        moment = _read(text, day_first)
+        if moment.date().isoformat() < EARLIEST:
+            return ""
+        normal = format_time(moment) if moment.tzinfo else moment.date().isoformat()
+    except BadValue:
+        raise
     except (ValueError, OverflowError):
         raise BadValue("is no day or time of the calendar", _REMEDY) from None
-    if moment > now + AHEAD:
+    if normal > format_time(now + AHEAD):
         raise BadValue("is over 24 hours ahead", "Give the time of the page's last change.")
-    return normalized
+    return normal if normal >= EARLIEST else ""
+
+
+def puts_day_first(texts: Iterable[str]) -> bool | None:
+    """Tell the order of a column's dates, from those that can be read in one way alone."""
+    numbers = {(int(m[1]), int(m[3])) for text in texts for m in _YEAR_LAST.finditer(text)}
+    orders = {first > 12 for first, second in numbers if (first > 12) != (second > 12)}
+    return orders.pop() if len(orders) == 1 else None
 
 
 def format_time(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+
+
+def _read(text: str, day_first: bool | None) -> datetime:
+    if match := _YEAR_FIRST.fullmatch(text):
+        year, month, day, hour, minutes, offset, utc = match.groups("")
+        time = f"T{hour:0>2}{minutes}{offset or 'Z' * bool(utc)}" if hour else ""
+        return datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}{time}")
+    if match := _YEAR_LAST.match(text):
+        first, second = int(match[1]), int(match[3])
+        # Dates with dots have the day first wherever they are written.
+        is_plain = max(first, second) > 12 or first == second or match[2] == "."
+        if len(match[4]) != 4 or (day_first is None and not is_plain):
+            problem = "could be day first or month first" if match[4][3:] else "has no full year"
+            raise BadValue(problem, _REMEDY)
+        if first > 12 or (second <= 12 and day_first is not False):
+            first, second = second, first
+        text = f"{match[4]}-{first:02}-{second:02}{text[match.end() :]}"
+    return _read_freely(text)
+
+
+def _read_freely(text: str) -> datetime:
+    from dateutil.parser import ParserError, parse
+
+    def zone(name: str | None, offset: int | None) -> int | None:
+        hours = _RFC_2822_ZONES.get(name or "")
+        return offset if offset is not None or hours is None else hours * 3600
+
+    # dateutil reads `GMT+0100` as POSIX does, with the opposite sign to JavaScript's.
+    text = re.sub(r"(?:GMT|UTC)(?=[+-])|\(.*\)$", "", text[:200])
+    try:
+        # What the text leaves out is taken from the default, and so differs between the two.
+        defaults = datetime(2000, 1, 1), datetime(2004, 3, 2)
+        one, other = (parse(text, default=each, tzinfos=zone) for each in defaults)
+    except ParserError:
+        raise BadValue("is no date", _REMEDY) from None
+    if one != other or f"{one.year:04}" not in text:
+        raise BadValue("is no date", _REMEDY)
+    return one

@@ -71,10 +71,10 @@ def write_file(path: str, data: bytes, *, users: bool = False, durable: bool = F
         raise
 
 
-def read_file(path: str) -> bytes | None:
+def read_file(path: str, most: int = -1) -> bytes | None:
     try:
         with open(path, "rb") as stream:
-            return stream.read()
+            return stream.read(most)
     except (FileNotFoundError, NotADirectoryError):
         return None
 

@@ -2,6 +2,11 @@
 
 import re
 
+X_DEFAULT = "x-default"
+
+_WITHDRAWN_LANGUAGES = {"in", "iw", "ji", "jw", "mo", "sh"}
+_WITHDRAWN_COUNTRIES = {"AN", "BU", "CS", "DD", "FX", "NT", "SU", "TP", "YD", "YU", "ZR"}
+
 # These subtags are registered, but they stand for no one language or country.
 _NOBODY = re.compile(
     r"(?:x|i|und|mul|mis|zxx|q[a-t][a-z])(?:-|$)|.*-(?:AA|Q[M-Z]|X[A-JL-Z]|ZZ|EU|EZ|UN)(?:-|$)"
@@ -32,11 +37,21 @@ def is_tag(tag: str) -> bool:
         return False
 
 
-def better_tag(tag: str) -> str | None:
-    """Return the valid tag that was likely meant, such as `en-GB` for `en-UK`."""
-    from langcodes import standardize_tag
+def is_withdrawn(tag: str) -> bool:
+    """Tell whether a valid tag has a language or a country that ISO no longer lists."""
+    language, *rest = tag.split("-")
+    return language in _WITHDRAWN_LANGUAGES or not _WITHDRAWN_COUNTRIES.isdisjoint(rest[:2])
 
+
+def better_tag(tag: str) -> str | None:
+    """Return the tag that was likely meant: `en-GB` for `en-UK`, or `ja` for Japan's `jp`."""
+    from langcodes import Language, standardize_tag
+
+    language, dash, rest = tag.partition("-")
     try:
+        if len(language) == 2 and not is_tag(language) and is_tag(f"en-{language.upper()}"):
+            spoken = Language.get(f"und-{language.upper()}").maximize().language
+            tag = f"{spoken}{dash}{rest}"
         better = standardize_tag(tag)
     except ValueError:
         return None

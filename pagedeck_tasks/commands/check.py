@@ -1,31 +1,32 @@
 """`doit check` judges the trees as they lie."""
 
 import os
+from collections import defaultdict
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from pagedeck_tasks.base.faults import Refusal, count, few, refusing
 from pagedeck_tasks.base.files import read_file
+from pagedeck_tasks.base.kinds import Kind
+from pagedeck_tasks.base.robots import READ_BYTES, RobotsTxt
 from pagedeck_tasks.config.model import Config, Tree
 from pagedeck_tasks.config.names import locale_in
-from pagedeck_tasks.judge.entries import Entries, Host
+from pagedeck_tasks.judge.entries import Entries, Host, Listed
 from pagedeck_tasks.judge.files import Inspection
-from pagedeck_tasks.judge.findings import Findings, Kind, Verdict
-from pagedeck_tasks.judge.pages import judge_tree
-from pagedeck_tasks.model.lastmod import unstamped
-from pagedeck_tasks.model.listing import list_pages
+from pagedeck_tasks.judge.findings import Findings, Verdict
+from pagedeck_tasks.judge.tree import TreeJudge, has_pages
 from pagedeck_tasks.plan.shards import content_digest
 from pagedeck_tasks.publish.ownership import candidates, first_bytes, is_marked, listed_by_others
 from pagedeck_tasks.publish.records import MANIFEST, Row, read_manifest, rows_of
+from pagedeck_tasks.publish.remarks import Remarks, recall_remarks
 from pagedeck_tasks.publish.survey import survey
 from pagedeck_tasks.read.crawl import Folder
-from pagedeck_tasks.read.robots import read_robots
 from pagedeck_tasks.sources.project import Project
 
 
 def check(project: Project, unbuilt: Collection[str]) -> Verdict:
     """Judge the trees, and compare with the source the locales that this run has not just built."""
-    config, findings = project.config, Findings()
+    config, findings = project.config, Findings(project.config.gate)
     if config.sitemap is None:
         return findings.verdict(f"{config.file} has no [build.sitemap], so there is no sitemap")
     index_name = config.sitemap.index_name
@@ -41,16 +42,18 @@ def check(project: Project, unbuilt: Collection[str]) -> Verdict:
 
     if unbuilt:
         _compare_with_source(project, unbuilt, read, findings)
+    closing, remarks = "", Remarks([], [])
+    # A source that cannot be read has been told of already.
+    with suppress(Refusal):
+        remarks = recall_remarks(project, is_built=not unbuilt)
+    for finding in remarks.findings:
+        findings.add(*finding)
     with _found(findings, Kind.UNREADABLE):
-        theirs = list(listed_by_others(config, project.state))
-        for tree, inspection in read.items():
-            site = project.html.site
-            judge_tree(findings, site, tree, entries.listed, inspection.complete, theirs)
-    with _found(findings, Kind.UNREADABLE):
-        _mention_unstamped(project, findings)
-    files = sum(len(inspection.sitemaps) for inspection in read.values())
+        if bare := _compare_with_pages(project, read, entries, remarks.withheld):
+            closing = f"There are no built pages in {few(bare)} to compare the entries with."
+    files = count(sum(len(inspection.sitemaps) for inspection in read.values()), "sitemap")
     return findings.verdict(
-        f"Checked {count(len(entries.listed), 'URL')} in {count(files, 'sitemap')}"
+        f"Checked {count(len(entries.listed), 'URL')} in {files}", None, closing
     )
 
 
@@ -71,13 +74,12 @@ def _inspect(
     # Crawlers read robots.txt only at a host's root, so under a base there is none to obey.
     if not config.base:
         with _found(findings, Kind.UNREADABLE), refusing("read", tree.file("robots.txt")):
-            robots = read_file(config.at(tree.file("robots.txt"))) or b""
-    host = Host(tree.origin, read_robots(robots)[0])
+            robots = read_file(config.at(tree.file("robots.txt")), READ_BYTES) or b""
+    host = Host(tree.origin, RobotsTxt(robots).allows)
     own_rows = None if rows is None else rows_of(tree, rows)
-    inspection = Inspection(
-        entries, host, Folder(tree.base_url, tree.folder, config.root), own_rows
-    )
-    inspection.inspect([tree.url(index_name)])
+    folder, external = Folder(tree.base_url, tree.folder, config.root), config.external_of(tree)
+    inspection = Inspection(entries, host, folder, own_rows, external)
+    inspection.inspect([tree.url(index_name)], unread=external)
 
     names = {tree.name_at(url): url for url in inspection.readings if tree.holds(url)}
     for name in (name for name, url in names.items() if not host.allows(url)):
@@ -89,7 +91,7 @@ def _inspect(
                 Kind.NOT_IN_INDEX, tree.file(index_name), detail=f"locale {code} has no file"
             )
     for name in sorted(set(candidates(config.at(tree.folder), tree.codes)) - names.keys()):
-        if _is_anothers(config, tree, name):
+        if tree.url(name) not in external and _is_anothers(config, tree, name):
             findings.add(Kind.OTHER_SITEMAP, tree.file(name))
     return inspection
 
@@ -131,13 +133,24 @@ def _is_anothers(config: Config, tree: Tree, name: str) -> bool:
     return b"<urlset" in start or b"<sitemapindex" in start
 
 
-def _mention_unstamped(project: Project, findings: Findings) -> None:
-    if project.config.lastmod == "content":
-        for code, listing in list_pages(project.config, project.pages()).items():
-            for path in unstamped(listing, project.lastmods, code, project.method):
-                if path not in listing.omissions:
-                    findings.add(
-                        Kind.UNSTAMPED,
-                        project.config.lastmod_file,
-                        project.config.locales[code].url(path),
-                    )
+def _compare_with_pages(
+    project: Project, read: dict[Tree, Inspection], entries: Entries, withheld: list[str]
+) -> list[str]:
+    """Return the folders that hold no page."""
+    site = project.html.site
+    excused = [*withheld, *listed_by_others(project.config, project.state)]
+    judge = TreeJudge(entries.findings, site, excused)
+    files = defaultdict(list)
+    for built in site.files:
+        files[built.tree].append(built)
+    listed: dict[str, dict[str, Listed]] = {
+        tree.origin: {} for tree in read if has_pages(files[tree])
+    }
+    for url, entry in entries.listed.items() if listed else ():
+        listed.get("/".join(url.split("/", 3)[:3]), {})[url] = entry
+    for tree, inspection in read.items():
+        if tree.origin in listed:
+            own = listed[tree.origin]
+            judge.judge_entries(tree, {url: own[url] for url in own if tree.holds(url)})
+            judge.judge_files(files[tree], inspection.complete)
+    return [tree.folder for tree in read if tree.origin not in listed]

@@ -31,7 +31,7 @@ _BINARY = re.compile(r"[\0-\x08\x0e-\x1a]")
 def keep_heads(project: Project, shrink: Shrink) -> int:
     """Bring every page's managed tags up to date, and return the number of pages that changed."""
     config, html = project.config, project.html
-    lookup = Lookup(config, project.source.read(declared=False))
+    lookup = Lookup(config, project.read(declared=False))
     # While a locale has faults its pages are in doubt, and right tags might be taken out.
     if faults := faults_of(lookup.listings):
         raise Refusal(*faults)
@@ -61,7 +61,9 @@ def _wanted_tags(lookup: Lookup, site: HtmlSite, theirs: set[HtmlFile | None]) -
     """Return the files whose managed tags are not right, each with the tags that it should have."""
     links = dict(_links_by_file(lookup, site))
     sharing: dict[str, list[HtmlFile]] = defaultdict(list)
-    for built in (each for each in site.files if each.omit is not Omit.ALIAS):
+    for built in (
+        each for each in site.files if each.omit is not Omit.ALIAS and not each.is_document
+    ):
         sharing[os.path.realpath(lookup.config.at(built.file))].append(built)
     wanted = {}
     for files in sharing.values():

@@ -31,7 +31,7 @@ def stamp(project: Project, prune: bool, shrink: Shrink | None) -> str:
     if not config.lastmod:
         return f"{config.file} has no build.sitemap.lastmod, so there is nothing to date."
     now, old = _clock(), read_lastmods(config)
-    pages = project.source.read(declared=True)
+    pages = project.read(declared=True)
     new, summary = old._replace(config="" if config.file == USUAL_FILE else config.file), ""
     if config.lastmod == "content":
         new, summary = _with_pages_stamped(project, pages, new, now, prune)
@@ -62,7 +62,7 @@ def _with_pages_stamped(
     restamp = Restamp(pages, old, project.method, now)
     for code, own in pages.items():
         # A theme's odd date is beyond the user's reach, and the page does without. A row's is not.
-        needed = [] if project.reads_html else [p for p in restamp.new[code] if p in own.omissions]
+        needed = [p for p in restamp.new[code] if p in own.omissions and project.config.has_rows]
         if faults := own.objections(needed):
             raise Refusal(*faults)
     remarks = "" if any(own.digests for own in pages.values()) else "No row has a `digest`. "

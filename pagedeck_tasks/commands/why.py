@@ -1,17 +1,22 @@
 """`pagedeck-tasks why` says whether one URL is listed, or what keeps it out."""
 
+import os
+
+from pagedeck_tasks.base import limits
 from pagedeck_tasks.base.faults import Fault, Refusal, few, report, shown
 from pagedeck_tasks.base.paths import normalize_path
 from pagedeck_tasks.base.urls import resolve
-from pagedeck_tasks.config.model import Locale, Tree, file_in
+from pagedeck_tasks.config.model import Config, Locale, Tree, file_in
 from pagedeck_tasks.model.links import links_of
-from pagedeck_tasks.model.listing import RULE_OMITS
 from pagedeck_tasks.model.lookup import Lookup
 from pagedeck_tasks.model.pages import Omit
+from pagedeck_tasks.model.rules import RULE_OMITS, PagePatterns
+from pagedeck_tasks.plan import xml
 from pagedeck_tasks.plan.inputs import Inputs
-from pagedeck_tasks.publish.ownership import intact
+from pagedeck_tasks.publish.guard import refuse_losses
+from pagedeck_tasks.publish.ownership import first_bytes, intact, names_in_tree
 from pagedeck_tasks.publish.records import load_record
-from pagedeck_tasks.sources.html.site import locale_at
+from pagedeck_tasks.sources.html.placing import Prefixes
 from pagedeck_tasks.sources.project import Project
 
 
@@ -23,26 +28,45 @@ def why(project: Project, text: str) -> str:
     if url is None:
         remedy = f"Give a full URL, such as {config.trees[0].url('')}."
         raise Refusal(Fault("URL", f"{shown(text)} is not a URL", remedy))
+    if url in config.sitemap.external:
+        return f"{url} is another team's sitemap, which the index names (build.sitemap.external)."
     tree = next((each for each in config.trees if each.holds(url)), None)
     if tree is None:
         return f"{url} is not listed: the site is at {few([t.url('') for t in config.trees])}."
-    return "\n".join(_in_tree(project, tree, url))
+    try:
+        first, *rest = _next_build(project, tree, url)
+    except Refusal as refusal:
+        first, rest = "nothing changes, since it will be refused.", [report(refusal.faults)]
+    return "\n".join([f"Now: {_published(config, tree, url)}", f"Next build: {first}", *rest])
 
 
-def _in_tree(project: Project, tree: Tree, url: str) -> list[str]:
+def _published(config: Config, tree: Tree, url: str) -> str:
+    entry = f"<loc>{xml.escape(url)}</loc>".encode()
+    for code in sorted(
+        tree.codes, key=lambda code: not url.startswith(config.locales[code].base_url)
+    ):
+        for name in names_in_tree(config, config.locales[code]):
+            if entry in first_bytes(config.at(tree.file(name)), limits.FILE_BYTES):
+                return f"the URL is in {tree.file(name)}."
+    return f"the URL is in no sitemap in {tree.folder}."
+
+
+def _next_build(project: Project, tree: Tree, url: str) -> list[str]:
     config, address = project.config, url.removeprefix(tree.base_url)
-    locale = locale_at(config, tree, address)
-    if locale is None:
-        return [f"{url} is not listed: it is under no locale's prefix."]
+    if not (sharing := Prefixes(config, tree).at(address)):
+        return [f"{url} is not listed: it is under no locale's prefix.", *_hints(config, tree, url)]
     lookup = Lookup(config, project.pages())
-    locale, path = _page_at(lookup, tree, locale, address)
+    refuse_losses(project, lookup.listings, ())
+    locale, path = _page_at(lookup, tree, sharing[0], address)
     listing = lookup.listings[locale.code]
     if path in lookup.keys[locale.code]:
         lines = _listed(project, lookup, locale, path, url)
     elif path in listing.omissions:
         lines = _left_out(project, lookup, locale, path, url)
     else:
-        lines = _absent(lookup, locale, path, url)
+        lines = [*_absent(lookup, locale, path, url), *_hints(config, tree, url)]
+    if PagePatterns(config, config.dynamic).matches(locale.code, path):
+        lines.append("  An application serves it (build.dynamic), so it needs a row and no file.")
     if listing.faults:
         lines += [f"Locale {locale.code} cannot be built as it is:", report(listing.faults)]
     return lines
@@ -68,11 +92,12 @@ def _listed(project: Project, lookup: Lookup, locale: Locale, path: str, url: st
     listing, key = lookup.listings[locale.code], lookup.keys[locale.code][path]
     links = links_of(project.config, locale.code, lookup.versions(key))
     respelled = "" if links.canonical == url else f" as {links.canonical}"
-    lender = listing.lenders.get(path)
+    lender, place = listing.lenders.get(path), listing.place(path)
+    is_document = PagePatterns(project.config, project.config.documents).matches(locale.code, path)
     lines = [
         f"{url} is listed{respelled}.",
         f"  locale:   {locale.code}" + (f", as a fallback copy from {lender}" if lender else ""),
-        f"  given by: {listing.place(path)}",
+        f"  given by: {place}" + ", as a document (build.documents)" * is_document,
         f"  file:     {_file(project, lookup, locale, key)}",
     ]
     if extras := listing.extras.get(path):
@@ -99,6 +124,15 @@ def _absent(lookup: Lookup, locale: Locale, path: str, url: str) -> list[str]:
     if other in lookup.keys[locale.code]:
         lines.append(f"  but this is: {locale.url(other)}")
     return lines
+
+
+def _hints(config: Config, tree: Tree, url: str) -> list[str]:
+    """Say what else may be at a URL that is no page of this site."""
+    file = tree.file(tree.name_at(url))
+    if os.path.isfile(config.at(file)) and not file.lower().endswith((".html", ".htm")):
+        return [f"  {file} is a document, and is listed only if `build.documents` names it."]
+    above = (each for each in config.external_of(tree) if url.startswith(each.rpartition("/")[0]))
+    return [f"  It may be in {each}, which is another team's (external)." for each in above]
 
 
 def _file(project: Project, lookup: Lookup, locale: Locale, key: str) -> str:

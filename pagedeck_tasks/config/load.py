@@ -2,16 +2,19 @@
 
 import os
 import re
+from collections.abc import Mapping
+from typing import Any
 from urllib.parse import urlsplit
 
 from blake3 import blake3
 
 from pagedeck_tasks.base import limits
-from pagedeck_tasks.base.faults import Refusal
+from pagedeck_tasks.base.faults import Refusal, nearest
 from pagedeck_tasks.base.files import read_limited
 from pagedeck_tasks.base.paths import normalize_pattern
 from pagedeck_tasks.base.state import State
 from pagedeck_tasks.base.urls import Origin, origin_of
+from pagedeck_tasks.config.conflicts import refuse_conflicts
 from pagedeck_tasks.config.locales import (
     Layout,
     read_code,
@@ -19,18 +22,19 @@ from pagedeck_tasks.config.locales import (
     read_locales,
     read_mount,
 )
-from pagedeck_tasks.config.model import USUAL_FILE, Config, Robots, file_in
-from pagedeck_tasks.config.names import owner_of
+from pagedeck_tasks.config.model import USUAL_FILE, Config, Gate, Robots
 from pagedeck_tasks.config.routing import read_rules
 from pagedeck_tasks.config.sitemap import read_sitemap
 from pagedeck_tasks.config.toml import TomlTable, parse_toml
 from pagedeck_tasks.version import __version__
 
+Overrides = Mapping[str, Any]
+
 _NO_ORIGIN = Origin("https", "", "")
 
 
 def load_config(
-    path: str | os.PathLike[str], root: str, *, has_function: bool = False
+    path: str | os.PathLike[str], root: str, has_function: bool, overrides: Overrides | None
 ) -> tuple[Config, State]:
     """Read and check the config of a site of the project in `root`, and name its state folder.
 
@@ -40,28 +44,46 @@ def load_config(
     file = os.path.relpath(path, root).replace(os.sep, "/")
     data = read_limited(root, file, limits.CONFIG_BYTES)
     state = State.of_site(root, "" if file == USUAL_FILE else file.removesuffix(".toml"))
-    return parse_config(data, file, root, has_function, state.recall("vetted-config")), state
+    vetted = state.recall("vetted-config")
+    return parse_config(data, file, root, has_function, overrides, vetted), state
 
 
 def parse_config(
-    data: bytes, file: str, root: str, has_function: bool = False, vetted: str = ""
+    data: bytes,
+    file: str,
+    root: str,
+    has_function: bool = False,
+    overrides: Overrides | None = None,
+    vetted: str = "",
 ) -> Config:
     remedy = 'Mend that line. Text goes in straight "quotes", and paths take / and not \\.'
-    values = parse_toml(data, file, remedy)
-    digest = blake3(data + __version__.encode()).hexdigest()
-    top = TomlTable(values, file, "", [])
-    config = _config(top, root, digest, vetted == digest)
-    _check_together(config, top, has_function)
+    values = _merged(parse_toml(data, file, remedy), overrides or {})
+    digest = blake3(ascii((values, has_function, __version__)).encode()).hexdigest()
+    top = TomlTable(values, f"{file} with its overrides" if overrides else file, "", [])
+    config = _config(top, root, has_function, vetted == digest)._replace(file=file, digest=digest)
+    refuse_conflicts(config, top)
     if top.faults:
         raise Refusal(*dict.fromkeys(top.faults))
     return config
 
 
-def _config(top: TomlTable, root: str, digest: str, vetted: bool) -> Config:
-    top.allow_only("build", "locales")
+def _merged(value: Any, override: Any) -> Any:
+    """Tables are merged key by key, and None removes a key. Any other value is replaced."""
+    if isinstance(override, Mapping):
+        table = dict(value) if isinstance(value, dict) else {}
+        table |= {str(key): _merged(table.get(key), each) for key, each in override.items()}
+        return {key: each for key, each in table.items() if each is not None}
+    if isinstance(override, list | tuple):
+        return [_merged(None, each) for each in override]
+    return os.fspath(override) if isinstance(override, os.PathLike) else override
+
+
+def _config(top: TomlTable, root: str, has_function: bool, vetted: bool) -> Config:
+    top.allow_only("build", "locales", "check")
     build = top.table("build")
     build.allow_only(
-        *("outDir", "origin", "base", "xDefault", "routes", "trailingSlash", "exclude"),
+        *("outDir", "origin", "base", "xDefault", "trailingSlash"),
+        *("routes", "html", "documents", "dynamic", "exclude"),
         *("sitemap", "routing", "head", "robots"),
     )
     build.require("outDir", 'Name the folder of the built site, as in outDir = "./site".')
@@ -75,21 +97,27 @@ def _config(top: TomlTable, root: str, digest: str, vetted: bool) -> Config:
         trailing_slash=build.choice("trailingSlash", ("always", "never")),
     )
     locales, trees = read_locales(top, layout, vetted)
+    has_rows = has_function or "routes" in build
     return Config(
         root=root,
         file=top.file,
-        digest=digest,
+        digest="",
         out_dir=layout.out_dir,
         origin=str(origin or ""),
         base=layout.base,
         x_default=read_code(build, "xDefault", locales),
         routes=read_file_path(build, "routes", root),
+        has_rows=has_rows,
+        reads_html=bool(build.get("html", bool)) or not has_rows,
+        documents=build.patterns("documents", vetted),
+        dynamic=build.patterns("dynamic", vetted),
         trailing_slash=layout.trailing_slash,
-        exclude=_exclude(build, vetted),
+        exclude=build.patterns("exclude", vetted),
         rules=tuple(read_rules(build.table("routing"), locales, layout.trailing_slash)),
         sitemap=read_sitemap(build.table("sitemap"), root, vetted) if "sitemap" in build else None,
         head="head" in build,
         robots=_robots(build.table("robots")) if "robots" in build else None,
+        gate=_gate(top.table("check")) if "check" in top else Gate(),
         locales=locales,
         trees=trees,
     )
@@ -111,18 +139,6 @@ def _origin(build: TomlTable) -> Origin | None:
     return origin
 
 
-def _exclude(build: TomlTable, vetted: bool) -> tuple[str, ...]:
-    patterns = build.texts("exclude")
-    if patterns and not vetted:
-        from pagedeck_tasks.config.exclude import excluder
-
-        try:
-            excluder(patterns)
-        except (ValueError, re.error) as error:
-            build.refuse("exclude", f"cannot be used: {error}", "Write it as in .gitignore.")
-    return patterns
-
-
 def _robots(table: TomlTable) -> Robots:
     table.allow_only("allow", "disallow")
     lists = []
@@ -134,34 +150,18 @@ def _robots(table: TomlTable) -> Robots:
     return Robots(*lists)
 
 
-def _check_together(config: Config, top: TomlTable, has_function: bool) -> None:
-    """Refuse settings that are each fine alone, but do not go together."""
-    build = top.table("build")
-    if needy := [key for key in ("sitemap", "xDefault", "head") if key in build]:
-        remedy = f'`build.{needy[0]}` needs full URLs: add origin = "https://example.com".'
-        build.require("origin", remedy)
+def _gate(table: TomlTable) -> Gate:
+    from pagedeck_tasks.base.kinds import Kind
 
-    if config.routes and not config.routes.lower().endswith((".csv", ".tsv", ".jsonl")):
-        build.refuse("routes", "is not a known kind of table", "Use a .csv, .tsv or .jsonl file.")
-
-    if "routes" not in build and not has_function:
-        remedy = "What is on disk is what is served: remove it, or set `build.routes`."
-        for code in (code for code, locale in config.locales.items() if locale.fallbacks):
-            table = top.table("locales").table(code)
-            table.refuse("fallback", "has no meaning for pages read from HTML", remedy)
-
-    index = config.sitemap.index_name if config.sitemap else "sitemap.xml"
-    if config.sitemap and (owner := owner_of(config.sitemap, config.locales, index)):
-        table = build.table("sitemap")
-        table.refuse("index", f"is the name of a sitemap of {owner!r}", "Choose another.")
-
-    if config.sitemap and config.sitemap.pattern == "directory":
-        owners = {file_in(each.folder, code): code for code, each in config.locales.items()}
-        for tree in (tree for tree in config.trees if tree.folder in owners):
-            problem = f"is where the sitemap of {owners[tree.folder]!r} goes"
-            top.table("locales").table(tree.codes[0]).refuse("dir", problem, "Choose another.")
-
-    if config.robots and config.base:
-        lines = " and ".join(f"'Sitemap: {tree.url(index)}'" for tree in config.trees)
-        remedy = f"Remove the table, and add {lines} to the robots.txt at the host's root."
-        build.refuse("robots", f"would be under {config.base}, where no crawler reads it", remedy)
+    table.allow_only("ignore", "fail")
+    gate, known = Gate(table.texts("ignore"), table.texts("fail")), [kind.label for kind in Kind]
+    for key, labels in gate._asdict().items():
+        for label in (label for label in labels if label not in known):
+            table.refuse(
+                key, f"holds {label!r}, which is no kind of finding", nearest(label, known)
+            )
+    if both := set(gate.ignore) & set(gate.fail):
+        table.refuse(
+            "fail", f"holds {min(both)!r}, which is also ignored", "Remove one of the two."
+        )
+    return gate

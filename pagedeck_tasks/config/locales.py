@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pagedeck_tasks.base import limits
 from pagedeck_tasks.base.faults import nearest
-from pagedeck_tasks.base.languages import better_tag, is_tag, normalize_tag
+from pagedeck_tasks.base.languages import X_DEFAULT, better_tag, is_tag, is_withdrawn, normalize_tag
 from pagedeck_tasks.base.urls import Origin, normalize_host
 from pagedeck_tasks.config.model import Locale, Tree, fold
 from pagedeck_tasks.config.toml import PLAIN_NAME, PLAIN_REMEDY, TomlTable
@@ -25,6 +25,7 @@ def read_locales(
 ) -> tuple[dict[str, Locale], tuple[Tree, ...]]:
     tables = _declared(top)
     tags = _tags(tables, vetted)
+    positions = {code: at for at, code in enumerate(top.table("locales").values)}
     nearest_fallback = {code: read_code(tables[code], "fallback", tables) for code in tables}
     by_host: dict[str, dict[str, TomlTable]] = {}
     for code, table in tables.items():
@@ -43,9 +44,21 @@ def read_locales(
             chain = _chain(code, nearest_fallback, members[code])
             home = "" if bare else "/"
             locales.append(
-                Locale(code, tags[code], host, folder, prefix, url + prefix, home, chain)
+                Locale(
+                    code,
+                    tags[code],
+                    positions[code],
+                    host,
+                    folder,
+                    prefix,
+                    url + prefix,
+                    home,
+                    chain,
+                )
             )
-    return {each.code: each for each in sorted(locales, key=lambda each: each.tag)}, tuple(trees)
+    by_code = {each.code: each for each in sorted(locales, key=lambda each: each.tags)}
+    _refuse_copies_at_one_url(by_code, tables)
+    return by_code, tuple(trees)
 
 
 def read_code(table: TomlTable, key: str, codes: Collection[str]) -> str | None:
@@ -99,21 +112,37 @@ def _declared(top: TomlTable) -> dict[str, TomlTable]:
     return tables
 
 
-def _tags(tables: dict[str, TomlTable], vetted: bool) -> dict[str, str]:
-    tags: dict[str, str] = {}
+def _tags(tables: dict[str, TomlTable], vetted: bool) -> dict[str, tuple[str, ...]]:
+    tags: dict[str, tuple[str, ...]] = {}
     first: dict[str, str] = {}
     for code, table in tables.items():
-        tag = tags[code] = normalize_tag(table.text("hreflang") or code)
-        subject = "" if "hreflang" in table else f"its default, {tag!r}, "
-        if not vetted and not is_tag(tag):
-            remedy = (
-                f'Give a language and at most a region: hreflang = "{better_tag(tag) or "en"}".'
+        is_list = isinstance(table.values.get("hreflang"), list)
+        written = table.texts("hreflang") if is_list else [table.text("hreflang") or code]
+        tags[code] = tuple(sorted(set(map(normalize_tag, written)))) or (code,)
+        if not written:
+            table.refuse("hreflang", "names no tag", "Give at least one, or remove the key.")
+        elif X_DEFAULT in tags[code] and len(tags[code]) > 1:
+            remedy = f'To make it the default as well, set xDefault = "{code}" under [build].'
+            table.refuse("hreflang", "has x-default beside a language", remedy)
+        for tag in tags[code] if written else ():
+            subject = (
+                f"holds {tag!r}, which " * is_list
+                if "hreflang" in table
+                else f"its default, {tag!r}, "
             )
-            table.refuse("hreflang", f"{subject}is no language or region", remedy)
-        elif (twin := first.setdefault(tag, code)) != code:
-            remedy = "Give each locale a tag of its own, such as 'en-GB' and 'en-US'."
-            table.refuse("hreflang", f"{subject}is also the tag of locale {twin!r}", remedy)
+            if not vetted and tag != X_DEFAULT and (not is_tag(tag) or is_withdrawn(tag)):
+                problem = "is withdrawn" if is_tag(tag) else "is no language or region"
+                table.refuse("hreflang", subject + problem, _tag_remedy(tag))
+            elif (twin := first.setdefault(tag, code)) != code:
+                remedy = "Give each locale a tag of its own, such as 'en-GB' and 'en-US'."
+                table.refuse("hreflang", f"{subject}is also the tag of locale {twin!r}", remedy)
     return tags
+
+
+def _tag_remedy(tag: str) -> str:
+    if (better := better_tag(tag)) and better != tag:
+        return f'Write hreflang = "{better}".'
+    return "Set `hreflang` to the language's ISO 639-1 code, with a country's after it if need be."
 
 
 def _host(table: TomlTable, layout: Layout) -> str:
@@ -144,15 +173,22 @@ def _folder(host: str, members: dict[str, TomlTable], layout: Layout, taken: dic
 
 
 def _prefixes(members: dict[str, TomlTable]) -> dict[str, str]:
-    prefixes: dict[str, str] = {}
-    first: dict[str, str] = {}
-    for code, table in members.items():
-        default = f"/{code}" if len(members) > 1 else ""
-        prefix = prefixes[code] = read_mount(table, "prefix") if "prefix" in table else default
-        if (twin := first.setdefault(prefix, code)) != code:
-            remedy = "Give each locale of a host its own prefix; only one may have none."
-            table.refuse("prefix", f"is also the prefix of locale {twin!r}", remedy)
-    return prefixes
+    default = "/{}" if len(members) > 1 else ""
+    return {
+        code: read_mount(table, "prefix") if "prefix" in table else default.format(code)
+        for code, table in members.items()
+    }
+
+
+def _refuse_copies_at_one_url(locales: dict[str, Locale], tables: dict[str, TomlTable]) -> None:
+    for code, locale in locales.items():
+        for lender in (
+            each for each in locale.fallbacks if locales[each].base_url == locale.base_url
+        ):
+            problem = f"would put copies at the very URLs of {lender!r}, which has the same prefix"
+            tables[code].refuse(
+                "fallback", problem, "Remove it, or give the locale its own prefix."
+            )
 
 
 def _chain(code: str, nearest_fallback: dict[str, str | None], table: TomlTable) -> tuple[str, ...]:

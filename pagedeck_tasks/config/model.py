@@ -3,6 +3,7 @@
 import os
 from typing import Literal, NamedTuple
 
+from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.base.paths import file_name_of
 
 USUAL_FILE = "config/pagedeck.toml"
@@ -11,7 +12,10 @@ USUAL_LASTMOD_FILE = "config/lastmod.toml"
 
 class Locale(NamedTuple):
     code: str
-    tag: str
+    tags: tuple[str, ...]
+    """A neutral locale, such as a language picker, has the one tag `x-default`."""
+    position: int
+    """This is its place in the config file."""
     host: str
     folder: str
     prefix: str
@@ -20,6 +24,10 @@ class Locale(NamedTuple):
     home: str
     """The home page's path is `/`, or empty where the base URL is to stand without a slash."""
     fallbacks: tuple[str, ...]
+
+    @property
+    def is_neutral(self) -> bool:
+        return self.tags == (X_DEFAULT,)
 
     def url(self, path: str) -> str:
         return self.base_url + path
@@ -61,6 +69,7 @@ class Sitemap(NamedTuple):
     sections: dict[str, str]
     """Each section's name maps to its path prefix, which has no last slash."""
     gzip: bool
+    external: tuple[str, ...]
 
 
 class Rule(NamedTuple):
@@ -77,6 +86,13 @@ class Robots(NamedTuple):
     disallow: tuple[str, ...]
 
 
+class Gate(NamedTuple):
+    """These kinds of finding are dropped, or count as errors."""
+
+    ignore: tuple[str, ...] = ()
+    fail: tuple[str, ...] = ()
+
+
 class Config(NamedTuple):
     root: str
     file: str
@@ -86,14 +102,20 @@ class Config(NamedTuple):
     base: str
     x_default: str | None
     routes: str | None
+    has_rows: bool
+    """A table or a function gives pages."""
+    reads_html: bool
+    documents: tuple[str, ...]
+    dynamic: tuple[str, ...]
     trailing_slash: str | None
     exclude: tuple[str, ...]
     rules: tuple[Rule, ...]
     sitemap: Sitemap | None
     head: bool
     robots: Robots | None
+    gate: Gate
     locales: dict[str, Locale]
-    """Locales are sorted by tag, which is the order of a page's links."""
+    """Locales are sorted by their tags."""
     trees: tuple[Tree, ...]
 
     @property
@@ -103,6 +125,10 @@ class Config(NamedTuple):
     @property
     def lastmod_file(self) -> str:
         return self.sitemap.lastmod_file if self.sitemap else USUAL_LASTMOD_FILE
+
+    def external_of(self, tree: Tree) -> list[str]:
+        external = self.sitemap.external if self.sitemap else ()
+        return [url for url in external if url.startswith(f"{tree.origin}/")]
 
     def at(self, *parts: str) -> str:
         return os.path.join(self.root, *parts)

@@ -3,6 +3,7 @@
 import re
 
 from pagedeck_tasks.base import limits
+from pagedeck_tasks.base.urls import normalize_url
 from pagedeck_tasks.config.locales import read_file_path, read_mount
 from pagedeck_tasks.config.model import USUAL_LASTMOD_FILE, Sitemap
 from pagedeck_tasks.config.toml import PLAIN_NAME, PLAIN_REMEDY, TomlTable
@@ -13,7 +14,7 @@ _INDEX = re.compile(r"(?!.*(?:--|\.\.))\w[\w.-]{0,100}\.xml", re.ASCII)
 def read_sitemap(table: TomlTable, root: str, vetted: bool) -> Sitemap:
     table.allow_only(
         *("pattern", "index", "overwrite", "maxUrls"),
-        *("lastmod", "lastmodFile", "contentSelector", "sections", "gzip"),
+        *("lastmod", "lastmodFile", "contentSelector", "sections", "gzip", "external"),
     )
     table.require("pattern", "Use 'suffix' for /sitemap-de.xml or 'directory' for /de/sitemap.xml.")
     return Sitemap(
@@ -26,6 +27,7 @@ def read_sitemap(table: TomlTable, root: str, vetted: bool) -> Sitemap:
         content_selector=_selector(table, vetted),
         sections=_sections(table.table("sections")),
         gzip=bool(table.get("gzip", bool)),
+        external=_external(table),
     )
 
 
@@ -35,6 +37,14 @@ def _index(table: TomlTable) -> str:
         remedy = "Give a bare name that ends in .xml, without '/', '..' or '--'."
         table.refuse("index", "is not a plain file name", remedy)
     return index or "sitemap.xml"
+
+
+def _external(table: TomlTable) -> tuple[str, ...]:
+    urls = [normalize_url(text.strip()) or "" for text in table.texts("external")]
+    if not all(0 < len(url) <= limits.URL_LENGTH for url in urls):
+        remedy = "Give each in full, as in 'https://example.com/blog/sitemap.xml'."
+        table.refuse("external", "holds something that is no URL", remedy)
+    return tuple(sorted(set(filter(None, urls))))
 
 
 def _max_urls(table: TomlTable) -> int:

@@ -88,6 +88,19 @@ class TomlTable:
         self.refuse(key, "is not a list of texts", "Give each item in quotes, on one line.")
         return ()
 
+    def patterns(self, key: str, vetted: bool) -> tuple[str, ...]:
+        patterns = self.texts(key)
+        if patterns and not vetted:
+            from pagedeck_tasks.base.patterns import check_patterns
+
+            try:
+                check_patterns(patterns)
+            except (ValueError, re.error) as error:
+                self.refuse(key, f"cannot be used: {error}", "Write it as in .gitignore.")
+            for pattern in (each for each in patterns if re.match("!?https?://|#", each)):
+                self.refuse(key, f"holds {pattern!r}, which can match no path", "Give a path.")
+        return patterns
+
     def normalized(
         self, key: str, text: str | None, trailing_slash: str | None = None
     ) -> str | None:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from pagedeck_tasks.base import limits
 from pagedeck_tasks.base.dates import AHEAD
-from pagedeck_tasks.base.languages import is_tag, normalize_tag
+from pagedeck_tasks.base.kinds import Kind
+from pagedeck_tasks.base.languages import X_DEFAULT, is_tag, normalize_tag
 from pagedeck_tasks.base.urls import normalize_url, split_url
-from pagedeck_tasks.judge.findings import Findings, Kind
-from pagedeck_tasks.model.links import X_DEFAULT
+from pagedeck_tasks.judge.findings import Findings
 from pagedeck_tasks.read.parser import Entry
 
 _W3C_DATE = re.compile(

@@ -1,10 +1,12 @@
 """These are the rules for one host's files, wherever they were read from."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
+from pagedeck_tasks.base.kinds import Kind
 from pagedeck_tasks.base.urls import normalize_url
 from pagedeck_tasks.judge.entries import Entries, Host
-from pagedeck_tasks.judge.findings import Findings, Kind
+from pagedeck_tasks.judge.findings import Findings
 from pagedeck_tasks.publish.records import Row
 from pagedeck_tasks.read.crawl import Place, SitemapFile, crawl
 
@@ -22,9 +24,14 @@ class Reading(NamedTuple):
 
 class Inspection:
     def __init__(
-        self, entries: Entries, host: Host, place: Place, manifest: dict[str, Row] | None
+        self,
+        entries: Entries,
+        host: Host,
+        place: Place,
+        manifest: dict[str, Row] | None,
+        external: Collection[str] = (),
     ) -> None:
-        """`manifest` holds this host's rows, by URL."""
+        """`manifest` holds this host's rows by URL, and `external` the other teams' sitemaps."""
         self.readings: dict[str, Reading] = {}
         self.digests: dict[str, set[str]] = {}
         self.sitemaps: list[Reading] = []
@@ -33,14 +40,16 @@ class Inspection:
         self._host = host
         self._place = place
         self._manifest = manifest
+        self._external = external
+        self._named: set[str] = set()
 
     @property
     def complete(self) -> bool:
         return all(reading.complete for reading in self.readings.values())
 
-    def inspect(self, starts: list[str]) -> None:
-        """Judge these indexes or sitemaps, and then all that the indexes name."""
-        for file in crawl(self._place, starts):
+    def inspect(self, starts: list[str], unread: Collection[str] = ()) -> None:
+        """Judge these indexes or sitemaps, and then all that the indexes name but for `unread`."""
+        for file in crawl(self._place, starts, unread):
             name = self._place.name_of(file.url)
             unique = self._judge_entries(file, name)
             status = self._judge_file(file, name)
@@ -48,7 +57,7 @@ class Inspection:
             self.readings[file.url], self.digests[file.url] = reading, file.digests
             self.sitemaps += [] if file.is_index else [reading]
         if all(self.readings[url].complete for url in starts):
-            for url in sorted((self._manifest or {}).keys() - self.readings.keys()):
+            for url in sorted({*(self._manifest or ()), *self._external} - self._named):
                 self._findings.add(Kind.NOT_IN_INDEX, self._place.name_of(starts[0]), url)
 
     def _judge_entries(self, file: SitemapFile, name: str) -> int:
@@ -80,13 +89,15 @@ class Inspection:
             return "ok"
         if not file.count:
             add(Kind.EMPTY, name)
-        if self._manifest is not None and (how := _difference(self._manifest.get(file.url), file)):
+        if self._manifest is None or file.url in self._external:
+            return "ok"
+        if how := _difference(self._manifest.get(file.url), file):
             add(Kind.STALE, name, detail=how)
             return Kind.STALE.label
         return "ok"
 
     def _judge_index(self, index: SitemapFile, name: str) -> None:
-        add, seen = self._findings.add, set()
+        add, seen = self._findings.add, set[str]()
         if not index.children:
             add(Kind.NOT_IN_INDEX, name, detail="it names none")
         for child in index.children:
@@ -96,8 +107,9 @@ class Inspection:
                 add(Kind.REPEATED, name, child.loc)
             elif url == index.url:
                 add(Kind.NESTED_INDEX, name, detail="it names itself")
-            elif url.startswith(f"{self._place.base_url}/"):
+            elif url.startswith(f"{self._place.base_url}/") or url in self._external:
                 seen.add(url)
+                self._named.add(url)
             else:
                 kind = Kind.FOREIGN_CHILD if url else Kind.BAD_LOC
                 self.readings[child.loc] = Reading(child.loc, kind.label)

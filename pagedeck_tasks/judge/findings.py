@@ -1,127 +1,19 @@
-"""These are the kinds of finding, and the text and JSON in which they are told."""
+"""Findings are gathered here, and told as text and as JSON."""
 
 from collections import Counter
 from datetime import UTC, datetime
-from enum import Enum
-from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from pagedeck_tasks.base import limits
 from pagedeck_tasks.base.dates import format_time
 from pagedeck_tasks.base.faults import SHOWN, count
+from pagedeck_tasks.base.kinds import Finding, Kind
 from pagedeck_tasks.base.state import State
+from pagedeck_tasks.config.model import Gate
 
 KEPT = 1000
 """So many of a kind are kept. The rest are counted, so that findings cannot fill memory."""
-
-_REBUILD = "Build the sitemaps again (`doit sitemap`), and deploy all of them."
-
-
-class About(NamedTuple):
-    problem: str
-    remedy: str = _REBUILD
-    severity: str = "error"
-
-
-_note = partial(About, severity="note")
-
-
-class Kind(Enum):
-    # These are errors in files.
-    MISSING = About("a sitemap is missing")
-    MALFORMED = About("a file is not a well-formed sitemap")
-    CUT_SHORT = About("a file is cut short")
-    HTML = About(
-        "an HTML page stands in for a sitemap", "Deploy the file; a catch-all hides its lack."
-    )
-    DOCTYPE = About("a file declares a DTD or entities, and was not read", "Remove the DOCTYPE.")
-    OVER_CAP = About(
-        "a file is over a cap",
-        f"Split it: at most {limits.FILE_URLS:,} URLs and {limits.FILE_BYTES:,} unpacked bytes.",
-    )
-    STALE = About("a file differs from the manifest")
-    OUT_OF_DATE = About("the sitemaps disagree with the source", "Run `doit sitemap`.")
-    NOT_IN_INDEX = About("the index does not name a file that it should")
-    NESTED_INDEX = About("an index names another index", "Name the sitemaps themselves.")
-    FOREIGN_CHILD = About("an index names a file elsewhere", "Name only files of its own tree.")
-    MANIFEST = About("the manifest cannot be used", "Run `doit sitemap`, which writes it.")
-    # These are errors in entries.
-    BAD_LOC = About("a <loc> is relative, too long or no URL", "Give a full http(s) URL.")
-    REPEATED = About("a <loc> is repeated", "List each URL once.")
-    OTHER_HOST = About("a <loc> is on another host", "List it in that host's own sitemap.")
-    BLOCKED = About(
-        "a listed address is blocked by robots.txt", "Allow it there, or exclude the page."
-    )
-    BAD_LASTMOD = About("a lastmod is invalid or in the future", "Give a past date, or none.")
-    BAD_TAG = About("an hreflang tag is invalid or given twice", "Give each language once.")
-    NO_SELF_LINK = About("an hreflang set lacks its own page", "Link each version to itself too.")
-    NOT_RETURNED = About("an hreflang link is not returned", "Give all versions the same links.")
-    UNLISTED_LINK = About("an hreflang link names an unlisted page", "List it, or drop the link.")
-    # These are errors in pages.
-    UNLISTED = About(
-        "a public page is in no sitemap",
-        "Add its row or locale and build, or keep it out by a noindex tag or `build.exclude`.",
-    )
-    NO_PAGE = About("an entry has no page behind it", "Build the page, or remove its row.")
-    NOINDEX = About("an entry's page is noindex", "Remove the noindex, or the entry.")
-    REDIRECT = About("a listed address redirects", "List the address that it leads to.")
-    CANONICAL = About(
-        "a page gives another canonical than its entry", "Make the template and the entry agree."
-    )
-    HEAD_CONFLICT = About(
-        "a head and its entry give one tag different URLs", "Make the template and the entry agree."
-    )
-    UNREADABLE = About("something could not be read", "Mend what is named, and try again.")
-    # These are errors in deployments.
-    REMOVAL_DEPLOYED = About("a removed URL is still deployed")
-    ADDITION_ABSENT = About("a new URL is not deployed")
-    BUDGET = About("the budget ran out", "Raise --max-requests or --max-seconds.")
-    # These are notes, which fail nothing.
-    HEAD_DIFFERS = _note(
-        "a head and its entry have different hreflang sets",
-        "Mend the template. [build.head] can add tags, but removes none.",
-    )
-    EMPTY = _note("a sitemap lists nothing", "Search Console objects until it has a page.")
-    UNSUPPORTED_TAG = _note(
-        "Google does not take this tag", "It takes a two-letter language, a script and a country."
-    )
-    OUTSIDE_FOLDER = _note(
-        "a sitemap lists URLs outside its folder",
-        "Name the index in robots.txt or Search Console, or use the 'suffix' pattern.",
-    )
-    OTHER_SITEMAP = _note(
-        "another tool's sitemap is there too", "Stop that tool, unless the site needs the file."
-    )
-    FILE_BLOCKED = _note("robots.txt keeps crawlers from a sitemap", "Allow it there.")
-    CANONICAL_ELSEWHERE = _note(
-        "a page is left out, since its canonical names no page of this site",
-        "If it is no copy, mend its canonical, or `build.origin` and `build.base`.",
-    )
-    HOME_WITHOUT_LOCALE = _note(
-        "the home page has no locale, so it is not listed", 'To list it, give a locale prefix = "".'
-    )
-    UNSTAMPED = _note("a page is new or changed, and has no date", "Run `doit stamp`, and commit.")
-    NO_MANIFEST = _note("there is no manifest to compare with", "`doit sitemap` writes it.")
-    NOT_IN_ROBOTS = _note("robots.txt does not name the index", "Add a `Sitemap:` line for it.")
-    RETRIED = _note("a request succeeded only when tried again", "See the server's logs.")
-
-    @property
-    def label(self) -> str:
-        return self.name.lower().replace("_", "-")
-
-
-class Finding(NamedTuple):
-    kind: Kind
-    file: str
-    page: str
-    detail: str
-
-    def __str__(self) -> str:
-        where = f"{self.page} in {self.file}" if self.page else self.file
-        text = f"{where}: {self.detail}" if self.detail else where
-        # The text may come from any server, and goes to a terminal.
-        return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
 
 
 class Verdict(NamedTuple):
@@ -144,11 +36,16 @@ def latest_verdict(state: State, name: str) -> Any:
 
 
 class Findings:
-    def __init__(self) -> None:
+    def __init__(self, gate: Gate = Gate()) -> None:  # noqa: B008
+        self._gate = gate
+        self._ignored = 0
         self.counts: Counter[Kind] = Counter()
         self._kept: dict[Kind, list[Finding]] = {kind: [] for kind in Kind}
 
     def add(self, kind: Kind, file: str, page: str = "", detail: str = "") -> None:
+        if self._gate.ignore and kind.label in self._gate.ignore:
+            self._ignored += 1
+            return
         self.counts[kind] += 1
         if self.counts[kind] <= KEPT:
             texts = (text[: 2 * limits.URL_LENGTH] for text in (file, page, detail))
@@ -156,14 +53,23 @@ class Findings:
 
     @property
     def failures(self) -> int:
-        return sum(number for kind, number in self.counts.items() if kind.value.severity == "error")
+        return sum(
+            number for kind, number in self.counts.items() if self._severity(kind) == "error"
+        )
 
-    def verdict(self, subject: str, facts: dict[str, Any] | None = None) -> Verdict:
+    def verdict(
+        self, subject: str, facts: dict[str, Any] | None = None, closing: str = ""
+    ) -> Verdict:
         """`subject` says what was looked at, and `facts` go into the JSON beside the findings."""
         notes = self.counts.total() - self.failures
-        summary = f"{subject}: {count(self.failures, 'error')}, {count(notes, 'note')}."
+        ignored = f", {self._ignored:,} ignored" if self._ignored else ""
+        counts = f"{count(self.failures, 'error')}, {count(notes, 'note')}{ignored}"
+        summary = f"{subject}: {counts}. {closing}".rstrip()
         head = {"ok": not self.failures, "summary": summary, **(facts or {})}
         return Verdict("\n".join([*self._lines(), summary]), head | self._as_json())
+
+    def _severity(self, kind: Kind) -> str:
+        return "error" if kind.label in self._gate.fail else kind.value.severity
 
     def _as_json(self) -> dict[str, Any]:
         return {
@@ -171,7 +77,7 @@ class Findings:
             "findings": [
                 {
                     "kind": kind.label,
-                    "severity": kind.value.severity,
+                    "severity": self._severity(kind),
                     "file": finding.file,
                     "page": finding.page or None,
                     "problem": kind.value.problem,
@@ -188,7 +94,7 @@ class Findings:
         lines = []
         for kind, kept in self._kept.items():
             if kept:
-                lines.append(f"{kind.value.severity}: {kind.value.problem} [{kind.label}]")
+                lines.append(f"{self._severity(kind)}: {kind.value.problem} [{kind.label}]")
                 lines += [f"  {finding}" for finding in kept[:SHOWN]]
                 if self.counts[kind] > SHOWN:
                     lines.append(f"  ... and {self.counts[kind] - SHOWN:,} more")

@@ -1,5 +1,6 @@
 """A page cannot be listed if its URL is too long, or is already something else's."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from pagedeck_tasks.base import limits
@@ -16,12 +17,14 @@ def unusable_addresses(config: Config, listings: Listings) -> dict[str, dict[str
     """Return such pages by locale and path, each with its fault."""
     found: dict[str, dict[str, Omission]] = {}
     for tree in config.trees:
+        shared = _shared_urls(config, tree, listings)
         for code in tree.codes:
             locale, listing = config.locales[code], listings[code]
             for path, problem, remedy in (
                 *_too_long(locale, listing),
                 *_at_a_sitemap(config, tree, locale, listing),
                 *_at_another_page(config, tree, locale, listings),
+                *shared.get(code, ()),
             ):
                 objection = f"{shown(path or '/')} in {code} {problem}", remedy
                 found.setdefault(code, {})[path] = Omission(Omit.UNUSABLE, objection=objection)
@@ -43,6 +46,24 @@ def _at_a_sitemap(config: Config, tree: Tree, locale: Locale, listing: Pages) ->
         name = (locale.prefix + path)[1:]
         if name == sitemap.index_name or owner_of(sitemap, tree.codes, name):
             yield path, "is at the URL of a sitemap", "Remove the row, or move the page."
+
+
+def _shared_urls(
+    config: Config, tree: Tree, listings: Listings
+) -> dict[str, list[tuple[str, str, str]]]:
+    """Locales that share a prefix must not share a path."""
+    by_prefix, found = defaultdict(list), defaultdict(list)
+    for code in tree.codes:
+        by_prefix[config.locales[code].prefix].append(code)
+    remedy = "Give each locale's page its own address, and pair them by `key`."
+    for codes in (codes for codes in by_prefix.values() if len(codes) > 1):
+        owners: dict[str, str] = {}
+        for code in codes:
+            for path in listings[code].paths.values():
+                if (other := owners.setdefault(path, code)) != code:
+                    found[code].append((path, f"is at the URL of a page of {other}", remedy))
+                    found[other].append((path, f"is at the URL of a page of {code}", remedy))
+    return found
 
 
 def _at_another_page(config: Config, tree: Tree, locale: Locale, listings: Listings) -> _Objections:

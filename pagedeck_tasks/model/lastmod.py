@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from blake3 import blake3
 
+from pagedeck_tasks.base.dates import EARLIEST
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.model.pages import Extras, Omit, Pages
@@ -35,9 +36,11 @@ class Lastmods(NamedTuple):
         return (self.pages or {}).get(code, {})
 
 
-def method_of(config: Config, from_html: bool) -> str:
+def method_of(config: Config) -> str:
+    """Say how the digests of the pages' content are made."""
     selector = config.sitemap and config.sitemap.content_selector
-    return f"text {_TEXT_REVISION} of {selector or 'the content'}" if from_html else "digest column"
+    of_html = [f"text {_TEXT_REVISION} of {selector or 'the content'}"] * config.reads_html
+    return ", else ".join(["digest column"] * config.has_rows + of_html)
 
 
 def with_stamped_dates(
@@ -47,7 +50,7 @@ def with_stamped_dates(
     dated = {}
     for code, own in pages.items():
         dates = _dates(own, lastmods.of(code), lastmods.method == method)
-        extras = {path: Extras(date) for path, date in dates.items() if date}
+        extras = {path: Extras(date) for path, date in dates.items() if date >= EARLIEST}
         omissions = {p: each for p, each in own.omissions.items() if each.kind is not Omit.MISDATED}
         dated[code] = replace(own, extras=extras, omissions=omissions)
     return dated

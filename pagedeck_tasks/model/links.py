@@ -3,19 +3,20 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.config.model import Config
-
-X_DEFAULT = "x-default"
 
 
 def link_targets(config: Config, codes: Sequence[str]) -> list[tuple[str, str]]:
-    """Return the tag and locale of each link of a page with versions in these sorted locales."""
+    """Return the tag and locale of each link of a page that has versions in these locales."""
     if len(codes) < 2:
         return []
-    targets = [(config.locales[code].tag, code) for code in codes]
-    if config.x_default is not None and config.x_default in codes:
-        targets.append((X_DEFAULT, config.x_default))
-    return targets
+    locales = [config.locales[code] for code in codes]
+    targets = sorted(
+        (tag, each.code) for each in locales if not each.is_neutral for tag in each.tags
+    )
+    default = next((each.code for each in locales if each.is_neutral), config.x_default)
+    return [*targets, (X_DEFAULT, default)] if default is not None and default in codes else targets
 
 
 class Links(NamedTuple):

@@ -1,15 +1,12 @@
 """A locale lists its own pages and its fallback copies, but for those that are left out."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from pagedeck_tasks.base.faults import Fault, shown
-from pagedeck_tasks.base.paths import stem
+from pagedeck_tasks.base.faults import Fault
 from pagedeck_tasks.config.model import Config, Locale
 from pagedeck_tasks.model.addresses import unusable_addresses
-from pagedeck_tasks.model.pages import Listings, Omission, Omit, Pages
-
-RULE_OMITS = {"notFound": Omit.NOT_FOUND, "experiments": Omit.ARM, "redirects": Omit.REDIRECT}
+from pagedeck_tasks.model.pages import Listings, Omission, Pages
+from pagedeck_tasks.model.rules import RULE_OMITS, Exclusions, Finder, rules_of, unmet_rules
 
 
 def list_pages(config: Config, pages: dict[str, Pages]) -> Listings:
@@ -28,45 +25,25 @@ def faults_of(listings: Listings) -> list[Fault]:
     return [fault for listing in listings.values() for fault in listing.faults]
 
 
-def config_omits(config: Config) -> Callable[[str, str], bool]:
-    """Return a test, by locale and path, of whether the config would keep out any page there."""
-    excluded = _excluder(config)
-    ruled = {(rule.code, stem(rule.path)) for rule in config.rules}
-
-    def omits(code: str, path: str) -> bool:
-        codes = (None, code, *config.locales[code].fallbacks)
-        return any((each, stem(path)) in ruled for each in codes) or bool(
-            excluded and excluded(path)
-        )
-
-    return omits
-
-
-def _excluder(config: Config) -> Callable[[str], bool] | None:
-    if not config.exclude:
-        return None
-    from pagedeck_tasks.config.exclude import excluder
-
-    return excluder(config.exclude)
-
-
 def _listings(config: Config, pages: dict[str, Pages]) -> Listings:
     ruled = {code: _with_rules(config, config.locales[code], own) for code, own in pages.items()}
-    excluded = _excluder(config)
-    return {
-        code: _listing(config, locale, _with_copies(locale, ruled), excluded)
-        for code, locale in config.locales.items()
-    }
+    exclusions, listings = Exclusions(config), {}
+    for code, locale in config.locales.items():
+        filled = _with_copies(locale, ruled)
+        if filled.lenders:
+            filled = _with_rules(config, locale, filled)
+        listing = listings[code] = _listing(locale, filled, exclusions)
+        if any(rule.code == code for rule in config.rules):
+            listing.faults += unmet_rules(config, locale, Finder(config, locale, filled))
+    return listings
 
 
-def _with_rules(config: Config, locale: Locale, own: Pages) -> Pages:
-    omissions = dict(own.omissions)
-    for rule in (rule for rule in config.rules if rule.code in (None, locale.code)):
-        path, target = own.find(locale, rule.path), own.find(locale, rule.target)
-        # A redirect from one address of a built page to another of the same leaves it a page.
-        if rule.table != "redirects" or path == rule.path or path != target:
-            omissions[path] = Omission(RULE_OMITS[rule.table])
-    return replace(own, omissions=omissions)
+def _with_rules(config: Config, locale: Locale, pages: Pages) -> Pages:
+    if not (rules := rules_of(config, locale)):
+        return pages
+    finder = Finder(config, locale, pages)
+    ruled = {path: Omission(RULE_OMITS[r.table]) for r in rules for path in finder.ruled_by(r)}
+    return replace(pages, omissions=pages.omissions | ruled)
 
 
 def _with_copies(locale: Locale, pages: dict[str, Pages]) -> Pages:
@@ -88,26 +65,16 @@ def _with_copies(locale: Locale, pages: dict[str, Pages]) -> Pages:
     return filled
 
 
-def _listing(
-    config: Config, locale: Locale, pages: Pages, excluded: Callable[[str], bool] | None
-) -> Pages:
+def _listing(locale: Locale, pages: Pages, exclusions: Exclusions) -> Pages:
     paths, reasons = pages.paths, dict(pages.omissions)
-    for path in filter(excluded, paths.values()) if excluded else ():
-        if path not in reasons or reasons[path].objection:
-            reasons[path] = Omission(Omit.EXCLUDED)
+    for path in paths.values() if exclusions else ():
+        kind = exclusions.kind(locale, path)
+        if kind and (path not in reasons or reasons[path].objection):
+            reasons[path] = Omission(kind)
     omissions = {p: reasons[p] for p in paths.values() if p in reasons} if reasons else {}
     listing = replace(pages, omissions=omissions)
     if omissions:
         listing.paths = {key: path for key, path in paths.items() if path not in omissions}
         listing.extras = {p: each for p, each in pages.extras.items() if p not in omissions}
-    unmet = _rules_without_a_page(config, locale, listing)
-    listing.faults = [*pages.faults, *listing.objections(omissions), *unmet]
+    listing.faults = [*pages.faults, *listing.objections(omissions)]
     return listing
-
-
-def _rules_without_a_page(config: Config, locale: Locale, listing: Pages) -> Iterator[Fault]:
-    for rule in config.rules:
-        is_needed = rule.table == "notFound" and rule.code == locale.code
-        if is_needed and listing.find(locale, rule.path) not in listing.omissions:
-            remedy = "Give the page's path without base or locale prefix, or remove the rule."
-            yield Fault(rule.place, f"{shown(rule.path)} is no page of {locale.code}", remedy)

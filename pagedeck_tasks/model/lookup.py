@@ -1,9 +1,12 @@
 """This answers questions about one page at a time."""
 
+from dataclasses import replace
+
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.model.links import Links, links_of
 from pagedeck_tasks.model.listing import list_pages
 from pagedeck_tasks.model.pages import Omit, Pages
+from pagedeck_tasks.model.rules import Finder
 
 
 class Lookup:
@@ -14,11 +17,16 @@ class Lookup:
             code: {path: key for key, path in listing.paths.items()}
             for code, listing in self.listings.items()
         }
-        self._primaries = {
-            (rule.code, self.find(rule.code, rule.path)): self.find(rule.code, rule.target)
-            for rule in config.rules
-            if rule.table == "experiments" and rule.code
-        }
+        self._primaries: dict[tuple[str, str], str] = {}
+        for code in {
+            rule.code for rule in config.rules if rule.table == "experiments" and rule.code
+        }:
+            listing = self.listings[code]
+            paths = {path: path for path in (*listing.paths.values(), *listing.omissions)}
+            finder = Finder(config, config.locales[code], replace(listing, paths=paths))
+            for rule in (r for r in config.rules if r.table == "experiments" and r.code == code):
+                primary = finder.page(rule.target) or self.find(code, rule.target)
+                self._primaries |= {(code, arm): primary for arm in finder.ruled_by(rule)}
 
     def find(self, code: str, path: str) -> str:
         return self.listings[code].find(self.config.locales[code], path)

@@ -8,8 +8,9 @@ from typing import NamedTuple, Protocol
 from pagedeck_tasks.base.faults import Fault, count, few
 from pagedeck_tasks.base.paths import section_of, stem
 from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.model.listing import config_omits, faults_of
+from pagedeck_tasks.model.listing import faults_of
 from pagedeck_tasks.model.pages import Listings
+from pagedeck_tasks.model.rules import Exclusions
 
 ALL_OF = 5
 HALF_OF = 20
@@ -90,7 +91,7 @@ class _Present:
 
     def __init__(self, config: Config, listings: Listings, shrink: Shrink) -> None:
         self._config, self._listings, self._shrink = config, listings, shrink
-        self._omits = config_omits(config)
+        self._omits = Exclusions(config).omits
         self._keys = cache(lambda code: {p: key for key, p in listings[code].paths.items()})
         self._stems = cache(lambda code: {stem(p): key for key, p in listings[code].paths.items()})
 

@@ -16,6 +16,7 @@ class Omit(Enum):
 
     NOINDEX = "marked noindex"
     EXCLUDED = "excluded by build.exclude"
+    DISALLOWED = "disallowed by build.robots"
     NOT_FOUND = "a not-found page"
     ARM = "an experiment arm"
     REDIRECT = "a redirect source"
@@ -85,7 +86,7 @@ class Pages:
         )
 
     def place(self, path: str) -> str:
-        table, place = self._places[path or "/"]
+        table, place = self._places.get(path) or self._places["" if path == "/" else "/"]
         return f"{table} {place}" if table else str(place)
 
     def objections(self, paths: Iterable[str]) -> list[Fault]:
@@ -99,7 +100,7 @@ class Pages:
     def find(self, locale: Locale, path: str) -> str:
         """Return the path of the page that answers at `path`, since a file has many addresses."""
         path = locale.local(path)
-        if self._by_file and "?" not in path and (path or "/") not in self._places:
+        if self._by_file and "?" not in path and path not in self._places:
             for name in names_serving(file_name_of(locale.prefix + path)[1:]):
                 if (found := self._by_file.get(file_in(locale.folder, name))) is not None:
                     return found
@@ -108,7 +109,7 @@ class Pages:
     @cached_property
     def _places(self) -> dict[str, tuple[str, object]]:
         return {
-            path or "/": (each.table, place)
+            path: (each.table, place)
             for each in self.given
             for path, place in zip(each.paths, each.places, strict=True)
         }

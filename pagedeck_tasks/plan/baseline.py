@@ -100,8 +100,8 @@ class FileBaseline:
     def _partners(self, links: bytes) -> Iterator[tuple[str, str]]:
         urls = {tag.decode(): _text(url) for tag, url in _LINK.findall(links)}
         for code, locale in self._config.locales.items():
-            if code != self._code and locale.tag in urls:
-                yield code, _below(urls[locale.tag], locale.base_url.count("/") - 2)
+            if code != self._code and locale.tags[0] in urls:
+                yield code, _below(urls[locale.tags[0]], locale.base_url.count("/") - 2)
 
 
 def _text(xml: bytes) -> str:

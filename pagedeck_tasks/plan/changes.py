@@ -5,13 +5,19 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
 from pagedeck_tasks.base.paths import stem
+from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.model.pages import Extras
+from pagedeck_tasks.model.rules import PagePatterns
 from pagedeck_tasks.plan.inputs import CohortFacts, Snapshot
 from pagedeck_tasks.plan.settings import RULES
 
 _Versions = dict[str, str]
 
 _SHARDING = ("build.sitemap.maxUrls", "build.sitemap.sections")
+_SOURCES = (
+    *("build.routes", "build.html", "build.documents", "build.trailingSlash"),
+    *("build.robots.allow", "build.robots.disallow"),
+)
 _DATING = ("build.sitemap.lastmod", "build.sitemap.contentSelector")
 
 
@@ -51,7 +57,7 @@ class Changes:
             {name for each in reached for name in each}.union(_SHARDING * resharded)
         )
 
-    def settings_behind(self, pages: list[PageChange]) -> Iterator[SettingChange]:
+    def settings_behind(self, config: Config, pages: list[PageChange]) -> Iterator[SettingChange]:
         """Yield the changed settings that can be why these very pages changed."""
         if any(change.kind == "lastmod" for change in pages):
             yield from self._changed(set(_DATING))
@@ -59,20 +65,25 @@ class Changes:
             return
         codes = {each for code in {change.code for change in pages} for each in self._chain(code)}
         fallbacks = (f"locales.{code}.fallback" for code in codes)
-        yield from self._changed({"build.routes", "build.trailingSlash", *fallbacks})
+        yield from self._changed({*_SOURCES, *fallbacks})
         for change in self._changed({"build.exclude"}):
-            from pagedeck_tasks.config.exclude import excluder
-
-            before, after = excluder(change.old), excluder(change.new)
-            if any(before(page.path) != after(page.path) for page in pages):
+            before, after = (PagePatterns(config, each) for each in (change.old, change.new))
+            places = [(page.code, page.path) for page in pages if page.code in config.locales]
+            if any(before.matches(*place) != after.matches(*place) for place in places):
                 yield change
         for name, *lists in self._changed(set(RULES)):
-            stems = {stem(page.path) for page in pages}
+            prefixes = {
+                "",
+                *(config.locales[code].prefix for code in codes & config.locales.keys()),
+            }
+            stems = {
+                stem(each + page.path.partition("?")[0]) for page in pages for each in prefixes
+            }
             old, new = (
                 sorted(
                     f"{path} in {code or 'all'}"
                     for path, code in rules
-                    if stem(path) in stems and code in (None, *codes)
+                    if stem(path.partition("?")[0]) in stems and code in (None, *codes)
                 )
                 for rules in lists
             )

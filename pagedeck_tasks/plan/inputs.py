@@ -58,7 +58,7 @@ class Snapshot(NamedTuple):
     def settings_reaching(self, code: str) -> tuple[Settings, Settings]:
         """Return the settings that show in a locale's own addresses, and those in its links."""
         own = [cohort.codes for cohort in self.cohorts if code in cohort.codes]
-        linked = set(chain.from_iterable(codes for codes in own if len(codes) > 1))
+        linked = [codes for codes in own if len(codes) > 1]
         return own_settings(self.settings, code, bool(own)), link_settings(self.settings, linked)
 
 

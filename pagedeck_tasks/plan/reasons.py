@@ -5,18 +5,21 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from pagedeck_tasks.base.faults import Reason, count, few
+from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.model.pages import Listings
 from pagedeck_tasks.plan.changes import Changes, PageChange, SettingChange
 
 _VERBS = {"paired": "paired differently", "lastmod": "with another lastmod"}
 
 
-def reasons_for(changes: Changes, code: str, listings: Listings, resharded: bool) -> list[Reason]:
+def reasons_for(
+    config: Config, changes: Changes, code: str, listings: Listings, resharded: bool
+) -> list[Reason]:
     pages = changes.pages(code)
     return [
         *map(_setting_reason, changes.settings(code, resharded)),
         *_page_reasons(code, pages, listings),
-        *map(_setting_reason, changes.settings_behind(pages)),
+        *map(_setting_reason, changes.settings_behind(config, pages)),
     ]
 
 

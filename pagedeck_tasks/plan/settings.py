@@ -3,8 +3,9 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
+from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.model.listing import RULE_OMITS
+from pagedeck_tasks.model.rules import RULE_OMITS
 from pagedeck_tasks.version import __version__
 
 Settings = dict[str, Any]
@@ -26,6 +27,10 @@ def settings_of(config: Config) -> Settings:
         "build.base": config.base,
         "build.xDefault": config.x_default,
         "build.routes": config.routes,
+        "build.html": config.reads_html,
+        "build.documents": list(config.documents),
+        "build.robots.allow": list(config.robots.allow if config.robots else ()),
+        "build.robots.disallow": list(config.robots.disallow if config.robots else ()),
         "build.trailingSlash": config.trailing_slash,
         "build.exclude": list(config.exclude),
         "build.sitemap.pattern": config.sitemap.pattern,
@@ -42,7 +47,7 @@ def settings_of(config: Config) -> Settings:
         settings[f"locales.{code}.domain"] = locale.host if apart else None
         settings[f"locales.{code}.dir"] = locale.folder if apart else None
         settings[f"locales.{code}.prefix"] = locale.prefix
-        settings[f"locales.{code}.hreflang"] = locale.tag
+        settings[f"locales.{code}.hreflang"] = ", ".join(locale.tags)
         settings[f"locales.{code}.fallback"] = next(iter(locale.fallbacks), None)
     return settings
 
@@ -54,9 +59,14 @@ def own_settings(settings: Settings, code: str, has_entries: bool) -> Settings:
     return _pick(settings, names + _address(settings, code) * has_entries)
 
 
-def link_settings(settings: Settings, linked: Collection[str]) -> Settings:
-    """Return the settings that show in links to these locales."""
-    names = ["build.xDefault"] if settings["build.xDefault"] in linked else []
+def link_settings(settings: Settings, cohorts: Collection[Collection[str]]) -> Settings:
+    """Return the settings that show in the links of pages that are in these sets of locales."""
+    linked = {code for codes in cohorts for code in codes}
+    neutral = next((c for c in linked if settings[f"locales.{c}.hreflang"] == X_DEFAULT), None)
+    has_default = any(
+        settings["build.xDefault"] in each and neutral not in each for each in cohorts
+    )
+    names = ["build.xDefault"] * has_default
     for code in sorted(linked):
         names += [*_address(settings, code), f"locales.{code}.hreflang"]
     return _pick(settings, names)

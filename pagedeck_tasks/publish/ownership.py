@@ -92,9 +92,8 @@ def listed_by_others(config: Config, state: State) -> Iterator[str]:
     records = load_trees(state)
     for tree in config.trees:
         _, others = claim(config, tree.folder, records.get(tree.folder, TreeRecord()))
-        for file in crawl(
-            Folder(tree.base_url, tree.folder, config.root), [*map(tree.url, others)]
-        ):
+        urls = [*map(tree.url, others), *filter(tree.holds, config.external_of(tree))]
+        for file in crawl(Folder(tree.base_url, tree.folder, config.root), urls):
             yield from (entry.loc for entry in file.entries)
 
 
@@ -114,10 +113,15 @@ def claim(config: Config, folder: str, record: TreeRecord) -> tuple[TreeRecord, 
         for name, named in indexes.items()
         if any(locale_in(n) in config.locales for n in named)
     }
-    codes = {code for name in ours for each in indexes[name] if (code := locale_in(each))}
+    external = _named_in(
+        "</loc>".join([*(config.sitemap.external if config.sitemap else ()), ""]).encode()
+    )
+    codes = {
+        code for name in ours for each in indexes[name] - external if (code := locale_in(each))
+    }
     others = {each for name in indexes.keys() - ours for each in (name, *indexes[name])}
     claimed = sorted({*record.codes, *codes}), sorted({*record.indexes, *ours})
-    return TreeRecord(*claimed, record.manifest), others
+    return record._replace(codes=claimed[0], indexes=claimed[1]), others
 
 
 def own_files(config: Config, folder: str, record: TreeRecord, spared: Container[str]) -> list[str]:
@@ -185,7 +189,11 @@ def candidates(folder: str, codes: Collection[str]) -> Iterator[str]:
 
 
 def _named_by(index: str) -> set[str]:
-    return {name.decode() for name in _NAMED.findall(first_bytes(index, limits.FILE_BYTES))}
+    return _named_in(first_bytes(index, limits.FILE_BYTES))
+
+
+def _named_in(index: bytes) -> set[str]:
+    return {name.decode() for name in _NAMED.findall(index)}
 
 
 def _whole(config: Config, folder: str, name: str) -> PublishedFile | None:

@@ -1,8 +1,9 @@
 """The planner sets the files that the pages call for beside those that are published."""
 
 import os
+from contextlib import suppress
 
-from pagedeck_tasks.base.faults import Reason, count
+from pagedeck_tasks.base.faults import Reason, Refusal, count
 from pagedeck_tasks.config.model import file_in
 from pagedeck_tasks.model.listing import list_pages
 from pagedeck_tasks.model.losses import Shrink
@@ -24,6 +25,12 @@ class Planner:
         self._signatures = {code: self._inputs.signature(code) for code in self._listings}
         self._snapshot = project.state.try_save("snapshots/", self._inputs.snapshot)
         self._past = Past(self._config, project.state, self._listings, self._inputs.snapshot)
+
+    def prepare_check(self) -> None:
+        from pagedeck_tasks.publish.remarks import remember_remarks
+
+        with suppress(Refusal):
+            remember_remarks(self._project, self._listings)
 
     def jobs(
         self, records: dict[str, LocaleRecord | None], intact: dict[str, list[PublishedFile]]
@@ -71,7 +78,9 @@ class Planner:
             return [Reason("its pages or settings changed", "the earlier ones are not on record")]
         before = {(each.name, each.entries) for each in record.files}
         after = {(shard.name, shard.entries) for shard in self._inputs.shards[code]}
-        reasons = reasons_for(changes, code, self._listings, resharded=before != after)
+        reasons = reasons_for(
+            self._config, changes, code, self._listings, resharded=before != after
+        )
         if len(before) != len(after):
             reasons.append(
                 Reason(f"it takes {count(len(after), 'file')} instead of {len(before):,}")

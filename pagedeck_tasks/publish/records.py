@@ -49,6 +49,8 @@ class TreeRecord(NamedTuple):
     """These locales may have files in the tree. Each is noted before its first file is written."""
     indexes: list[str] = []  # noqa: RUF012
     manifest: str = ""
+    out_dir: str = ""
+    """A former tree is tidied only under the `outDir` that it was built with."""
 
 
 def load_record(state: State, code: str) -> LocaleRecord | None:

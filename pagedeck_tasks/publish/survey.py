@@ -34,7 +34,7 @@ def files_digest(recorded: Sequence[PublishedFile], intact: Sequence[PublishedFi
     return blake3(repr(digests).encode()).hexdigest()
 
 
-def survey(project: Project, shrink: Collection[str]) -> Survey:
+def survey(project: Project, shrink: Collection[str], will_check: bool = False) -> Survey:
     records = {code: load_record(project.state, code) for code in project.config.locales}
     files = _intact_files(project.config, records)
     digests = {code: files_digest(r.files if r else (), files[code]) for code, r in records.items()}
@@ -49,7 +49,10 @@ def survey(project: Project, shrink: Collection[str]) -> Survey:
         if jobs is None:
             from pagedeck_tasks.publish.planner import Planner
 
-            jobs = Planner(project, shrink).jobs(records, files)
+            planner = Planner(project, shrink)
+            jobs = planner.jobs(records, files)
+            if will_check:
+                planner.prepare_check()
     except Refusal as refusal:
         faults, is_vetoed = refusal.faults, isinstance(refusal, Veto)
     except MemoryError:

@@ -25,7 +25,8 @@ def note_locales(config: Config, state: State) -> None:
     trees = records.load_trees(state)
     for tree in config.trees:
         record = trees.get(tree.folder, TreeRecord())
-        trees[tree.folder] = record._replace(codes=sorted({*record.codes, *tree.codes}))
+        codes = sorted({*record.codes, *tree.codes})
+        trees[tree.folder] = record._replace(codes=codes, out_dir=config.out_dir)
     state.save("trees", trees)
 
 
@@ -76,7 +77,7 @@ class Trees:
             self._sweep(folder, others, ())
         for folder in self._records.keys() - {tree.folder for tree in self._present}:
             if (codes := self._records.pop(folder).codes) and folder in former:
-                self._records[folder] = TreeRecord(codes)
+                self._records[folder] = TreeRecord(codes, out_dir=config.out_dir)
         wanted = set(map(record_name, config.locales if self._present else ()))
         for name in set(self._state.names("locales")) - wanted:
             self._state.forget(name)
@@ -99,12 +100,13 @@ class Trees:
         self._keep_robots(tree.folder, others)
         doomed = [n for n in ours if n in record.indexes or locale_in(n) not in tree.codes]
         self._remove(tree.folder, doomed)
-        self._records[tree.folder] = TreeRecord(record.codes)
+        self._records[tree.folder] = record._replace(indexes=[], manifest="")
 
     def _former(self) -> list[str]:
         """A folder outside those that the config declares is left alone: it may be a release."""
         declared = {self._config.out_dir, *(tree.folder for tree in self._config.trees)}
-        former = {*declared, *self._records} - {tree.folder for tree in self._present}
+        recorded = [f for f, each in self._records.items() if each.out_dir == self._config.out_dir]
+        former = {*declared, *recorded} - {tree.folder for tree in self._present}
         if not former:
             return []
         real = {
@@ -135,9 +137,11 @@ class Trees:
         if entries:
             if fault := obstacle(config, tree.folder, name, name in record.indexes):
                 raise Refusal(fault)
-            data = xml.index(name, zip(map(tree.url, entries), entries.values(), strict=True))
-            if len(entries) > limits.FILE_URLS or len(data) > limits.FILE_BYTES:
-                problem = f"would name {len(entries):,} files, which is over the caps of an index"
+            named = {tree.url(each): date for each, date in entries.items()}
+            named |= dict.fromkeys(config.external_of(tree))
+            data = xml.index(name, named.items())
+            if len(named) > limits.FILE_URLS or len(data) > limits.FILE_BYTES:
+                problem = f"would name {len(named):,} files, which is over the caps of an index"
                 raise Refusal(Fault(tree.file(name), problem, "Raise `build.sitemap.maxUrls`."))
             with refusing("written", tree.file(name)):
                 write_file(config.at(tree.file(name)), data)
@@ -154,7 +158,7 @@ class Trees:
                 staying.add(code)
         self._remove(folder, self._own(folder, keep))
         indexes = [name for name in record.indexes if sitemap and name == sitemap.index_name]
-        self._records[folder] = TreeRecord(sorted(staying), indexes, record.manifest)
+        self._records[folder] = record._replace(codes=sorted(staying), indexes=indexes)
 
     def _keep_robots(self, folder: str, others: set[str], index_url: str = "") -> None:
         """Even without an index, a declared tree wants its `allow` and `disallow`."""

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -71,7 +71,7 @@ class SitemapFile:
     retried: str = ""
 
 
-def crawl(place: Place, starts: list[str]) -> Iterator[SitemapFile]:
+def crawl(place: Place, starts: list[str], unread: Collection[str] = ()) -> Iterator[SitemapFile]:
     """Yield these sitemaps or indexes, and then each file of the place that the indexes name."""
     starts = list(dict.fromkeys(starts))
     named: list[str] = []
@@ -80,7 +80,7 @@ def crawl(place: Place, starts: list[str]) -> Iterator[SitemapFile]:
         deque(file.entries, maxlen=0)
         for child in file.children if file.complete else ():
             url = normalize_url(child.loc) or ""
-            if url.startswith(f"{place.base_url}/") and url not in starts:
+            if url.startswith(f"{place.base_url}/") and url not in starts and url not in unread:
                 named.append(url)
     yield from _read_all(place, list(dict.fromkeys(named)), may_be_index=False)
 

@@ -14,12 +14,12 @@ from typing import IO
 import httpx
 
 from pagedeck_tasks.base import limits
+from pagedeck_tasks.base.robots import READ_BYTES
 from pagedeck_tasks.base.urls import resolve
 from pagedeck_tasks.read.budget import Budget, Spent
 from pagedeck_tasks.read.crawl import Body, Opener
 from pagedeck_tasks.read.options import Options
 from pagedeck_tasks.read.parser import GZIP_ERRORS, Problem, Unreadable, unpacked
-from pagedeck_tasks.read.robots import READ_BYTES
 from pagedeck_tasks.version import __version__
 
 _WORTH_A_RETRY = (408, 429, 500, 502, 503, 504)

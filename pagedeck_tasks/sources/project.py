@@ -35,10 +35,7 @@ class Project:
     """Reading may start processes, which under spawn import the main script again."""
 
     @cached_property
-    def source(self) -> "HtmlSource | FileSource | FunctionSource":
-        """Each can `read` its pages, and has a `fingerprint` that is cheaper than that."""
-        if self.reads_html:
-            return self.html
+    def table(self) -> "FileSource | FunctionSource":
         from pagedeck_tasks.sources.table.source import FileSource, FunctionSource
 
         if self.function:
@@ -47,14 +44,24 @@ class Project:
 
     @cached_property
     def html(self) -> "HtmlSource":
-        """The built pages are read by `check` and `head` even where they are not the source."""
+        """The built pages are read by `check` and `head` even where they are not a source."""
         from pagedeck_tasks.sources.html.source import HtmlSource
 
-        return HtmlSource(self.config, self.state, self.parallel, dated=self.reads_html)
+        return HtmlSource(self.config, self.state, self.parallel)
 
     @property
-    def reads_html(self) -> bool:
-        return not (self.function or self.config.routes)
+    def _sources(self) -> "list[HtmlSource | FileSource | FunctionSource]":
+        """Each can `read` its pages, and has a `fingerprint` that is cheaper than that."""
+        config = self.config
+        built = [self.html] if config.reads_html or config.documents else []
+        return [*built, self.table] if config.has_rows else [*built]
+
+    def read(self, declared: bool) -> dict[str, "Pages"]:
+        """Return each locale's own pages, with their `declared` dates if asked."""
+        from pagedeck_tasks.model.merge import merge_sources
+
+        found = [source.read(declared) for source in self._sources]
+        return merge_sources(self.config, *found) if found[1:] else found[0]
 
     def fresh(self, read_only: bool = False) -> "Project":
         """Return the same project, without what has been read of it so far."""
@@ -62,13 +69,14 @@ class Project:
 
     def fingerprint(self) -> str:
         """Return a text that stands for every input of the build, or nothing if none can."""
-        pages = self.source.fingerprint()
-        lastmods = self._lastmods_digest if self.config.lastmod == "content" else ""
-        return pages and f"{self.config.digest} {pages} {lastmods}"
+        parts = [source.fingerprint() for source in self._sources]
+        if self.config.lastmod == "content":
+            parts.append(self._lastmods_digest)
+        return " ".join([self.config.digest, *parts]) if all(parts) else ""
 
     def pages(self) -> dict[str, "Pages"]:
         """Return each locale's own pages, with the dates that the config asks for."""
-        pages = self.source.read(declared=self.config.lastmod == "declared")
+        pages = self.read(declared=self.config.lastmod == "declared")
         if self.config.lastmod != "content":
             return pages
         from pagedeck_tasks.model.lastmod import with_stamped_dates
@@ -77,10 +85,9 @@ class Project:
 
     @property
     def method(self) -> str:
-        """This says how the digests of the pages' content are made."""
         from pagedeck_tasks.model.lastmod import method_of
 
-        return method_of(self.config, self.reads_html)
+        return method_of(self.config)
 
     @cached_property
     def lastmods(self) -> "Lastmods":
@@ -111,7 +118,7 @@ class Project:
 
     @property
     def _lastmods_key(self) -> str:
-        return f"{self.config.digest} {self.reads_html} {self._lastmods_digest}"
+        return f"{self.config.digest} {self._lastmods_digest}"
 
     @cached_property
     def _lastmods_digest(self) -> str:

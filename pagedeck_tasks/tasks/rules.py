@@ -2,7 +2,7 @@
 
 import gc
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from doit import Globals
@@ -11,7 +11,7 @@ from doit.exceptions import InvalidDodoFile
 from pagedeck_tasks.base.faults import Fault, Refusal, refusing
 from pagedeck_tasks.base.state import FOLDER
 from pagedeck_tasks.base.terminal import escape_unshowable
-from pagedeck_tasks.config.load import load_config
+from pagedeck_tasks.config.load import Overrides, load_config
 from pagedeck_tasks.sources.project import Project, RoutesFunction
 from pagedeck_tasks.tasks import doit_internals as internals
 from pagedeck_tasks.tasks.checker import SignatureChecker
@@ -32,7 +32,8 @@ class SitemapRules:
     """These are the tasks of one site. Assign them to any name in `dodo.py`.
 
     `after` names your own tasks that make the pages or the route table. `routes` is a function
-    that yields the table's rows as mappings, and takes the place of `build.routes`.
+    that yields the table's rows as mappings, and takes the place of `build.routes`. `overrides`
+    is merged over the config before that is checked.
     """
 
     def __init__(
@@ -40,18 +41,23 @@ class SitemapRules:
         config: str | os.PathLike[str],
         after: Iterable[str] = (),
         routes: RoutesFunction | None = None,
+        overrides: Overrides | None = None,
     ) -> None:
         if routes is not None and not callable(routes):
             raise InvalidDodoFile(
                 "SitemapRules(routes=...) takes a function, without calling it. "
                 "A table's file goes under `build.routes` in the config."
             )
+        if not isinstance(overrides, Mapping | None):
+            raise InvalidDodoFile(
+                '`overrides` takes a mapping, such as {"build": {"origin": ...}}.'
+            )
         escape_unshowable()
         # Searching the imported modules for garbage would be a large part of a no-op.
         gc.freeze()
         self._after = [after] if isinstance(after, str) else list(after)
         try:
-            self.project = _open_project(config, routes)
+            self.project = _open_project(config, routes, overrides)
         except Refusal as refusal:
             raise InvalidDodoFile(str(refusal)) from None
         internals.take_over_database(self.project.state)
@@ -87,9 +93,11 @@ def project_of_dodo() -> Project:
     raise Refusal(Fault("dodo.py", "has no SitemapRules", "Assign them to a name in it."))
 
 
-def _open_project(path: str | os.PathLike[str], routes: RoutesFunction | None) -> Project:
+def _open_project(
+    path: str | os.PathLike[str], routes: RoutesFunction | None, overrides: Overrides | None
+) -> Project:
     # By now doit has moved to the folder of dodo.py.
-    config, state = load_config(path, os.getcwd(), has_function=routes is not None)
+    config, state = load_config(path, os.getcwd(), routes is not None, overrides)
     with refusing("written", FOLDER):
         state.prepare()
     state.remember("vetted-config", config.digest)

@@ -68,7 +68,8 @@ class SitemapTasks:
     @cached_property
     def _survey(self) -> Survey:
         """The first locale's status check makes the survey, so it follows the `after` tasks."""
-        found = survey(self._project.fresh(read_only=not self._run.selected), self._run.shrink)
+        project = self._project.fresh(read_only=not self._run.selected)
+        found = survey(project, self._run.shrink, will_check="check" in self._run.selected)
         self._run.progress.may_write = not found.is_vetoed
         return found
 

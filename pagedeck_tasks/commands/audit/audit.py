@@ -4,17 +4,19 @@ from contextlib import closing
 from typing import Any, NamedTuple
 
 from pagedeck_tasks.base.faults import Fault, Refusal, count, few
+from pagedeck_tasks.base.kinds import Kind
+from pagedeck_tasks.base.robots import RobotsTxt
 from pagedeck_tasks.base.urls import normalize_url
 from pagedeck_tasks.commands.audit.sample import sample_pages
+from pagedeck_tasks.config.model import Gate
 from pagedeck_tasks.judge.entries import Entries, Host, Listed
 from pagedeck_tasks.judge.files import Inspection
-from pagedeck_tasks.judge.findings import Findings, Kind, Verdict
+from pagedeck_tasks.judge.findings import Findings, Verdict
 from pagedeck_tasks.publish.records import MANIFEST, Row, read_manifest, rows_of
 from pagedeck_tasks.read.budget import Budget
 from pagedeck_tasks.read.crawl import Folder, crawl
 from pagedeck_tasks.read.options import Options
 from pagedeck_tasks.read.parser import Unreadable
-from pagedeck_tasks.read.robots import read_robots
 from pagedeck_tasks.read.server import Server
 from pagedeck_tasks.sources.project import Project
 
@@ -24,10 +26,15 @@ class Expected(NamedTuple):
     host: str
     index_url: str
     rows: dict[str, Row]
+    external: list[str]
+    gate: Gate
 
 
 def audit(options: Options, expected: Expected | None) -> Verdict:
-    findings, budget = Findings(), Budget(options.max_requests, options.max_seconds)
+    findings, budget = (
+        Findings(expected.gate if expected else Gate()),
+        Budget(options.max_requests, options.max_seconds),
+    )
     entries = Entries(findings)
     with closing(Server(options, budget)) as server:
         robots = None
@@ -35,14 +42,21 @@ def audit(options: Options, expected: Expected | None) -> Verdict:
             robots = server.robots()
         except Unreadable as error:
             findings.add(Kind.UNREADABLE, f"{options.origin}/robots.txt", detail=error.detail)
-        allows, named = read_robots(robots or b"")
+        rules = RobotsTxt(robots or b"")
+        allows, named = rules.allows, rules.sitemaps
         named = [normalize_url(url) or url for url in named]
         one_file = not expected and options.url.partition("?")[0].endswith((".xml", ".gz"))
         starts = [options.url] if one_file else _starts(options, expected, named)
         if robots is not None and not one_file:
             _mention_differences(f"{options.origin}/robots.txt", named, starts, findings)
         rows = expected.rows if expected else None
-        inspection = Inspection(entries, Host(options.origin, allows), server, rows)
+        inspection = Inspection(
+            entries,
+            Host(options.origin, allows),
+            server,
+            rows,
+            expected.external if expected else (),
+        )
         inspection.inspect(starts)
         for url in inspection.readings:
             if url.startswith(f"{options.origin}/") and not allows(url):
@@ -114,7 +128,14 @@ def expected_at(project: Project, url: str) -> Expected:
         if f"{index}/".startswith(url.rstrip("/") + "/"):
             if rows := rows_of(tree, read_manifest(project.state) or []):
                 built = Folder(tree.base_url, tree.folder, project.config.root)
-                return Expected(built, tree.host, index, rows)
+                return Expected(
+                    built,
+                    tree.host,
+                    index,
+                    rows,
+                    project.config.external_of(tree),
+                    project.config.gate,
+                )
             remedy = "Run `doit sitemap` first, or audit without one: `pagedeck-tasks audit URL`."
             raise Refusal(
                 Fault(project.state.file(MANIFEST), f"has no file of {tree.host}", remedy)
@@ -136,7 +157,7 @@ def compare_urls(
         if url not in deployed and file not in unread:
             findings.add(Kind.ADDITION_ABSENT, file, url)
     for url, listed in deployed.items():
-        if url not in built:
+        if url not in built and listed.file not in expected.external:
             findings.add(Kind.REMOVAL_DEPLOYED, listed.file, url)
 
 

@@ -5,14 +5,15 @@ from functools import partial
 from typing import Any
 
 from pagedeck_tasks.base import limits
+from pagedeck_tasks.base.kinds import Kind
+from pagedeck_tasks.base.robots import SEARCH_ENGINES
 from pagedeck_tasks.base.terminal import progress
 from pagedeck_tasks.base.urls import resolve
 from pagedeck_tasks.judge.entries import Listed
-from pagedeck_tasks.judge.findings import Findings, Kind
+from pagedeck_tasks.judge.findings import Findings
 from pagedeck_tasks.judge.pages import judge_page
 from pagedeck_tasks.read.options import Options
 from pagedeck_tasks.read.parser import GZIP_ERRORS, unpacked
-from pagedeck_tasks.read.robots import SEARCH_ENGINES
 from pagedeck_tasks.read.server import Answer, Server
 from pagedeck_tasks.sources.html.tags import (
     PageTags,

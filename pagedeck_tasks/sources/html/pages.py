@@ -6,13 +6,10 @@ from pagedeck_tasks.base.dates import normalize_date
 from pagedeck_tasks.base.faults import BadValue, Fault, count, shown
 from pagedeck_tasks.base.urls import split_url
 from pagedeck_tasks.config.model import Locale
-from pagedeck_tasks.model.listing import config_omits
 from pagedeck_tasks.model.pages import Extras, Given, Omission, Omit, Pages
+from pagedeck_tasks.model.rules import Exclusions
 from pagedeck_tasks.sources.html.pairing import translation_keys
 from pagedeck_tasks.sources.html.site import HtmlFile, HtmlSite
-
-# Go's templates print this for a page that has no date.
-_NO_DATE = "0001-01-01"
 
 
 def pages_of(site: HtmlSite, now: datetime, declared: bool) -> dict[str, Pages]:
@@ -46,9 +43,10 @@ def _pages(
             continue
         if built.tags.digest:
             pages.digests[path] = built.tags.digest
-        if now and (date := built.tags.modified.strip()) and not date.startswith(_NO_DATE):
+        if now and (date := built.tags.modified.strip()):
             try:
-                pages.extras[path] = Extras(normalize_date(date, now))
+                if lastmod := normalize_date(date, now):
+                    pages.extras[path] = Extras(lastmod)
             except BadValue as bad:
                 problem, remedy = bad.args
                 objection = f"date {shown(date)} {problem}", remedy
@@ -60,7 +58,7 @@ def _leading_away(site: HtmlSite, locale: Locale, files: list[HtmlFile]) -> list
     """Fail a locale whose canonicals are wrong, since what is left of it would be no sitemap."""
     if not any(built.omit is Omit.COPY for built in files):
         return []
-    omits = config_omits(site.config)
+    omits = Exclusions(site.config).omits
     wanted = [
         each
         for each in files

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from pagedeck_tasks.model.links import X_DEFAULT
+from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.sources.html.site import HtmlFile, HtmlSite
 
 _Group = dict[str, HtmlFile]
@@ -15,8 +15,14 @@ def translation_keys(site: HtmlSite, pages: dict[HtmlFile, str]) -> dict[HtmlFil
     at_path: dict[str, list[_Group]] = defaultdict(list)
     for page, group in groups.items():
         at_path[page.identity].append(group)
-    for page, code in pages.items():
+    # Of `a.en.html` and `a.html`, the one that bears its code is the version that the others mean.
+    has_prefix_shared = len({each.base_url for each in site.config.locales.values()}) < len(
+        site.config.locales
+    )
+    ordered = sorted(pages, key=lambda page: -len(page.file)) if has_prefix_shared else pages
+    for page in ordered:
         if page not in groups:
+            code = pages[page]
             near = at_path[page.identity]
             group = groups[page] = next((each for each in near if code not in each), {})
             if not group:
@@ -57,9 +63,15 @@ def _named(site: HtmlSite, pages: Iterable[HtmlFile]) -> Iterator[tuple[HtmlFile
     for page in pages:
         found = known.get(page.tags.hreflangs)
         if found is None:
-            hrefs = [href for tag, href in page.tags.alternates if tag.lower() != X_DEFAULT]
-            files = (site.at_url(href) or site.locate(page.resolve(href)) for href in hrefs)
-            found = [built for built in files if built]
-            if all(href.startswith(("https://", "http://")) for href in hrefs):
+            found = list(_linked(site, page))
+            if all(href.startswith(("https://", "http://")) for _, href in page.tags.alternates):
                 known[page.tags.hreflangs] = found
         yield page, found
+
+
+def _linked(site: HtmlSite, page: HtmlFile) -> Iterator[HtmlFile]:
+    for tag, href in page.tags.alternates:
+        other = site.at_url(href) or site.locate(page.resolve(href))
+        # An x-default link repeats another link, or leads to the home page, unless it is neutral.
+        if other and (tag.lower() != X_DEFAULT or (other.locale and other.locale.is_neutral)):
+            yield other

@@ -8,8 +8,11 @@ from pagedeck_tasks.base.paths import INDEX_FILES, names_serving, normalize_path
 from pagedeck_tasks.base.urls import resolve
 from pagedeck_tasks.config.model import Config, Locale, Tree
 from pagedeck_tasks.model.pages import Omit
+from pagedeck_tasks.model.rules import PagePatterns
+from pagedeck_tasks.sources.html.placing import Prefixes, without_code
 from pagedeck_tasks.sources.html.tags import PageTags
 
+_NO_TAGS = PageTags()
 _NOT_FOUND_PATHS = ("/404.html", "/404.htm", "/404/")
 _VERIFICATION_PATH = re.compile(
     r"/(?:google[0-9a-f]{6,}|yandex_[0-9a-f]{6,}|naver[0-9a-f]{16,}|pinterest-(?=.*\d)[0-9a-f]{5}"
@@ -30,6 +33,7 @@ class HtmlFile:
     path: str
     """Its URL is this after its locale's base URL, or after its tree's if it has no locale."""
     omit: Omit | None = None
+    is_document: bool = False
 
     @property
     def url(self) -> str:
@@ -42,15 +46,14 @@ class HtmlFile:
 
 class HtmlSite:
     def __init__(
-        self, config: Config, tags: dict[Tree, dict[str, PageTags]], aliases: list[str]
+        self, config: Config, tags: dict[Tree, dict[str, PageTags | None]], aliases: list[str]
     ) -> None:
-        """`tags` are by the files' names within their trees, and `aliases` are linked folders."""
+        """`tags` are by the files' names in their trees. A file that is not HTML has None."""
         self.config = config
         self.aliases = tuple(aliases)
-        self._by_name = {
-            tree: {name: _place(config, tree, name, each[name]) for name in sorted(each)}
-            for tree, each in tags.items()
-        }
+        self.documents = PagePatterns(config, config.documents)
+        self._trees = {tree.origin: tree for tree in tags}
+        self._by_name = {tree: dict(self._placed(tree, each)) for tree, each in tags.items()}
         self.files = [built for each in self._by_name.values() for built in each.values()]
         self._by_url: dict[str, HtmlFile] = {}
         for built in self.files:
@@ -67,14 +70,25 @@ class HtmlSite:
         """Return the file that serves a normalized URL."""
         return (self.at_url(url) or next(self._serving(url), None)) if url else None
 
+    def _placed(
+        self, tree: Tree, files: dict[str, PageTags | None]
+    ) -> Iterator[tuple[str, HtmlFile]]:
+        prefixes = Prefixes(self.config, tree)
+        for name in sorted(files):
+            built = _place(self.config, tree, prefixes, name, files[name] or _NO_TAGS)
+            built.is_document = files[name] is None
+            code = built.locale and built.locale.code
+            if not built.is_document or self.documents.matches(code, built.path):
+                yield name, built
+
     def _serving(self, url: str) -> Iterator[HtmlFile]:
-        for tree, files in self._by_name.items():
-            if tree.holds(url) and "?" not in url:
-                name = tree.name_at(url)
-                found = [files[each] for each in names_serving(name) if each in files]
-                # `a.html` answers at `/a/` only where there is no `a/index.html`.
-                beside = files.get(f"{name[:-1]}.html") if name.endswith("/") else None
-                yield from [each for each in found if each is not beside] or found
+        tree = self._trees.get("/".join(url.split("/", 3)[:3]))
+        if tree and tree.holds(url) and "?" not in url:
+            name, files = tree.name_at(url), self._by_name[tree]
+            found = [files[each] for each in names_serving(name) if each in files]
+            # `a.html` answers at `/a/` only where there is no `a/index.html`.
+            beside = files.get(f"{name[:-1]}.html") if name.endswith("/") else None
+            yield from [each for each in found if each is not beside] or found
 
     def _judge(self, built: HtmlFile) -> Omit | None:
         """Give the reason why a file is no page, and move a page to its canonical's spelling."""
@@ -112,10 +126,13 @@ def address_of(name: str) -> str:
     return path_of_file(f"/{folder}{slash}" if last in INDEX_FILES else f"/{name}")
 
 
-def _place(config: Config, tree: Tree, name: str, tags: PageTags) -> HtmlFile:
-    address = address_of(name)
-    locale = locale_at(config, tree, address)
-    identity = path = address.removeprefix(locale.prefix) if locale else address
+def _place(config: Config, tree: Tree, prefixes: Prefixes, name: str, tags: PageTags) -> HtmlFile:
+    address = identity = path = address_of(name)
+    locale = None
+    if sharing := prefixes.at(address):
+        locale = prefixes.choose(sharing, address, tags) if sharing[1:] else sharing[0]
+        path = address.removeprefix(locale.prefix)
+        identity = without_code(locale, path) if sharing[1:] else path
     # A file such as `de.html` is the home page of `/de`.
     if locale and path == ".html":
         identity = "/"
@@ -124,15 +141,3 @@ def _place(config: Config, tree: Tree, name: str, tags: PageTags) -> HtmlFile:
         path = normalize_path(path, "never")
         path = locale.local(path) if locale else path
     return HtmlFile(tree.file(name), tree, locale, tags, tree.base_url + address, identity, path)
-
-
-def locale_at(config: Config, tree: Tree, address: str) -> Locale | None:
-    """Return the locale with the longest prefix that is this path's leading folders."""
-    found = None
-    for code in tree.codes:
-        prefix = config.locales[code].prefix
-        if address.startswith(prefix) and (found is None or len(prefix) > len(found.prefix)):
-            rest = address[len(prefix) :]
-            if rest[:1] in ("/", "", "?") or rest == ".html":
-                found = config.locales[code]
-    return found

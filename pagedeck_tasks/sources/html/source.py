@@ -11,24 +11,22 @@ from blake3 import blake3
 from pagedeck_tasks.base.faults import Fault, Refusal, refusing
 from pagedeck_tasks.base.state import State
 from pagedeck_tasks.config.model import Config, Tree
+from pagedeck_tasks.config.names import locale_in
 from pagedeck_tasks.sources.html.walk import Walk, walk_tree
 
 if TYPE_CHECKING:
     from pagedeck_tasks.model.pages import Pages
     from pagedeck_tasks.sources.html.site import HtmlSite
+    from pagedeck_tasks.sources.html.tags import PageTags
 
 
 class HtmlSource:
     """This looks at the trees once. Files that change afterwards are seen by the next run."""
 
-    def __init__(
-        self, config: Config, state: State, parallel: bool = True, dated: bool = False
-    ) -> None:
-        """`dated` says that pages take their dates from these files, and not from a table."""
+    def __init__(self, config: Config, state: State, parallel: bool = True) -> None:
         self._config = config
         self._state = state
         self._parallel = parallel
-        self._dated = dated
 
     @cached_property
     def walks(self) -> dict[Tree, Walk]:
@@ -41,11 +39,10 @@ class HtmlSource:
     @cached_property
     def site(self) -> "HtmlSite":
         from pagedeck_tasks.sources.html.scan import scan
-        from pagedeck_tasks.sources.html.site import HtmlSite
         from pagedeck_tasks.sources.html.tags import ReadOptions
 
         sitemap, options = self._config.sitemap, ReadOptions()
-        if sitemap and sitemap.lastmod and self._dated:
+        if sitemap and sitemap.lastmod and self._config.reads_html:
             options = ReadOptions(True, sitemap.lastmod == "content", sitemap.content_selector)
         stat_keys = {
             tree.file(name): key
@@ -53,12 +50,24 @@ class HtmlSource:
             for name, key in walk.stat_keys.items()
         }
         tags = scan(self._state, stat_keys, options, self._parallel)
-        by_tree = {
-            tree: {name: tags[tree.file(name)] for name in walk.stat_keys}
-            for tree, walk in self.walks.items()
-        }
-        aliases = [t.file(name) for t, walk in self.walks.items() for name in walk.aliases]
+        return self._site(tags)
+
+    def _site(self, tags: dict[str, "PageTags"]) -> "HtmlSite":
+        """Make the site of these HTML files, and of all documents."""
+        from pagedeck_tasks.sources.html.site import HtmlSite
+
+        by_tree: dict[Tree, dict[str, PageTags | None]] = {}
+        for tree, walk in self.walks.items():
+            by_tree[tree] = dict.fromkeys(self._not_ours(walk.others))
+            by_tree[tree] |= {name: tags[tree.file(name)] for name in walk.stat_keys if tags}
+        aliases = [tree.file(name) for tree, walk in self.walks.items() for name in walk.aliases]
         return HtmlSite(self._config, by_tree, aliases)
+
+    def _not_ours(self, names: list[str]) -> list[str]:
+        """The build's own files are no documents, or a second build would differ from the first."""
+        sitemap = self._config.sitemap
+        ours = ("robots.txt", sitemap and sitemap.index_name)
+        return [name for name in names if name not in ours and not locale_in(name)]
 
     def fingerprint(self) -> str:
         hasher = blake3()
@@ -66,13 +75,21 @@ class HtmlSource:
             if not all(walk.stat_keys.values()):
                 return ""
             # The same file is another page in another tree, or behind a link to its folder.
-            hasher.update(os.fsencode("\0".join([*walk.stat_keys, "", *walk.aliases, "/"])))
+            hasher.update(
+                os.fsencode(
+                    "\0".join(
+                        [*walk.stat_keys, "", *walk.aliases, *self._not_ours(walk.others), "/"]
+                    )
+                )
+            )
             hasher.update(array("q", walk.stat_keys.values()).tobytes())
         return hasher.hexdigest()
 
     def read(self, declared: bool) -> dict[str, "Pages"]:
         from pagedeck_tasks.sources.html.pages import pages_of
 
+        if not self._config.reads_html:
+            return pages_of(self._site({}), datetime.now(UTC), declared)
         folders = " or ".join(tree.folder for tree in self.walks)
         if not any(walk.stat_keys for walk in self.walks.values()):
             remedy = (

@@ -19,6 +19,8 @@ class Walk(NamedTuple):
     stat_keys: dict[str, int]
     """Each file's name within the tree maps to its stat key, which is 0 if it has none."""
     temporaries: list[str]
+    others: list[str]
+    """These files are not HTML, and may be documents. They are gathered only on request."""
     aliases: list[str]
     """These link to other folders of the tree, as `latest/` may. Their files are among the rest."""
 
@@ -26,12 +28,14 @@ class Walk(NamedTuple):
 def walk_tree(config: Config, tree: Tree) -> Walk:
     skipped = [config.at(other.folder) for other in config.trees if other is not tree]
     prefixes = [file_name_of(config.locales[code].prefix[1:]) for code in tree.codes]
-    return walk(config.at(tree.folder), skipped, prefixes)
+    return walk(config.at(tree.folder), skipped, prefixes, bool(config.documents))
 
 
-def walk(folder: str, skipped: Iterable[str] = (), followed: Iterable[str] = ()) -> Walk:
+def walk(
+    folder: str, skipped: Iterable[str] = (), followed: Iterable[str] = (), others: bool = False
+) -> Walk:
     """A link to a folder is followed if it is among `followed`, or is an alias."""
-    found = Walk({}, [], [])
+    found = Walk({}, [], [], [])
     skipped, followed = set(map(os.path.normpath, skipped)), set(followed)
     now = time.time_ns()
     pending = [(os.path.normpath(folder), "")] if os.path.isdir(folder) else []
@@ -61,6 +65,8 @@ def walk(folder: str, skipped: Iterable[str] = (), followed: Iterable[str] = ())
                         continue
                     if S_ISREG(status.st_mode):
                         found.stat_keys[inside + name] = stat_key(status, now)
+                elif others and os.path.isfile(os.path.join(path, name)):
+                    found.others.append(inside + name)
     return found
 
 

@@ -51,7 +51,7 @@ class Meanings(dict[str, str]):
         return meaning
 
 
-def column_meanings(config: Config, now: datetime) -> dict[str, Meanings]:
+def column_meanings(config: Config, now: datetime, day_first: bool | None) -> dict[str, Meanings]:
     slash = config.trailing_slash
     return {
         "path": Meanings(
@@ -61,7 +61,7 @@ def column_meanings(config: Config, now: datetime) -> dict[str, Meanings]:
             lambda text: normalize_path(text, slash) if text.startswith("/") else _key(text)
         ),
         "noindex": Meanings(_noindex),
-        "lastmod": Meanings(lambda text: text and normalize_date(text, now)),
+        "lastmod": Meanings(lambda text: text and normalize_date(text, now, day_first)),
         "digest": Meanings(str),
     }
 

@@ -4,7 +4,7 @@ import csv
 import re
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from io import StringIO
 from itertools import chain, islice
@@ -63,16 +63,29 @@ def _long_cells() -> Iterator[None]:
 
 
 def _find_header(text: TextIO, file: str) -> _Header:
-    first = ""
-    for number, line in enumerate(islice(text, limits.TITLE_ROWS + 1), 1):
-        if "\0" in line:
-            raise Refusal(not_utf8(file))
-        first = first or line.strip()
+    """Leave `text` just after the header, which may take several lines if a cell is quoted."""
+    lines: list[str] = []
+
+    def lines_from(start: int) -> Iterator[str]:
+        for at in range(start, start + limits.TITLE_ROWS):
+            lines.extend(islice(text, at + 1 - len(lines)) if at >= len(lines) else ())
+            yield from lines[at : at + 1]
+
+    for start in range(limits.TITLE_ROWS + 1):
         for delimiter in ",;\t":
-            headings = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            if {"locale", "path"} <= set(map(column_name, headings)):
-                return _Header(number, delimiter, headings)
+            reader = csv.reader(lines_from(start), delimiter=delimiter, skipinitialspace=True)
+            with suppress(csv.Error):
+                headings = next(reader, [])
+                if {"locale", "path"} <= set(map(column_name, headings)):
+                    text.seek(0)
+                    deque(islice(text, start + reader.line_num), maxlen=0)
+                    return _Header(start + reader.line_num, delimiter, headings)
+        if "\0" in "".join(lines[start : start + 1]):
+            raise Refusal(not_utf8(file))
+    first = next(filter(None, map(str.strip, lines)), "")
     found = f"it starts with {shown(first)}" if first else "it is empty"
+    if len(lines) > limits.TITLE_ROWS:
+        found += f", and the limit is {limits.TITLE_ROWS} lines above the header"
     remedy = "Put a header such as 'locale,path' above the rows, divided by comma, ';' or tab."
     raise Refusal(Fault(file, f"has no `locale` and `path` columns: {found}", remedy))
 
@@ -145,8 +158,11 @@ def _parse(
                 numbers.append(first + done)
             if (done := reader.line_num) >= len(lines):
                 break
-    except csv.Error:
+    except csv.Error as error:
         problem = "opens a quote that is never closed, or has text after a closing quote"
+        if "field limit" in str(error):
+            limit = f"the limit of {limits.TABLE_LINE_BYTES // limits.MIB} MiB"
+            problem = f"opens a quote that is never closed, or has a cell over {limit}"
         remedy = 'Close the quote; within a quoted cell, write a quote twice: "".'
         raise Refusal(Fault(rows.place(first + done), problem, remedy)) from None
     if taken:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from itertools import compress
 
+from pagedeck_tasks.base.dates import puts_day_first
 from pagedeck_tasks.base.faults import SHOWN, Fault, shown
 from pagedeck_tasks.config.model import Config, Locale, fold
 from pagedeck_tasks.model.pages import Extras, Given, Omission, Omit, Pages
@@ -13,7 +14,10 @@ from pagedeck_tasks.sources.table.rows import BAD, Rows
 
 def pages_of(config: Config, rows: Rows, now: datetime, declared: bool) -> dict[str, Pages]:
     """This empties `rows`. The `lastmod` column is read only if `declared` dates are asked for."""
-    meanings = column_meanings(config, now)
+    dates = (own.columns["lastmod"] for own in rows.by_locale.values() if declared)
+    meanings = column_meanings(
+        config, now, puts_day_first(t for each in dates for t in each.texts())
+    )
     if not declared:
         del meanings["lastmod"]
     return {

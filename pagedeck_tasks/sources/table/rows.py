@@ -3,7 +3,7 @@
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -34,6 +34,10 @@ class Column:
             joined = "\n".join(cells)
             self._runs.append(joined if joined.count("\n") < len(cells) else cells)
             self.length += len(cells)
+
+    def texts(self) -> Iterator[str]:
+        """Yield the cells in runs, one to a line, which is quick to search."""
+        return (run if isinstance(run, str) else "\n".join(run) for run in self._runs)
 
     def cells(self) -> list[str]:
         cells: list[str] = []

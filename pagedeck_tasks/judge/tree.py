@@ -1,0 +1,107 @@
+"""These rules compare the entries with the files that lie in a tree."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+
+from pagedeck_tasks.base.faults import few
+from pagedeck_tasks.base.kinds import Kind
+from pagedeck_tasks.config.model import Tree
+from pagedeck_tasks.judge.entries import Listed
+from pagedeck_tasks.judge.findings import Findings
+from pagedeck_tasks.judge.pages import judge_page
+from pagedeck_tasks.model.pages import Omit
+from pagedeck_tasks.model.rules import Exclusions, PagePatterns
+from pagedeck_tasks.sources.html.placing import Prefixes
+from pagedeck_tasks.sources.html.site import HtmlFile, HtmlSite
+from pagedeck_tasks.sources.html.tags import as_served
+
+_MANY = 5
+
+
+def has_pages(files: Iterable[HtmlFile]) -> bool:
+    """A site that a server renders may still keep documents, error pages and the like as files."""
+    return any(
+        not each.is_document and each.omit not in (Omit.NOT_FOUND, Omit.VERIFICATION)
+        for each in files
+    )
+
+
+class TreeJudge:
+    def __init__(self, findings: Findings, site: HtmlSite, excused: Iterable[str]) -> None:
+        """The pages at the `excused` URLs need no entry."""
+        self._findings, self._site, self._config = findings, site, site.config
+        self._covered = set(map(site.locate, excused))
+        self._exclusions = Exclusions(site.config)
+        self._dynamic = PagePatterns(site.config, site.config.dynamic)
+
+    def judge_entries(self, tree: Tree, listed: dict[str, Listed]) -> None:
+        prefixes, fileless = Prefixes(self._config, tree), []
+        for url, (_, links) in listed.items():
+            address = url.partition("?")[0]
+            if built := self._site.locate(address):
+                self._covered.add(built)
+                tags = as_served(built.tags)
+                tags = tags if built.omit is Omit.REFRESH else tags._replace(refresh="")
+                judge_page(self._findings, built.file, url, links, tags, built.resolve)
+            elif not self._is_dynamic(prefixes, url.removeprefix(tree.base_url)):
+                # A file that is not HTML, such as a PDF, is a page too.
+                is_file = os.path.isfile(self._config.at(tree.folder, tree.name_at(address)))
+                fileless += [] if is_file else [url]
+        self._tell_fileless(tree, prefixes, fileless, listed)
+
+    def judge_files(self, files: list[HtmlFile], complete: bool) -> None:
+        """Find what is public and in no entry. That is known only if all sitemaps were read."""
+        add = self._findings.add
+        for built in (each for each in files if each not in self._covered):
+            if built.omit is Omit.COPY:
+                target = built.resolve(built.tags.canonical)
+                if target and not self._site.locate(target.partition("?")[0]):
+                    add(Kind.CANONICAL_ELSEWHERE, built.file, built.url, f"it names {target}")
+            elif not complete or not self._is_public(built):
+                continue
+            elif built.locale is None and built.identity == "/":
+                add(Kind.HOME_WITHOUT_LOCALE, built.file, built.url)
+            else:
+                detail = "" if built.locale else "it is under no locale's prefix"
+                add(Kind.UNLISTED, built.file, built.url, detail)
+
+    def _is_public(self, built: HtmlFile) -> bool:
+        if built.omit or self._exclusions.omits(built.locale and built.locale.code, built.path):
+            return False
+        tags = as_served(built.tags)
+        named = self._site.locate(built.resolve(tags.canonical)) if tags.canonical else None
+        return not tags.noindex and named in (None, built)
+
+    def _is_dynamic(self, prefixes: Prefixes, address: str) -> bool:
+        locales = prefixes.at(address) if self._dynamic else []
+        return any(
+            self._dynamic.matches(each.code, address.removeprefix(each.prefix)) for each in locales
+        )
+
+    def _tell_fileless(
+        self, tree: Tree, prefixes: Prefixes, urls: list[str], listed: dict[str, Listed]
+    ) -> None:
+        """Many entries without a file are one finding, since an application likely serves them."""
+
+        def folder_of(url: str) -> str:
+            address = url.removeprefix(tree.base_url).partition("?")[0]
+            path = address.removeprefix(next((each.prefix for each in prefixes.at(address)), ""))
+            return "/".join([*path.split("/")[:2], ""]) if path.count("/") > 1 else path
+
+        folders = Counter(map(folder_of, urls))
+        if len(urls) < _MANY or len(urls) * 2 < len(listed):
+            totals = Counter(map(folder_of, listed)) if len(urls) >= _MANY else folders
+            folders = Counter(
+                {name: n for name, n in folders.items() if _MANY <= n == totals[name]}
+            )
+        if folders:
+            names = few([f'"{name}"' for name, _ in folders.most_common()], 5)
+            first = next(url for url in urls if folder_of(url) in folders)
+            detail = (
+                f"and {folders.total() - 1:,} more have no file in {tree.folder}. "
+                f"If an application serves them, name them in `build.dynamic`: {names}"
+            )
+            self._findings.add(Kind.NO_PAGE, listed[first].file, first, detail)
+        for url in (url for url in urls if folder_of(url) not in folders):
+            self._findings.add(Kind.NO_PAGE, listed[url].file, url)

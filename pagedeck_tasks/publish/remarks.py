@@ -1,0 +1,71 @@
+"""Remarks are the notes on the source that `check` prints. A memo spares reading it twice."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pagedeck_tasks.base.kinds import Finding, Kind
+from pagedeck_tasks.config.model import Config
+from pagedeck_tasks.model.lastmod import unstamped
+from pagedeck_tasks.model.listing import list_pages
+from pagedeck_tasks.model.pages import Listings, Omit
+from pagedeck_tasks.model.rules import PagePatterns
+from pagedeck_tasks.sources.project import Project
+
+
+class Remarks(NamedTuple):
+    findings: list[Finding]
+    withheld: list[str]
+    """These URLs are of built pages that a row marks as noindex, which their files do not show."""
+
+
+def remember_remarks(project: Project, listings: Listings) -> Remarks:
+    config = project.config
+    findings = [*_unused_patterns(project, listings), *_on_dates(project, listings)]
+    withheld = [
+        config.locales[code].url(path)
+        for code, listing in (listings.items() if config.reads_html and config.has_rows else ())
+        for path, omission in listing.omissions.items()
+        if omission.kind is Omit.NOINDEX
+    ]
+    memo = [(each.kind.name, *each[1:]) for each in findings], withheld
+    project.state.remember("remarks", memo, project.fingerprint())
+    return Remarks(findings, withheld)
+
+
+def recall_remarks(project: Project, is_built: bool) -> Remarks:
+    """A function's rows have no fingerprint, so their memo holds only in the run that made it."""
+    fingerprint = project.fingerprint()
+    memo = project.state.recall("remarks", fingerprint) if fingerprint or is_built else None
+    if memo is None:
+        return remember_remarks(project, list_pages(project.config, project.pages()))
+    return Remarks([Finding(Kind[name], *texts) for name, *texts in memo[0]], memo[1])
+
+
+def _unused_patterns(project: Project, listings: Listings) -> Iterator[Finding]:
+    config = project.config
+    for key, patterns in _patterns_of(config).items():
+        matcher = PagePatterns(config, patterns)
+        for code, listing in listings.items() if patterns else ():
+            for path in (*listing.paths.values(), *listing.omissions):
+                matcher.matches(code, path)
+        # A pattern also serves if it keeps the gate from asking for a file that is no row.
+        for built in project.html.site.files if matcher.unused() else ():
+            matcher.matches(built.locale and built.locale.code, built.path)
+        for pattern in matcher.unused():
+            yield Finding(Kind.UNUSED_PATTERN, config.file, detail=f"{pattern!r} in {key}")
+
+
+def _patterns_of(config: Config) -> dict[str, tuple[str, ...]]:
+    return {
+        "build.exclude": config.exclude,
+        "build.documents": config.documents,
+        "build.dynamic": config.dynamic,
+    }
+
+
+def _on_dates(project: Project, listings: Listings) -> Iterator[Finding]:
+    config = project.config
+    for code, listing in listings.items() if config.lastmod == "content" else ():
+        for path in unstamped(listing, project.lastmods, code, project.method):
+            if path not in listing.omissions:
+                yield Finding(Kind.UNSTAMPED, config.lastmod_file, config.locales[code].url(path))

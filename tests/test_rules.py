@@ -1,0 +1,89 @@
+"""Routing rules, patterns and robots lines find the pages that people mean."""
+
+import random
+
+import pytest
+from pathspec import GitIgnoreSpec
+
+from pagedeck_tasks import Site
+from pagedeck_tasks.base.patterns import Patterns
+
+PATHS = ["/", "/gone/", "/guide", "/map", "/map?z=1"]
+EVERYTHING = {f"/{code}{path}" for code in ("en", "de") for path in PATHS}
+
+
+def redirect(source, target="/elsewhere", **more):
+    return {"build.routing.redirects": [{"from": source, "to": target, **more}]}
+
+
+def both(*paths):
+    return {f"/{code}{path}" for code in ("en", "de") for path in paths}
+
+
+@pytest.mark.parametrize("fallback", [None, "en"])
+@pytest.mark.parametrize(
+    ("settings", "left_out"),
+    [
+        (redirect("/gone"), both("/gone/")),
+        (redirect("/guide/"), both("/guide")),
+        (redirect("/de/gone"), {"/de/gone/"}),
+        (redirect("/de/gone", locale="de"), {"/de/gone/"}),
+        (redirect("/map"), both("/map", "/map?z=1")),
+        (redirect("/map?z=1"), both("/map?z=1")),
+        (redirect("/map", "/map?z=1"), both("/map")),
+        (redirect("/gone", "/gone/"), set()),
+        (redirect("/de/gone", "/de/gone/"), set()),
+        (redirect("/", "/en/"), set()),
+        ({"build.routing.notFound": [{"locale": "de", "path": "/de/gone"}]}, {"/de/gone/"}),
+        ({"build.exclude": ["/guide/"]}, both("/guide")),
+        ({"build.exclude": ["/de/guide/"]}, {"/de/guide"}),
+        ({"build.exclude": ["/g*", "!/de/guide/"]}, both("/gone/") | {"/en/guide"}),
+        ({"build.exclude": ["/de/"]}, {f"/de{path}" for path in PATHS}),
+        (
+            {"build.robots": {"disallow": ["/de/g", "/*?"], "allow": ["/de/gone/$"]}},
+            {"/de/guide"} | both("/map?z=1"),
+        ),
+    ],
+)
+def test_what_a_rule_leaves_out(project, settings, left_out, fallback):
+    rows = (f"{code} {path}" for code in ["en"] + ["de"] * (not fallback) for path in PATHS)
+    project.set(settings | {"locales.de.fallback": fallback}).routes(*rows).doit()
+    assert EVERYTHING - set(project.paths()) == left_out
+
+
+def test_an_arm_must_be_a_page_in_some_spelling(project):
+    experiment = {"locale": "de", "path": "/de/plans", "arms": ["/de/plans-b"]}
+    project.set({"build.routing.experiments": [experiment]}).routes("en /", "de /plans/")
+    assert project.fail().says("arms: '/de/plans-b' is no page of de").failed == {"de"}
+    site = Site.load(project.routes("de /plans/", "de /plans-b/") / "config/pagedeck.toml")
+    assert site.links("de", "/plans-b/") == site.links("de", "/plans/")
+
+
+def test_a_pattern_that_matches_nothing_is_a_note(project):
+    project.set({"build.exclude": ["/a", "/de/a", "/darfts/"]}).routes("en /a", "en /b", "de /b")
+    for task in (["sitemap", "check"], ["check"]):
+        found = project.findings(*task, code=0)["findings"]
+        assert [(each["kind"], each["detail"]) for each in found] == [
+            ("unused-pattern", "'/de/a' in build.exclude"),
+            ("unused-pattern", "'/darfts/' in build.exclude"),
+        ]
+
+
+def test_filing_the_patterns_changes_no_answer():
+    chance, matched = random.Random(1), 0
+    words = ["a", "ab", "abc", "b.pdf", "c"]
+    pieces = [*words, "*", "**", "a*", "*.pdf", "a?", "[ab]c", "*b*"]
+    for _ in range(300):
+        lines = [
+            chance.choice(["", "/", "!", "!/"])
+            + "/".join(chance.choices(pieces, k=chance.randint(1, 3)))
+            for _ in range(3)
+        ]
+        ours, plain = Patterns(lines), GitIgnoreSpec.from_lines(lines)
+        for _ in range(10):
+            path = "/" + "/".join(chance.choices(words, k=chance.randint(1, 3)))
+            results = [plain.check_file(form) for form in (path, f"{path}/")]
+            last = max(results, key=lambda each: -1 if each.index is None else each.index)
+            assert ours.matches(path) == bool(last.include), (lines, path)
+            matched += ours.matches(path)
+    assert matched > 300
