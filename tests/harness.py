@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -167,7 +168,7 @@ class Project:
 
     def init(self, origin=ORIGIN):
         """Run `pagedeck-tasks init` on `site`, and give the config that it wrote."""
-        self.tool("init", "site", "--origin", origin, "--pattern", "suffix")
+        self.printed = self.tool("init", "site", "--origin", origin, "--pattern", "suffix")
         self.config = tomllib.loads((self / "config/pagedeck.toml").read_text())
         return self.config
 
@@ -295,3 +296,38 @@ def serving(folder, handler=QuietFiles):
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+# `user` counts only when the tests run as root, whose temporary folders no one else may read.
+NGINX = """
+daemon off; user root; pid nginx.pid; error_log stderr;
+events {{}}
+http {{
+    access_log off; absolute_redirect off;
+    gzip on; gzip_types *; types {{ text/html html; text/xml xml; }}
+    client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
+    uwsgi_temp_path .; scgi_temp_path .;
+    server {{ listen 127.0.0.1:{port}; return 421; }}
+    server {{ listen 127.0.0.1:{port}; server_name example.com; root {root}; {rules} }}
+    server {{ listen 127.0.0.1:{port}; server_name example.de; root {root}/example.de; }}
+}}
+"""
+
+
+@contextmanager
+def nginx(project, rules="", root="site"):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
+        project.write("nginx.conf", NGINX.format(port=port, rules=rules, root=root))
+        # nginx takes over the sockets named in NGINX, so no other process can get the port first.
+        listener.setblocking(False)
+        process = project.start(
+            *(program("nginx"), "-p", project.root, "-c", "nginx.conf", "-e", "stderr"),
+            env={"NGINX": f"{listener.fileno()};"},
+            pass_fds=[listener.fileno()],
+        )
+    with process:
+        try:
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            process.terminate()

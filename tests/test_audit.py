@@ -3,17 +3,16 @@
 import gzip
 import json
 import shutil
-import socket
 import threading
 import time
 from collections import Counter
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from email.utils import formatdate
 
 import pytest
 from generators import hugo, mkdocs
 
-from harness import NOINDEX, ORIGIN, QuietFiles, canonical, page, program, serving
+from harness import NOINDEX, ORIGIN, QuietFiles, canonical, nginx, page, serving
 
 CHILD = "/sitemap-de.xml"
 
@@ -338,40 +337,6 @@ def test_a_generators_own_sitemaps(project, servers, generator, files, urls):
         assert len(verdict["children"]) == files
         assert sum(each["unique"] for each in verdict["children"]) == urls
         assert found(verdict, "noindex") == [f"{ORIGIN}/secret/"]
-
-
-# `user` counts only when the tests run as root, whose temporary folders no one else may read.
-NGINX = """
-daemon off; user root; pid nginx.pid; error_log stderr;
-events {{}}
-http {{
-    access_log off; gzip on; gzip_types *; types {{ text/html html; text/xml xml; }}
-    client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
-    uwsgi_temp_path .; scgi_temp_path .;
-    server {{ listen 127.0.0.1:{port}; return 421; }}
-    server {{ listen 127.0.0.1:{port}; server_name example.com; root site; }}
-    server {{ listen 127.0.0.1:{port}; server_name example.de; root site/example.de; }}
-}}
-"""
-
-
-@contextmanager
-def nginx(project):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
-        project.write("nginx.conf", NGINX.format(port=port))
-        # nginx takes over the sockets named in NGINX, so no other process can get the port first.
-        listener.setblocking(False)
-        process = project.start(
-            *(program("nginx"), "-p", project.root, "-c", "nginx.conf", "-e", "stderr"),
-            env={"NGINX": f"{listener.fileno()};"},
-            pass_fds=[listener.fileno()],
-        )
-    with process:
-        try:
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            process.terminate()
 
 
 def test_both_trees_of_the_example_behind_nginx(example):

@@ -26,7 +26,7 @@ def test_locales_are_told_from_folders_that_only_look_like_them(bare):
     )
     config = bare.init()
     assert config["locales"] == {"en": {"prefix": ""}, "de": {}, "pt_BR": {}}
-    assert config["build"]["xDefault"] == "en"
+    assert "xDefault" not in config["build"]
     bare.doit()
     assert len(bare.paths()) == 7
 
@@ -175,3 +175,86 @@ def test_a_locale_whose_template_says_english(bare, english):
         "de",
         "en",
     ]
+
+
+def urlset(*paths, links=""):
+    entries = "".join(f"<url><loc>http://localhost{path}</loc>{links}</url>" for path in paths)
+    xhtml = 'xmlns:xhtml="http://www.w3.org/1999/xhtml"'
+    return f'<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9" {xhtml}>{entries}</urlset>'
+
+
+def test_regions_several_tags_and_a_picker(bare):
+    german = alternates(**{"de-DE": "/de/", "de-AT": "/de/", "x-default": "/"})
+    picker = in_language("pt-BR").replace("Text", '<a href="de/">de</a> <a href="/pt/">pt</a>')
+    bare.html(
+        {"index.html": picker, "de/index.html": page(german), "pt/index.html": in_language("pt-BR")}
+    )
+    assert bare.init()["locales"] == {
+        "picker": {"prefix": "", "hreflang": "x-default"},
+        "de": {"hreflang": ["de-AT", "de-DE"]},
+        "pt": {"hreflang": "pt-BR"},
+    }
+    assert "xDefault" not in bare.config["build"]
+    bare.doit()
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    ["{name}.{code}.html", "{name}_{code}.html", "1.0/{code}/{name}.html 2.0/{code}/{name}.html"],
+)
+def test_locales_in_file_names_or_below_versions(bare, pattern):
+    for code, name in (("en", "a"), ("en", "b"), ("de", "a"), ("de", "b")):
+        bare.html(dict.fromkeys(pattern.format(name=name, code=code).split(), in_language(code)))
+    assert bare.init()["locales"] == {"de": {"prefix": ""}, "en": {"prefix": ""}}
+    bare.doit()
+    assert all(links.keys() == {"de", "en"} for links in bare.entries().values())
+
+
+def test_words_in_file_names_are_no_locales(bare):
+    names = ["do.html", "do-it.html", "how-to.html", "about.html", "about-us.html", "sign-in.html"]
+    assert bare.html(dict.fromkeys(names, in_language("en"))).init()["locales"] == {"en": {}}
+
+
+def test_clean_urls_and_the_host_are_found(bare):
+    bare.html("a.html", {"index.html": page(body="<a href=/a>A</a>")}).write("netlify.toml", "")
+    assert {"cleanUrls": True, "hosting": "netlify"}.items() <= bare.init()["build"].items()
+    assert "# There is a netlify.toml.\nhosting" in (bare / "config/pagedeck.toml").read_text()
+
+
+def test_what_robots_txt_disallows_is_excluded(bare):
+    rules = "User-agent: *\nDisallow: /private/\nDisallow: /*/tmp\n"
+    rules += "Allow: /private/open\nDisallow: /none"
+    kept = ["index.html", "de/index.html", "de/private/a.html", "private/open.html"]
+    bare.html(*kept, "private/a.html", "x/y/tmp-1.html", {"robots.txt": rules}).init()
+    bare.doit().says("0 errors, 0 notes")
+    assert bare.paths() == sorted(f"/{name}".removesuffix("index.html") for name in kept)
+
+
+def test_the_old_sitemap_speaks_where_the_pages_are_silent(bare):
+    links = "".join(
+        f'<xhtml:link rel="alternate" hreflang="{tag}" href="http://localhost/m{path}"/>'
+        for tag, path in (("en", "/a"), ("de-CH", "/ch/a"))
+    )
+    old = urlset("/m/a", "/m/ch/a", links=links).replace(
+        "</urlset>", urlset("/m/gone", "/m/ch").partition(">")[2]
+    )
+    bare.html(
+        "a.html", "ch/a.html", "ch/index.html", "new.html", "demos/x/y.html", {"old.xml": old}
+    )
+    bare.html({"a.html": page('<link rel="sitemap" href="/m/old.xml">')})
+    config = bare.init()
+    assert config["locales"] == {"en": {"prefix": ""}, "de-CH": {"prefix": "/ch"}}
+    spelling = {"base": "/m", "cleanUrls": True, "trailingSlash": "never", "exclude": ["/demos/"]}
+    assert spelling.items() <= config["build"].items()
+    bare.printed.says(
+        f"1 URL would be lost: there is no such file.\n    {ORIGIN}/m/gone",
+        f"a public page that the old sitemap lacks.\n    {ORIGIN}/m/new",
+        'set index = "old.xml"',
+        "still named by 1 page: site/a.html",
+    )
+
+
+def test_it_names_the_line_of_robots_txt_that_has_the_old_address(bare):
+    robots = f"User-agent: *\nSitemap: {ORIGIN}/sitemap.xml\n"
+    bare.html("index.html", {"sitemap.xml": urlset("/"), "robots.txt": robots}).init()
+    bare.printed.says("still named in site/robots.txt, line 2")

@@ -3,6 +3,7 @@
 import doctest
 import os
 import re
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from generators import django, hugo, mkdocs
 
 from pagedeck_tasks.base.kinds import Kind
 
-from harness import BIN, ORIGIN, REPO, serving
+from harness import BIN, ORIGIN, REPO, page, serving
 
 PATH = {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
 
@@ -46,6 +47,7 @@ def database(project):
 RECIPES = {
     "Hugo": (hugo, 10),
     "MkDocs": (mkdocs, 8),
+    "Other generators": (lambda project: project.write("dist/index.html", page()), 1),
     "A database": (database, 2),
     "Django": (django, 8),
     "Python templates": (lambda project: None, 2),
@@ -91,6 +93,8 @@ def test_every_url_of_the_django_recipe_answers(project):
 
 def follow_recipe(project, title):
     prepare, urls = RECIPES[title]
+    if title == "Other generators":
+        shutil.rmtree(project.root)
     prepare(project)
     if title == "Hugo":  # as the recipe says to, where the config has such a list
         config = (project / "hugo.toml").read_text()
@@ -102,7 +106,7 @@ def follow_recipe(project, title):
             result = project.run("bash", "-ec", code, env=PATH)
         else:
             project.write(file, code)
-    result.says(f"Checked {urls} URLs", "0 errors")
+    result.says(f"Checked {urls} URL", "0 errors")
 
 
 def test_the_readmes_transcript(example):
@@ -114,6 +118,12 @@ def test_the_readmes_transcript(example):
         command, _, shown = step.partition("\n")
         printed = example.run("bash", "-c", command, env=PATH, code=None).out
         assert unordered(printed) == unordered(shown)
+
+
+def test_the_readmes_init_needs_no_answer(project):
+    shutil.rmtree(project.root)
+    project.write("public/index.html", page())
+    project.run("bash", "-ec", block("README.md", "sh", 2), env=PATH).says("Checked 1 URL")
 
 
 def test_site(example, monkeypatch):
@@ -166,12 +176,10 @@ def test_every_kind_of_finding_is_in_the_manual():
     assert [kind.label for kind in Kind if f"`{kind.label}`" not in manual] == []
 
 
-@pytest.mark.parametrize(
-    "page", [REPO / "README.md", *REPO.glob("docs/*.md")], ids=lambda p: p.name
-)
-def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\(([\w./]*)(?:#([\w-]+))?\)", page.read_text("utf-8")):
-        path = page.parent / target if target else page
+@pytest.mark.parametrize("doc", [REPO / "README.md", *REPO.glob("docs/*.md")], ids=lambda p: p.name)
+def test_links_lead_somewhere(doc):
+    for target, anchor in re.findall(r"\]\(([\w./]*)(?:#([\w-]+))?\)", doc.read_text("utf-8")):
+        path = doc.parent / target if target else doc
         assert path.exists(), target
         if anchor:
             headings = re.findall("^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)

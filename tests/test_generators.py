@@ -26,7 +26,7 @@ ONE_HOST = {"en": ORIGIN, "de": f"{ORIGIN}/de", "fr": f"{ORIGIN}/fr"}
 
 def entries_for(sets, roots):
     links = [{code: roots[code] + path for code, path in each.items()} for each in sets]
-    return {url: each | {"x-default": each["en"]} for each in links for url in each.values()}
+    return {url: each for each in links for url in each.values()}
 
 
 def sitemaps(project):
@@ -145,7 +145,7 @@ def test_apache_manual(project):
     assert any(path.is_symlink() for path in files)
     names = (path.relative_to(project / "site").as_posix() for path in files)
     assert project.paths() == sorted(f"/{name}".replace("/index.html", "/") for name in names)
-    assert len(project.entries()[f"{ORIGIN}/ko/"]) == len(codes) + 1
+    assert len(project.entries()[f"{ORIGIN}/ko/"]) == len(codes)
 
 
 def test_debian_handbook(project):
@@ -153,3 +153,14 @@ def test_debian_handbook(project):
     result = project.fail().says("canonicals lead away from every page of de-DE", "`build.origin`")
     assert sorted(result.failed) == codes
     assert not list((project / "site").glob("sitemap*"))
+
+
+def test_debian_reference(project):
+    source = Path("/usr/share/debian-reference")
+    need((source / "ch01.fr.html").exists(), "Debian's debian-reference in de, en and fr")
+    shutil.rmtree(project.root)
+    shutil.copytree(source, project / "site", ignore=shutil.ignore_patterns("images"))
+    project.init()
+    project.doit("--continue").says("0 errors, 0 notes")
+    links = {code: f"{ORIGIN}/ch01.{code}.html" for code in ("de", "en", "fr")}
+    assert links.items() <= project.entries()[links["de"]].items()

@@ -4,7 +4,7 @@ import gzip
 import re
 
 import pytest
-from lxml import html
+from selectolax.lexbor import LexborHTMLParser
 
 from harness import ORIGIN, alternates, canonical, page
 
@@ -17,8 +17,9 @@ def site(built_site):
 
 
 def links(project, name):
-    found = html.parse(project / "site" / name).find("head").iter("link")
-    return [(a.get("hreflang", "canonical"), a.get("href").removeprefix(ORIGIN)) for a in found]
+    found = LexborHTMLParser((project / "site" / name).read_bytes(), encoding=True).css("head link")
+    attributes = (link.attributes for link in found)
+    return [(a.get("hreflang", "canonical"), a["href"].removeprefix(ORIGIN)) for a in attributes]
 
 
 def test_without_the_table_no_page_is_touched(built_site):
@@ -50,13 +51,14 @@ def test_it_adds_what_a_page_lacks_and_then_rests(site):
 SHAPES = {
     "plain": page().encode(),
     "minified": b"<!doctype html><html lang=en><meta charset=utf-8><title>a</title><p>Text",
-    "no-head": b"<p>Text",
+    "no-head": b"<!doctype html><p>Text",
+    "image-first": page(f"<img src=x>{canonical('/b.html')}").encode(),
     "windows": b"\xef\xbb\xbf" + page("\r\n", "é\r\n").encode(),
     "euc-kr": page('<meta charset="euc-kr">', "한글").encode("euc-kr") + b"\xff",
     "tricky": page(
         '<script>"</head>"</script><!-- </head> --><meta content="a>b" name=x>'
     ).encode(),
-    "xhtml": b'<?xml version="1.0"?>\n<html xmlns="http://www.w3.org/1999/xhtml"><HEAD></HEAD></html>',
+    "xhtml": b'<?xml version="1.0"?>\n<html xmlns="http://www.w3.org/1999/xhtml"><HEAD></HEAD>Text</html>',
 }
 
 
@@ -140,4 +142,10 @@ def test_markers_in_a_script_are_text(site):
     assert links(site, "a.html") == [("canonical", "/a.html")]
     assert f'["{START}", "{END}"]' in site.files()["a.html"].decode()
     site.doit("clean", "head")
+    assert site.files()["a.html"].decode() == original
+
+
+def test_a_canonical_after_the_heads_end_tag_gets_no_second(site):
+    original = page().replace("</head>", f"</head>{canonical('/a.html')}")
+    site.html({"a.html": original}).doit()
     assert site.files()["a.html"].decode() == original

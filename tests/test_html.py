@@ -84,6 +84,24 @@ NO_PAGES = {
     "based.html": page('<base href="/new/">' + canonical("./")),
     "query.html": page(canonical("?page=1")),
     "404.html": page(),
+    **dict.fromkeys(
+        ["500.html", "de/50x.html", "1.0/404.html", "docs/v2/fr/404/index.html"], page()
+    ),
+    "google-only.html": page('<meta name="googlebot" content="noindex">'),
+    "expired.html": page(
+        '<meta name="robots" content="unavailable_after: 25 Jun 2010 15:00:00 PST">'
+    ),
+    "empty.html": "",
+    "blank.html": "<!doctype html><html><body><div></div><script src=a.js></script>",
+    "partial.html": "<nav><ul><li><a href=/>Home</a></ul><svg><title>Icon</title></svg></nav>",
+    "child.html": '{% extends "base.html" %}{% block a %}<title>A</title><h1>A</h1>{% endblock %}',
+    "layout.html": page(body="<h1>Shop</h1>{% block main %}{% endblock %}"),
+    "mustache.html": page(body="<h1>A</h1>").replace("Title", "{{ page.title | escape }} | Shop"),
+    "ejs.html": page().replace("Title", "<%= title %>"),
+    "next.html": page(body="<script src=a.js></script>").replace(
+        "<html", '<html id="__next_error__"'
+    ),
+    "jump.html": page("<script>window.location.replace('/new/')</script>", ""),
     "de/404/index.html": page(),
     "google0123456789abcdef.html": "google-site-verification: google0123456789abcdef.html",
     "yandex_0123456789abcdef.html": page(),
@@ -97,7 +115,17 @@ PAGES = {
     "quoted.html": page(f"<!-- {NOINDEX} -->", f"<script>'{NOINDEX}'</script>"),
     "app.html": page(f"<noscript>{REFRESH.format('0;url=/nojs.html')}</noscript>"),
     "template.html": page(body=f"<template>{NOINDEX}</template>"),
-    "empty.html": "",
+    "status/404.html": page(),
+    "expiring.html": page('<meta name="robots" content="unavailable_after: 2999-01-01">'),
+    "untitled.html": "<!doctype html><p>Text",
+    "shell.html": page(
+        "<script>if (!ok) location.href = '/'</script>",
+        "<div id=app></div><script src=a.js></script>",
+    ),
+    "picker.html": page("<script>location.href = '/de/'</script>", "<a href=/de/>Deutsch</a>"),
+    "tutorial.html": page(body="<h1>Loops</h1><pre>{% for a in b %}{% endfor %}</pre>").replace(
+        "Title", "On {{ braces }}"
+    ),
     "after-an-image.html": page(f"<img src=x>{canonical('/new/')}"),
     "cut.html": page().replace("</body></html>", "<meta"),
     "inert.html": page(f"<template>{canonical('/new/')}</template>"),
@@ -277,3 +305,43 @@ def test_a_linked_folder_lists_the_pages_whose_canonical_names_it(built_site):
     (built_site / "site/2.0/again").symlink_to("../latest")
     assert listed(built_site) == ["/2.0/b.html", "/latest/a"]
     assert f"{ORIGIN}/2.0/b.html" in (built_site / "site/2.0/b.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("slash", "paths"),
+    [
+        (None, ["/", "/a", "/de", "/de/a/"]),
+        ("never", ["/", "/a", "/de", "/de/a"]),
+        ("always", ["/", "/a/", "/de/", "/de/a/"]),
+    ],
+)
+def test_clean_urls(built_site, slash, paths):
+    built_site.set({"build.cleanUrls": True, "build.trailingSlash": slash, "build.head": {}})
+    assert (
+        listed(built_site, "index.html", "a.html", "de.html", "de/a/index.html", "404.html")
+        == paths
+    )
+    assert all(len(links) == 2 for links in built_site.entries().values())
+    assert f'canonical" href="{ORIGIN}{paths[2]}"'.encode() in built_site.files()["de.html"]
+
+
+def test_the_build_asks_when_the_home_page_links_without_the_ending(built_site):
+    built_site.html("a.html", {"index.html": page(body='<a href="/a?x#y">A</a>')})
+    built_site.fail().says("build.cleanUrls: is not set", f"links to {ORIGIN}/a,")
+    assert listed(built_site.set({"build.cleanUrls": False})) == ["/", "/a.html"]
+    built_site.set({"build.cleanUrls": None})
+    assert listed(built_site, {"a.html": page(canonical("/a"))}) == ["/", "/a"]
+
+
+def test_of_a_repeated_tag_the_link_to_the_same_path_counts(built_site):
+    links = "".join(alternates(en=f"/{name}", de=f"/de/{name}") for name in ("1.html", "b.html"))
+    built_site.html(dict.fromkeys(["b.html", "de/b.html", "de/1.html"], page(links)))
+    built_site.doit().says("[head-repeats]", f"en is {ORIGIN}/1.html (there is no such page)")
+    assert built_site.entries()[f"{ORIGIN}/b.html"]["de"] == f"{ORIGIN}/de/b.html"
+
+
+def test_a_page_leaves_the_sitemap_when_it_expires(built_site):
+    expiring = page('<meta name="robots" content="unavailable_after: 2990-01-01">')
+    assert listed(built_site, "a.html", {"b.html": expiring}) == ["/a.html", "/b.html"]
+    built_site.dodo("from pagedeck_tasks.base import dates; dates.present = lambda: '2999'")
+    assert listed(built_site) == ["/a.html"]

@@ -129,6 +129,22 @@ def test_declared_dates_in_html(declared):
     )
 
 
+def test_more_ways_to_declare_a_date_in_html(declared):
+    comment = '<p itemscope itemtype="https://schema.org/Comment">{}</p>'.format
+    microdata = '<time itemprop="dateModified" datetime="2020-01-0{}">then</time>'.format
+    declared.set({"build.routes": None}).html("a.html").doit().says("[no-dates]")
+    declared.set({"build.sitemap.dateSelector": ".when"}).html(
+        {
+            "a.html": page('<meta property="og:updated_time" content="2020-01-01">'),
+            "b.html": page(body=comment(microdata(9)) + microdata(2)),
+            "c.html": page(body=f"{microdata(9)}<p class=when>Last updated on Jan 3, 2020.</p>"),
+            "d.html": page(body='<p class=when>Stand: <time datetime="2020-01-04">gestern</time>'),
+        }
+    )
+    assert "no-dates" not in declared.doit().out
+    assert list(dates(declared).values()) == [f"2020-01-0{day}" for day in range(1, 5)]
+
+
 def test_a_fallback_copy_has_its_originals_date(declared):
     declared.set({"locales.de.fallback": "en"}).routes(
         "en /a 2020-01-02", columns="locale,path,lastmod"

@@ -11,6 +11,9 @@ import pytest
 from pagedeck_tasks import Site
 from pagedeck_tasks.base.faults import BadValue, Refusal
 from pagedeck_tasks.base.paths import all_normalized, normalize_path
+from pagedeck_tasks.sources.html.tags import ReadOptions, read_tags
+
+from harness import NOINDEX, alternates, canonical
 
 PIECES = [
     *"///..%%?&=+ aZ~-_'\"<>[]{}^|\\é日\U0001f600",
@@ -122,3 +125,27 @@ def test_a_long_table_with_rows_of_every_kind_keeps_its_pages_and_line_numbers(p
     project.write("config/routes.csv", text.getvalue())
     project.fail().says(f"line {text.getvalue().count(chr(10))}: path '/#'")
     assert project.paths() == sorted(f"/en{path}" for code, path, _ in rows if code == "en")
+
+
+def test_a_mangled_page_is_read_and_the_quick_reading_is_the_full_one():
+    chance = random.Random(5)
+    pieces = [
+        *("<!doctype html>", "<head>", "</head>", "<body>", "<title>T</title>", "<h1>A", "<li>b"),
+        *("<script>", "</script>", "<!--", "-->", "<template>", "</template>", "<img>", "<meta"),
+        *(
+            "<noscript>",
+            "</noscript>",
+            "<main>",
+            "<nav>",
+            "<b>",
+            "<svg>",
+            "<table>",
+            "<a rel=next>",
+        ),
+        *(NOINDEX, canonical("/c"), alternates(de="/d"), '<link href="', '">', "{% for a %}", "é"),
+    ]
+    for _ in range(3000):
+        start = "<!doctype html><title>T</title>" * chance.randrange(2)
+        data = (start + "".join(chance.choices(pieces, k=chance.randrange(12)))).encode()
+        full = read_tags(data, ReadOptions(dates=True, content=True))
+        assert read_tags(data, ReadOptions(dates=True)) == full._replace(digest=""), data

@@ -1,10 +1,11 @@
 """A `lastmod` has one normal form: it is a date, or a time in UTC."""
 
+import os
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
-from pagedeck_tasks.base.faults import BadValue
+from pagedeck_tasks.base.faults import BadValue, Fault, Refusal, shown
 
 AHEAD = timedelta(hours=24)
 EARLIEST = "1970-01-02"
@@ -49,6 +50,21 @@ def puts_day_first(texts: Iterable[str]) -> bool | None:
     numbers = {(int(m[1]), int(m[3])) for text in texts for m in _YEAR_LAST.finditer(text)}
     orders = {first > 12 for first, second in numbers if (first > 12) != (second > 12)}
     return orders.pop() if len(orders) == 1 else None
+
+
+def clock() -> datetime:
+    """Return the present time, which `SOURCE_DATE_EPOCH` sets for a reproducible build."""
+    now, text = datetime.now(UTC), os.environ.get("SOURCE_DATE_EPOCH", "").strip()
+    if text and (
+        not (text.isascii() and text.isdigit()) or float(text) > (now + AHEAD).timestamp()
+    ):
+        remedy = "Give whole seconds since 1970, or unset it."
+        raise Refusal(Fault("SOURCE_DATE_EPOCH", f"{shown(text)} is no time in the past", remedy))
+    return datetime.fromtimestamp(int(text), UTC) if text else now
+
+
+def present() -> str:
+    return format_time(datetime.now(UTC))
 
 
 def format_time(moment: datetime) -> str:

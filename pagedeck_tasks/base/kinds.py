@@ -73,6 +73,11 @@ class Kind(Enum):
         "a head and its entry have different hreflang sets",
         "Mend the template. [build.head] can add tags, but removes none.",
     )
+    HEAD_REPEATS = _note("a head repeats an hreflang tag", "Have the template give each tag once.")
+    NO_DATES = _note(
+        "no page declares a date",
+        'Give the pages one, name it in `dateSelector`, or use lastmod = "content".',
+    )
     EMPTY = _note("a sitemap lists nothing", "Search Console objects until it has a page.")
     UNSUPPORTED_TAG = _note(
         "Google does not take this tag", "It takes a two-letter language, a script and a country."

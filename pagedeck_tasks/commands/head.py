@@ -20,7 +20,6 @@ from pagedeck_tasks.publish.guard import refuse_losses
 from pagedeck_tasks.publish.ownership import listed_by_others
 from pagedeck_tasks.sources.html.markup import split
 from pagedeck_tasks.sources.html.site import HtmlFile, HtmlSite
-from pagedeck_tasks.sources.html.source import HtmlSource
 from pagedeck_tasks.sources.html.tags import has_managed_head
 from pagedeck_tasks.sources.project import Project
 
@@ -48,7 +47,7 @@ def keep_heads(project: Project, shrink: Shrink) -> int:
 
 def remove_tags(config: Config, state: State) -> list[str]:
     """Take the managed tags out, unless the state is read-only, and say where."""
-    site = HtmlSource(config, state).site
+    site = Project(config, state).html.site
     theirs = {site.locate(url) for url in listed_by_others(config, state)}
     managed = (each for each in site.files if each.tags.managed != "" and each not in theirs)
     files = [each.file for each in managed if not _is_linked(site, each)]

@@ -1,10 +1,9 @@
 """`doit stamp` is the only writer of `config/lastmod.toml`."""
 
 import os
-from datetime import UTC, datetime
 
-from pagedeck_tasks.base.dates import AHEAD, format_time
-from pagedeck_tasks.base.faults import Fault, Refusal, count, refusing, shown
+from pagedeck_tasks.base.dates import clock, format_time
+from pagedeck_tasks.base.faults import Refusal, count, refusing
 from pagedeck_tasks.base.files import remove_temporaries, write_file
 from pagedeck_tasks.base.workers import in_threads
 from pagedeck_tasks.config.model import USUAL_FILE, Config
@@ -30,7 +29,7 @@ def stamp(project: Project, prune: bool, shrink: Shrink | None) -> str:
     config, file = project.config, project.config.lastmod_file
     if not config.lastmod:
         return f"{config.file} has no build.sitemap.lastmod, so there is nothing to date."
-    now, old = _clock(), read_lastmods(config)
+    now, old = format_time(clock()), read_lastmods(config)
     pages = project.read(declared=True)
     new, summary = old._replace(config="" if config.file == USUAL_FILE else config.file), ""
     if config.lastmod == "content":
@@ -74,16 +73,6 @@ def _with_pages_stamped(
     for code, kept_lines in () if prune else restamp.missing.items():
         lines |= {code: lines.get(code, {}) | kept_lines} if kept_lines else {}
     return old._replace(pages=lines, method=project.method), remarks
-
-
-def _clock() -> str:
-    now, text = datetime.now(UTC), os.environ.get("SOURCE_DATE_EPOCH", "").strip()
-    if not text:
-        return format_time(now)
-    if not (text.isascii() and text.isdigit()) or float(text) > (now + AHEAD).timestamp():
-        remedy = "Give whole seconds since 1970, or unset it."
-        raise Refusal(Fault("SOURCE_DATE_EPOCH", f"{shown(text)} is no time in the past", remedy))
-    return format_time(datetime.fromtimestamp(int(text), UTC))
 
 
 def _dated_sitemaps(

@@ -23,6 +23,12 @@ def refuse_conflicts(config: Config, top: TomlTable) -> None:
             build.refuse("html", "would leave no source of pages", remedy)
         _needs(build, "dynamic", False, "a table or function that lists those pages")
 
+    _needs(build, "cleanUrls", config.reads_html, "pages that are read from HTML")
+    if config.clean_urls is False and config.hosting == "cloudflare":
+        build.refuse(
+            "cleanUrls", "cannot hold on Cloudflare, which redirects `/a.html`", "Remove it."
+        )
+
     if config.sitemap:
         _refuse_taken_addresses(config, config.sitemap, top)
         _refuse_idle_settings(config, config.sitemap, build.table("sitemap"))
@@ -57,7 +63,9 @@ def _refuse_taken_addresses(config: Config, sitemap: Sitemap, top: TomlTable) ->
 
 def _refuse_idle_settings(config: Config, sitemap: Sitemap, table: TomlTable) -> None:
     _needs(table, "lastmodFile", bool(sitemap.lastmod), "`lastmod`")
-    _needs(table, "contentSelector", config.reads_html, "pages that are read from HTML")
+    _needs(table, "dateSelector", bool(sitemap.lastmod), "`lastmod`")
+    for key in ("contentSelector", "dateSelector"):
+        _needs(table, key, config.reads_html, "pages that are read from HTML")
     _needs(table, "contentSelector", sitemap.lastmod == "content", 'lastmod = "content"')
 
 

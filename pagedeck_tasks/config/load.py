@@ -82,7 +82,7 @@ def _config(top: TomlTable, root: str, has_function: bool, vetted: bool) -> Conf
     top.allow_only("build", "locales", "check")
     build = top.table("build")
     build.allow_only(
-        *("outDir", "origin", "base", "xDefault", "trailingSlash"),
+        *("outDir", "origin", "base", "xDefault", "trailingSlash", "cleanUrls", "hosting"),
         *("routes", "html", "documents", "dynamic", "exclude"),
         *("sitemap", "routing", "head", "robots"),
     )
@@ -112,6 +112,8 @@ def _config(top: TomlTable, root: str, has_function: bool, vetted: bool) -> Conf
         documents=build.patterns("documents", vetted),
         dynamic=build.patterns("dynamic", vetted),
         trailing_slash=layout.trailing_slash,
+        clean_urls=build.get("cleanUrls", bool),
+        hosting=build.choice("hosting", ("netlify", "cloudflare", "vercel")),
         exclude=build.patterns("exclude", vetted),
         rules=tuple(read_rules(build.table("routing"), locales, layout.trailing_slash)),
         sitemap=read_sitemap(build.table("sitemap"), root, vetted) if "sitemap" in build else None,

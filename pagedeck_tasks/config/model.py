@@ -66,6 +66,7 @@ class Sitemap(NamedTuple):
     lastmod: str | None
     lastmod_file: str
     content_selector: str | None
+    date_selector: str | None
     sections: dict[str, str]
     """Each section's name maps to its path prefix, which has no last slash."""
     gzip: bool
@@ -108,6 +109,8 @@ class Config(NamedTuple):
     documents: tuple[str, ...]
     dynamic: tuple[str, ...]
     trailing_slash: str | None
+    clean_urls: bool | None
+    hosting: str | None
     exclude: tuple[str, ...]
     rules: tuple[Rule, ...]
     sitemap: Sitemap | None

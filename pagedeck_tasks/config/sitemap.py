@@ -14,7 +14,8 @@ _INDEX = re.compile(r"(?!.*(?:--|\.\.))\w[\w.-]{0,100}\.xml", re.ASCII)
 def read_sitemap(table: TomlTable, root: str, vetted: bool) -> Sitemap:
     table.allow_only(
         *("pattern", "index", "overwrite", "maxUrls"),
-        *("lastmod", "lastmodFile", "contentSelector", "sections", "gzip", "external"),
+        *("lastmod", "lastmodFile", "contentSelector", "dateSelector"),
+        *("sections", "gzip", "external"),
     )
     table.require("pattern", "Use 'suffix' for /sitemap-de.xml or 'directory' for /de/sitemap.xml.")
     return Sitemap(
@@ -24,7 +25,8 @@ def read_sitemap(table: TomlTable, root: str, vetted: bool) -> Sitemap:
         max_urls=_max_urls(table),
         lastmod=table.choice("lastmod", ("declared", "content")),
         lastmod_file=read_file_path(table, "lastmodFile", root) or USUAL_LASTMOD_FILE,
-        content_selector=_selector(table, vetted),
+        content_selector=_selector(table, "contentSelector", vetted),
+        date_selector=_selector(table, "dateSelector", vetted),
         sections=_sections(table.table("sections")),
         gzip=bool(table.get("gzip", bool)),
         external=_external(table),
@@ -54,8 +56,8 @@ def _max_urls(table: TomlTable) -> int:
     return cap or limits.FILE_URLS
 
 
-def _selector(table: TomlTable, vetted: bool) -> str | None:
-    selector = table.text("contentSelector")
+def _selector(table: TomlTable, key: str, vetted: bool) -> str | None:
+    selector = table.text(key)
     if selector and not vetted:
         from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
@@ -63,7 +65,7 @@ def _selector(table: TomlTable, vetted: bool) -> str | None:
             LexborHTMLParser("").css(selector)
         except SelectolaxError:
             remedy = "Give a CSS selector, such as 'div.content'."
-            table.refuse("contentSelector", "is not a selector", remedy)
+            table.refuse(key, "is not a selector", remedy)
     return selector
 
 

@@ -1,12 +1,11 @@
 """Findings are gathered here, and told as text and as JSON."""
 
 from collections import Counter
-from datetime import UTC, datetime
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from pagedeck_tasks.base import limits
-from pagedeck_tasks.base.dates import format_time
+from pagedeck_tasks.base.dates import present
 from pagedeck_tasks.base.faults import SHOWN, count
 from pagedeck_tasks.base.kinds import Finding, Kind
 from pagedeck_tasks.base.state import State
@@ -28,7 +27,7 @@ class Verdict(NamedTuple):
 
     def keep(self, state: State, name: str) -> None:
         """Remember this as the latest verdict of its name, for the report."""
-        state.remember(quote(name, safe="@"), self.json | {"at": format_time(datetime.now(UTC))})
+        state.remember(quote(name, safe="@"), self.json | {"at": present()})
 
 
 def latest_verdict(state: State, name: str) -> Any:

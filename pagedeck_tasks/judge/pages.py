@@ -1,6 +1,7 @@
 """These rules compare an entry with its page, whether that was fetched or lies in a tree."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 
 from pagedeck_tasks.base.faults import few
 from pagedeck_tasks.base.kinds import Kind
@@ -12,8 +13,15 @@ Resolve = Callable[[str], str | None]
 
 
 def judge_page(
-    findings: Findings, file: str, url: str, links: LinkSet, tags: PageTags, resolve: Resolve
+    findings: Findings,
+    file: str,
+    url: str,
+    links: LinkSet,
+    tags: PageTags,
+    resolve: Resolve,
+    exists: Callable[[str], bool] = bool,
 ) -> None:
+    """`exists` tells whether there may be a page at a URL."""
     if tags.noindex:
         findings.add(Kind.NOINDEX, file, url)
     elif tags.refresh and (target := resolve(tags.refresh)) != url:
@@ -21,21 +29,36 @@ def judge_page(
     elif tags.canonical and (canonical := resolve(tags.canonical)) not in (None, url):
         findings.add(Kind.CANONICAL, file, url, f"it names {canonical}")
     elif tags.hreflangs:
-        _compare_sets(findings, file, url, dict(links), tags, resolve)
+        entry, head = dict(links), defaultdict(list)
+        for tag, href in tags.alternates:
+            head[tag.lower()].append(
+                href if href == entry.get(tag.lower()) else resolve(href) or href
+            )
+        for kind, detail in _differences(url, entry, head, exists):
+            findings.add(kind, file, url, detail)
 
 
-def _compare_sets(
-    findings: Findings, file: str, url: str, entry: dict[str, str], tags: PageTags, resolve: Resolve
-) -> None:
-    head = {}
-    for written, href in tags.alternates:
-        tag = written.lower()
-        head[tag] = href if href == entry.get(tag) else resolve(href)
-        if entry.get(tag, head[tag]) != head[tag]:
-            detail = f"{tag} is {head[tag] or href} in the head and {entry[tag]} in the entry"
-            findings.add(Kind.HEAD_CONFLICT, file, url, detail)
+def _differences(
+    url: str, entry: dict[str, str], head: dict[str, list[str]], exists: Callable[[str], bool]
+) -> Iterator[tuple[Kind, str]]:
+    def told(target: str) -> str:
+        return target if exists(target) else f"{target} (there is no such page)"
+
+    for tag, targets in head.items():
+        if entry.get(tag, targets[0]) not in targets:
+            yield (
+                Kind.HEAD_CONFLICT,
+                f"{tag} is {told(targets[0])} in the head and {entry[tag]} in the entry",
+            )
+    if repeated := [tag for tag, targets in head.items() if len(set(targets)) > 1]:
+        yield Kind.HEAD_REPEATS, f"{few(repeated)}; a link to the same path was preferred"
     # A lone page may link to itself, though its entry has no links.
-    if head.keys() != entry.keys() and (entry or set(head.values()) != {url}):
+    if head.keys() != entry.keys() and (entry or any(each != [url] for each in head.values())):
         sides = {"head": head.keys() - entry.keys(), "entry": entry.keys() - head.keys()}
-        told = [f"only the {side} has {few(sorted(tags))}" for side, tags in sides.items() if tags]
-        findings.add(Kind.HEAD_DIFFERS, file, url, "; ".join(told))
+        parts = [f"only the {side} has {few(sorted(tags))}" for side, tags in sides.items() if tags]
+        dead = [
+            f"{tag} is {told(head[tag][0])}"
+            for tag in sorted(sides["head"])
+            if not exists(head[tag][0])
+        ]
+        yield Kind.HEAD_DIFFERS, "; ".join(parts + dead[:3])

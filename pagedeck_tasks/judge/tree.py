@@ -17,14 +17,12 @@ from pagedeck_tasks.sources.html.site import HtmlFile, HtmlSite
 from pagedeck_tasks.sources.html.tags import as_served
 
 _MANY = 5
+_BESIDE_PAGES = (Omit.NOT_FOUND, Omit.ERROR_PAGE, Omit.VERIFICATION, Omit.FRAGMENT, Omit.TEMPLATE)
 
 
 def has_pages(files: Iterable[HtmlFile]) -> bool:
     """A site that a server renders may still keep documents, error pages and the like as files."""
-    return any(
-        not each.is_document and each.omit not in (Omit.NOT_FOUND, Omit.VERIFICATION)
-        for each in files
-    )
+    return any(not each.is_document and each.omit not in _BESIDE_PAGES for each in files)
 
 
 class TreeJudge:
@@ -43,7 +41,9 @@ class TreeJudge:
                 self._covered.add(built)
                 tags = as_served(built.tags)
                 tags = tags if built.omit is Omit.REFRESH else tags._replace(refresh="")
-                judge_page(self._findings, built.file, url, links, tags, built.resolve)
+                judge_page(
+                    self._findings, built.file, url, links, tags, built.resolve, self._may_exist
+                )
             elif not self._is_dynamic(prefixes, url.removeprefix(tree.base_url)):
                 # A file that is not HTML, such as a PDF, is a page too.
                 is_file = os.path.isfile(self._config.at(tree.folder, tree.name_at(address)))
@@ -71,7 +71,14 @@ class TreeJudge:
             return False
         tags = as_served(built.tags)
         named = self._site.locate(built.resolve(tags.canonical)) if tags.canonical else None
-        return not tags.noindex and named in (None, built)
+        host = self._site.hosts.get(built.tree)
+        is_ruled = host and host.omission(built.url.removeprefix(built.tree.base_url))
+        return not (tags.noindex or is_ruled) and named in (None, built)
+
+    def _may_exist(self, url: str) -> bool:
+        """Only within the trees can a page be known to be missing."""
+        is_ours = any(tree.holds(url) for tree in self._config.trees)
+        return not is_ours or bool(self._dynamic or self._site.locate(url.partition("?")[0]))
 
     def _is_dynamic(self, prefixes: Prefixes, address: str) -> bool:
         locales = prefixes.at(address) if self._dynamic else []

@@ -71,6 +71,10 @@ def _listing(locale: Locale, pages: Pages, exclusions: Exclusions) -> Pages:
         kind = exclusions.kind(locale, path)
         if kind and (path not in reasons or reasons[path].objection):
             reasons[path] = Omission(kind)
+    for path in paths.values() if pages.host else ():
+        is_open = path not in reasons or reasons[path].objection
+        if is_open and pages.host and (omission := pages.host.omission(locale.prefix + path)):
+            reasons[path] = omission
     omissions = {p: reasons[p] for p in paths.values() if p in reasons} if reasons else {}
     listing = replace(pages, omissions=omissions)
     if omissions:

@@ -41,7 +41,9 @@ class Lookup:
             return links_of(self.config, code, self.versions(key))
         if (omission := self.listings[code].omissions.get(path)) is None:
             return None
-        return Links(None, [], noindex=omission.kind in (Omit.NOT_FOUND, Omit.NOINDEX))
+        return Links(
+            None, [], noindex=omission.kind in (Omit.NOT_FOUND, Omit.NOINDEX, Omit.ERROR_PAGE)
+        )
 
     def _primary(self, code: str, path: str) -> str:
         """Return the page whose content an arm serves. A borrowed arm follows its lender's rule."""

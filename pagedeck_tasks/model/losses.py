@@ -9,7 +9,7 @@ from pagedeck_tasks.base.faults import Fault, count, few
 from pagedeck_tasks.base.paths import section_of, stem
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.model.listing import faults_of
-from pagedeck_tasks.model.pages import Listings
+from pagedeck_tasks.model.pages import Listings, Omit
 from pagedeck_tasks.model.rules import Exclusions
 
 ALL_OF = 5
@@ -130,7 +130,14 @@ class _Present:
         may_be_copy = borrowed is not False
         if may_be_copy and baseline.changed(f"locales.{code}.fallback"):
             return True
-        return code in self._shrink or self._omits(code, path)
+        if code in self._shrink or self._omits(code, path):
+            return True
+        host = self._listings[code].host
+        ruled = host.omission(self._config.locales[code].prefix + path) if host else None
+        # A redirect is written on purpose, but a noindex header can stray from a staging site.
+        return ruled is not None and (
+            ruled.kind is Omit.HOST_REDIRECT or baseline.changed("build.hosting")
+        )
 
     def _is_accepted_copy(self, code: str) -> bool:
         return any(lender in self._shrink for lender in self._config.locales[code].fallbacks)
@@ -156,7 +163,7 @@ class _Present:
         return code, None
 
 
-_SPELLING = ("build.trailingSlash",)
+_SPELLING = ("build.trailingSlash", "build.cleanUrls", "build.hosting")
 _UNPAIRED = (
     "Likely the `key` column was renamed or is empty, or the heads lost their hreflang links."
 )

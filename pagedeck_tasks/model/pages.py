@@ -4,11 +4,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pagedeck_tasks.base.faults import SHOWN, Fault
 from pagedeck_tasks.base.paths import file_name_of, names_serving
 from pagedeck_tasks.config.model import Locale, file_in
+
+if TYPE_CHECKING:
+    from pagedeck_tasks.model.hosting import HostRules
 
 
 class Omit(Enum):
@@ -25,6 +28,13 @@ class Omit(Enum):
     ALIAS = "reached through a link to a folder, with no canonical that names it"
     TWIN = "a second file for one URL"
     VERIFICATION = "a search engine's verification file"
+    ERROR_PAGE = "the page for server errors"
+    FRAGMENT = "a fragment of a page"
+    TEMPLATE = "a template that was not rendered"
+    BLANK = "a file with neither title nor text"
+    SCRIPT_REDIRECT = "an empty page whose script only redirects"
+    HOST_REDIRECT = "redirected by the host"
+    HOST_NOINDEX = "served with a noindex header"
     MISDATED = "dated wrongly"
     UNUSABLE = "at an unusable address"
 
@@ -33,13 +43,15 @@ class Omission(NamedTuple):
     kind: Omit
     lender: str = ""
     """A fallback copy is left out with its original, which is in this locale."""
+    place: str = ""
+    """This is the line of the host's rule that leaves the page out."""
     objection: tuple[str, str] | None = None
     """This problem and remedy fail the locale, unless the config leaves the page out anyway."""
 
     def __str__(self) -> str:
         if self.lender:
             return f"a fallback copy of a page that is {self.kind.value} in {self.lender}"
-        return self.kind.value
+        return f"{self.kind.value} ({self.place})" if self.place else self.kind.value
 
 
 class Extras(NamedTuple):
@@ -71,6 +83,10 @@ class Pages:
     lenders: dict[str, str] = field(default_factory=dict)
     """A fallback copy maps to the locale that it comes from."""
     faults: list[Fault] = field(default_factory=list)
+    host: "HostRules | None" = None
+    """The host applies these to every URL of the locale, a fallback copy's too."""
+    valid_until: str = ""
+    """At this time a page changes though no input does, as when it expires."""
 
     def merged(self, other: "Pages") -> "Pages":
         """Return the pages of both. Where both have a path, what `other` says of it wins."""
@@ -83,6 +99,8 @@ class Pages:
             self.digests | other.digests,
             self.lenders | other.lenders,
             self.faults + other.faults,
+            other.host or self.host,
+            min(filter(None, [self.valid_until, other.valid_until]), default=""),
         )
 
     def place(self, path: str) -> str:

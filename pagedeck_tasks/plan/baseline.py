@@ -76,7 +76,7 @@ class FileBaseline:
         return (path for path, has_links in self._paths.items() if has_links or not linked)
 
     def changed(self, setting: str) -> bool:
-        return not setting.endswith(".fallback")
+        return setting in ("build.trailingSlash", "build.cleanUrls")
 
     def _read(self, data: bytes, depth: int) -> None:
         others = [each.paths for code, each in self._listings.items() if code != self._code]

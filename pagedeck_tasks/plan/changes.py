@@ -16,9 +16,9 @@ _Versions = dict[str, str]
 _SHARDING = ("build.sitemap.maxUrls", "build.sitemap.sections")
 _SOURCES = (
     *("build.routes", "build.html", "build.documents", "build.trailingSlash"),
-    *("build.robots.allow", "build.robots.disallow"),
+    *("build.cleanUrls", "build.hosting", "build.robots.allow", "build.robots.disallow"),
 )
-_DATING = ("build.sitemap.lastmod", "build.sitemap.contentSelector")
+_DATING = ("build.sitemap.lastmod", "build.sitemap.contentSelector", "build.sitemap.dateSelector")
 
 
 class PageChange(NamedTuple):

@@ -27,6 +27,8 @@ def settings_of(config: Config) -> Settings:
         "build.base": config.base,
         "build.xDefault": config.x_default,
         "build.routes": config.routes,
+        "build.cleanUrls": config.clean_urls,
+        "build.hosting": config.hosting,
         "build.html": config.reads_html,
         "build.documents": list(config.documents),
         "build.robots.allow": list(config.robots.allow if config.robots else ()),
@@ -38,6 +40,7 @@ def settings_of(config: Config) -> Settings:
         "build.sitemap.maxUrls": config.sitemap.max_urls,
         "build.sitemap.sections": config.sitemap.sections,
         "build.sitemap.lastmod": config.sitemap.lastmod,
+        "build.sitemap.dateSelector": config.sitemap.date_selector,
         "build.sitemap.contentSelector": config.sitemap.content_selector,
     }
     for name, table in zip(RULES, RULE_OMITS, strict=True):

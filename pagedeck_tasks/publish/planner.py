@@ -41,7 +41,10 @@ class Planner:
         fingerprint = self._project.fingerprint()
         has_pages = any(listing.paths for listing in self._listings.values())
         if fingerprint and has_pages and not any(job.faults for job in jobs.values()):
-            memo = self._snapshot, self._signatures
+            until = min(
+                filter(None, (own.valid_until for own in self._listings.values())), default=""
+            )
+            memo = self._snapshot, self._signatures, until
             self._project.state.remember("signatures", memo, fingerprint)
         return jobs
 

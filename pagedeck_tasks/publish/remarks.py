@@ -65,6 +65,10 @@ def _patterns_of(config: Config) -> dict[str, tuple[str, ...]]:
 
 def _on_dates(project: Project, listings: Listings) -> Iterator[Finding]:
     config = project.config
+    if config.lastmod == "declared" and not any(
+        extras.lastmod for listing in listings.values() for extras in listing.extras.values()
+    ):
+        yield Finding(Kind.NO_DATES, config.file)
     for code, listing in listings.items() if config.lastmod == "content" else ():
         for path in unstamped(listing, project.lastmods, code, project.method):
             if path not in listing.omissions:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from blake3 import blake3
 
+from pagedeck_tasks.base import dates
 from pagedeck_tasks.base.digests import still_holds
 from pagedeck_tasks.base.faults import Fault, Refusal
 from pagedeck_tasks.base.state import State
@@ -94,7 +95,9 @@ def _recalled_jobs(project: Project, records: _Records, files: _Files) -> dict[s
     fingerprint = project.fingerprint()
     if not (memo := fingerprint and project.state.recall("signatures", fingerprint)):
         return None
-    snapshot, signatures = memo
+    snapshot, signatures, valid_until = memo
+    if valid_until and valid_until <= dates.present():
+        return None
     jobs = {}
     for code, record in records.items():
         *digests, shards = signatures[code]

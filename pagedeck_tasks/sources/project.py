@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from pagedeck_tasks.base.faults import Fault, Refusal, refusing
 from pagedeck_tasks.base.state import State
-from pagedeck_tasks.config.model import Config
+from pagedeck_tasks.config.model import Config, Tree
+from pagedeck_tasks.sources.hosts.files import RuleFiles, files_fingerprint, rule_files
 
 if TYPE_CHECKING:
+    from pagedeck_tasks.model.hosting import HostRules
     from pagedeck_tasks.model.lastmod import DatedDigest, Lastmods
     from pagedeck_tasks.model.pages import Pages
     from pagedeck_tasks.sources.html.source import HtmlSource
@@ -47,7 +49,28 @@ class Project:
         """The built pages are read by `check` and `head` even where they are not a source."""
         from pagedeck_tasks.sources.html.source import HtmlSource
 
-        return HtmlSource(self.config, self.state, self.parallel)
+        return HtmlSource(self.config, self.state, lambda: self.hosts, self.parallel)
+
+    @cached_property
+    def hosts(self) -> "dict[Tree, HostRules]":
+        """These are the rules of the trees whose host has any."""
+        if not (self.config.hosting or any(self._rule_files.values())):
+            return {}
+        from pagedeck_tasks.sources.hosts.rules import host_rules
+
+        hosts = {t: host_rules(self.config, t, files) for t, files in self._rule_files.items()}
+        for tree, host in hosts.items() if self._asks_for_files else ():
+            host.files = {*self.html.walks[tree].stat_keys, *self.html.walks[tree].others}
+        return hosts
+
+    @cached_property
+    def _rule_files(self) -> dict[Tree, RuleFiles]:
+        return {tree: rule_files(self.config, tree) for tree in self.config.trees}
+
+    @property
+    def _asks_for_files(self) -> bool:
+        """On Netlify a file outranks a redirect, and a row may have none."""
+        return self.config.hosting == "netlify" and self.config.has_rows
 
     @property
     def _sources(self) -> "list[HtmlSource | FileSource | FunctionSource]":
@@ -61,7 +84,11 @@ class Project:
         from pagedeck_tasks.model.merge import merge_sources
 
         found = [source.read(declared) for source in self._sources]
-        return merge_sources(self.config, *found) if found[1:] else found[0]
+        pages = merge_sources(self.config, *found) if found[1:] else found[0]
+        for tree, host in self.hosts.items():
+            for code in tree.codes if host else ():
+                pages[code].host = host
+        return pages
 
     def fresh(self, read_only: bool = False) -> "Project":
         """Return the same project, without what has been read of it so far."""
@@ -70,6 +97,9 @@ class Project:
     def fingerprint(self) -> str:
         """Return a text that stands for every input of the build, or nothing if none can."""
         parts = [source.fingerprint() for source in self._sources]
+        parts.append(files_fingerprint(self._rule_files))
+        if self._asks_for_files:
+            parts.append(self.html.fingerprint())
         if self.config.lastmod == "content":
             parts.append(self._lastmods_digest)
         return " ".join([self.config.digest, *parts]) if all(parts) else ""

@@ -1,12 +1,11 @@
 """An audit can fetch listed pages, and judge them against their entries."""
 
-import re
 from functools import partial
 from typing import Any
 
 from pagedeck_tasks.base import limits
+from pagedeck_tasks.base.directives import noindex_from
 from pagedeck_tasks.base.kinds import Kind
-from pagedeck_tasks.base.robots import SEARCH_ENGINES
 from pagedeck_tasks.base.terminal import progress
 from pagedeck_tasks.base.urls import resolve
 from pagedeck_tasks.judge.entries import Listed
@@ -20,7 +19,6 @@ from pagedeck_tasks.sources.html.tags import (
     ReadOptions,
     as_served,
     read_tags,
-    says_noindex,
 )
 
 # A page says what we ask of it near its start, so no more than this is read.
@@ -68,11 +66,11 @@ def _page_tags(answer: Answer) -> PageTags | None:
         except GZIP_ERRORS:
             return None
         tags = as_served(read_tags(_in_utf8(data, answer.charset), ReadOptions()))
-    noindex = any(map(_header_says_noindex, answer.headers.get_list("X-Robots-Tag")))
+    times = [tags.noindex_from, *map(noindex_from, answer.headers.get_list("X-Robots-Tag"))]
     # Of a tag and a header that disagree, the one that leads away is the finding.
     in_header = answer.canonical and resolve(answer.canonical, answer.url)
     canonical = in_header if in_header and in_header != answer.url else tags.canonical
-    return tags._replace(noindex=tags.noindex or noindex, canonical=canonical)
+    return tags._replace(noindex_from=min(filter(None, times), default=""), canonical=canonical)
 
 
 def _in_utf8(data: bytes, charset: str | None) -> bytes:
@@ -81,9 +79,3 @@ def _in_utf8(data: bytes, charset: str | None) -> bytes:
         return data.decode(charset, "replace").encode("utf-8-sig") if charset else data
     except LookupError:
         return data
-
-
-def _header_says_noindex(value: str) -> bool:
-    """A value such as `GPTBot: noindex` speaks to one crawler alone."""
-    agent = re.match(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:", value, re.IGNORECASE)
-    return (not agent or agent[1].lower() in SEARCH_ENGINES) and says_noindex(value)

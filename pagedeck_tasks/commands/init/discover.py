@@ -1,10 +1,11 @@
 """A built site's hosts, base and locales are told from its folders and tags."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
 
-from pagedeck_tasks.base.languages import is_tag, normalize_tag
+from pagedeck_tasks.base.languages import X_DEFAULT, is_tag, normalize_tag
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.urls import resolve, split_url
 from pagedeck_tasks.config.toml import PLAIN_NAME
@@ -12,6 +13,7 @@ from pagedeck_tasks.sources.html.site import address_of, unlisted_by_name
 from pagedeck_tasks.sources.html.tags import PageTags
 
 _T = TypeVar("_T")
+_CODE_IN_NAME = re.compile(r"[._-]([a-z]{2}(?:[-_][A-Za-z]{2}|[-_][Hh]an[st])?)(?=\.html?$)")
 
 Files = dict[str, PageTags]
 
@@ -24,15 +26,14 @@ class Mount(NamedTuple):
 class Found(NamedTuple):
     code: str
     prefix: str
-    tag: str
-    pages: int
+    tags: tuple[str, ...]
 
 
 def public(files: Files) -> Files:
     return {
         name: tags
         for name, tags in files.items()
-        if not (tags.refresh or tags.noindex or _is_special(name))
+        if not (tags.refresh or tags.noindex or tags.no_page or _is_special(name))
     }
 
 
@@ -61,17 +62,34 @@ def trees_in(files: Files, origin: str) -> dict[str, Mount]:
     return {name: mount for name, mount in trees.items() if alone or mount.origin != origin}
 
 
-def locales_in(files: Files, url: str, hint: str) -> tuple[list[Found], list[str]]:
-    """Return the locales of the tree at `url`, and the pages of none. `hint` may be a code."""
-    found = _prefixed(files, url)
-    prefixes = tuple(f"{each.prefix[1:]}{end}" for each in found for end in ("/", ".html"))
-    rest = {name: tags for name, tags in files.items() if not name.startswith(prefixes)}
+def locales_in(files: Files, url: str, hint: str, has_picker: bool) -> list[Found]:
+    """Return the locales of the tree at `url`. `hint` may be a code.
+
+    `has_picker` says that the home page links to other home pages, as a language picker does.
+    """
+    found = _prefixed(files, url) or _below_folders(files, url) or _in_file_names(files)
+    rest = {
+        name: tags for name, tags in files.items() if not any(_owns(each, name) for each in found)
+    }
     if not rest:
-        return found, []
-    tag = _own_tag(rest, url) or _lang(rest) or (normalize_tag(hint) if _is_code(hint) else "en")
-    if any(tag in (each.tag, normalize_tag(each.code)) for each in found):
-        return found, sorted(rest)
-    return [Found(hint if _is_code(hint) else tag, "", tag, len(rest)), *found], []
+        return found
+    own = _own_tags(rest, url)
+    tags = own or (_lang(rest) or (normalize_tag(hint) if _is_code(hint) else "en"),)
+    same = [each for each in found if tags[0] in (*each.tags, normalize_tag(each.code))]
+    is_alone = rest.keys() == {"index.html"} and not own and len(found) > 1
+    is_neutral = X_DEFAULT in _self_links("index.html", rest.get("index.html"), url) and not own
+    if found and "index.html" in rest and (has_picker or is_neutral) and (same or is_alone):
+        return [Found("picker", "", (X_DEFAULT,)), *found]
+    # Of locales that share a prefix, the first is given the pages that tell nothing.
+    if same:
+        return same + [each for each in found if each not in same]
+    return [Found(hint if _is_code(hint) else tags[0], "", tags), *found]
+
+
+def _owns(locale: Found, name: str) -> bool:
+    if locale.prefix:
+        return name.startswith((f"{locale.prefix[1:]}/", f"{locale.prefix[1:]}.html"))
+    return f"/{locale.code}/" in f"/{name}" or _code_in_name(name) == locale.code
 
 
 def by_folder(files: Files) -> tuple[dict[str, Files], Files]:
@@ -87,38 +105,81 @@ def by_folder(files: Files) -> tuple[dict[str, Files], Files]:
     return folders, loose
 
 
-def _prefixed(files: Files, url: str, deeper: bool = True) -> list[Found]:
-    """Find the folders that are locales, here or one level down, as `docs/en/` and `docs/de/`."""
+def _prefixed(files: Files, url: str) -> list[Found]:
+    """Find the first-level folders that are locales."""
     folders, loose = by_folder(files)
-    spoken = {name: _tag_of(name, inside, f"{url}/{name}") for name, inside in folders.items()}
-    voices = Counter([*spoken.values(), _own_tag(loose, url) or _lang(loose)])
+    spoken = {name: _tags_of(name, inside, f"{url}/{name}") for name, inside in folders.items()}
+    top = _own_tags(loose, url) or (_lang(loose),)
+    voices = Counter(tags[0] for tags in (*spoken.values(), top))
     found = []
-    for name, tag in spoken.items():
+    for name, tags in spoken.items():
+        tag, is_linked = tags[0], bool(_own_tags(folders[name], f"{url}/{name}"))
         if _is_code(name) and _same_language(tag, name):
-            found.append(Found(name, f"/{name}", tag, len(folders[name])))
-        elif (
-            voices[tag] > 1
-            and _is_mirror(name, folders, files)
-            and not _own_tag(folders[name], f"{url}/{name}")
-        ):
-            found.append(Found(name, f"/{name}", normalize_tag(name), len(folders[name])))
+            found.append(Found(name, f"/{name}", tags))
+        elif voices[tag] > 1 and not is_linked and _is_mirror(name, folders, files):
+            found.append(Found(name, f"/{name}", (normalize_tag(name),)))
         elif (
             tag and voices[tag] == 1 and len(voices.keys() - {""}) > 1 and _is_whole(name, folders)
         ):
-            found.append(Found(tag, f"/{name}", tag, len(folders[name])))
-    for name, inside in folders.items() if deeper and not found else ():
-        if len(within := _prefixed(inside, f"{url}/{name}", deeper=False)) > 1:
-            return [each._replace(prefix=f"/{name}{each.prefix}") for each in within]
+            found.append(Found(tag, f"/{name}", tags))
     return found
 
 
-def _tag_of(name: str, files: Files, url: str) -> str:
+def _below_folders(files: Files, url: str) -> list[Found]:
+    """Find locales one level down, as in `docs/de/`, or in `13.0/de/` and `14.0/de/`."""
+    found = []
+    for name, inside in by_folder(files)[0].items():
+        within = [each for each in _prefixed(inside, f"{url}/{name}") if _is_code(each.prefix[1:])]
+        rest = {n: tags for n, tags in inside.items() if not any(_owns(e, n) for e in within)}
+        if within[1:] or (
+            within and _lang(rest) and not _same_language(_lang(rest), within[0].tags[0])
+        ):
+            found += [each._replace(prefix=f"/{name}{each.prefix}") for each in within]
+    strays = [
+        name for name in files if name != "index.html" and not any(_owns(e, name) for e in found)
+    ]
+    by_code = {each.code: each._replace(prefix="") for each in found}
+    # A locale has one prefix, so with several folders, or pages outside them, all must share none.
+    return list(by_code.values()) if strays or len(by_code) < len(found) else found
+
+
+def _in_file_names(files: Files) -> list[Found]:
+    """Find codes that stand before the ending of files which also exist with another, or none."""
+    plain = {name: _CODE_IN_NAME.sub("", name) for name in files}
+    twins = Counter(plain.values())
+    by_code: dict[str, Files] = defaultdict(dict)
+    for name, tags in files.items():
+        if (code := _code_in_name(name)) and _is_short_code(code):
+            by_code[code][name] = tags
+    found = []
+    for code, own in sorted(by_code.items()):
+        paired, lang = sum(twins[plain[name]] > 1 for name in own), _lang(own)
+        is_spoken = _same_language(lang, code) and lang != _lang(
+            {n: files[n] for n in files.keys() - own}
+        )
+        if paired * 2 > len(own) and (is_spoken or paired > 1 or f".{code}." in min(own)):
+            found.append(Found(code, "", (_more_specific(code, lang),)))
+    return found
+
+
+def _code_in_name(name: str) -> str:
+    return match[1] if (match := _CODE_IN_NAME.search(name)) else ""
+
+
+def _tags_of(name: str, files: Files, url: str) -> tuple[str, ...]:
     """What a folder's pages say outranks its name: `/it/` may be IT, and `/uk/` in English."""
-    if tag := _own_tag(files, url):
-        return tag
-    if _is_code(name) and any(_same_language(tags.lang, name) for tags in files.values()):
-        return normalize_tag(name)
-    return _lang(files) or (normalize_tag(name) if _is_short_code(name) else "")
+    if tags := _own_tags(files, url):
+        return tags
+    kindred = {n: tags for n, tags in files.items() if _same_language(tags.lang, name)}
+    if _is_code(name) and kindred:
+        return (_more_specific(name, _lang(kindred)),)
+    return (_lang(files) or (normalize_tag(name) if _is_short_code(name) else ""),)
+
+
+def _more_specific(code: str, lang: str) -> str:
+    """`pt/` with lang="pt-BR" is pt-BR, and so is `pt_BR/` with lang="pt"."""
+    tag = normalize_tag(code)
+    return lang if lang.startswith(f"{tag}-") else tag
 
 
 def _is_mirror(name: str, folders: dict[str, Files], files: Files) -> bool:
@@ -141,15 +202,20 @@ def _is_whole(name: str, folders: dict[str, Files]) -> bool:
     return "index.html" in folders[name] and sum(map(_is_code, inner)) < max(2, len(inner))
 
 
-def _own_tag(files: Files, url: str) -> str:
-    """Return the tag under which most pages link to themselves."""
-    tags = (
-        normalize_tag(tag)
-        for name, each in files.items()
-        for tag, href in each.alternates
-        if stem(resolve(href, url + address_of(name)) or "") == stem(url + address_of(name))
+def _own_tags(files: Files, url: str) -> tuple[str, ...]:
+    """Return the tags under which most pages link to themselves, the commonest first."""
+    votes = Counter(tag for name, tags in files.items() for tag in _self_links(name, tags, url))
+    valid = [(tag, number) for tag, number in votes.most_common() if is_tag(tag)]
+    return tuple(tag for tag, number in valid if number * 2 > valid[0][1])
+
+
+def _self_links(name: str, tags: PageTags | None, url: str) -> list[str]:
+    own = url + address_of(name)
+    links = tags.alternates if tags else []
+    found = (
+        normalize_tag(tag) for tag, href in links if stem(resolve(href, own) or "") == stem(own)
     )
-    return _most(filter(is_tag, tags)) or ""
+    return list(dict.fromkeys(found))
 
 
 def _lang(files: Files) -> str:

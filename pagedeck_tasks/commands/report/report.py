@@ -2,14 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pagedeck_tasks.base import limits
-from pagedeck_tasks.base.dates import format_time
+from pagedeck_tasks.base.dates import present
 from pagedeck_tasks.base.faults import Fault, Refusal, count, refusing, total
 from pagedeck_tasks.base.files import write_file
 from pagedeck_tasks.config.model import Config, file_in
@@ -127,7 +126,7 @@ def write_report(project: Project) -> str:
     page = environment.get_template("report.html").render(
         config=config,
         limits=limits,
-        now=format_time(datetime.now(UTC)),
+        now=present(),
         faults=faults,
         fault_count=total(faults),
         coverage=coverage(config, listings),

@@ -41,6 +41,8 @@ def _pages(
         if built.omit:
             pages.omissions[path] = Omission(built.omit)
             continue
+        if built.tags.noindex_from:
+            pages.valid_until = min(pages.valid_until or "9", built.tags.noindex_from)
         if built.tags.digest:
             pages.digests[path] = built.tags.digest
         if now and (date := built.tags.modified.strip()):
@@ -77,6 +79,11 @@ def _leading_away(site: HtmlSite, locale: Locale, files: list[HtmlFile]) -> list
     origin, _ = split_url(canonical) or ("", "")
     if site.locate(canonical):
         remedy = "They are all copies of other pages: mend the canonicals, or drop the locale."
+    elif locale.prefix and site.locate(canonical.replace(first.tree.base_url, locale.base_url, 1)):
+        remedy = (
+            f"The canonicals lack the locale's `prefix`, {locale.prefix}: "
+            f"build that locale with {locale.url('/')} as its base URL."
+        )
     elif origin == first.tree.origin:
         remedy = "Likely `build.base` or the locale's `prefix` is not what the site was built for."
     else:

@@ -64,14 +64,20 @@ def _named(site: HtmlSite, pages: Iterable[HtmlFile]) -> Iterator[tuple[HtmlFile
         found = known.get(page.tags.hreflangs)
         if found is None:
             found = list(_linked(site, page))
-            if all(href.startswith(("https://", "http://")) for _, href in page.tags.alternates):
+            links = page.tags.alternates
+            is_plain = all(href.startswith(("https://", "http://")) for _, href in links)
+            if is_plain and len(dict(links)) == len(links):
                 known[page.tags.hreflangs] = found
         yield page, found
 
 
 def _linked(site: HtmlSite, page: HtmlFile) -> Iterator[HtmlFile]:
+    by_tag = defaultdict(list)
     for tag, href in page.tags.alternates:
         other = site.at_url(href) or site.locate(page.resolve(href))
         # An x-default link repeats another link, or leads to the home page, unless it is neutral.
         if other and (tag.lower() != X_DEFAULT or (other.locale and other.locale.is_neutral)):
-            yield other
+            by_tag[tag.lower()].append(other)
+    # A paginated list may give a tag once for each of its pages, and the same path is meant.
+    for others in by_tag.values():
+        yield from [each for each in others if each.identity == page.identity] or others

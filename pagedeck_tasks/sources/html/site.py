@@ -7,13 +7,17 @@ from dataclasses import dataclass
 from pagedeck_tasks.base.paths import INDEX_FILES, names_serving, normalize_path, path_of_file
 from pagedeck_tasks.base.urls import resolve
 from pagedeck_tasks.config.model import Config, Locale, Tree
+from pagedeck_tasks.model.hosting import HostRules, Spelling
 from pagedeck_tasks.model.pages import Omit
 from pagedeck_tasks.model.rules import PagePatterns
 from pagedeck_tasks.sources.html.placing import Prefixes, without_code
 from pagedeck_tasks.sources.html.tags import PageTags
 
 _NO_TAGS = PageTags()
-_NOT_FOUND_PATHS = ("/404.html", "/404.htm", "/404/")
+_VERSION = r"(?:v?\d+(?:\.(?:\d+|x))+[\w.-]*|v\d+|latest|stable|dev|devel|main|master|next|nightly)"
+# A version of a manual is a site of its own, and may have a folder for each language.
+_SITE_ROOT = rf"(?:(?:/.*)?/{_VERSION}(?:/[a-z]{{2}}(?:[-_]\w{{2,4}})?)?)?"
+_ERROR_PATH = re.compile(rf"{_SITE_ROOT}/(404|500|50x)(?:\.html?|/)")
 _VERIFICATION_PATH = re.compile(
     r"/(?:google[0-9a-f]{6,}|yandex_[0-9a-f]{6,}|naver[0-9a-f]{16,}|pinterest-(?=.*\d)[0-9a-f]{5}"
     r"|baidu_verify_[\w-]+)\.html"
@@ -46,11 +50,16 @@ class HtmlFile:
 
 class HtmlSite:
     def __init__(
-        self, config: Config, tags: dict[Tree, dict[str, PageTags | None]], aliases: list[str]
+        self,
+        config: Config,
+        tags: dict[Tree, dict[str, PageTags | None]],
+        aliases: list[str],
+        hosts: dict[Tree, HostRules],
     ) -> None:
         """`tags` are by the files' names in their trees. A file that is not HTML has None."""
         self.config = config
         self.aliases = tuple(aliases)
+        self.hosts = hosts
         self.documents = PagePatterns(config, config.documents)
         self._trees = {tree.origin: tree for tree in tags}
         self._by_name = {tree: dict(self._placed(tree, each)) for tree, each in tags.items()}
@@ -58,8 +67,12 @@ class HtmlSite:
         self._by_url: dict[str, HtmlFile] = {}
         for built in self.files:
             built.omit = self._judge(built)
+            if built.tree in hosts and not built.is_document:
+                _respell(built, hosts[built.tree].spelling)
         # Of files that claim one URL, a folder's index is the one that servers give.
-        for built in sorted(self.files, key=lambda each: not each.file.endswith(INDEX_FILES[0])):
+        for built in sorted(
+            self.files, key=lambda each: not f"/{each.file}".endswith("/index.html")
+        ):
             if not built.omit and self._by_url.setdefault(built.url, built) is not built:
                 built.omit = Omit.TWIN
 
@@ -97,10 +110,14 @@ class HtmlSite:
             return reason
         if tags.refresh and built not in self._serving(built.resolve(tags.refresh) or ""):
             return Omit.REFRESH
+        if tags.no_page and not tags.noindex:
+            return Omit[tags.no_page]
         if tags.noindex:
             return Omit.NOINDEX
         if not tags.canonical and built.file.startswith(self.aliases):
             return Omit.ALIAS
+        if self.config.clean_urls and not built.is_document:
+            _clean(self.config, built)
         canonical = tags.canonical not in ("", built.url) and built.resolve(tags.canonical)
         if canonical and canonical != built.url:
             if built not in self._serving(canonical):
@@ -108,15 +125,15 @@ class HtmlSite:
             base_url = built.url.removesuffix(built.path)
             if canonical.startswith(base_url):
                 built.path = canonical.removeprefix(base_url)
-            if built.identity.endswith(".html") and not canonical.endswith(".html"):
-                built.identity = f"{built.identity.removesuffix('.html')}/"
+            if not canonical.endswith(".html"):
+                _pair_as_folder(built)
         return None
 
 
 def unlisted_by_name(path: str) -> Omit | None:
     """Say why a file at this path within its locale is no page, whatever it holds."""
-    if path in _NOT_FOUND_PATHS:
-        return Omit.NOT_FOUND
+    if ("404" in path or "/50" in path) and (match := _ERROR_PATH.fullmatch(path)):
+        return Omit.NOT_FOUND if match[1] == "404" else Omit.ERROR_PAGE
     return Omit.VERIFICATION if _VERIFICATION_PATH.fullmatch(path) else None
 
 
@@ -124,6 +141,29 @@ def address_of(name: str) -> str:
     """Return the URL path of a file within its tree, such as `/about/` for `about/index.html`."""
     folder, slash, last = name.rpartition("/")
     return path_of_file(f"/{folder}{slash}" if last in INDEX_FILES else f"/{name}")
+
+
+def _clean(config: Config, built: HtmlFile) -> None:
+    if built.path.endswith(".html"):
+        built.path = built.path.removesuffix(".html")
+        if config.trailing_slash == "always":
+            built.path += "/"
+        _pair_as_folder(built)
+
+
+def _respell(built: HtmlFile, spelling: Spelling) -> None:
+    """List the address that the host serves, even against a canonical, which `check` then shows."""
+    start = built.locale.prefix if built.locale else ""
+    address = spelling.of(start + built.path, built.address.endswith("/"))
+    built.path = address.removeprefix(start)
+    if not address.endswith(".html"):
+        _pair_as_folder(built)
+
+
+def _pair_as_folder(built: HtmlFile) -> None:
+    """Once `a.html` has lost its ending, it is the same page as another locale's `a/index.html`."""
+    if built.identity.endswith(".html"):
+        built.identity = f"{built.identity.removesuffix('.html')}/"
 
 
 def _place(config: Config, tree: Tree, prefixes: Prefixes, name: str, tags: PageTags) -> HtmlFile:

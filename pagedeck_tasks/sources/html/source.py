@@ -2,6 +2,7 @@
 
 import os
 from array import array
+from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ from pagedeck_tasks.config.names import locale_in
 from pagedeck_tasks.sources.html.walk import Walk, walk_tree
 
 if TYPE_CHECKING:
+    from pagedeck_tasks.model.hosting import HostRules
     from pagedeck_tasks.model.pages import Pages
     from pagedeck_tasks.sources.html.site import HtmlSite
     from pagedeck_tasks.sources.html.tags import PageTags
@@ -23,9 +25,18 @@ if TYPE_CHECKING:
 class HtmlSource:
     """This looks at the trees once. Files that change afterwards are seen by the next run."""
 
-    def __init__(self, config: Config, state: State, parallel: bool = True) -> None:
+    def __init__(
+        self,
+        config: Config,
+        state: State,
+        hosts: Callable[[], "dict[Tree, HostRules]"],
+        parallel: bool,
+    ) -> None:
         self._config = config
         self._state = state
+        self.known: dict[str, PageTags] = {}
+        """A caller that has read some files already can put their tags here."""
+        self._hosts = hosts
         self._parallel = parallel
 
     @cached_property
@@ -43,13 +54,16 @@ class HtmlSource:
 
         sitemap, options = self._config.sitemap, ReadOptions()
         if sitemap and sitemap.lastmod and self._config.reads_html:
-            options = ReadOptions(True, sitemap.lastmod == "content", sitemap.content_selector)
+            options = ReadOptions(
+                True, sitemap.lastmod == "content", sitemap.content_selector, sitemap.date_selector
+            )
         stat_keys = {
             tree.file(name): key
             for tree, walk in self.walks.items()
             for name, key in walk.stat_keys.items()
         }
-        tags = scan(self._state, stat_keys, options, self._parallel)
+        unread = {file: key for file, key in stat_keys.items() if file not in self.known}
+        tags = self.known | scan(self._state, unread, options, self._parallel)
         return self._site(tags)
 
     def _site(self, tags: dict[str, "PageTags"]) -> "HtmlSite":
@@ -61,7 +75,7 @@ class HtmlSource:
             by_tree[tree] = dict.fromkeys(self._not_ours(walk.others))
             by_tree[tree] |= {name: tags[tree.file(name)] for name in walk.stat_keys if tags}
         aliases = [tree.file(name) for tree, walk in self.walks.items() for name in walk.aliases]
-        return HtmlSite(self._config, by_tree, aliases)
+        return HtmlSite(self._config, by_tree, aliases, self._hosts())
 
     def _not_ours(self, names: list[str]) -> list[str]:
         """The build's own files are no documents, or a second build would differ from the first."""
@@ -86,6 +100,7 @@ class HtmlSource:
         return hasher.hexdigest()
 
     def read(self, declared: bool) -> dict[str, "Pages"]:
+        from pagedeck_tasks.sources.html.anchors import refuse_unsettled_addresses
         from pagedeck_tasks.sources.html.pages import pages_of
 
         if not self._config.reads_html:
@@ -99,6 +114,7 @@ class HtmlSource:
         if not any(built.locale for built in self.site.files):
             remedy = 'Correct the locales\' `prefix`; the one at the root needs prefix = "".'
             raise Refusal(Fault(folders, "holds no HTML under any locale's prefix", remedy))
+        refuse_unsettled_addresses(self.site)
         pages = pages_of(self.site, datetime.now(UTC), declared)
         self._check_selector(pages)
         return pages

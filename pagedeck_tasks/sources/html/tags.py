@@ -1,27 +1,29 @@
 """This reads what one page says about itself, with a parser that builds the tree as browsers do."""
 
-import json
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser
 from stringzilla import contains, find
 
+from pagedeck_tasks.base.dates import present
+from pagedeck_tasks.base.directives import noindex_from
 from pagedeck_tasks.base.faults import BadValue
 from pagedeck_tasks.sources.html.content import content_digest, content_of
+from pagedeck_tasks.sources.html.declared import declared_date
 from pagedeck_tasks.sources.html.markup import END, may_be_managed, split
+from pagedeck_tasks.sources.html.nonpages import is_stub_for, no_page, title_of
 
 _OTHER_SCHEME = re.compile(r"\s*+(?!https?:)[a-z][a-z0-9+.-]*:", re.IGNORECASE)
-_NOT_THE_PAGE = re.compile(r"\b(?:WebSite|Blog|Comment|Person|\w*Organization|ImageObject)\b")
 _REFRESH = re.compile(r"""\s*[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.I)
-_STUB_TEXT = 300
 
 
 class PageTags(NamedTuple):
     """URLs are as written. The tags that `doit head` manages count in `managed` alone."""
 
-    noindex: bool = False
+    noindex_from: str = ""
+    """Search engines may not index the page from this time on, which is `ALWAYS` for noindex."""
     refresh: str = ""
     canonical: str = ""
     hreflangs: str = ""
@@ -32,6 +34,12 @@ class PageTags(NamedTuple):
     """This is None if the markers around those tags are damaged."""
     modified: str = ""
     digest: str = ""
+    no_page: str = ""
+    """This names the kind of `Omit`, if the file has nothing to show."""
+
+    @property
+    def noindex(self) -> bool:
+        return bool(self.noindex_from) and self.noindex_from <= present()
 
     @property
     def alternates(self) -> list[tuple[str, str]]:
@@ -44,6 +52,7 @@ class ReadOptions(NamedTuple):
     dates: bool = False
     content: bool = False
     selector: str | None = None
+    date_selector: str | None = None
 
 
 def read_tags(data: bytes, options: ReadOptions) -> PageTags:
@@ -54,10 +63,13 @@ def read_tags(data: bytes, options: ReadOptions) -> PageTags:
             data, managed = parts.joined(""), parts.managed
         except BadValue:
             managed = None
-    page = (None if options.content else _head_if_enough(data, options)) or _parse(data)
-    tags = _tags(page)._replace(managed=managed)
+    head = None if options.content or options.date_selector else _head_if_enough(data, options)
+    page = head or _parse(data)
+    tags = _tags(page, managed)
+    if not head and (omit := no_page(page, data, bool(tags.canonical))):
+        return tags._replace(no_page=omit.name)
     if options.dates:
-        tags = tags._replace(modified=tags.modified or next(_json_ld_dates(page), ""))
+        tags = tags._replace(modified=declared_date(page, options.date_selector))
     if options.content:
         tags = tags._replace(digest=content_digest(content_of(page, options.selector)))
     return tags
@@ -67,9 +79,9 @@ def as_served(tags: PageTags) -> PageTags:
     """Return the page's own tags together with the managed ones, as a crawler meets them."""
     if not tags.managed:
         return tags
-    ours = _tags(_parse(tags.managed.encode()))
+    ours = _tags(_parse(tags.managed.encode()), "")
     return tags._replace(
-        noindex=tags.noindex or ours.noindex,
+        noindex_from=ours.noindex_from or tags.noindex_from,
         canonical=tags.canonical or ours.canonical,
         hreflangs=tags.hreflangs + ours.hreflangs,
     )
@@ -79,12 +91,6 @@ def has_managed_head(data: bytes) -> bool:
     """Tell whether a browser finds the managed tags in the head, where they count."""
     head = (_head(data, data.lower().find(b"<body")) or _parse(data)).head
     return head is not None and any(node.html == END for node in head.iter())
-
-
-def says_noindex(directives: str) -> bool:
-    """Read a robots tag or header. The `none` in `max-image-preview: none` does not count."""
-    words = re.sub(r"max-[\w-]+\s*:\s*[^,\s]*", "", directives.lower())
-    return not {"noindex", "none"}.isdisjoint(re.split(r"[\s,;:]+", words))
 
 
 def _parse(data: bytes) -> LexborHTMLParser:
@@ -97,13 +103,19 @@ def _head_if_enough(data: bytes, options: ReadOptions) -> LexborHTMLParser | Non
     lowered = data.lower()
     cut = find(lowered, b"<body")
     body = lowered[cut:]
-    if contains(body, b"<meta") or (options.dates and contains(body, b"ld+json")):
+    # A page with a heading or a list is not empty, and any other is small.
+    if cut < 0 or not (contains(body, b"<h1") or contains(body, b"<li")):
+        return None
+    if contains(body, b"<meta") or contains(lowered, b"{%") or not lowered.startswith(b"<!"):
+        return None
+    if options.dates and contains(body, b"datemodified"):
         return None
     page = _head(data, cut)
     # Whether a refresh in `<noscript>` counts depends on the body.
-    return (
-        None if page and contains(lowered, b"<noscript") and b"refresh" in lowered[:cut] else page
-    )
+    if page is None or contains(lowered[:cut], b"refresh"):
+        return None
+    title = title_of(page)
+    return page if title and "{" not in title and "<" not in title else None
 
 
 def _head(data: bytes, cut: int) -> LexborHTMLParser | None:
@@ -112,7 +124,7 @@ def _head(data: bytes, cut: int) -> LexborHTMLParser | None:
     return page if page and page.body and page.body.first_child else None
 
 
-def _tags(page: LexborHTMLParser) -> PageTags:
+def _tags(page: LexborHTMLParser, managed: str | None) -> PageTags:
     """Links count in the head alone, but crawlers and browsers obey a `<meta>` anywhere."""
     canonical = hreflangs = base = ""
     for node in page.head.css("link, base") if page.head else ():
@@ -130,20 +142,18 @@ def _tags(page: LexborHTMLParser) -> PageTags:
                 hreflangs += f"{tag}\t{href.strip()}".replace("\n", "") + "\n"
         elif node.tag == "base":
             base = base or href.strip()
-    noindex, refresh, modified = False, "", ""
+    noindex = refresh = ""
     for meta, is_fallback in _metas(page):
         name = (meta.get("name") or meta.get("property") or "").strip().lower()
         content = meta.get("content") or ""
-        if name == "robots":
-            noindex = noindex or says_noindex(content)
-        elif name == "article:modified_time":
-            modified = modified or content
+        if name in ("robots", "googlebot"):
+            noindex = min(filter(None, [noindex, noindex_from(content)]), default="")
         elif not refresh and (meta.get("http-equiv") or "").strip().lower() == "refresh":
             target = _refresh_target(content)
-            refresh = target if not is_fallback or _is_stub_for(page, target) else ""
+            refresh = target if not is_fallback or is_stub_for(page, target) else ""
     html = page.root.attributes if page.root else {}
     lang = html.get("lang") or html.get("xml:lang") or ""
-    return PageTags(noindex, refresh, canonical, hreflangs, base, lang, "", modified)
+    return PageTags(noindex, refresh, canonical, hreflangs, base, lang, managed)
 
 
 def _metas(page: LexborHTMLParser) -> Iterator[tuple[dict[str, str | None], bool]]:
@@ -159,38 +169,3 @@ def _refresh_target(content: str) -> str:
     match = _REFRESH.match(content)
     target = "".join(filter(None, match.groups())).strip() if match else ""
     return "" if _OTHER_SCHEME.match(target) else target
-
-
-def _is_stub_for(page: LexborHTMLParser, target: str) -> bool:
-    """A stub sends browsers on by script as well, and has little else to say."""
-    scripts = " ".join(script.text() for script in page.css("script")).replace("\\/", "/")
-    if "location" not in scripts or not re.search(f"[\"'`]{re.escape(target)}[\"'`]", scripts):
-        return False
-    return len(_visible_text(page)) < _STUB_TEXT
-
-
-def _visible_text(page: LexborHTMLParser) -> str:
-    copy = page.clone()
-    copy.strip_tags(["script", "style", "noscript"])
-    return " ".join(copy.body.text().split()) if copy.body else ""
-
-
-def _json_ld_dates(page: LexborHTMLParser) -> Iterator[str]:
-    for script in page.css("script[type*='ld+json' i]"):
-        try:
-            yield from _dates_in(json.loads(script.text(), strict=False))
-        except (ValueError, RecursionError):
-            # Crawlers cannot read it either.
-            continue
-
-
-def _dates_in(node: Any) -> Iterator[str]:
-    """Look only at the page's own nodes, since the site or a comment has a date as well."""
-    if isinstance(node, list):
-        for each in node:
-            yield from _dates_in(each)
-    elif isinstance(node, dict):
-        is_own = not _NOT_THE_PAGE.search(str(node.get("@type")))
-        if is_own and isinstance(date := node.get("dateModified"), str):
-            yield date
-        yield from _dates_in([node[key] for key in ("@graph", "mainEntity") if key in node])

@@ -28,7 +28,8 @@ class Walk(NamedTuple):
 def walk_tree(config: Config, tree: Tree) -> Walk:
     skipped = [config.at(other.folder) for other in config.trees if other is not tree]
     prefixes = [file_name_of(config.locales[code].prefix[1:]) for code in tree.codes]
-    return walk(config.at(tree.folder), skipped, prefixes, bool(config.documents))
+    others = bool(config.documents) or (config.hosting == "netlify" and config.has_rows)
+    return walk(config.at(tree.folder), skipped, prefixes, others)
 
 
 def walk(

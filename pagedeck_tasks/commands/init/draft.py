@@ -1,0 +1,53 @@
+"""`init` writes its config with a comment on each line that it has guessed."""
+
+import textwrap
+from typing import Any
+
+import tomli_w
+
+from pagedeck_tasks.config.load import parse_config
+from pagedeck_tasks.config.model import USUAL_FILE, Config
+
+
+class Draft:
+    def __init__(self, root: str) -> None:
+        self.build: dict[str, Any] = {}
+        self.sitemap: dict[str, Any] = {}
+        self.locales: dict[str, dict[str, Any]] = {}
+        self.excluded: list[tuple[str, str]] = []
+        """Each pattern comes with its reason."""
+        self.comments: dict[str, str] = {}
+        self._root = root
+
+    def set(self, key: str, value: object, reason: str) -> None:
+        self.build[key], self.comments[key] = value, reason
+
+    def config(self) -> Config:
+        return parse_config(self.text().encode(), USUAL_FILE, self._root)
+
+    def text(self) -> str:
+        lines = ["[build]", *self._settings(self.build)]
+        if self.excluded:
+            lines.append("exclude = [")
+            for at, (pattern, reason) in enumerate(self.excluded):
+                lines += (
+                    _comment(reason, "    ") if not at or reason != self.excluded[at - 1][1] else []
+                )
+                lines.append(f"    {tomli_w.dumps({'a': pattern}).strip().removeprefix('a = ')},")
+            lines.append("]")
+        lines += ["", "[build.sitemap]", *self._settings(self.sitemap)]
+        for code, table in self.locales.items():
+            lines += ["", *_comment(self.comments.get(f"locales.{code}", "")), f"[locales.{code}]"]
+            lines += self._settings(table)
+        return "\n".join([*lines, ""])
+
+    def _settings(self, table: dict[str, Any]) -> list[str]:
+        lines = []
+        for key, value in table.items():
+            lines += [*_comment(self.comments.get(key, "")), tomli_w.dumps({key: value}).strip()]
+        return lines
+
+
+def _comment(text: str, indent: str = "") -> list[str]:
+    printable = "".join(letter if letter.isprintable() else " " for letter in text)
+    return [f"{indent}# {line}" for line in textwrap.wrap(printable, 90)]

@@ -1,0 +1,41 @@
+"""This finds the rule files that a tree's host reads."""
+
+import os
+
+from blake3 import blake3
+
+from pagedeck_tasks.base import limits
+from pagedeck_tasks.base.files import read_limited
+from pagedeck_tasks.config.model import Config, Tree, file_in
+
+_NAMES = {
+    None: ("_redirects", "_headers"),
+    "netlify": ("_redirects", "_headers", "netlify.toml"),
+    "cloudflare": ("_redirects", "_headers"),
+    "vercel": ("vercel.json",),
+}
+
+RuleFiles = dict[str, bytes]
+
+
+def rule_files(config: Config, tree: Tree) -> RuleFiles:
+    """Return the bytes of each file that there is, by its path from the project's root."""
+    published = [tree.folder]
+    if config.base and f"/{tree.folder}".endswith(config.base):
+        published.append(f"/{tree.folder}".removesuffix(config.base)[1:] or ".")
+    # A host's own config lies in the project, or in a folder between that and the site.
+    parts = tree.folder.split("/") if tree.folder == config.out_dir else []
+    above = ["/".join(parts[:depth]) or "." for depth in reversed(range(len(parts)))]
+    found = {}
+    for name in _NAMES[config.hosting]:
+        files = (file_in(folder, name) for folder in published + above * ("." in name))
+        if file := next((each for each in files if os.path.isfile(config.at(each))), None):
+            found[file] = read_limited(config.root, file, limits.CONFIG_BYTES)
+    return found
+
+
+def files_fingerprint(files: dict[Tree, RuleFiles]) -> str:
+    digests = [
+        (file, blake3(data).digest()) for own in files.values() for file, data in own.items()
+    ]
+    return blake3(ascii(digests).encode()).hexdigest()

@@ -1,0 +1,43 @@
+"""The links on a site's home pages show how its addresses are spelled, where nothing else does."""
+
+from collections.abc import Iterator
+
+from selectolax.lexbor import LexborHTMLParser
+
+from pagedeck_tasks.base import limits
+from pagedeck_tasks.base.faults import Fault, Refusal
+from pagedeck_tasks.base.files import read_limited
+from pagedeck_tasks.sources.html.site import HtmlFile, HtmlSite
+
+
+def anchors_of(root: str, file: str) -> list[str]:
+    page = LexborHTMLParser(read_limited(root, file, limits.PAGE_BYTES), encoding=True)
+    return [node.attributes["href"] or "" for node in page.css("a[href]")]
+
+
+def links_without_ending(site: HtmlSite) -> list[tuple[HtmlFile, str]]:
+    """Return the home pages' links to unsettled `.html` files, if most of them drop the ending."""
+    unsettled = {
+        built
+        for built in site.files
+        if built.path.endswith(".html") and not (built.omit or built.tags.canonical)
+    }
+    links = list(_home_links(site, unsettled)) if unsettled else []
+    bare = [(home, url) for home, url in links if not url.endswith(".html")]
+    return bare if len(bare) * 2 > len(links) else []
+
+
+def refuse_unsettled_addresses(site: HtmlSite) -> None:
+    if site.config.clean_urls is None and (bare := links_without_ending(site)):
+        home, url = bare[0]
+        problem = f"is not set, and {home.file} links to {url}, whose file ends in .html"
+        remedy = "Set cleanUrls = true to list such pages without the ending, or false to keep it."
+        raise Refusal(Fault(f"{site.config.file}, build.cleanUrls", problem, remedy))
+
+
+def _home_links(site: HtmlSite, targets: set[HtmlFile]) -> Iterator[tuple[HtmlFile, str]]:
+    for home in (built for built in site.files if built.identity == "/" and not built.is_document):
+        for href in anchors_of(site.config.root, home.file):
+            url = (home.resolve(href) or "").partition("?")[0]
+            if not href.startswith("#") and site.locate(url) in targets:
+                yield home, url

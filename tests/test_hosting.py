@@ -1,0 +1,165 @@
+"""A page that its host redirects, or serves with a noindex header, is left out."""
+
+import json
+import shutil
+
+import pytest
+
+from harness import ORIGIN, data
+
+PATHS = {"/a/", "/a/b/", "/de/a/", "/news/", "/caf%C3%A9/"}
+NOINDEX = "\n  X-Robots-Tag: noindex\n"
+
+
+@pytest.fixture
+def site(built_site):
+    return built_site.html(*(f"{name}/index.html" for name in ("a", "a/b", "de/a", "news", "café")))
+
+
+def left_out(site, hosting, files):
+    for name, text in files.items():
+        site.write(name, text)
+    site.set({"build.hosting": hosting}).doit()
+    return sorted(PATHS - set(site.paths()))
+
+
+@pytest.mark.parametrize(
+    ("lines", "unset", "netlify", "cloudflare"),
+    [
+        ("/a/ /x 301", [], [], ["/a/"]),
+        ("\ufeff# old\r\n/a /x 301!  # moved\r\n", ["/a/"], ["/a/"], []),
+        ("/a /x", [], [], []),
+        ("/news/* /x/:splat 302!", ["/news/"], ["/news/"], []),
+        ("/a/* /x/:splat", [], [], ["/a/", "/a/b/"]),
+        ("/:lang/a/ /x 301!\n/:lang/a/ /x", ["/de/a/"], ["/de/a/"], ["/de/a/"]),
+        ("/a/b/ /a/b/ 200\n/a/* /x 301!\n/a/* /x", ["/a/"], ["/a/"], ["/a/"]),
+        ("/* /404/ 404", [], [], []),
+        ("/café /404/ 404!", ["/caf%C3%A9/"], ["/caf%C3%A9/"], []),
+        ("/a/ /x 302! Country=de\n/news/ id=:id /x 301!", [], [], []),
+        ("https://old.example/* /x 301!\nhttp://example.com/* /x 301!", [], [], []),
+        (f"{ORIGIN}/news/ /x 301!\n/a /a/ 301!", ["/news/"], ["/news/"], []),
+    ],
+)
+def test_redirects(site, lines, unset, netlify, cloudflare):
+    for hosting, expected in ((None, unset), ("netlify", netlify), ("cloudflare", cloudflare)):
+        assert left_out(site, hosting, {"site/_redirects": lines}) == expected, hosting
+
+
+@pytest.mark.parametrize(
+    ("hosting", "lines", "expected"),
+    [
+        (None, f"/a/*{NOINDEX}", ["/a/", "/a/b/"]),
+        (None, f"https://:project.pages.dev/*{NOINDEX}", []),
+        ("netlify", f"/news{NOINDEX}/*\n  X-Robots-Tag: GPTBot: noindex\n", ["/news/"]),
+        ("cloudflare", f"/a/*{NOINDEX}/a/b/\n  ! X-Robots-Tag\n", ["/a/"]),
+        ("cloudflare", f"{ORIGIN}/news/{NOINDEX}", ["/news/"]),
+    ],
+)
+def test_headers(site, hosting, lines, expected):
+    assert left_out(site, hosting, {"site/_headers": lines}) == expected
+
+
+NETLIFY_TOML = """
+[[redirects]]
+from = "/a/*"
+to = "/x"
+force = true
+
+[[redirects]]
+from = "/de/*"
+to = "/x"
+force = true
+conditions = {Language = ["fr"]}
+
+[[headers]]
+for = "/news/*"
+values = {X-Robots-Tag = "none"}
+"""
+
+
+def test_netlify_toml_comes_after_the_redirects_file(site):
+    files = {"netlify.toml": NETLIFY_TOML, "site/_redirects": "/a/b/ /y 200"}
+    assert left_out(site, None, files) == []
+    assert left_out(site, "netlify", files) == ["/a/", "/news/"]
+    site.tool("why", "/a/").says("redirected by the host (netlify.toml, line 3)")
+    site.tool("why", "/news/").says("noindex header (netlify.toml, line 14)")
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        ({"source": "/a"}, []),
+        ({"source": "/a/"}, ["/a/"]),
+        ({"source": "/a/:rest*/"}, ["/a/", "/a/b/"]),
+        ({"source": "/a/:rest+/"}, ["/a/b/"]),
+        ({"source": "/:lang(de|fr)/(.*)"}, ["/de/a/"]),
+        ({"source": "/((?!a|de|caf).*)"}, ["/news/"]),
+        ({"source": "/café{/}?"}, ["/caf%C3%A9/"]),
+        ({"source": "/(.*)", "has": [{"type": "host", "value": "old.example"}]}, []),
+    ],
+)
+def test_vercel(site, rule, expected):
+    redirects = {"redirects": [rule | {"destination": "/x"}]}
+    headers = {"headers": [rule | {"headers": [{"key": "x-robots-tag", "value": "noindex"}]}]}
+    for values in (redirects, headers):
+        assert left_out(site, "vercel", {"vercel.json": json.dumps(values)}) == expected
+
+
+@pytest.mark.parametrize(
+    ("hosting", "vercel", "paths"),
+    [
+        ("netlify", {}, ["/a.html", "/dir/"]),
+        ("cloudflare", {}, ["/a", "/dir/"]),
+        ("vercel", {"cleanUrls": True, "trailingSlash": True}, ["/a/", "/dir/"]),
+        ("vercel", {"trailingSlash": False}, ["/a.html", "/dir"]),
+    ],
+)
+def test_the_hosts_own_spelling(built_site, hosting, vercel, paths):
+    built_site.write("vercel.json", json.dumps(vercel))
+    built_site.html("a.html", "dir/index.html").set({"build.hosting": hosting}).doit()
+    assert built_site.paths() == paths
+
+
+def test_on_netlify_a_row_without_a_file_yields_to_an_unforced_redirect(project):
+    project.configure(["en"], hosting="netlify").routes("en /a", "en /b")
+    project.html({"_redirects": "/a /b\n/* /404 404"}).build()
+    assert project.paths() == ["/b"]
+    project.html("a.html").build()
+    assert project.paths() == ["/a", "/b"]
+
+
+@pytest.mark.parametrize(
+    ("hosting", "name", "text", "message"),
+    [
+        ("vercel", "vercel.json", '{"redirects": [', "vercel.json: is not valid JSON"),
+        ("vercel", "vercel.json", '{"redirects": [{}]}', "each have a `source`"),
+        ("vercel", "vercel.json", '{"redirects": [{"source": "/(*)"}]}', "line 1: '/(*)' cannot"),
+        ("netlify", "netlify.toml", "[[redirects]", "netlify.toml: is not valid TOML"),
+        (None, "site/_redirects", "/a /b".encode("utf-16"), "site/_redirects: is not UTF-8"),
+    ],
+)
+def test_a_rule_file_that_cannot_be_read(site, hosting, name, text, message):
+    site.write(name, text)
+    site.set({"build.hosting": hosting}).fail().says(message)
+
+
+@pytest.mark.parametrize(
+    ("name", "hosting", "gone"),
+    [
+        ("starlight", "netlify", []),
+        ("starlight", "cloudflare", ["showcase"]),
+        ("biome", "netlify", []),
+        ("vite", "netlify", []),
+        ("letsencrypt", "netlify", []),
+        ("astro-docs", "cloudflare", []),
+        ("react-ja", "vercel", ["reference"]),
+        ("pnpm", "vercel", ["next/a"]),
+    ],
+)
+def test_real_rule_files(built_site, name, hosting, gone):
+    names = ["guide", "showcase", "reference", "next/a"]
+    built_site.html(*(f"{each}/index.html" for each in names))
+    for file in data(f"hosts/{name}").iterdir():
+        shutil.copyfile(file, built_site / "site" / file.name)
+    built_site.set({"build.hosting": hosting, "build.trailingSlash": "never"}).doit()
+    assert {path.strip("/") for path in built_site.paths()} == set(names) - set(gone)
