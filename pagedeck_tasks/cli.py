@@ -3,10 +3,12 @@
 import argparse
 import json
 import sys
+from collections.abc import Mapping
+from typing import Any
 
 from pagedeck_tasks.base.faults import Refusal, report
 from pagedeck_tasks.base.terminal import escape_unshowable
-from pagedeck_tasks.read.options import OPTIONS, read_options
+from pagedeck_tasks.read.options import AUDIT_OPTIONS, DIFF_OPTIONS, read_options, read_url
 from pagedeck_tasks.version import __version__
 
 REFUSED = 3
@@ -44,13 +46,23 @@ def _parser() -> argparse.ArgumentParser:
 
     audit = commands.add_parser("audit", help="read any site's sitemaps as a crawler does")
     audit.add_argument("url", metavar="URL", help="a site, or one sitemap or index")
-    for name, (default, text) in OPTIONS.items():
-        audit.add_argument(
-            f"--{name}", default=default, help=text + f" ({default})" * bool(default)
-        )
-    audit.add_argument("--json", action="store_true", help="print the findings as JSON")
+    _add_options(audit, AUDIT_OPTIONS)
     audit.set_defaults(run=_audit)
+
+    diff = commands.add_parser("diff", help="say how two sets of sitemaps differ")
+    diff.add_argument("old", metavar="OLD", help="a folder, a sitemap file or a URL")
+    diff.add_argument("new", metavar="NEW", help="another")
+    _add_options(diff, DIFF_OPTIONS)
+    diff.set_defaults(run=_diff)
     return parser
+
+
+def _add_options(command: argparse.ArgumentParser, options: Mapping[str, tuple[Any, str]]) -> None:
+    for name, (default, text) in options.items():
+        action = {bool: "store_true", list: "append"}.get(type(default), "store")
+        command.add_argument(
+            f"--{name}", action=action, default=default, help=text + f" ({default})" * bool(default)
+        )
 
 
 def _init(arguments: argparse.Namespace) -> int:
@@ -70,7 +82,23 @@ def _why(arguments: argparse.Namespace) -> int:
 
 def _audit(arguments: argparse.Namespace) -> int:
     from pagedeck_tasks.commands.audit.audit import audit
+    from pagedeck_tasks.config.model import Gate
 
-    verdict = audit(read_options(arguments.url, vars(arguments)), None)
+    url = read_url("the URL to audit", arguments.url)
+    verdict = audit({url: None}, read_options(vars(arguments)), Gate())
     print(json.dumps(verdict.json, indent=2) if arguments.json else verdict.text)
     return 0 if verdict.ok else 1
+
+
+def _diff(arguments: argparse.Namespace) -> int:
+    from pagedeck_tasks.commands.diff.diff import diff_places
+
+    outcome = diff_places(arguments.old, arguments.new, read_options(vars(arguments)))
+    if arguments.json:
+        json.dump(outcome.json(), sys.stdout, indent=2)
+        print()
+    else:
+        print(outcome.markdown() if arguments.markdown else outcome.text())
+    if outcome.faults:
+        print(report(outcome.faults), file=sys.stderr)
+    return 1 if outcome.faults else 0

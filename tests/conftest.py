@@ -1,9 +1,12 @@
 import compileall
 import shutil
+from contextlib import ExitStack
 
 import pytest
 
 pytest.register_assert_rewrite("harness")
+
+from servers import Server  # noqa: E402
 
 from harness import REPO, Project  # noqa: E402
 
@@ -34,3 +37,17 @@ def example(tmp_path):
     shutil.copy(REPO / "dodo.py", copy.root)
     copy.config = {"build": {}}
     return copy
+
+
+@pytest.fixture
+def servers():
+    with ExitStack() as stack:
+        yield lambda folder: Server(stack, folder)
+
+
+@pytest.fixture
+def server(project, servers):
+    """A deployment of the project as it is now."""
+    project.configure(robots={}).routes("en /a/", "de /a/", "de /b/")
+    project.html("en/a/index.html", "de/a/index.html", "de/b/index.html").build()
+    return servers(shutil.copytree(project / "site", project / "deployed"))

@@ -1,79 +1,16 @@
 """`audit`, against loopback servers that these tests start."""
 
 import gzip
-import json
 import shutil
 import threading
 import time
-from collections import Counter
-from contextlib import ExitStack
 from email.utils import formatdate
 
 import pytest
 from generators import hugo, mkdocs
+from servers import CHILD, answer, audit, audit_any, deployed, found
 
-from harness import NOINDEX, ORIGIN, QuietFiles, canonical, nginx, page, serving
-
-CHILD = "/sitemap-de.xml"
-
-
-class Server:
-    """Serves a folder, but for the paths that have a planted answer."""
-
-    def __init__(self, stack, folder):
-        self.planted, self.requests, self.hosts = {}, Counter(), set()
-        self.ending = threading.Event()
-        server = self
-
-        class Handler(QuietFiles):
-            def do_GET(self):
-                server.requests[self.path] += 1
-                server.hosts.add(self.headers["Host"])
-                server.planted.get(self.path, QuietFiles.do_GET)(self)
-
-        self.folder = folder
-        self.origin = stack.enter_context(serving(folder, Handler))
-        stack.callback(self.ending.set)
-
-
-def answer(status, body=b"", **headers):
-    def respond(handler):
-        handler.send_response(status)
-        for name, value in ({"Content_Length": len(body)} | headers).items():
-            handler.send_header(name.replace("_", "-"), value)
-        handler.end_headers()
-        handler.wfile.write(body)
-
-    return respond
-
-
-@pytest.fixture
-def servers():
-    with ExitStack() as stack:
-        yield lambda folder: Server(stack, folder)
-
-
-@pytest.fixture
-def server(project, servers):
-    """A deployment of the project as it is now."""
-    project.configure(robots={}).routes("en /a/", "de /a/", "de /b/")
-    project.html("en/a/index.html", "de/a/index.html", "de/b/index.html").build()
-    return servers(shutil.copytree(project / "site", project / "deployed"))
-
-
-def audit(project, server, *options, url=f"{ORIGIN}/"):
-    return project.findings("audit", "--url", url, "--via", server.origin, *options)
-
-
-def audit_any(project, server, url, *options):
-    result = project.tool("audit", url, "--via", server.origin, "--json", *options, code=None)
-    verdict = json.loads(result.out)
-    assert result.code == (0 if verdict["ok"] else 1)
-    return verdict
-
-
-def found(verdict, kind):
-    return [each["page"] or each["file"] for each in verdict["findings"] if each["kind"] == kind]
+from harness import NOINDEX, ORIGIN, QuietFiles, canonical, nginx, page
 
 
 def test_a_right_deployment(project, server):
@@ -86,10 +23,6 @@ def test_a_right_deployment(project, server):
     assert verdict["budget"]["requests"] == server.requests.total() == 7
     assert server.hosts == {"example.com"}
     project.doit("audit", "--url", ORIGIN, "--via", server.origin).says("Complete audit", "3 URLs")
-
-
-def deployed(server, path=CHILD):
-    return (server.folder / path[1:]).read_bytes()
 
 
 def stall(server):

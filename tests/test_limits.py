@@ -89,3 +89,20 @@ def test_the_configs_size(project):
 def test_a_pages_size(project):
     sparse(project.set({"build.routes": None}), "site/en/a.html", "<p>", 1024 * MIB)
     refused(project, "site/en/a.html: is over the limit of 128 MiB")
+
+
+def test_title_rows(project):
+    project.write("config/routes.csv", "Title\n" * 101 + "locale,path\nen,/a\n")
+    refused(project, "the limit is 100 lines above the header")
+    project.write("config/routes.csv", "Title\n" * 100 + "locale,path\nen,/a\n")
+    project.build()
+
+
+def test_an_index_past_its_cap(project):
+    project.set({"build.sitemap.maxUrls": 1}).routes(*(f"de /{at}" for at in range(50_001)))
+    refused(project, "would name 50,002 files, which is over the caps of an index")
+
+
+def test_a_page_that_does_not_fit_in_memory(project):
+    project.set({"build.routes": None}).write("site/en/a.html", "<p><b>" * 15_000_000)
+    refused(project, "site/en/a.html: does not fit in memory")

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from pagedeck_tasks.base import limits
 
-_REBUILD = "Build the sitemaps again (`doit sitemap`), and deploy all of them."
+_REBUILD = (
+    "If the file is this site's, build and deploy it again. If not, mend the tool that makes it."
+)
 
 
 class About(NamedTuple):
@@ -31,14 +33,19 @@ class Kind(Enum):
         "a file is over a cap",
         f"Split it: at most {limits.FILE_URLS:,} URLs and {limits.FILE_BYTES:,} unpacked bytes.",
     )
-    STALE = About("a file differs from the manifest")
+    STALE = About(
+        "a file differs from this build's",
+        "Run `doit sitemap`. Before you deploy, `doit diff --against deployed` shows what changes.",
+    )
     OUT_OF_DATE = About("the sitemaps disagree with the source", "Run `doit sitemap`.")
     NOT_IN_INDEX = About("the index does not name a file that it should")
     NESTED_INDEX = About("an index names another index", "Name the sitemaps themselves.")
     FOREIGN_CHILD = About("an index names a file elsewhere", "Name only files of its own tree.")
     MANIFEST = About("the manifest cannot be used", "Run `doit sitemap`, which writes it.")
     # These are errors in entries.
-    BAD_LOC = About("a <loc> is relative, too long or no URL", "Give a full http(s) URL.")
+    BAD_LOC = About(
+        "a <loc> is relative, too long, doubled or no URL", "Give one full http(s) URL."
+    )
     REPEATED = About("a <loc> is repeated", "List each URL once.")
     OTHER_HOST = About("a <loc> is on another host", "List it in that host's own sitemap.")
     BLOCKED = About(
@@ -46,6 +53,14 @@ class Kind(Enum):
     )
     BAD_LASTMOD = About("a lastmod is invalid or in the future", "Give a past date, or none.")
     BAD_TAG = About("an hreflang tag is invalid or given twice", "Give each language once.")
+    BAD_LINK = About(
+        "an hreflang link is no link to crawlers",
+        'Give it an href, and declare xmlns:xhtml="http://www.w3.org/1999/xhtml".',
+    )
+    BAD_PRIORITY = About("a priority is not from 0 to 1", "Correct it, or leave it out.")
+    BAD_IMAGE = About("an image breaks the rules of image sitemaps", "Correct it, or leave it out.")
+    BAD_VIDEO = About("a video breaks the rules of video sitemaps", "Correct it, or leave it out.")
+    BAD_NEWS = About("an article breaks the rules of news sitemaps", "Correct it, or leave it out.")
     NO_SELF_LINK = About("an hreflang set lacks its own page", "Link each version to itself too.")
     NOT_RETURNED = About("an hreflang link is not returned", "Give all versions the same links.")
     UNLISTED_LINK = About("an hreflang link names an unlisted page", "List it, or drop the link.")
@@ -65,8 +80,12 @@ class Kind(Enum):
     )
     UNREADABLE = About("something could not be read", "Mend what is named, and try again.")
     # These are errors in deployments.
-    REMOVAL_DEPLOYED = About("a removed URL is still deployed")
-    ADDITION_ABSENT = About("a new URL is not deployed")
+    REMOVAL_DEPLOYED = About(
+        "a deployed URL is not in this build",
+        "A deployment would drop it. See first that this is meant: "
+        "`pagedeck-tasks why URL` says why.",
+    )
+    ADDITION_ABSENT = About("a new URL is not deployed", "Deploy this build.")
     BUDGET = About("the budget ran out", "Raise --max-requests or --max-seconds.")
     # These are notes, which fail nothing.
     HEAD_DIFFERS = _note(
@@ -87,7 +106,9 @@ class Kind(Enum):
         "Name the index in robots.txt or Search Console, or use the 'suffix' pattern.",
     )
     OTHER_SITEMAP = _note(
-        "another tool's sitemap is there too", "Stop that tool, unless the site needs the file."
+        "another tool's sitemap is there too",
+        "Another team's can go in `build.sitemap.external`. "
+        "One that this build replaces can go once `pagedeck-tasks diff` shows no loss.",
     )
     FILE_BLOCKED = _note("robots.txt keeps crawlers from a sitemap", "Allow it there.")
     CANONICAL_ELSEWHERE = _note(
@@ -101,6 +122,9 @@ class Kind(Enum):
     UNSTAMPED = _note("a page is new or changed, and has no date", "Run `doit stamp`, and commit.")
     NO_MANIFEST = _note("there is no manifest to compare with", "`doit sitemap` writes it.")
     NOT_IN_ROBOTS = _note("robots.txt does not name the index", "Add a `Sitemap:` line for it.")
+    RELATIVE_SITEMAP = _note(
+        "a `Sitemap:` line in robots.txt needs a full URL", "Crawlers ignore it until it has one."
+    )
     RETRIED = _note("a request succeeded only when tried again", "See the server's logs.")
 
     @property

@@ -7,6 +7,11 @@ FILE_URLS = 50_000
 FILE_BYTES = 50 * MIB
 URL_LENGTH = 2_047
 
+# Search engines set these.
+PAGE_IMAGES = 1_000
+FILE_ARTICLES = 1_000
+NOTIFIED_URLS = 10_000
+
 # These lie above real use, so that a wrong file is refused before it fills memory.
 CONFIG_BYTES = 16 * MIB
 LOCALES = 500

@@ -83,11 +83,16 @@ def refuse_control_characters(text: str) -> None:
         raise BadValue("holds a control character", "Remove it.")
 
 
-def _rewrite(text: str) -> str:
+def exact_path(text: str) -> str:
+    """Normalize a path that someone else serves, where `/a//b` need not be `/a/b`."""
+    return text if _NORMALIZED.fullmatch(text) else _rewrite(text.strip(), dropped=(".",))
+
+
+def _rewrite(text: str, dropped: tuple[str, ...] = ("", ".")) -> str:
     if not text:
         raise BadValue("is empty", "Give the page's path; the home page is '/'.")
     refuse_control_characters(text)
-    if (url := _FULL_URL.match(text)) and not _FILE_NAME.search(url[0]):
+    if "" in dropped and (url := _FULL_URL.match(text)) and not _FILE_NAME.search(url[0]):
         raise BadValue(
             "is a full URL", "Give only the part after the host, base and locale prefix."
         )
@@ -97,7 +102,7 @@ def _rewrite(text: str) -> str:
         path, mark, query = _encode(text).partition("?")
     except UnicodeEncodeError:
         raise BadValue("is not valid Unicode", "Export the text again as UTF-8.") from None
-    return _resolve_segments(path) + mark + query
+    return _resolve_segments(path.removeprefix("/"), dropped) + mark + query
 
 
 def _encode(text: str) -> str:
@@ -108,7 +113,7 @@ def _normalize_escape(match: re.Match[str]) -> str:
     return quote(bytes.fromhex(match[1]), safe="") if match[1] else "%25"
 
 
-def _resolve_segments(path: str) -> str:
+def _resolve_segments(path: str, dropped: tuple[str, ...]) -> str:
     *folders, last = path.split("/")
     if last in (".", ".."):
         folders.append(last)
@@ -117,7 +122,7 @@ def _resolve_segments(path: str) -> str:
     for folder in folders:
         if folder == "..":
             del kept[-1:]
-        elif folder not in ("", "."):
+        elif folder not in dropped:
             kept.append(folder)
     return "/".join(["", *kept, last])
 

@@ -55,14 +55,15 @@ class RobotsTxt:
         groups = {name: Group(by_agent.get(name, ())) for name in set(names.values())}
         self.groups = {engine: groups[name] for engine, name in names.items()}
         self.disallowed = [rule for rule, allowed in by_agent.get("*", ()) if not allowed]
-        self._closed = [groups[n] for n in groups if not all(r[1] for r in by_agent.get(n, ()))]
+        self.closed = [groups[n] for n in groups if not all(r[1] for r in by_agent.get(n, ()))]
 
     def allows(self, url: str) -> bool:
         """Tell whether both search engines may fetch a full URL."""
-        if not self._closed:
+        if not self.closed:
             return True
         path = "/" + "".join(url.split("/", 3)[3:])
-        return all(group.allows(path) for group in self._closed)
+        forms = (path,) if path.isascii() else (path, quote(path, _ASCII))
+        return all(group.allows(form) for group in self.closed for form in forms)
 
 
 def fields(data: bytes) -> Iterator[tuple[str, bytes]]:

@@ -1,15 +1,19 @@
 """Hosts, origins and full URLs, each in its one normal form."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import unquote, urljoin, urlsplit
 
 from pagedeck_tasks.base.faults import BadValue
-from pagedeck_tasks.base.paths import normalize_path
+from pagedeck_tasks.base.paths import exact_path, normalize_path
 
 _URL = re.compile(r"(https?://[^/?#]*)([^#]*)", re.IGNORECASE)
 _HOST = re.compile(r"(?=.{1,253}\Z)(?:[a-z0-9_](?:[a-z0-9_-]{0,61}[a-z0-9])?(?:\.(?!\Z)|\Z))+")
+_EXACT = re.compile(
+    r"(?:https?://(?:[a-z0-9]{1,63}+\.){1,3}+[a-z]{1,60}+/[\w\-.~!$&'()*+,;=:@/]*+\n)*+", re.ASCII
+)
 _USUAL_PORTS = {"http": 80, "https": 443}
 
 
@@ -63,6 +67,38 @@ def split_url(url: str) -> tuple[str, str] | None:
 def normalize_url(url: str) -> str | None:
     parts = split_url(url)
     return parts and "".join(parts)
+
+
+def exact_url(url: str) -> str | None:
+    """Normalize a URL from a sitemap or a server. Unlike `normalize_url`, this keeps a `//`."""
+    match = _URL.match(url)
+    if not match or not (origin := _origin(match[1])):
+        return None
+    try:
+        return origin + exact_path("/" + match[2].removeprefix("/"))
+    except BadValue:
+        return None
+
+
+def are_exact(urls: Sequence[str]) -> bool:
+    """Tell in bulk that `exact_url` would change none of these. In doubt, say no."""
+    lines = "\n".join([*urls, ""])
+    return "/." not in lines and lines.count("\n") == len(urls) and bool(_EXACT.fullmatch(lines))
+
+
+def origin_in(url: str) -> str:
+    """Return the origin of a normalized URL."""
+    return url[: url.find("/", len("https://"))]
+
+
+def readable(text: str) -> str:
+    """Decode the letters in URLs for people to read. Escapes that are or hide syntax stay."""
+
+    def decoded(escapes: re.Match[str]) -> str:
+        letters = unquote(escapes[0])
+        return letters if letters.isprintable() and "\ufffd" not in letters else escapes[0]
+
+    return re.sub("(?:%[89A-Fa-f][0-9A-Fa-f])+", decoded, text)
 
 
 def resolve(href: str, page: str) -> str | None:

@@ -9,10 +9,11 @@ from pagedeck_tasks.base.faults import Refusal, count, few, refusing
 from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.base.kinds import Kind
 from pagedeck_tasks.base.robots import READ_BYTES, RobotsTxt
+from pagedeck_tasks.base.urls import exact_url
 from pagedeck_tasks.config.model import Config, Tree
 from pagedeck_tasks.config.names import locale_in
 from pagedeck_tasks.judge.entries import Entries, Host, Listed
-from pagedeck_tasks.judge.files import Inspection
+from pagedeck_tasks.judge.files import Built, Inspection
 from pagedeck_tasks.judge.findings import Findings, Verdict
 from pagedeck_tasks.judge.tree import TreeJudge, has_pages
 from pagedeck_tasks.plan.shards import content_digest
@@ -20,6 +21,7 @@ from pagedeck_tasks.publish.ownership import candidates, first_bytes, is_marked,
 from pagedeck_tasks.publish.records import MANIFEST, Row, read_manifest, rows_of
 from pagedeck_tasks.publish.remarks import Remarks, recall_remarks
 from pagedeck_tasks.publish.survey import survey
+from pagedeck_tasks.publish.trees import date_in_index
 from pagedeck_tasks.read.crawl import Folder
 from pagedeck_tasks.sources.project import Project
 
@@ -33,10 +35,12 @@ def check(project: Project, unbuilt: Collection[str]) -> Verdict:
     entries = Entries(findings)
     rows = None
     with _found(findings, Kind.MANIFEST):
-        if (rows := read_manifest(project.state)) is None:
+        if manifest := read_manifest(project.state):
+            rows = manifest.sitemaps
+        else:
             findings.add(Kind.NO_MANIFEST, project.state.file(MANIFEST))
 
-    read = {tree: _inspect(config, tree, index_name, rows, entries) for tree in config.trees}
+    read = {tree: _inspect(project, tree, index_name, rows, entries) for tree in config.trees}
     complete = [tree.origin for tree in read if read[tree].complete]
     entries.judge_links(None if len(complete) == len(read) else complete)
 
@@ -68,24 +72,33 @@ def _found(findings: Findings, kind: Kind) -> Iterator[None]:
 
 
 def _inspect(
-    config: Config, tree: Tree, index_name: str, rows: list[Row] | None, entries: Entries
+    project: Project, tree: Tree, index_name: str, rows: list[Row] | None, entries: Entries
 ) -> Inspection:
-    findings, robots = entries.findings, b""
+    config, findings, robots = project.config, entries.findings, b""
     # Crawlers read robots.txt only at a host's root, so under a base there is none to obey.
     if not config.base:
         with _found(findings, Kind.UNREADABLE), refusing("read", tree.file("robots.txt")):
             robots = read_file(config.at(tree.file("robots.txt")), READ_BYTES) or b""
-    host = Host(tree.origin, RobotsTxt(robots).allows)
+    host = Host(tree.origin, RobotsTxt(robots))
     own_rows = None if rows is None else rows_of(tree, rows)
     folder, external = Folder(tree.base_url, tree.folder, config.root), config.external_of(tree)
-    inspection = Inspection(entries, host, folder, own_rows, external)
-    inspection.inspect([tree.url(index_name)], unread=external)
+    inspection, built, index = (
+        Inspection(entries, host, folder),
+        Built(own_rows, external),
+        tree.url(index_name),
+    )
+    inspection.inspect(index, built, unread=external)
+    stamped = project.index_dates(or_last_known=True).files
+    dates = {url: date_in_index(stamped, url, each) for url, each in inspection.digests.items()}
+    inspection.reconcile(index, built._replace(dates=dates))
+    for line in (line for line in host.robots.sitemaps if not exact_url(line)):
+        findings.add(Kind.RELATIVE_SITEMAP, tree.file("robots.txt"), detail=line)
 
     names = {tree.name_at(url): url for url in inspection.readings if tree.holds(url)}
-    for name in (name for name, url in names.items() if not host.allows(url)):
+    for name in (name for name, url in names.items() if not host.robots.allows(url)):
         findings.add(Kind.FILE_BLOCKED, tree.file(name))
     if inspection.readings[tree.url(index_name)].complete:
-        known = {*map(locale_in, names), *(row["locale"] for row in (own_rows or {}).values())}
+        known = {*map(locale_in, names), *(row.get("locale") for row in (own_rows or {}).values())}
         for code in sorted(set(tree.codes) - known):
             findings.add(
                 Kind.NOT_IN_INDEX, tree.file(index_name), detail=f"locale {code} has no file"

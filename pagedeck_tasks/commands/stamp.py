@@ -1,10 +1,12 @@
 """`doit stamp` is the only writer of `config/lastmod.toml`."""
 
 import os
+from collections.abc import Mapping
 
 from pagedeck_tasks.base.dates import clock, format_time
 from pagedeck_tasks.base.faults import Refusal, count, refusing
 from pagedeck_tasks.base.files import remove_temporaries, write_file
+from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.workers import in_threads
 from pagedeck_tasks.config.model import USUAL_FILE, Config
 from pagedeck_tasks.model.lastmod import (
@@ -24,8 +26,11 @@ from pagedeck_tasks.sources.lastmod import lastmods_text, read_lastmods
 from pagedeck_tasks.sources.project import Project
 
 
-def stamp(project: Project, prune: bool, shrink: Shrink | None) -> str:
-    """Date what is new or changed, and say how much that was. Given `shrink`, guard first."""
+def stamp(project: Project, prune: bool, shrink: Shrink | None, first: Mapping[str, str]) -> str:
+    """Date what is new or changed, and say how much that was.
+
+    Given `shrink`, the build's guard applies. `first` has dates, by stem, for pages without one.
+    """
     config, file = project.config, project.config.lastmod_file
     if not config.lastmod:
         return f"{config.file} has no build.sitemap.lastmod, so there is nothing to date."
@@ -33,7 +38,7 @@ def stamp(project: Project, prune: bool, shrink: Shrink | None) -> str:
     pages = project.read(declared=True)
     new, summary = old._replace(config="" if config.file == USUAL_FILE else config.file), ""
     if config.lastmod == "content":
-        new, summary = _with_pages_stamped(project, pages, new, now, prune)
+        new, summary = _with_pages_stamped(project, pages, new, now, prune, first)
         pages = with_stamped_dates(pages, new, project.method)
     listings = list_pages(config, pages)
     if faults := faults_of(listings):
@@ -55,7 +60,12 @@ def stamp(project: Project, prune: bool, shrink: Shrink | None) -> str:
 
 
 def _with_pages_stamped(
-    project: Project, pages: dict[str, Pages], old: Lastmods, now: str, prune: bool
+    project: Project,
+    pages: dict[str, Pages],
+    old: Lastmods,
+    now: str,
+    prune: bool,
+    first: Mapping[str, str],
 ) -> tuple[Lastmods, str]:
     """Return the new lines, and any remarks on them."""
     restamp = Restamp(pages, old, project.method, now)
@@ -66,6 +76,12 @@ def _with_pages_stamped(
             raise Refusal(*faults)
     remarks = "" if any(own.digests for own in pages.values()) else "No row has a `digest`. "
     lines = dict(restamp.lines)
+    for code, own_lines in lines.items() if first else ():
+        locale, declared = project.config.locales[code], pages[code].extras
+        new = {p or "/" for p in restamp.new[code] if not (p in declared and declared[p].lastmod)}
+        for path, (digest, date) in own_lines.items():
+            if not date or (date == now and path in new):
+                own_lines[path] = digest, first.get(stem(locale.url(path)), date)
     if missing := sum(map(len, restamp.missing.values())):
         gone = count(missing, "page")
         kept = f"Kept the lines of {gone} no longer there; `doit stamp prune=yes` drops them. "

@@ -23,6 +23,7 @@ def refuse_conflicts(config: Config, top: TomlTable) -> None:
             build.refuse("html", "would leave no source of pages", remedy)
         _needs(build, "dynamic", False, "a table or function that lists those pages")
 
+    _needs(build, "indexNow", bool(config.sitemap), "[build.sitemap]")
     _needs(build, "cleanUrls", config.reads_html, "pages that are read from HTML")
     if config.clean_urls is False and config.hosting == "cloudflare":
         build.refuse(

@@ -13,7 +13,7 @@ from pagedeck_tasks.base.faults import Refusal, nearest
 from pagedeck_tasks.base.files import read_limited
 from pagedeck_tasks.base.paths import normalize_pattern
 from pagedeck_tasks.base.state import State
-from pagedeck_tasks.base.urls import Origin, origin_of
+from pagedeck_tasks.base.urls import Origin, exact_url, origin_of
 from pagedeck_tasks.config.conflicts import refuse_conflicts
 from pagedeck_tasks.config.locales import (
     Layout,
@@ -22,7 +22,7 @@ from pagedeck_tasks.config.locales import (
     read_locales,
     read_mount,
 )
-from pagedeck_tasks.config.model import USUAL_FILE, Config, Gate, Robots
+from pagedeck_tasks.config.model import USUAL_FILE, Config, Gate, IndexNow, Robots
 from pagedeck_tasks.config.routing import read_rules
 from pagedeck_tasks.config.sitemap import read_sitemap
 from pagedeck_tasks.config.toml import TomlTable, parse_toml
@@ -84,7 +84,7 @@ def _config(top: TomlTable, root: str, has_function: bool, vetted: bool) -> Conf
     build.allow_only(
         *("outDir", "origin", "base", "xDefault", "trailingSlash", "cleanUrls", "hosting"),
         *("routes", "html", "documents", "dynamic", "exclude"),
-        *("sitemap", "routing", "head", "robots"),
+        *("sitemap", "routing", "head", "robots", "indexNow"),
     )
     build.require("outDir", 'Name the folder of the built site, as in outDir = "./site".')
     build.table("head").allow_only()
@@ -119,6 +119,7 @@ def _config(top: TomlTable, root: str, has_function: bool, vetted: bool) -> Conf
         sitemap=read_sitemap(build.table("sitemap"), root, vetted) if "sitemap" in build else None,
         head="head" in build,
         robots=_robots(build.table("robots")) if "robots" in build else None,
+        index_now=_index_now(build.table("indexNow")) if "indexNow" in build else None,
         gate=_gate(top.table("check")) if "check" in top else Gate(),
         locales=locales,
         trees=trees,
@@ -150,6 +151,19 @@ def _robots(table: TomlTable) -> Robots:
             table.refuse(key, "holds something that is no path", "Start each with '/' or '*'.")
         lists.append(tuple(map(normalize_pattern, patterns)))
     return Robots(*lists)
+
+
+def _index_now(table: TomlTable) -> IndexNow:
+    table.allow_only("key", "endpoint")
+    table.require("key", "Make up a key of 8 to 128 letters, digits and '-'.")
+    table.require("endpoint", "Give a search engine's IndexNow address; indexnow.org lists them.")
+    key, endpoint = table.text("key"), table.text("endpoint")
+    if key and not re.fullmatch("[A-Za-z0-9-]{8,128}", key):
+        table.refuse("key", "is no IndexNow key", "Use 8 to 128 letters, digits and '-'.")
+    if endpoint and not exact_url(endpoint):
+        table.values["endpoint"] = re.sub("(?<=//).*@", "***@", endpoint)
+        table.refuse("endpoint", "is not a full http(s) URL without a password", "Give it in full.")
+    return IndexNow(key or "", exact_url(endpoint or "") or "")
 
 
 def _gate(table: TomlTable) -> Gate:

@@ -87,6 +87,11 @@ class Robots(NamedTuple):
     disallow: tuple[str, ...]
 
 
+class IndexNow(NamedTuple):
+    key: str
+    endpoint: str
+
+
 class Gate(NamedTuple):
     """These kinds of finding are dropped, or count as errors."""
 
@@ -116,6 +121,7 @@ class Config(NamedTuple):
     sitemap: Sitemap | None
     head: bool
     robots: Robots | None
+    index_now: IndexNow | None
     gate: Gate
     locales: dict[str, Locale]
     """Locales are sorted by their tags."""

@@ -30,3 +30,7 @@ def owner_of(sitemap: Sitemap, codes: Container[str], name: str) -> str | None:
         return None
     code = match[sitemap.pattern]
     return code if code in codes and match["section"] in (None, *sitemap.sections) else None
+
+
+def is_news_file(name: str) -> bool:
+    return name.rpartition("/")[2].startswith("news-sitemap")

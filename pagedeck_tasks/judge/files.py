@@ -1,12 +1,12 @@
 """These are the rules for one host's files, wherever they were read from."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+from pagedeck_tasks.base import limits
 from pagedeck_tasks.base.kinds import Kind
-from pagedeck_tasks.base.urls import normalize_url
+from pagedeck_tasks.base.urls import exact_url
 from pagedeck_tasks.judge.entries import Entries, Host
-from pagedeck_tasks.judge.findings import Findings
 from pagedeck_tasks.publish.records import Row
 from pagedeck_tasks.read.crawl import Place, SitemapFile, crawl
 
@@ -22,57 +22,78 @@ class Reading(NamedTuple):
     complete: bool = False
 
 
+class Built(NamedTuple):
+    """This is what the site's own index should name, as far as that is known."""
+
+    rows: Mapping[str, Row] | None = None
+    external: Collection[str] = ()
+    dates: Mapping[str, str] | None = None
+
+
+def judge_entries(entries: Entries, file: SitemapFile, name: str, host: Host) -> int:
+    """Judge what one file lists, and return the number of URLs that are not repeated."""
+    unique, articles, folder, outside = 0, 0, file.url.rpartition("/")[0] + "/", ""
+    for entry in file.entries:
+        if url := entries.add(entry, name, host):
+            unique += 1
+            if not (outside or url.startswith(folder) or f"{url}/" == folder):
+                outside = url
+        if entry.media:
+            articles += any(kind == "news" for kind, _ in entry.media)
+    if outside.startswith(f"{host.origin}/"):
+        entries.findings.add(Kind.OUTSIDE_FOLDER, name, outside)
+    if articles > limits.FILE_ARTICLES:
+        detail = f"it has {articles:,} articles, and the cap is {limits.FILE_ARTICLES:,}"
+        entries.findings.add(Kind.BAD_NEWS, name, detail=detail)
+    return unique
+
+
 class Inspection:
-    def __init__(
-        self,
-        entries: Entries,
-        host: Host,
-        place: Place,
-        manifest: dict[str, Row] | None,
-        external: Collection[str] = (),
-    ) -> None:
-        """`manifest` holds this host's rows by URL, and `external` the other teams' sitemaps."""
+    def __init__(self, entries: Entries, host: Host, place: Place) -> None:
         self.readings: dict[str, Reading] = {}
         self.digests: dict[str, set[str]] = {}
         self.sitemaps: list[Reading] = []
-        self._findings: Findings = entries.findings
-        self._entries = entries
-        self._host = host
-        self._place = place
-        self._manifest = manifest
-        self._external = external
-        self._named: set[str] = set()
+        self.host, self.place = host, place
+        self._entries, self._findings = entries, entries.findings
+        self._indexes: dict[str, SitemapFile] = {}
 
     @property
     def complete(self) -> bool:
         return all(reading.complete for reading in self.readings.values())
 
-    def inspect(self, starts: list[str], unread: Collection[str] = ()) -> None:
-        """Judge these indexes or sitemaps, and then all that the indexes name but for `unread`."""
-        for file in crawl(self._place, starts, unread):
-            name = self._place.name_of(file.url)
-            unique = self._judge_entries(file, name)
-            status = self._judge_file(file, name)
-            reading = Reading(file.url, status, file.count, unique, file.size, file.complete)
-            self.readings[file.url], self.digests[file.url] = reading, file.digests
-            self.sitemaps += [] if file.is_index else [reading]
-        if all(self.readings[url].complete for url in starts):
-            for url in sorted({*(self._manifest or ()), *self._external} - self._named):
-                self._findings.add(Kind.NOT_IN_INDEX, self._place.name_of(starts[0]), url)
+    def inspect(self, start: str, built: Built, unread: Collection[str] = ()) -> None:
+        """Judge an index or a sitemap, and then all that it names but for `unread`."""
+        for file in crawl(self.place, [start], {*unread, *self.readings}):
+            name = self.place.name_of(file.url)
+            self._entries.makers[name] = file.url if file.url in built.external else start
+            self.record(file, judge_entries(self._entries, file, name, self.host), built)
 
-    def _judge_entries(self, file: SitemapFile, name: str) -> int:
-        """Return the number of URLs that no earlier entry has listed."""
-        unique, folder, outside = 0, file.url.rpartition("/")[0] + "/", ""
-        for entry in file.entries:
-            if url := self._entries.add(entry, name, self._host):
-                unique += 1
-                outside = outside or ("" if f"{url}/".startswith(folder) else url)
-        if outside.startswith(f"{self._host.origin}/"):
-            self._findings.add(Kind.OUTSIDE_FOLDER, name, outside)
-        return unique
+    def record(self, file: SitemapFile, unique: int, built: Built) -> None:
+        """Judge a file whose entries have been judged."""
+        status = self._status(file, self.place.name_of(file.url), built)
+        reading = Reading(file.url, status, file.count, unique, file.size, file.complete)
+        self.readings[file.url], self.digests[file.url] = reading, file.digests
+        if file.is_index:
+            self._indexes[file.url] = file
+        else:
+            self.sitemaps.append(reading)
 
-    def _judge_file(self, file: SitemapFile, name: str) -> str:
-        """Return the file's status, as the JSON of an audit gives it."""
+    def reconcile(self, start: str, built: Built) -> None:
+        """Compare the site's own index with what it should name."""
+        if not self.readings[start].complete:
+            return
+        children = self._indexes[start].children if start in self._indexes else []
+        named = {exact_url(child.loc): child.lastmod for child in children} | {start: None}
+        name = self.place.name_of(start)
+        for url in sorted({*(built.rows or ()), *built.external} - named.keys()):
+            self._findings.add(Kind.NOT_IN_INDEX, name, url)
+        for url, date in (built.dates or {}).items():
+            is_sound = url in self.readings and self.readings[url].status == "ok"
+            if is_sound and url in named and (named[url] or "") != date:
+                detail = f"it is dated {named[url] or 'none'}, and in this build {date or 'none'}"
+                self._findings.add(Kind.STALE, name, url, detail)
+
+    def _status(self, file: SitemapFile, name: str, built: Built) -> str:
         add = self._findings.add
         if file.redirected_to:
             add(Kind.REDIRECT, name, detail=f"to {file.redirected_to}")
@@ -85,31 +106,33 @@ class Inspection:
         if not file.complete:
             return "unread"
         if file.is_index:
-            self._judge_index(file, name)
+            self._judge_index(file, name, built)
             return "ok"
-        if not file.count:
+        # A news sitemap is rightly empty when there is no news.
+        if not file.count and "news" not in file.url.rpartition("/")[2]:
             add(Kind.EMPTY, name)
-        if self._manifest is None or file.url in self._external:
+        if built.rows is None or file.url in built.external:
             return "ok"
-        if how := _difference(self._manifest.get(file.url), file):
+        if how := _difference(built.rows.get(file.url), file):
             add(Kind.STALE, name, detail=how)
             return Kind.STALE.label
         return "ok"
 
-    def _judge_index(self, index: SitemapFile, name: str) -> None:
+    def _judge_index(self, index: SitemapFile, name: str, built: Built) -> None:
         add, seen = self._findings.add, set[str]()
         if not index.children:
             add(Kind.NOT_IN_INDEX, name, detail="it names none")
         for child in index.children:
             self._entries.judge_lastmod(child, name)
-            url = normalize_url(child.loc) or ""
+            url = exact_url(child.loc) or ""
+            if child.flaws:
+                add(Kind.BAD_LOC, name, child.loc, child.flaws[0][1])
             if url in seen:
                 add(Kind.REPEATED, name, child.loc)
             elif url == index.url:
                 add(Kind.NESTED_INDEX, name, detail="it names itself")
-            elif url.startswith(f"{self._place.base_url}/") or url in self._external:
+            elif url.startswith(f"{self.place.base_url}/") or url in built.external:
                 seen.add(url)
-                self._named.add(url)
             else:
                 kind = Kind.FOREIGN_CHILD if url else Kind.BAD_LOC
                 self.readings[child.loc] = Reading(child.loc, kind.label)

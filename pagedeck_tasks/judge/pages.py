@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from pagedeck_tasks.base.faults import few
 from pagedeck_tasks.base.kinds import Kind
+from pagedeck_tasks.base.urls import normalize_url
 from pagedeck_tasks.judge.entries import LinkSet
 from pagedeck_tasks.judge.findings import Findings
 from pagedeck_tasks.sources.html.tags import PageTags
@@ -26,7 +27,11 @@ def judge_page(
         findings.add(Kind.NOINDEX, file, url)
     elif tags.refresh and (target := resolve(tags.refresh)) != url:
         findings.add(Kind.REDIRECT, file, url, f"it refreshes to {target or tags.refresh}")
-    elif tags.canonical and (canonical := resolve(tags.canonical)) not in (None, url):
+    elif tags.canonical not in ("", url) and (canonical := resolve(tags.canonical)) not in (
+        None,
+        url,
+        normalize_url(url),
+    ):
         findings.add(Kind.CANONICAL, file, url, f"it names {canonical}")
     elif tags.hreflangs:
         entry, head = dict(links), defaultdict(list)

@@ -18,6 +18,8 @@ class HostRule(NamedTuple):
     keeps_out: bool
     """A rewrite, or a header that is removed, matches and yet leaves the page listed."""
     beats_files: bool = True
+    target: str = ""
+    """A redirect leads here. Each `:name` in it stands for the pattern's group of that name."""
 
 
 class Spelling(NamedTuple):
@@ -68,6 +70,15 @@ class HostRules:
             return Omission(Omit.HOST_REDIRECT, place=rule.place)
         *_, rule = None, *self._headers.matching(path)
         return Omission(Omit.HOST_NOINDEX, place=rule.place) if rule and rule.keeps_out else None
+
+    def redirect(self, address: str) -> str | None:
+        """Return where the host sends an address at which there is no page."""
+        path = self._base + address.partition("?")[0] or "/"
+        rule = next(self._redirects.matching(path), None)
+        if not (rule and rule.target and (match := re.fullmatch(rule.pattern, path))):
+            return None
+        groups = match.groupdict("")
+        return re.sub(r":(\w+)[*+]?", lambda name: groups.get(name[1], name[0]), rule.target)
 
     def _has_file(self, address: str) -> bool:
         names = names_serving(file_name_of(address[1:]))

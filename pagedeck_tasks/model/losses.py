@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 from pagedeck_tasks.base.faults import Fault, count, few
 from pagedeck_tasks.base.paths import section_of, stem
+from pagedeck_tasks.base.urls import readable
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.model.listing import faults_of
 from pagedeck_tasks.model.pages import Listings, Omit
@@ -52,12 +53,16 @@ class Loss(NamedTuple):
     cause: str
 
 
-def is_mass_loss(lost: int, total: int) -> bool:
+def _is_mass_loss(lost: int, total: int) -> bool:
     return ALL_OF <= total <= lost or HALF_OF <= total < 2 * lost
 
 
 def loss_faults(
-    config: Config, listings: Listings, baselines: Mapping[str, Baseline], shrink: Shrink
+    config: Config,
+    listings: Listings,
+    baselines: Mapping[str, Baseline],
+    shrink: Shrink,
+    task: str = "sitemap",
 ) -> list[Fault]:
     """Return why the whole run must be refused, if it must."""
     if config.locales.keys() <= set(shrink):
@@ -74,11 +79,11 @@ def loss_faults(
     for of_links in (False, True):
         kind = [loss for loss in losses if loss.of_links == of_links]
         # Where pages are lost, the loss of links only follows from that.
-        faults = faults or list(_mass_losses(config, baselines, kind, shrink))
+        faults = faults or list(_mass_losses(config, baselines, kind, shrink, task))
     if not faults and not any(listing.paths for listing in listings.values()):
         left_out = [each for own in listings.values() for each in own.omissions.values()]
         cause = f"Its pages are left out; one is {left_out[0]}." if left_out else _NO_ROWS
-        remedy = f"{cause} If that is meant, run `doit sitemap shrink=yes`."
+        remedy = f"{cause} If that is meant, run `doit {task} shrink=yes`."
         return faults_of(listings) or [Fault("the site", "would list no page at all", remedy)]
     return faults
 
@@ -170,7 +175,7 @@ _UNPAIRED = (
 
 
 def _mass_losses(
-    config: Config, baselines: Mapping[str, Baseline], losses: list[Loss], shrink: Shrink
+    config: Config, baselines: Mapping[str, Baseline], losses: list[Loss], shrink: Shrink, task: str
 ) -> Iterator[Fault]:
     """Judge each locale, each section of a locale, and each section across the site."""
     if len(losses) < ALL_OF:
@@ -189,22 +194,22 @@ def _mass_losses(
         among = [code] if code else [each for each in baselines if each not in shrink]
         paths = (path for each in among for path in baselines[each].paths(lost[0].of_links))
         total = sum(not section or section_of(path, sections) == section for path in paths)
-        if is_mass_loss(len(lost), total):
+        if _is_mass_loss(len(lost), total):
             refused |= codes
             place = ", ".join(
                 filter(None, [code and f"locale {code}", section and f"section {section}"])
             )
-            yield mass_loss_fault(place, lost, total, "sitemap")
+            yield _fault(place, lost, total, task)
 
 
-def mass_loss_fault(place: str, lost: list[Loss], total: int, task: str) -> Fault:
+def _fault(place: str, lost: list[Loss], total: int, task: str) -> Fault:
     share = "all" if len(lost) >= total else f"{len(lost):,}"
     what = (
         f"the links of {share} of its {total:,} linked entries"
         if lost[0].of_links
         else f"{share} of its {count(total, 'page')}"
     )
-    examples = few(sorted(loss.former.path or "/" for loss in lost))
+    examples = readable(few(sorted(loss.former.path or "/" for loss in lost)))
     accept = ",".join(sorted({loss.code for loss in lost}))
     return Fault(
         place,

@@ -145,6 +145,24 @@ def rules_of(config: Config, locale: Locale) -> list[Rule]:
     ]
 
 
+def redirect_of(config: Config, locale: Locale, path: str) -> str | None:
+    """Return the URL to which a routing rule sends a locale's path, be it a page or not."""
+    asked = {stem(path), stem(path.partition("?")[0])}
+    for rule in (rule for rule in rules_of(config, locale) if rule.table == "redirects"):
+        own = without_prefix(config, locale, rule.path)
+        if stem(rule.path) in asked or (own and stem(own) in asked):
+            if "://" in rule.target:
+                return rule.target
+            # A target that was pasted with a prefix may be in another locale.
+            for other in (locale, *config.locales.values()):
+                if target := without_prefix(config, other, rule.target):
+                    return other.url(target)
+            return (
+                locale.base_url.removesuffix(locale.prefix) if own else locale.base_url
+            ) + rule.target
+    return None
+
+
 def unmet_rules(config: Config, locale: Locale, finder: Finder) -> Iterator[Fault]:
     """A not-found page or an arm that is misspelt would stay listed, so each must be a page."""
     for rule in config.rules:

@@ -3,15 +3,18 @@
 import os
 from contextlib import suppress
 
-from pagedeck_tasks.base.faults import Reason, Refusal, count
+from pagedeck_tasks.base import limits
+from pagedeck_tasks.base.dates import present
+from pagedeck_tasks.base.faults import Fault, Reason, Refusal, count
 from pagedeck_tasks.config.model import file_in
 from pagedeck_tasks.model.listing import list_pages
 from pagedeck_tasks.model.losses import Shrink
+from pagedeck_tasks.plan import xml
 from pagedeck_tasks.plan.inputs import Inputs
 from pagedeck_tasks.plan.reasons import reasons_for
 from pagedeck_tasks.publish.guard import Past
 from pagedeck_tasks.publish.job import Job
-from pagedeck_tasks.publish.ownership import obstacle
+from pagedeck_tasks.publish.ownership import Veto, obstacle
 from pagedeck_tasks.publish.records import LocaleRecord, PublishedFile
 from pagedeck_tasks.sources.project import Project
 
@@ -35,6 +38,7 @@ class Planner:
     def jobs(
         self, records: dict[str, LocaleRecord | None], intact: dict[str, list[PublishedFile]]
     ) -> dict[str, Job]:
+        self._refuse_overfull_indexes()
         changed = {c: r for c, r in records.items() if not r or r.snapshot != self._snapshot}
         self._past.refuse_losses(records if changed else {}, self._shrink)
         jobs = {code: self._job(code, record, intact[code]) for code, record in records.items()}
@@ -47,6 +51,20 @@ class Planner:
             memo = self._snapshot, self._signatures, until
             self._project.state.remember("signatures", memo, fingerprint)
         return jobs
+
+    def _refuse_overfull_indexes(self) -> None:
+        assert self._config.sitemap, "there is nothing to plan without [build.sitemap]"
+        name = self._config.sitemap.index_name
+        for tree in self._config.trees:
+            urls = [
+                tree.url(shard.name) for code in tree.codes for shard in self._inputs.shards[code]
+            ]
+            urls += self._config.external_of(tree)
+            # The size is that with a date on every file.
+            size = len(xml.index(name, dict.fromkeys(urls, present()).items()))
+            if len(urls) > limits.FILE_URLS or size > limits.FILE_BYTES:
+                problem = f"would name {len(urls):,} files, which is over the caps of an index"
+                raise Veto(Fault(tree.file(name), problem, "Raise `build.sitemap.maxUrls`."))
 
     def _job(self, code: str, record: LocaleRecord | None, intact: list[PublishedFile]) -> Job:
         config, locale = self._config, self._config.locales[code]

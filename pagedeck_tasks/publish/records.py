@@ -1,6 +1,6 @@
 """Records say what the build has written, and the manifest tells the same to users' tools."""
 
-from typing import NamedTuple, TypedDict, cast, get_type_hints
+from typing import NamedTuple, NotRequired, TypedDict, get_type_hints
 
 import tomli_w
 
@@ -49,6 +49,8 @@ class TreeRecord(NamedTuple):
     """These locales may have files in the tree. Each is noted before its first file is written."""
     indexes: list[str] = []  # noqa: RUF012
     manifest: str = ""
+    key_file: str = ""
+    """The build made this file for IndexNow."""
     out_dir: str = ""
     """A former tree is tidied only under the `outDir` that it was built with."""
 
@@ -75,44 +77,48 @@ _REMEDY = "Run `doit sitemap`, which writes it."
 class Row(TypedDict):
     url: str
     file: str
-    locale: str
+    locale: NotRequired[str]
     entries: int
     bytes: int
     blake3: str
+    lastmod: NotRequired[str]
 
 
-def manifest_text(tree: Tree, files: dict[str, list[PublishedFile]]) -> str:
-    rows = [
-        Row(
-            url=tree.url(each.name),
-            file=tree.file(each.name),
-            locale=code,
-            entries=each.entries,
-            bytes=each.size,
-            blake3=each.file.digest,
-        )
-        for code, own in files.items()
-        for each in own
+class Manifest(NamedTuple):
+    sitemaps: list[Row]
+    indexes: list[Row]
+
+
+def row_of(tree: Tree, published: PublishedFile) -> Row:
+    url, file, digest = tree.url(published.name), tree.file(published.name), published.file.digest
+    return Row(url=url, file=file, entries=published.entries, bytes=published.size, blake3=digest)
+
+
+def manifest_text(manifest: Manifest) -> str:
+    sitemaps = sorted(manifest.sitemaps, key=lambda row: row["url"])
+    tables = [
+        *(("sitemap", row) for row in sitemaps),
+        *(("index", row) for row in manifest.indexes),
     ]
-    rows.sort(key=lambda row: row["url"])
-    return "\n".join(f"[[sitemap]]\n{tomli_w.dumps(row)}" for row in rows)
+    return "\n".join(f"[[{name}]]\n{tomli_w.dumps(row)}" for name, row in tables)
 
 
-def read_manifest(state: State) -> list[Row] | None:
+def read_manifest(state: State) -> Manifest | None:
     with refusing("read", state.file(MANIFEST)):
         data = read_file(state.path(MANIFEST))
     if data is None:
         return None
-    rows, shape = (
-        parse_toml(data, state.file(MANIFEST), _REMEDY).get("sitemap", []),
-        get_type_hints(Row),
-    )
-    if not isinstance(rows, list) or not all(
-        isinstance(row, dict) and {key: type(value) for key, value in row.items()} == shape
+    values, shape = parse_toml(data, state.file(MANIFEST), _REMEDY), get_type_hints(Row)
+    manifest = Manifest(values.get("sitemap", []), values.get("index", []))
+    if not all(isinstance(rows, list) for rows in manifest) or not all(
+        isinstance(row, dict)
+        and row.keys() >= Row.__required_keys__
+        and all(type(value) is shape.get(key) for key, value in row.items())
+        for rows in manifest
         for row in rows
     ):
         raise Refusal(Fault(state.file(MANIFEST), "is damaged", _REMEDY))
-    return cast("list[Row]", rows)
+    return manifest
 
 
 def rows_of(tree: Tree, rows: list[Row]) -> dict[str, Row]:

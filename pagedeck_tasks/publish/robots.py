@@ -7,6 +7,7 @@ from collections.abc import Container
 from pagedeck_tasks.base import limits
 from pagedeck_tasks.base.faults import Fault, Refusal, not_utf8, refusing
 from pagedeck_tasks.base.files import read_limited, write_file
+from pagedeck_tasks.base.robots import fields
 from pagedeck_tasks.config.model import Config, Robots, file_in
 
 _START = "# pagedeck-tasks start"
@@ -23,6 +24,9 @@ def keep_robots(
     """
     file = file_in(folder, "robots.txt")
     exists = os.path.isfile(config.at(file))
+    # Our lines are only ever in a file within the limit.
+    if robots is None and exists and os.path.getsize(config.at(file)) > limits.ROBOTS_BYTES:
+        return False
     # Latin-1 gives back every byte as it came.
     before = (
         read_limited(config.root, file, limits.ROBOTS_BYTES).decode("latin-1") if exists else ""
@@ -64,8 +68,8 @@ def _without_managed(text: str, file: str) -> str:
 def _our_lines(users: str, robots: Robots, index_url: str) -> list[str]:
     lines = []
     if robots.allow or robots.disallow:
-        fields = re.findall(r"(?im)^\W*(user-agent|allow|disallow)\s*:", users)
-        if fields and fields[-1].lower() == "user-agent":
+        names = [name for name, _ in fields(users.encode("latin-1")) if name != "sitemap"]
+        if names[-1:] == ["user-agent"]:
             # An empty rule ends the user's last group, which would otherwise share our rules.
             lines.append("Disallow:")
         lines.append("User-agent: *")

@@ -4,20 +4,35 @@ import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
-from pagedeck_tasks.base import limits
+from blake3 import blake3
+
+from pagedeck_tasks.base.digests import FileDigest
 from pagedeck_tasks.base.faults import Fault, Refusal, refusing
-from pagedeck_tasks.base.files import update_file, write_file
+from pagedeck_tasks.base.files import read_file, update_file, write_file
 from pagedeck_tasks.base.state import State
 from pagedeck_tasks.config.model import Config, Tree, file_in
 from pagedeck_tasks.config.names import locale_in
 from pagedeck_tasks.plan import xml
 from pagedeck_tasks.publish import records
 from pagedeck_tasks.publish.ownership import claim, last_good, obstacle, own_files, remove
-from pagedeck_tasks.publish.records import TreeRecord, load_record, record_name
+from pagedeck_tasks.publish.records import (
+    Manifest,
+    PublishedFile,
+    TreeRecord,
+    load_record,
+    record_name,
+    row_of,
+)
 from pagedeck_tasks.publish.robots import keep_robots
 
 SitemapDates = Mapping[str, tuple[str, str]]
 """A sitemap's URL maps to the digest of its content and the date on which it came to be that."""
+
+
+def date_in_index(dates: SitemapDates, url: str, digests: Collection[str]) -> str:
+    """A sitemap has its stamped date for as long as it has its stamped content."""
+    content, date = dates.get(url, ("", ""))
+    return date if content and any(each.startswith(content) for each in digests) else ""
 
 
 def note_locales(config: Config, state: State) -> None:
@@ -64,6 +79,9 @@ class Trees:
         others = self._claim(tree.folder)
         named = self._write_index(tree, tree.codes, dates)
         self._keep_robots(tree.folder, others, tree.url(named[0]) if named else "")
+        self._keep_key_file(
+            tree.folder, self._config.index_now.key if self._config.index_now else ""
+        )
         self._sweep(tree.folder, {*named, *others}, tree.codes)
         if tree == self._config.trees[0]:
             self.tidy_former()
@@ -74,6 +92,7 @@ class Trees:
         for folder in former:
             others = self._claim(folder)
             self._keep_robots(folder, others)
+            self._keep_key_file(folder, "")
             self._sweep(folder, others, ())
         for folder in self._records.keys() - {tree.folder for tree in self._present}:
             if (codes := self._records.pop(folder).codes) and folder in former:
@@ -96,6 +115,7 @@ class Trees:
     def clean_index(self, tree: Tree) -> None:
         """Remove a tree's index and its line in robots.txt, and the files of dropped locales."""
         others = self._claim(tree.folder)
+        self._keep_key_file(tree.folder, "")
         ours, record = self._own(tree.folder, others), self._records[tree.folder]
         self._keep_robots(tree.folder, others)
         doomed = [n for n in ours if n in record.indexes or locale_in(n) not in tree.codes]
@@ -127,27 +147,49 @@ class Trees:
         """Write an index of these locales' files, if there are any. Return all their names."""
         config, record = self._config, self._records[tree.folder]
         name = config.sitemap.index_name if config.sitemap else ""
-        files = {
-            c: last_good(config, config.locales[c], load_record(self._state, c)) for c in codes
-        }
-        entries = {}
-        for each in (each for own in files.values() for each in own):
-            content, date = dates.get(tree.url(each.name), ("", ""))
-            entries[each.name] = date if content and each.content.startswith(content) else None
-        if entries:
+        manifest, names = Manifest([], []), []
+        for code in codes:
+            for each in last_good(config, config.locales[code], load_record(self._state, code)):
+                row = row_of(tree, each) | {"locale": code}
+                if date := date_in_index(dates, row["url"], [each.content]):
+                    row["lastmod"] = date
+                manifest.sitemaps.append(row)
+                names.append(each.name)
+        if names:
             if fault := obstacle(config, tree.folder, name, name in record.indexes):
                 raise Refusal(fault)
-            named = {tree.url(each): date for each, date in entries.items()}
+            named = {row["url"]: row.get("lastmod") for row in manifest.sitemaps}
             named |= dict.fromkeys(config.external_of(tree))
             data = xml.index(name, named.items())
-            if len(named) > limits.FILE_URLS or len(data) > limits.FILE_BYTES:
-                problem = f"would name {len(named):,} files, which is over the caps of an index"
-                raise Refusal(Fault(tree.file(name), problem, "Raise `build.sitemap.maxUrls`."))
             with refusing("written", tree.file(name)):
                 write_file(config.at(tree.file(name)), data)
+            digest = FileDigest(blake3(data).hexdigest())
+            manifest.indexes.append(
+                row_of(tree, PublishedFile(name, "", len(named), len(data), "", digest))
+            )
             record = record._replace(indexes=sorted({*record.indexes, name}))
-        self._records[tree.folder] = record._replace(manifest=records.manifest_text(tree, files))
-        return [name, *entries] if entries else []
+        self._records[tree.folder] = record._replace(manifest=records.manifest_text(manifest))
+        return [name, *names] if names else []
+
+    def _keep_key_file(self, folder: str, key: str) -> None:
+        """Keep the file that IndexNow asks for. One that was there before stays the user's."""
+        record, config, name = self._records[folder], self._config, key and f"{key}.txt"
+        if record.key_file not in ("", name):
+            if read_file(config.at(folder, record.key_file)) == record.key_file[:-4].encode():
+                self._remove(folder, [record.key_file])
+            record = record._replace(key_file="")
+        found = read_file(config.at(folder, name)) if name else None
+        if name and (found or b"").strip() != key.encode():
+            if found and not record.key_file:
+                remedy = "Choose another `key` under [build.indexNow], or remove the file."
+                raise Refusal(
+                    Fault(file_in(folder, name), "holds something else than the key", remedy)
+                )
+            record = self._records[folder] = record._replace(key_file=name)
+            self._state.try_save("trees", self._records)
+            with refusing("written", file_in(folder, name)):
+                write_file(config.at(folder, name), key.encode())
+        self._records[folder] = record
 
     def _sweep(self, folder: str, keep: set[str], codes: Collection[str]) -> None:
         record, staying, sitemap = self._records[folder], set(codes), self._config.sitemap

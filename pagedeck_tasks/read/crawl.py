@@ -9,11 +9,13 @@ from functools import partial
 from itertools import zip_longest
 from typing import IO, NamedTuple, Protocol
 
+from pagedeck_tasks.base import limits
 from pagedeck_tasks.base.paths import file_name_of
 from pagedeck_tasks.base.terminal import progress
-from pagedeck_tasks.base.urls import normalize_url
+from pagedeck_tasks.base.urls import exact_url
 from pagedeck_tasks.config.model import file_in
-from pagedeck_tasks.read.parser import Document, Entry, Problem, Unreadable
+from pagedeck_tasks.read.entries import Entry
+from pagedeck_tasks.read.parser import Parser, Problem, Unreadable, digests_of, unpack
 
 
 class Body(NamedTuple):
@@ -46,7 +48,7 @@ class Folder(NamedTuple):
     root: str
 
     def open_all(self, urls: list[str]) -> list[Opener]:
-        return [partial(_open_file, os.path.join(self.root, self.name_of(url))) for url in urls]
+        return [partial(open_file, os.path.join(self.root, self.name_of(url))) for url in urls]
 
     def name_of(self, url: str) -> str:
         return file_in(self.folder, file_name_of(url.removeprefix(f"{self.base_url}/")))
@@ -73,50 +75,54 @@ class SitemapFile:
 
 def crawl(place: Place, starts: list[str], unread: Collection[str] = ()) -> Iterator[SitemapFile]:
     """Yield these sitemaps or indexes, and then each file of the place that the indexes name."""
-    starts = list(dict.fromkeys(starts))
+    starts, parser = list(dict.fromkeys(starts)), Parser()
     named: list[str] = []
-    for file in _read_all(place, starts, may_be_index=True):
+    for file in read_files(place, starts, parser, may_be_index=True):
         yield file
         deque(file.entries, maxlen=0)
-        for child in file.children if file.complete else ():
-            url = normalize_url(child.loc) or ""
-            if url.startswith(f"{place.base_url}/") and url not in starts and url not in unread:
-                named.append(url)
-    yield from _read_all(place, list(dict.fromkeys(named)), may_be_index=False)
+        named += [url for url in children_of(file) if url.startswith(f"{place.base_url}/")]
+    wanted = [url for url in dict.fromkeys(named) if url not in starts and url not in unread]
+    yield from read_files(place, wanted, parser, may_be_index=False)
 
 
-def _read_all(place: Place, urls: list[str], may_be_index: bool) -> Iterator[SitemapFile]:
+def children_of(index: SitemapFile) -> list[str]:
+    return [exact_url(child.loc) or child.loc for child in index.children if index.complete]
+
+
+def read_files(
+    place: Place, urls: list[str], parser: Parser, may_be_index: bool
+) -> Iterator[SitemapFile]:
     with progress("Reading sitemaps", len(urls), "file") as advance:
         for url, opener in zip_longest(urls, place.open_all(urls)):
             file = SitemapFile(url)
             if opener:
-                file.entries = _entries(file, opener, may_be_index)
+                file.entries = _entries(file, opener, parser, may_be_index)
             yield file
             advance(1)
 
 
-def _entries(file: SitemapFile, opener: Opener, may_be_index: bool) -> Iterator[Entry]:
+def _entries(
+    file: SitemapFile, opener: Opener, parser: Parser, may_be_index: bool
+) -> Iterator[Entry]:
     try:
         with opener() as (stream, file.redirected_to, file.retried):
-            document = Document(stream)
-            for entry in document.entries():
-                file.count, file.size = file.count + 1, document.size
-                if not document.is_index:
-                    yield entry
-                elif may_be_index:
-                    file.children.append(entry)
-                else:
-                    break
-        if document.is_index and not may_be_index:
+            layers = unpack(stream, limits.FILE_BYTES)
+        file.size = len(layers[-1])
+        is_index, entries = parser.parse(layers[-1])
+        if is_index and not may_be_index:
             raise Unreadable(Problem.NESTED_INDEX)
-        file.is_index, file.size, file.digests = document.is_index, document.size, document.digests
-        file.complete = True
+        for file.count, entry in enumerate(entries, 1):
+            if is_index:
+                file.children.append(entry)
+            else:
+                yield entry
+        file.is_index, file.digests, file.complete = is_index, digests_of(layers), True
     except Unreadable as error:
         file.error = error
 
 
 @contextmanager
-def _open_file(path: str) -> Iterator[Body]:
+def open_file(path: str) -> Iterator[Body]:
     if not os.path.isfile(path):
         raise Unreadable(Problem.MISSING)
     try:

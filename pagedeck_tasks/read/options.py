@@ -1,6 +1,7 @@
 """The options for reading a server are declared once, for doit and for `pagedeck-tasks`."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -8,21 +9,27 @@ from pagedeck_tasks.base.faults import Fault, Refusal, shown
 
 MOST_CONCURRENCY = 32
 
-OPTIONS = {
+SERVER_OPTIONS: dict[str, tuple[Any, str]] = {
     "via": ("", "send the requests to this server, under the site's own Host"),
-    "pages": ("0", "also fetch this many listed pages, or 'all'"),
+    "header": ([], "send this 'Name: value' to the site or to --via, and nowhere else"),
     "max-requests": ("100000", "stop after this many requests"),
     "max-seconds": ("1800", "stop after this many seconds"),
     "timeout": ("20", "give up on a server that is silent for this many seconds"),
     "retries": ("2", "try a request again this often"),
     "concurrency": ("4", f"requests at a time, up to {MOST_CONCURRENCY}"),
 }
+"""Each option has its default and its help. A default of False makes a flag."""
+
+JSON = {"json": (False, "print the result as JSON, and nothing else, on stdout")}
+AUDIT_OPTIONS = (
+    {"pages": ("0", "also fetch this many listed pages, or 'all'")} | SERVER_OPTIONS | JSON
+)
+DIFF_OPTIONS = SERVER_OPTIONS | JSON | {"markdown": (False, "print Markdown for a pull request")}
 
 
 class Options(NamedTuple):
-    url: str
-    origin: str
     via: str
+    headers: list[tuple[str, bytes]]
     pages: int | None
     """None stands for all pages."""
     max_requests: int
@@ -32,18 +39,11 @@ class Options(NamedTuple):
     concurrency: int
 
 
-def read_options(url: str, given: Mapping[str, Any]) -> Options:
-    """`given` has each of `OPTIONS` as text, under its name with `_` for `-`."""
-    from pagedeck_tasks.base.urls import split_url
-
-    def address(name: str, text: str) -> tuple[str, str]:
-        if parts := split_url(text):
-            return parts
-        problem = "is not a full http(s) URL without a password" if text else "is missing"
-        raise Refusal(Fault(name, problem, "Give an address such as https://example.com/."))
+def read_options(given: Mapping[str, Any]) -> Options:
+    """`given` has each option as text, under its name with `_` for `-`."""
 
     def number(name: str, kind: type[float], least: float, most: float = 10**9) -> Any:
-        text = str(given[name.replace("-", "_")])
+        text = str(given.get(name.replace("-", "_"), "0"))
         try:
             value = kind(text)
         except ValueError:
@@ -53,18 +53,42 @@ def read_options(url: str, given: Mapping[str, Any]) -> Options:
             raise Refusal(Fault(f"--{name}", f"{shown(text)} is out of range", remedy))
         return value
 
-    origin, path = address("the URL to audit", url)
-    via = given["via"] and address("--via", given["via"])
-    if via and via[1] != "/":
-        raise Refusal(Fault("--via", "has a path", f"Give only the server: {via[0]}."))
+    via = given["via"] and read_url("--via", given["via"])
+    if via and via.split("/", 3)[3]:
+        raise Refusal(Fault("--via", "has a path", "Give only the scheme, the host and the port."))
     return Options(
-        url=origin + path,
-        origin=origin,
-        via=via[0] if via else "",
-        pages=None if given["pages"] == "all" else number("pages", int, 0),
+        via=via.removesuffix("/"),
+        headers=list(map(_header, given["header"])),
+        pages=None if given.get("pages") == "all" else number("pages", int, 0),
         max_requests=number("max-requests", int, 1),
         max_seconds=number("max-seconds", float, 0.001, 10**6),
         timeout=number("timeout", float, 0.001, 10**6),
         retries=number("retries", int, 0, 10),
         concurrency=number("concurrency", int, 1, MOST_CONCURRENCY),
     )
+
+
+def read_url(name: str, text: str) -> str:
+    from pagedeck_tasks.base.urls import exact_url
+
+    if url := exact_url(text):
+        return url
+    problem = "is not a full http(s) URL without a password" if text else "is missing"
+    raise Refusal(Fault(name, problem, "Give an address such as https://example.com/."))
+
+
+def names_a_file(url: str) -> bool:
+    """Tell the address of one sitemap, such as `/sitemap.php` or `/feed/`, from that of a site."""
+    last = url.rstrip("/").split("/")[3:][-1:]
+    return "?" in url or any(
+        re.search(r"\.[a-z]{2,5}$|sitemap|^(?:feed|rss|atom)$", n) for n in last
+    )
+
+
+def _header(text: str) -> tuple[str, bytes]:
+    """The value may be a secret, so no message repeats it."""
+    match = re.fullmatch(r"\s*([\w!#$%&'*+.^`|~-]+):\s*([^\0-\x1f\x7f]*?)\s*", text, re.ASCII)
+    if not match or match[1].lower() in ("host", "accept-encoding"):
+        remedy = "Write it as 'Name: value', on one line. Host and Accept-Encoding cannot be set."
+        raise Refusal(Fault("--header", "is not a header that can be sent", remedy))
+    return match[1], match[2].encode(errors="surrogateescape")

@@ -1,35 +1,29 @@
-"""Any sitemap is parsed as a stream. No code is shared with the writer, whose bugs must show."""
+"""Any sitemap is parsed here. No code is shared with the writer, whose bugs must show."""
 
 import re
 import zlib
 from collections.abc import Iterator
 from enum import Enum, auto
 from gzip import BadGzipFile, GzipFile
-from typing import IO, Any, NamedTuple
+from io import BytesIO
+from typing import IO, Any
 
 from blake3 import blake3
 from lxml import etree
 
 from pagedeck_tasks.base import limits
+from pagedeck_tasks.read.entries import FORMATS, NAMESPACE, Entry, entry_of
 
-_NAMESPACE = "{http://www.sitemaps.org/schemas/sitemap/0.9}"
-_LOC, _LASTMOD = f"{_NAMESPACE}loc", f"{_NAMESPACE}lastmod"
-_LINK = "{http://www.w3.org/1999/xhtml}link"
-_ITEMS = {
-    f"{_NAMESPACE}urlset": f"{_NAMESPACE}url",
-    f"{_NAMESPACE}sitemapindex": f"{_NAMESPACE}sitemap",
-}
 _HTML = re.compile(rb"<(?:!doctype\s+html|html|head|body)[\s>]", re.IGNORECASE)
+_PLAIN_ENTRY = re.compile(
+    rb"<url>\s*+<loc>((?:[!#-%'-;=?-\\^-~]++|&amp;|&apos;)++)</loc>"
+    rb"(?:\s*+<lastmod>([\d:TZ.+-]++)</lastmod>)?"
+)
+_SAFE: dict[str, Any] = {"resolve_entities": False, "load_dtd": False, "no_network": True}
+_LEAN: dict[str, Any] = {"remove_blank_text": True, "remove_comments": True, "remove_pis": True}
 # A server may compress a .gz file again.
 _GZIP_LAYERS = 2
 _CHUNK = 1 << 16
-
-
-class Entry(NamedTuple):
-    loc: str
-    lastmod: str | None
-    links: tuple[str, ...]
-    """Tags and URLs alternate in one flat tuple, since a million of these may be held."""
 
 
 class Problem(Enum):
@@ -53,108 +47,151 @@ class Unreadable(Exception):
         self.detail = detail
 
 
-class _Hashed:
-    """This stream hashes what is read from it, and can tell whether it is gzip."""
-
-    def __init__(self, stream: Any) -> None:
-        self.hasher = blake3()
-        self._stream = stream
-        self._first: bytes = stream.read(2)
-        self.is_gzip = self._first == b"\x1f\x8b"
-
-    def read(self, size: int) -> bytes:
-        data, self._first = self._first[:size], self._first[size:]
-        data += bytes(self._stream.read(size - len(data)))
-        self.hasher.update(data)
-        return data
-
-
-def unpacked(stream: IO[bytes]) -> list[_Hashed]:
-    """Return a stream, and each stream that is packed within it."""
-    layers = [_Hashed(stream)]
-    while layers[-1].is_gzip and len(layers) <= _GZIP_LAYERS:
-        layers.append(_Hashed(GzipFile(fileobj=layers[-1], mode="rb")))  # type: ignore[call-overload]
+def unpack(stream: IO[bytes], most: int) -> list[bytes]:
+    """Return a stream's bytes, and then those packed within. Each is cut one byte past `most`."""
+    layers = [stream.read(most + 1)]
+    try:
+        while layers[-1].startswith(b"\x1f\x8b") and len(layers) <= _GZIP_LAYERS:
+            layers.append(GzipFile(fileobj=BytesIO(layers[-1])).read(most + 1))
+    except (EOFError, BadGzipFile, zlib.error) as error:
+        problem = Problem.CUT_SHORT if isinstance(error, EOFError) else Problem.MALFORMED
+        raise Unreadable(problem, f"gzip: {error}") from None
     return layers
 
 
-GZIP_ERRORS = (EOFError, BadGzipFile, zlib.error)
+def digests_of(layers: list[bytes]) -> set[str]:
+    return {blake3(layer).hexdigest() for layer in layers}
 
 
-class Document:
-    """This is a sitemap or an index. Which one is known once `entries` has yielded or ended."""
+class Parser:
+    """A page's versions end their entries with the same links, so each such text is parsed once."""
 
-    def __init__(self, stream: IO[bytes]) -> None:
-        self.is_index = False
-        self.size = 0
-        self.digests: set[str] = set()
-        """These are of its bytes, packed and unpacked, and are known only at the end."""
-        self._stream = stream
+    def __init__(self, memory: int = 128 * limits.MIB) -> None:
+        """So many bytes of those texts are remembered from one file to the next."""
+        self._memory, self._held = memory, 0
+        self._start = b""
+        self._rests: dict[bytes, Entry] = {}
 
-    def entries(self) -> Iterator[Entry]:
-        try:
-            layers = unpacked(self._stream)
-            for number, item in enumerate(self._items(layers[-1]), 1):
-                if number > limits.FILE_URLS:
-                    raise Unreadable(Problem.OVER_CAP, f"over {limits.FILE_URLS:,} entries")
-                yield _entry(item)
-        except GZIP_ERRORS as error:
-            kind = Problem.CUT_SHORT if isinstance(error, EOFError) else Problem.MALFORMED
-            raise Unreadable(kind, f"gzip: {error}") from None
-        except etree.XMLSyntaxError as error:
-            raise Unreadable(Problem.MALFORMED, error.msg) from None
-        self.digests = {layer.hasher.hexdigest() for layer in layers}
+    def parse(self, data: bytes) -> tuple[bool, Iterator[Entry]]:
+        """Tell whether this is an index, and return its entries. Either may raise `Unreadable`."""
+        if len(data) > limits.FILE_BYTES:
+            raise Unreadable(Problem.OVER_CAP, f"over {limits.FILE_BYTES:,} bytes")
+        if re.match(rb"(?:\xef\xbb\xbf)?\s*https?://", data):
+            return False, _capped(_lines(data))
+        _refuse_prolog(data[:_CHUNK])
+        if (entries := self._plain(data)) is not None:
+            return False, iter(entries)
+        items = _items(data)
+        root = next(items)
+        return root.tag == f"{NAMESPACE}sitemapindex", _capped(map(entry_of, items))
 
-    def _items(self, stream: _Hashed) -> Iterator[etree._Element]:
-        parser = etree.XMLPullParser(
-            ("start",),
-            tag=tuple(_ITEMS),
-            resolve_entities=False,
-            load_dtd=False,
-            no_network=True,
-            remove_blank_text=True,
-            remove_comments=True,
-            remove_pis=True,
+    def _plain(self, data: bytes) -> list[Entry] | None:
+        """Read a urlset whose entries all begin plainly. In any doubt, leave it to `_items`."""
+        start, *parts = _PLAIN_ENTRY.split(data)
+        rests = parts[2::3]
+        if not 0 < len(rests) <= limits.FILE_URLS:
+            return None
+        context = re.sub(rb"<!--.*?-->", b"", start, flags=re.DOTALL)
+        if context != self._start or self._held > self._memory:
+            self._start, self._rests, self._held = context, {}, 0
+        known = self._rests
+        # The last text ends the file, so it is parsed every time and is not remembered.
+        *shared, last = rests
+        new = [*dict.fromkeys(rest for rest in shared if rest not in known), last]
+        if (parsed := _parse_rests(start, new)) is None:
+            return None
+        known.update(zip(new[:-1], parsed, strict=False))
+        self._held += sum(map(len, new))
+        locs = b"\n".join(parts[::3]).decode().replace("&apos;", "'").replace("&amp;", "&")
+        found = [*map(known.__getitem__, shared), parsed[-1]]
+        return [
+            Entry(loc, date.decode() if date else rest.lastmod, rest.links, rest.media, rest.flaws)
+            for loc, date, rest in zip(locs.split("\n"), parts[1::3], found, strict=True)
+        ]
+
+
+def _parse_rests(start: bytes, rests: list[bytes]) -> list[Entry] | None:
+    """Parse these endings of entries as a file of their own. Each must be one whole ending."""
+    body = b"<url><loc/>".join([b"", *rests])
+    if b"<!" in body or b"<?" in body or max(map(len, rests)) > limits.ENTRY_BYTES:
+        return None
+    try:
+        root = etree.fromstring(start + body, etree.XMLParser(**_SAFE, **_LEAN))
+    except etree.XMLSyntaxError:
+        return None
+    is_plain = root.tag == f"{NAMESPACE}urlset" and not root.getroottree().docinfo.doctype  # type: ignore[union-attr]
+    if not is_plain or [item.tag for item in root] != [f"{NAMESPACE}url"] * len(rests):
+        return None
+    entries = list(map(entry_of, root))
+    return None if any(entry.loc for entry in entries) else entries
+
+
+def _capped(entries: Iterator[Entry]) -> Iterator[Entry]:
+    for number, entry in enumerate(entries, 1):
+        if number > limits.FILE_URLS:
+            raise Unreadable(Problem.OVER_CAP, f"over {limits.FILE_URLS:,} entries")
+        yield entry
+
+
+def _lines(data: bytes) -> Iterator[Entry]:
+    try:
+        return (
+            Entry(line.strip()) for line in data.decode("utf-8-sig").splitlines() if line.strip()
         )
-        root, flushed, tail = None, 0, b""
-        while chunk := stream.read(_CHUNK):
-            if root is None:
-                _refuse_prolog(chunk)
-            self.size += len(chunk)
-            if self.size > limits.FILE_BYTES:
-                raise Unreadable(Problem.OVER_CAP, f"over {limits.FILE_BYTES:,} bytes")
-            parser.feed(chunk)
-            tail = tail[-64:] + chunk[-64:]
+    except UnicodeDecodeError:
+        raise Unreadable(Problem.MALFORMED, "it is a list of URLs that is not UTF-8") from None
+
+
+def _items(data: bytes) -> Iterator[etree._Element]:
+    """Yield the root, and then each entry as it is completed, without holding the whole tree."""
+    parser = etree.XMLPullParser(("start",), tag=tuple(FORMATS), **_SAFE, **_LEAN)
+    root, flushed = None, 0
+    try:
+        for end in range(_CHUNK, len(data) + _CHUNK, _CHUNK):
+            parser.feed(data[end - _CHUNK : end])
             for _, element in parser.read_events():
-                root = self._root(element) if root is None else root
-            if root is not None and len(root) > 1:
+                if root is None:
+                    yield (root := _root(element))
+            holder = _holder(root) if root is not None else None
+            if root is not None and holder is not None and len(holder) > 1:
                 # The last element may be unfinished.
-                yield from _taken(root, len(root) - 1)
-                flushed = self.size
-            elif self.size - flushed > limits.ENTRY_BYTES:
-                raise Unreadable(
-                    Problem.MALFORMED, f"no entry ends within {limits.ENTRY_BYTES:,} bytes"
-                )
-        try:
-            whole = parser.close()
-        except etree.XMLSyntaxError:
-            if tail.rstrip().endswith((b"urlset>", b"sitemapindex>")):
-                raise
-            raise Unreadable(Problem.CUT_SHORT, f"it ends after {self.size:,} bytes") from None
-        root = self._root(whole)
-        yield from _taken(root, len(root))
-
-    def _root(self, element: Any) -> etree._Element:
-        root: etree._Element = element.getroottree().getroot()
-        if element.getroottree().docinfo.doctype:
-            raise Unreadable(Problem.DOCTYPE)
-        if root.tag not in _ITEMS:
-            raise Unreadable(Problem.MALFORMED, f"its root is <{root.tag}>, not the protocol's")
-        self.is_index = root.tag.endswith("index")
-        return root
+                yield from _taken(root, holder, len(holder) - 1)
+                flushed = end
+            elif end - flushed > limits.ENTRY_BYTES:
+                problem = f"no entry ends within {limits.ENTRY_BYTES:,} bytes"
+                raise Unreadable(Problem.MALFORMED, problem)
+        whole = _closed(parser, data)
+    except etree.XMLSyntaxError as error:
+        raise Unreadable(Problem.MALFORMED, error.msg) from None
+    if root is None:
+        yield (root := _root(whole))
+    yield from _taken(root, _holder(root), len(_holder(root)))
 
 
-def _refuse_prolog(chunk: bytes) -> None:
-    prolog = re.split(rb"<(?:\w+:)?(?:urlset|sitemapindex)", chunk, maxsplit=1)[0]
+def _closed(parser: Any, data: bytes) -> Any:
+    try:
+        return parser.close()
+    except etree.XMLSyntaxError:
+        if data[-128:].rstrip().endswith((b"urlset>", b"sitemapindex>", b"</rss>", b"</feed>")):
+            raise
+        raise Unreadable(Problem.CUT_SHORT, f"it ends after {len(data):,} bytes") from None
+
+
+def _root(element: Any) -> etree._Element:
+    root: etree._Element = element.getroottree().getroot()
+    if element.getroottree().docinfo.doctype:
+        raise Unreadable(Problem.DOCTYPE)
+    if root.tag not in FORMATS:
+        raise Unreadable(Problem.MALFORMED, f"its root is <{root.tag}>, not the protocol's")
+    return root
+
+
+def _holder(root: etree._Element) -> etree._Element:
+    return root[0] if root.tag == "rss" and len(root) else root
+
+
+def _refuse_prolog(start: bytes) -> None:
+    prolog = re.split(rb"<(?:\w+:)?(?:urlset|sitemapindex|rss|feed)", start, maxsplit=1)[0]
     prolog = re.sub(rb"<!--.*?(?:-->|\Z)", b"", prolog, flags=re.DOTALL)
     if _HTML.search(prolog):
         raise Unreadable(Problem.HTML)
@@ -162,28 +199,12 @@ def _refuse_prolog(chunk: bytes) -> None:
         raise Unreadable(Problem.DOCTYPE)
 
 
-def _taken(root: etree._Element, number: int) -> Iterator[etree._Element]:
-    for item in list(root)[:number]:
-        if item.tag == _ITEMS[root.tag]:
+def _taken(root: etree._Element, holder: etree._Element, number: int) -> Iterator[etree._Element]:
+    for item in list(holder)[:number]:
+        if item.tag == FORMATS[root.tag]:
             yield item
-        elif str(item.tag).startswith(_NAMESPACE):
-            raise Unreadable(
-                Problem.MALFORMED, f"line {item.sourceline}: <{item.tag}> is out of place"
-            )
+        elif str(item.tag).startswith(NAMESPACE):
+            problem = f"line {item.sourceline}: <{item.tag}> is out of place"
+            raise Unreadable(Problem.MALFORMED, problem)
         item.clear()
-    del root[:number]
-
-
-def _entry(item: etree._Element) -> Entry:
-    loc, lastmod = "", None
-    links: list[str] = []
-    for part in item:
-        tag = part.tag
-        if tag == _LINK:
-            if (language := part.get("hreflang")) is not None:
-                links += language, part.get("href", "")
-        elif tag == _LOC:
-            loc = (part.text or "").strip()
-        elif tag == _LASTMOD:
-            lastmod = (part.text or "").strip()
-    return Entry(loc, lastmod, tuple(links))
+    del holder[:number]

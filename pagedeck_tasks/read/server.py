@@ -10,22 +10,23 @@ from email.utils import parsedate_to_datetime
 from tempfile import SpooledTemporaryFile
 from threading import Timer
 from typing import IO
+from urllib.parse import urljoin
 
 import httpx
 
 from pagedeck_tasks.base import limits
 from pagedeck_tasks.base.robots import READ_BYTES
-from pagedeck_tasks.base.urls import resolve
+from pagedeck_tasks.base.urls import exact_url
 from pagedeck_tasks.read.budget import Budget, Spent
+from pagedeck_tasks.read.connection import client_for
 from pagedeck_tasks.read.crawl import Body, Opener
 from pagedeck_tasks.read.options import Options
-from pagedeck_tasks.read.parser import GZIP_ERRORS, Problem, Unreadable, unpacked
+from pagedeck_tasks.read.parser import Problem, Unreadable, unpack
 from pagedeck_tasks.version import __version__
 
 _WORTH_A_RETRY = (408, 429, 500, 502, 503, 504)
 _FIRST_PAUSE = 0.25
 _MOST_REDIRECTS = 5
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 @dataclass
@@ -35,7 +36,6 @@ class Answer:
     trouble: str = ""
     headers: httpx.Headers = field(default_factory=httpx.Headers)
     charset: str | None = None
-    canonical: str = ""
     body: IO[bytes] = field(default_factory=lambda: SpooledTemporaryFile(limits.MIB))  # noqa: SIM115
     """The body is as it came, so perhaps in gzip, and at most one byte longer than was asked."""
     retried: str = ""
@@ -60,32 +60,30 @@ class Answer:
 
 
 class Server:
-    def __init__(self, options: Options, budget: Budget) -> None:
-        self.base_url = options.origin
-        self._options = options
-        self._budget = budget
-        self._site = httpx.URL(options.origin)
-        self._server = options.via or options.origin
-        self._http = httpx.Client(
-            headers={
-                "Host": self._site.netloc.decode(),
+    def __init__(self, origin: str, options: Options, budget: Budget) -> None:
+        self.base_url = origin
+        self._options, self._budget = options, budget
+        self._server = options.via or origin
+        self._tls_name = httpx.URL(origin).host
+        self._http = client_for(self._server, may_use_proxy=not options.via)
+        self._http.headers.update(
+            {
+                "Host": httpx.URL(origin).netloc.decode(),
                 "User-Agent": f"pagedeck-tasks/{__version__}",
                 # gzip is the one encoding that we can unpack within a cap.
                 "Accept-Encoding": "gzip",
-            },
-            # A proxy from the environment cannot reach a preview server on this machine.
-            trust_env=not options.via and self._site.host not in _LOOPBACK,
+            }
         )
+        self._http.headers.update([(name.encode(), value) for name, value in options.headers])
         self._pool = ThreadPoolExecutor(options.concurrency)
         # Time-outs count from the last byte, so a server that drips would outlast them.
-        self._alarm = Timer(options.max_seconds, self._http.close)
+        self._alarm = Timer(max(budget.seconds - budget.elapsed, 0), self._http.close)
         self._alarm.start()
 
     def close(self) -> None:
         self._alarm.cancel()
-        self._budget.end()
         self._http.close()
-        self._pool.shutdown(cancel_futures=True)
+        self._pool.shutdown(wait=False, cancel_futures=True)
 
     def open_all(self, urls: list[str]) -> Iterator[Opener]:
         return (answer.opened for answer in self.get_all(urls, limits.FILE_BYTES, follow=True))
@@ -97,13 +95,10 @@ class Server:
         """Return robots.txt, or None if the budget is spent. This may raise `Unreadable`."""
         for answer in self.get_all([f"{self.base_url}/robots.txt"], READ_BYTES, follow=True):
             # A crawler takes a refusal for "no rules", and a server in trouble for "keep out".
-            if 400 <= answer.status < 500 and answer.status != 429:
+            if 200 < answer.status < 300 or (400 <= answer.status < 500 and answer.status != 429):
                 return b""
-            try:
-                with answer.opened() as body:
-                    return unpacked(body.stream)[-1].read(READ_BYTES)
-            except GZIP_ERRORS as error:
-                raise Unreadable(Problem.UNREADABLE, f"gzip: {error}") from None
+            with answer.opened() as body:
+                return unpack(body.stream, READ_BYTES)[-1]
         return None
 
     def get_all(self, urls: Iterable[str], most: int, follow: bool) -> Iterator[Answer]:
@@ -117,6 +112,10 @@ class Server:
                     yield self._next(pending)
             while pending:
                 yield self._next(pending)
+
+    def post(self, url: str, json: bytes) -> Answer:
+        """This may raise `Spent`."""
+        return self._retrying(url, 0, json)
 
     def _next(self, pending: deque[Future[Answer]]) -> Answer:
         self._budget.remaining()
@@ -133,8 +132,8 @@ class Server:
             answer.url, answer.redirected_to = url, answer.redirected_to or target
         return answer
 
-    def _retrying(self, url: str, most: int) -> Answer:
-        answer = self._get(url, most)
+    def _retrying(self, url: str, most: int, json: bytes | None = None) -> Answer:
+        answer = self._ask(url, most, json)
         for attempt in range(self._options.retries + 1):
             if not answer.trouble and answer.status not in _WORTH_A_RETRY:
                 break
@@ -143,26 +142,32 @@ class Server:
             if attempt < self._options.retries:
                 self._budget.wait(_FIRST_PAUSE * 2**attempt)
                 answer.body.close()
-                earlier, answer = answer.problem, self._get(url, most)
+                earlier, answer = answer.problem, self._ask(url, most, json)
                 answer.retried = earlier
         return answer
 
-    def _get(self, url: str, most: int) -> Answer:
+    def _ask(self, url: str, most: int, json: bytes | None) -> Answer:
         if not url.startswith(f"{self.base_url}/"):
-            raise AssertionError(f"{url} is not on the audited host")
+            raise AssertionError(f"{url} is not on {self.base_url}")
         self._budget.take_request()
-        answer = Answer(url)
+        answer, tls_name = Answer(url), self._tls_name
         try:
             with self._http.stream(
-                "GET",
+                "GET" if json is None else "POST",
                 self._server + url.removeprefix(self.base_url),
+                content=json,
+                headers={"Content-Type": "application/json; charset=utf-8"} if json else None,
                 timeout=min(self._options.timeout, self._budget.remaining()),
-                extensions={"sni_hostname": self._site.host},
+                extensions={"sni_hostname": tls_name},
             ) as response:
                 self._receive(response, answer, most)
         except (httpx.HTTPError, httpx.InvalidURL, RuntimeError, OSError) as error:
             # If the time has run out, that is the cause and the server is not at fault.
             self._budget.remaining()
+            # A preview server has a certificate for the site's name, or else for its own.
+            if "mismatch" in str(error) and tls_name != (own := httpx.URL(self._server).host):
+                self._tls_name = own
+                return self._ask(url, most, json)
             stalled = isinstance(error, httpx.TimeoutException)
             answer.trouble = "timed out" if stalled else str(error) or type(error).__name__
         answer.body.seek(0)
@@ -171,15 +176,20 @@ class Server:
     def _receive(self, response: httpx.Response, answer: Answer, most: int) -> None:
         answer.status, answer.headers = response.status_code, response.headers
         answer.charset = response.charset_encoding
-        answer.canonical = response.links.get("canonical", {}).get("url", "")
         if response.has_redirect_location:
-            location = response.headers["Location"]
-            answer.redirected_to = resolve(location, answer.url) or repr(location)
+            answer.redirected_to = resolve_exactly(response.headers["Location"], answer.url)
         for chunk in response.iter_raw() if response.status_code == 200 else ():
             self._budget.remaining()
             answer.body.write(chunk[: most + 1 - answer.body.tell()])
             if answer.body.tell() > most:
                 break
+
+
+def resolve_exactly(href: str, url: str) -> str:
+    try:
+        return exact_url(href) or exact_url(urljoin(url, href)) or repr(href)
+    except ValueError:
+        return repr(href)
 
 
 def _retry_after(header: str) -> float:
@@ -191,3 +201,22 @@ def _retry_after(header: str) -> float:
     except (ValueError, OverflowError):
         return 0
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
+
+
+class Servers:
+    """These are the hosts that one command reads, under one budget."""
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.budget = Budget(options.max_requests, options.max_seconds)
+        self._open: dict[str, Server] = {}
+
+    def __getitem__(self, origin: str) -> Server:
+        if origin not in self._open:
+            self._open[origin] = Server(origin, self.options, self.budget)
+        return self._open[origin]
+
+    def close(self) -> None:
+        self.budget.end()
+        for server in self._open.values():
+            server.close()

@@ -1,23 +1,31 @@
 """These are the tasks around `sitemap`. Each imports its command late, to keep start-up short."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from doit.exceptions import TaskFailed
 
-from pagedeck_tasks.base.faults import count
-from pagedeck_tasks.read.options import OPTIONS, read_options
+from pagedeck_tasks.base.faults import Fault, Refusal, count
+from pagedeck_tasks.read.options import (
+    AUDIT_OPTIONS,
+    DIFF_OPTIONS,
+    JSON,
+    SERVER_OPTIONS,
+    read_options,
+    read_url,
+)
 from pagedeck_tasks.sources.project import Project
 from pagedeck_tasks.tasks.actions import UNFIT, action_for, cleaning
-from pagedeck_tasks.tasks.doit_internals import Prerequisite, Task, attach, attached, run_after
-from pagedeck_tasks.tasks.json_out import JSON_OPTION
+from pagedeck_tasks.tasks.doit_internals import CommandTask, Task, attach, attached, run_after
 from pagedeck_tasks.tasks.run import Progress, Run, is_yes
 
 if TYPE_CHECKING:
     from pagedeck_tasks.judge.findings import Verdict
 
-ORDER = ("stamp", "sitemap", "head", "check", "audit", "report")
+ORDER = ("stamp", "sitemap", "head", "check", "diff", "audit", "notify", "report")
+
+_PLACE = "a folder, a sitemap file, a URL, or 'deployed'"
 
 
 class _Asked(NamedTuple):
@@ -29,30 +37,53 @@ class _Asked(NamedTuple):
     progress: Progress
 
 
-def command_tasks(run: Run, locales: list[Task]) -> Iterator[Any]:
-    def task(name: str, doc: str, work: Callable[..., object], closing: str = "") -> dict[str, Any]:
-        action = action_for(work, run.project, closing=closing)
-        return {"basename": name, "doc": doc} | action | run.status(partial(_line_up, run))
+def command_tasks(run: Run, locales: list[Task]) -> Iterator[Task]:
+    def task(
+        name: str,
+        doc: str,
+        work: Callable[..., object],
+        options: Mapping[str, tuple[Any, str]],
+        **more: Any,
+    ) -> Task:
+        params = [
+            {
+                "name": key.replace("-", "_"),
+                "long": key,
+                "type": type(default),
+                "default": default,
+                "help": text,
+            }
+            for key, (default, text) in options.items()
+        ]
+        action = action_for(work, run.project, closing=UNFIT * (name == "head"))
+        return CommandTask(
+            name, doc=doc, params=params, **action, **run.status(partial(_line_up, run)), **more
+        )
 
-    doc = "date new and changed pages in config/lastmod.toml"
-    yield Prerequisite(locales, **task("stamp", doc, _stamp), task_dep=run.after)
+    doc, options = "date new and changed pages", {"from": ("", f"take first dates from {_PLACE}")}
+    yield task("stamp", doc, _stamp, options | SERVER_OPTIONS, waiting=locales, task_dep=run.after)
 
     if run.project.config.head:
         doc = "add the canonical and hreflang tags that built pages lack"
-        head = task("head", doc, _head, UNFIT) | {"task_dep": run.after}
-        yield head | cleaning(run.project, _clean_heads)
+        yield task(
+            "head", doc, _head, {}, task_dep=run.after, **cleaning(run.project, _clean_heads)
+        )
 
-    doc = "fail if the sitemaps are unsound, or disagree with the pages"
-    yield task("check", doc, _check) | {"params": [JSON_OPTION]}
+    yield task(
+        "check", "fail if the sitemaps are unsound, or disagree with the pages", _check, JSON
+    )
 
-    params = [
-        {"name": name.replace("-", "_"), "long": name, "default": default, "help": text}
-        for name, (default, text) in {"url": ("", "the tree to audit"), **OPTIONS}.items()
-    ]
-    doc = "read a deployed tree as a crawler does, and compare it with the manifest"
-    yield task("audit", doc, _audit) | {"params": [*params, JSON_OPTION]}
+    doc = "say how the built sitemaps differ from others"
+    yield task("diff", doc, _diff, {"against": ("", _PLACE)} | DIFF_OPTIONS)
 
-    yield task("report", "write .pagedeck/report.html", _report)
+    doc = "read a deployment as a crawler does, and compare it with the manifest"
+    targets = {"url": ("", "the tree to audit"), "all": (False, "audit every tree")}
+    yield task("audit", doc, _audit, targets | AUDIT_OPTIONS)
+
+    doc = "tell search engines what the latest `diff --against deployed` found"
+    yield task("notify", doc, _notify, {"dry-run": (False, "only print")} | SERVER_OPTIONS)
+
+    yield task("report", "write an overview as report.html", _report, {})
 
 
 def _line_up(run: Run, task: Task) -> str:
@@ -60,19 +91,23 @@ def _line_up(run: Run, task: Task) -> str:
     earlier = [*run.after, *ORDER[: ORDER.index(task.name)]]
     if task.name != "stamp":
         earlier += sorted(name for name in run.selected if name.startswith("sitemap:"))
-    # A stamp loses nothing unless it prunes, but a run that `sitemap` will refuse must not write.
-    builds = any(name.startswith("sitemap") for name in run.selected)
-    is_guarded = task.name != "stamp" or builds or is_yes("prune")
-    attach(task, _Asked(run.shrink, is_guarded, is_yes("prune"), run.progress))
     run_after(task, [name for name in earlier if name in run.selected])
+    # A stamp loses nothing unless it prunes, but a run that `sitemap` will refuse must not write.
+    is_guarded = is_yes("prune") or any(name.startswith("sitemap") for name in run.selected)
+    attach(task, _Asked(run.shrink, is_guarded, is_yes("prune"), run.progress))
     return "it looks at the files as they lie, on every run"
 
 
 def _stamp(task: Task, project: Project) -> None:
     from pagedeck_tasks.commands.stamp import stamp
 
-    asked: _Asked = attached(task)
-    print(stamp(project.fresh(), asked.prune, asked.shrink if asked.is_guarded else None))
+    asked, first, remark = attached(task), dict[str, str](), ""
+    if place := task.options["from"]:
+        from pagedeck_tasks.commands.first_dates import first_dates
+
+        first, remark = first_dates(project.config, place, read_options(task.options))
+    shrink = asked.shrink if asked.is_guarded else None
+    print(remark + stamp(project.fresh(), asked.prune, shrink, first))
 
 
 def _head(task: Task, project: Project) -> None:
@@ -92,15 +127,46 @@ def _check(task: Task, project: Project) -> object:
     from pagedeck_tasks.commands.check import check
 
     verdict = check(project.fresh(), attached(task).progress.unbuilt)
-    return _tell(task, project, "check", verdict, f"\n{UNFIT}")
+    verdict.keep(project.state, "check")
+    return _tell(task, verdict, f"\n{UNFIT}")
+
+
+def _diff(task: Task, project: Project) -> None:
+    from pagedeck_tasks.commands.diff.diff import DEPLOYED, diff_project
+    from pagedeck_tasks.commands.notify import fill_outbox
+
+    place, shrink = task.options["against"], attached(task).shrink
+    if place == DEPLOYED:
+        fill_outbox(project.state, None)
+    outcome = diff_project(project.fresh(), place, read_options(task.options), shrink)
+    outcome.keep(project.state, place)
+    attach(task, outcome.json() if task.options["json"] else outcome.markdown())
+    print(outcome.text())
+    if outcome.faults:
+        raise Refusal(*outcome.faults)
+    if place == DEPLOYED:
+        fill_outbox(project.state, outcome.difference)
 
 
 def _audit(task: Task, project: Project) -> object:
-    from pagedeck_tasks.commands.audit.audit import audit, expected_at
+    from pagedeck_tasks.commands.audit.audit import audit
+    from pagedeck_tasks.commands.audit.expected import expected_at
 
-    options = read_options(task.options["url"], task.options)
-    expected = expected_at(project, options.url)
-    return _tell(task, project, f"audit@{expected.host}", audit(options, expected), "")
+    if task.options["all"] and task.options["url"]:
+        raise Refusal(Fault("--all", "audits every tree", "Give it or --url, and not both."))
+    url = None if task.options["all"] else read_url("the URL to audit", task.options["url"])
+    options, trees = read_options(task.options), expected_at(project, url)
+    targets = {url or tree.url(""): expected for tree, expected in trees.items()}
+    verdict = audit(targets, options, project.config.gate, is_whole_site=url is None)
+    for tree in trees:
+        verdict.keep(project.state, f"audit@{tree.host}")
+    return _tell(task, verdict, "")
+
+
+def _notify(task: Task, project: Project) -> None:
+    from pagedeck_tasks.commands.notify import notify
+
+    notify(project.config, project.state, read_options(task.options), task.options["dry_run"])
 
 
 def _report(_task: Task, project: Project) -> None:
@@ -109,8 +175,7 @@ def _report(_task: Task, project: Project) -> None:
     print(f"Wrote {write_report(project.fresh())}.")
 
 
-def _tell(task: Task, project: Project, name: str, verdict: "Verdict", closing: str) -> object:
-    verdict.keep(project.state, name)
+def _tell(task: Task, verdict: "Verdict", closing: str) -> object:
     attach(task, verdict.json)
     if not verdict.ok:
         return TaskFailed(verdict.text + closing)

@@ -78,17 +78,36 @@ def run_after(task: Task, names: Iterable[str]) -> None:
     task.setup_tasks += names
 
 
-class Prerequisite(Task):  # type: ignore[misc]
-    """When this task is selected, and only then, it becomes a `task_dep` of the waiting ones."""
+class CommandTask(Task):  # type: ignore[misc]
+    """When this task is selected, and only then, it becomes a `task_dep` of the waiting ones.
 
-    def __init__(self, waiting: list[Task], basename: str, **attributes: Any) -> None:
+    It also takes back its options' values from doit, which holds any word with `=` for a variable.
+    """
+
+    def __init__(self, basename: str, waiting: Iterable[Task] = (), **attributes: Any) -> None:
         super().__init__(basename, **attributes)
         self._needs = [task.task_dep for task in waiting]
 
     def init_options(self, args: Any = None) -> Any:
         for needs in self._needs if args is not None and self.options is None else ():
             needs.append(self.name)
-        return super().init_options(args)
+        return super().init_options(args and self._with_values(args))
+
+    def _with_values(self, args: list[str]) -> list[str]:
+        words = [*sys.argv, "-"]
+        is_variable = [not word.startswith("-") and "=" in word for word in words]
+        kept = [at for at in range(len(sys.argv)) if not is_variable[at]][-len(args) :]
+        valued = [f"--{each['long']}" for each in self.params if each["type"] is not bool]
+        return (
+            [
+                f"{arg}={words[at + 1]}"
+                if arg == words[at] in valued and is_variable[at + 1]
+                else arg
+                for arg, at in zip(args, kept, strict=True)
+            ]
+            if len(kept) == len(args)
+            else args
+        )
 
 
 # Workers. Under `-n`, the status check runs in the main process and the action in another. A

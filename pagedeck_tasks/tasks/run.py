@@ -13,8 +13,8 @@ from pagedeck_tasks.config.model import fold
 from pagedeck_tasks.sources.project import Project
 from pagedeck_tasks.tasks.actions import UNFIT
 from pagedeck_tasks.tasks.doit_internals import Status, Task, selected
-from pagedeck_tasks.tasks.json_out import reserve_stdout
 from pagedeck_tasks.tasks.locking import lock_for_run
+from pagedeck_tasks.tasks.machine_output import reserve_stdout
 
 _NO = ("no", "false", "0")
 

@@ -1,108 +1,122 @@
-"""An audit reads one host's sitemaps, and compares them with what was built if that is known."""
+"""An audit reads hosts' sitemaps, and compares them with what was built if that is known."""
 
+from collections.abc import Mapping
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import Any
 
-from pagedeck_tasks.base.faults import Fault, Refusal, count, few
+from pagedeck_tasks.base.faults import count, few
 from pagedeck_tasks.base.kinds import Kind
 from pagedeck_tasks.base.robots import RobotsTxt
-from pagedeck_tasks.base.urls import normalize_url
+from pagedeck_tasks.base.urls import exact_url, origin_in
+from pagedeck_tasks.commands.audit.expected import Expected, compare_urls
 from pagedeck_tasks.commands.audit.sample import sample_pages
 from pagedeck_tasks.config.model import Gate
-from pagedeck_tasks.judge.entries import Entries, Host, Listed
-from pagedeck_tasks.judge.files import Inspection
+from pagedeck_tasks.judge.entries import Entries, Host
+from pagedeck_tasks.judge.files import Built, Inspection
 from pagedeck_tasks.judge.findings import Findings, Verdict
-from pagedeck_tasks.publish.records import MANIFEST, Row, read_manifest, rows_of
 from pagedeck_tasks.read.budget import Budget
-from pagedeck_tasks.read.crawl import Folder, crawl
-from pagedeck_tasks.read.options import Options
+from pagedeck_tasks.read.options import Options, names_a_file
 from pagedeck_tasks.read.parser import Unreadable
-from pagedeck_tasks.read.server import Server
-from pagedeck_tasks.sources.project import Project
+from pagedeck_tasks.read.server import Server, Servers
 
 
-class Expected(NamedTuple):
-    built: Folder
-    host: str
-    index_url: str
-    rows: dict[str, Row]
-    external: list[str]
-    gate: Gate
-
-
-def audit(options: Options, expected: Expected | None) -> Verdict:
-    findings, budget = (
-        Findings(expected.gate if expected else Gate()),
-        Budget(options.max_requests, options.max_seconds),
-    )
-    entries = Entries(findings)
-    with closing(Server(options, budget)) as server:
-        robots = None
-        try:
-            robots = server.robots()
-        except Unreadable as error:
-            findings.add(Kind.UNREADABLE, f"{options.origin}/robots.txt", detail=error.detail)
-        rules = RobotsTxt(robots or b"")
-        allows, named = rules.allows, rules.sitemaps
-        named = [normalize_url(url) or url for url in named]
-        one_file = not expected and options.url.partition("?")[0].endswith((".xml", ".gz"))
-        starts = [options.url] if one_file else _starts(options, expected, named)
-        if robots is not None and not one_file:
-            _mention_differences(f"{options.origin}/robots.txt", named, starts, findings)
-        rows = expected.rows if expected else None
-        inspection = Inspection(
-            entries,
-            Host(options.origin, allows),
-            server,
-            rows,
-            expected.external if expected else (),
-        )
-        inspection.inspect(starts)
-        for url in inspection.readings:
-            if url.startswith(f"{options.origin}/") and not allows(url):
-                findings.add(Kind.BLOCKED, url, detail="so no crawler reads it")
+def audit(
+    targets: Mapping[str, Expected | None],
+    options: Options,
+    gate: Gate,
+    is_whole_site: bool = False,
+) -> Verdict:
+    """Audit each URL, which is a site or one of its files."""
+    entries = Entries(Findings(gate))
+    with closing(Servers(options)) as servers:
+        read = {
+            url: _inspect(servers[origin_in(url)], url, each, entries)
+            for url, each in targets.items()
+        }
         # A file that was picked by hand may be one of several, which list what it links to.
-        entries.judge_links([options.origin] if inspection.complete and not one_file else [])
-        if expected:
-            compare_urls(expected, inspection, entries.listed, findings)
-        pages = sample_pages(server, options, entries.listed, findings)
-        return _verdict(options, budget, inspection, pages, findings)
+        whole = [
+            url
+            for url, each in read.items()
+            if each.complete and (targets[url] or not names_a_file(url))
+        ]
+        has_all = is_whole_site and len(whole) == len(read)
+        unjudged = entries.judge_links(None if has_all else list(map(origin_in, whole)))
+        for url, expected in targets.items():
+            if expected:
+                compare_urls(expected, read[url], entries)
+        pages = sample_pages(servers, list(map(origin_in, targets)), entries)
+        return _verdict(read, servers.budget, pages, unjudged, entries)
 
 
-def _starts(options: Options, expected: Expected | None, named: list[str]) -> list[str]:
-    """Begin at our index, else at what robots.txt names, else at the usual address."""
-    if expected:
-        return [expected.index_url]
-    folder = options.url.rstrip("/")
-    return [url for url in named if url.startswith(f"{folder}/")] or [f"{folder}/sitemap.xml"]
+def _inspect(server: Server, url: str, expected: Expected | None, entries: Entries) -> Inspection:
+    findings, robots_url, data = entries.findings, f"{server.base_url}/robots.txt", None
+    try:
+        data = server.robots()
+    except Unreadable as error:
+        findings.add(Kind.UNREADABLE, robots_url, detail=error.detail)
+    robots = RobotsTxt(data or b"")
+    inspection = Inspection(entries, Host(server.base_url, robots), server)
+    if not expected and names_a_file(url):
+        inspection.inspect(url, Built())
+    else:
+        named = _named_here(robots, robots_url, findings)
+        folder = url.rstrip("/")
+        usual = next(
+            (each for each in named if each.startswith(f"{folder}/")), f"{folder}/sitemap.xml"
+        )
+        first, built = (expected.index_url, expected.built) if expected else (usual, Built())
+        if data is not None and first not in named:
+            findings.add(Kind.NOT_IN_ROBOTS, robots_url, detail=first)
+        inspection.inspect(first, built)
+        inspection.reconcile(first, built)
+        for other in named:
+            if other not in inspection.readings:
+                inspection.inspect(other, Built())
+    for file in inspection.readings:
+        if file.startswith(f"{server.base_url}/") and not robots.allows(file):
+            findings.add(Kind.BLOCKED, file, detail="so no crawler reads it")
+    return inspection
 
 
-def _mention_differences(
-    file: str, named: list[str], starts: list[str], findings: Findings
-) -> None:
-    if starts[0] not in named:
-        findings.add(Kind.NOT_IN_ROBOTS, file, detail=starts[0])
-    for url in named:
-        if url not in starts:
-            findings.add(Kind.OTHER_SITEMAP, file, detail=f"{url} was not read")
+def _named_here(robots: RobotsTxt, file: str, findings: Findings) -> list[str]:
+    """Return the sitemaps that robots.txt names on its own host, and mention the others."""
+    named = []
+    for line in robots.sitemaps:
+        if (url := exact_url(line)) is None:
+            findings.add(Kind.RELATIVE_SITEMAP, file, detail=line)
+        elif origin_in(url) != origin_in(file):
+            findings.add(
+                Kind.OTHER_SITEMAP, file, detail=f"{url} is on another host, and was not read"
+            )
+        else:
+            named.append(url)
+    return named
 
 
 def _verdict(
-    options: Options, budget: Budget, read: Inspection, pages: dict[str, Any], findings: Findings
+    read: dict[str, Inspection],
+    budget: Budget,
+    pages: dict[str, Any],
+    unjudged: int,
+    entries: Entries,
 ) -> Verdict:
-    files = read.sitemaps
+    findings = entries.findings
+    files, where = [file for each in read.values() for file in each.sitemaps], few(list(read))
     whole = sum(each.complete for each in files)
     if budget.stop_reason:
-        findings.add(Kind.BUDGET, options.url, detail=f"of {budget.stop_reason}{budget.held_by}")
+        findings.add(Kind.BUDGET, where, detail=f"of {budget.stop_reason}{budget.held_by}")
     capped = any(each.status == Kind.OVER_CAP.label for each in files)
-    partial = bool(budget.stop_reason) or not read.complete
-    urls = count(sum(each.unique for each in files), "URL")
+    partial = bool(budget.stop_reason) or not all(each.complete for each in read.values())
+    fetched = (
+        f"{count(pages['fetched'], 'page')} fetched" if pages["fetched"] else "no page was fetched"
+    )
     subject = (
-        f"{'PARTIAL' if partial else 'Complete'} audit of {options.url} ({urls}, {whole:,} of "
-        f"{count(len(files), 'sitemap')} read in full, {count(pages['fetched'], 'page')} fetched)"
+        f"{'PARTIAL' if partial else 'Complete'} audit of {where} "
+        f"({count(len(entries.listed), 'URL')}, "
+        f"{whole:,} of {count(len(files), 'sitemap')} read in full, {fetched})"
     )
     facts = {
-        "url": options.url,
+        "url": next(iter(read)),
         "partial": partial,
         "truncated": bool(budget.stop_reason) or capped,
         "stopReason": budget.stop_reason or ("size" if capped else None),
@@ -114,58 +128,9 @@ def _verdict(
         },
         "children": [each._asdict() for each in files],
         "pages": pages,
+        "unjudgedLinks": unjudged,
     }
-    return findings.verdict(subject, facts)
-
-
-def expected_at(project: Project, url: str) -> Expected:
-    trees, sitemap = project.config.trees, project.config.sitemap
-    if sitemap is None:
-        remedy = "To audit any site, use `pagedeck-tasks audit URL`."
-        raise Refusal(Fault(project.config.file, "has no [build.sitemap]", remedy))
-    for tree in trees:
-        index = tree.url(sitemap.index_name)
-        if f"{index}/".startswith(url.rstrip("/") + "/"):
-            if rows := rows_of(tree, read_manifest(project.state) or []):
-                built = Folder(tree.base_url, tree.folder, project.config.root)
-                return Expected(
-                    built,
-                    tree.host,
-                    index,
-                    rows,
-                    project.config.external_of(tree),
-                    project.config.gate,
-                )
-            remedy = "Run `doit sitemap` first, or audit without one: `pagedeck-tasks audit URL`."
-            raise Refusal(
-                Fault(project.state.file(MANIFEST), f"has no file of {tree.host}", remedy)
-            )
-    remedy = f"Give {few([tree.url('') for tree in trees], 10)}; a preview server goes in --via."
-    raise Refusal(Fault("--url", f"{url} is no tree of this site", remedy))
-
-
-def compare_urls(
-    expected: Expected, inspection: Inspection, deployed: dict[str, Listed], findings: Findings
-) -> None:
-    """Name the URLs by which the deployment differs, if the built files are at hand."""
-    if not (findings.counts[Kind.STALE] or findings.counts[Kind.NOT_IN_INDEX]):
-        return
-    if (built := _built_urls(expected)) is None:
-        return
-    unread = {url for url, reading in inspection.readings.items() if not reading.complete}
-    for url, file in built.items():
-        if url not in deployed and file not in unread:
-            findings.add(Kind.ADDITION_ABSENT, file, url)
-    for url, listed in deployed.items():
-        if url not in built and listed.file not in expected.external:
-            findings.add(Kind.REMOVAL_DEPLOYED, listed.file, url)
-
-
-def _built_urls(expected: Expected) -> dict[str, str] | None:
-    """Map each built URL to that of its file. Return None if a file differs from the manifest."""
-    built: dict[str, str] = {}
-    for file in crawl(expected.built, list(expected.rows)):
-        built.update((entry.loc, file.url) for entry in file.entries)
-        if expected.rows[file.url]["blake3"] not in file.digests:
-            return None
-    return built
+    links = (
+        f"{count(unjudged, 'link')} could not be judged, since not all that they lead to was read."
+    )
+    return findings.verdict(subject, facts, links * bool(unjudged))

@@ -58,6 +58,9 @@ def init(folder: str, address: str, pattern: str | None) -> str:
     if taken := [file for file in ("dodo.py", USUAL_FILE) if os.path.lexists(file)]:
         remedy = "Nothing was written. Move it away, or run `init` in another folder."
         raise Refusal(*(Fault(file, "already exists", remedy) for file in taken))
+    if os.fsencode(name := os.path.relpath(folder)).decode(errors="replace") != name:
+        remedy = "Rename the folder, since the config could not hold its name."
+        raise Refusal(Fault(folder, "has a name that is not UTF-8", remedy))
     parts = split_url(address)
     if parts is None or "?" in address:
         remedy = "Write it as https://example.com."

@@ -3,13 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from urllib.parse import unquote
 
 from pagedeck_tasks.base import limits
 from pagedeck_tasks.base.faults import count, few
 from pagedeck_tasks.base.files import read_file, read_limited
 from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.base.paths import stem
+from pagedeck_tasks.base.urls import readable
 from pagedeck_tasks.commands.init.old_sitemap import OldSitemap
 from pagedeck_tasks.commands.init.platforms import Generator
 from pagedeck_tasks.config.model import Config, file_in
@@ -55,7 +55,7 @@ def differences(old: OldSitemap, lookup: Lookup, site: HtmlSite) -> list[str]:
         groups.items(), key=lambda group: group[0][1] != "lost"
     ):
         lines.append(f"  {count(len(items), noun)} would be {what}: {reason}.")
-        lines += [f"    {_readable(item)}" for item in items[:_SHOWN]]
+        lines += [f"    {readable(item)}" for item in items[:_SHOWN]]
         lines += [f"    and {len(items) - _SHOWN:,} more"] * (len(items) > _SHOWN)
     return lines + [
         f"  {name} could not be read in full, so this may not be all." for name in old.unread
@@ -142,7 +142,3 @@ def _links(
         for tag, href in sorted(after - before.keys()):
             if href != successor:
                 yield "gained", "the pages are translations", f"{url} -> {href} ({tag})"
-
-
-def _readable(text: str) -> str:
-    return unquote(text) if unquote(text).isprintable() else text

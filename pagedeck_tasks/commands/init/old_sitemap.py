@@ -4,11 +4,12 @@ import os
 from collections import Counter
 from dataclasses import dataclass, field
 
-from pagedeck_tasks.base.paths import stem
+from pagedeck_tasks.base.paths import path_of_file, stem
 from pagedeck_tasks.base.urls import normalize_url, split_url
 from pagedeck_tasks.commands.init.discover import Files
 from pagedeck_tasks.publish.ownership import first_bytes
-from pagedeck_tasks.read.crawl import Folder, crawl
+from pagedeck_tasks.read.crawl import Folder, read_files
+from pagedeck_tasks.read.parser import Parser
 from pagedeck_tasks.sources.html.site import address_of
 
 _PLACE = "folder://"
@@ -29,9 +30,8 @@ def read_old_sitemap(folder: str, names: list[str], origin: str) -> OldSitemap:
     old, named = OldSitemap(), set()
     found = [name for name in sorted(names) if _is_sitemap(os.path.join(folder, name))]
     place = Folder(_PLACE, folder, ".")
-    for name, file in zip(
-        found, crawl(place, [f"{_PLACE}/{name}" for name in found]), strict=False
-    ):
+    urls = [f"{_PLACE}/{path_of_file(name)}" for name in found]
+    for name, file in zip(found, read_files(place, urls, Parser(), may_be_index=True), strict=True):
         for entry in file.entries:
             links = zip(entry.links[::2], entry.links[1::2], strict=True)
             if url := normalize_url(entry.loc):

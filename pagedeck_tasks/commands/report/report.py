@@ -11,6 +11,7 @@ from pagedeck_tasks.base import limits
 from pagedeck_tasks.base.dates import present
 from pagedeck_tasks.base.faults import Fault, Refusal, count, refusing, total
 from pagedeck_tasks.base.files import write_file
+from pagedeck_tasks.base.urls import readable
 from pagedeck_tasks.config.model import Config, file_in
 from pagedeck_tasks.judge.findings import latest_verdict
 from pagedeck_tasks.model.listing import faults_of, list_pages
@@ -122,7 +123,9 @@ def write_report(project: Project) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(counted=count, grouped="{:,}".format, size=_size)
+    environment.filters.update(
+        counted=count, grouped="{:,}".format, size=_size, readable=lambda text: readable(str(text))
+    )
     page = environment.get_template("report.html").render(
         config=config,
         limits=limits,
@@ -133,6 +136,7 @@ def write_report(project: Project) -> str:
         locales=[files_of(config, code, load_record(state, code)) for code in config.locales],
         left_out=left_out(config, listings),
         verdicts={name: latest_verdict(state, name) for name in names},
+        diff=state.recall("diff"),
         by_kind=by_kind,
         samples=SAMPLES,
         most_files=FILES,

@@ -1,7 +1,7 @@
 """Netlify and Cloudflare share `_redirects` and `_headers`, and read them a little differently."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from pagedeck_tasks.base.directives import ALWAYS, noindex_from
@@ -13,7 +13,7 @@ from pagedeck_tasks.sources.hosts.places import Places, tables_in
 
 _HEADER = "x-robots-tag"
 _REDIRECTS = (301, 302, 303, 307, 308)
-_WILDCARD = re.compile(r"(\*|:[A-Za-z]\w*)")
+_WILDCARD = re.compile(r"(\*|:[A-Za-z]\w*)", re.ASCII)
 
 
 class Dialect(NamedTuple):
@@ -74,7 +74,7 @@ class Dialect(NamedTuple):
         if self.hosting != "cloudflare" and len(set(ends)) == 1 and status in _REDIRECTS:
             keeps_out = False
         for rule in self._rule(place, source, keeps_out and (is_forced or bool(self.hosting))):
-            yield rule._replace(beats_files=is_forced)
+            yield rule._replace(beats_files=is_forced, target=target * (status in _REDIRECTS))
 
     def _rule(
         self, place: str, source: str, keeps_out: bool, is_header: bool = False
@@ -94,19 +94,27 @@ class Dialect(NamedTuple):
         elif is_header or "*" not in source[:-1]:
             # Netlify ignores a trailing slash, and `/news/*` matches `/news` too.
             body = source.removesuffix("/*").rstrip("/")
-            ending = "(?:/.*)?" if source.endswith("/*") else "/?"
-            start, pattern = _WILDCARD.split(body)[0], _expression(body, "[^/]+") + ending
+            ending = "(?:/(?P<splat>.*))?" if source.endswith("/*") else "/?"
+            start = _WILDCARD.split(body)[0]
+            pattern = (
+                _expression(body, "[^/]+", taken={"splat"} if "splat" in ending else set()) + ending
+            )
         else:
             return
         yield HostRule(place, start, pattern, keeps_out)
 
 
-def _expression(source: str, placeholder: str) -> str:
-    pieces = _WILDCARD.split(source)
-    return "".join(
-        re.escape(piece) if at % 2 == 0 else ".*" if piece == "*" else placeholder
-        for at, piece in enumerate(pieces)
-    )
+def _expression(source: str, placeholder: str, taken: Collection[str] = ()) -> str:
+    """A wildcard becomes a named group, unless that name is `taken` or has been used."""
+    names, parts = set(taken), []
+    for at, piece in enumerate(_WILDCARD.split(source)):
+        name, value = ("splat", ".*") if piece == "*" else (piece[1:], placeholder)
+        if at % 2:
+            parts.append(value if name in names else f"(?P<{name}>{value})")
+            names.add(name)
+        else:
+            parts.append(re.escape(piece))
+    return "".join(parts)
 
 
 def _lines(file: str, data: bytes) -> Iterator[tuple[str, str]]:

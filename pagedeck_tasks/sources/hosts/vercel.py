@@ -27,7 +27,9 @@ def read_vercel(file: str, data: bytes) -> tuple[list[HostRule], list[HostRule],
     except (ValueError, RecursionError) as error:
         raise Refusal(Fault(file, f"is not valid JSON: {error}", "Mend that line.")) from None
     redirects = [
-        _rule(place, rule["source"], rule["source"] != rule.get("destination"))
+        _rule(place, rule["source"], rule["source"] != rule.get("destination"))._replace(
+            target=str(rule.get("destination", ""))
+        )
         for place, rule in _unconditional(values, "redirects", file, data)
     ]
     headers = [
@@ -69,5 +71,9 @@ def _expression(source: str) -> str:
             parts.append(re.escape(letter if letter.isascii() else normalize_pattern(letter)))
         else:
             value = token["group"][1:-1] if token["group"] else "[^/]+?"
-            parts.append(f"(?:{re.escape(token['prefix'])}(?:{value})){token['modifier']}")
+            prefix, times = re.escape(token["prefix"]), token["modifier"]
+            if times in ("*", "+"):
+                value = f"(?:{value})(?:{prefix}(?:{value}))*"
+            name = f"P<{token['name'][1:]}>" if (token["name"] or "")[1:].isidentifier() else ":"
+            parts.append(f"(?:{prefix}(?{name}{value})){'?' * (times in ('?', '*'))}")
     return "".join(parts)

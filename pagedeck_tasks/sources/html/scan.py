@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
+from selectolax.lexbor import SelectolaxError
+
 from pagedeck_tasks.base import limits
+from pagedeck_tasks.base.faults import Fault, Refusal
 from pagedeck_tasks.base.files import read_limited
 from pagedeck_tasks.base.state import State
 from pagedeck_tasks.base.terminal import progress
@@ -48,7 +51,15 @@ def read_pages(
 
 def _read_batch(root: str, options: ReadOptions, files: list[str]) -> list[tuple[object, ...]]:
     """Return plain tuples, which pickle more quickly."""
-    return [tuple(read_tags(_read_page(root, file), options)) for file in files]
+    found: list[tuple[object, ...]] = []
+    for file in files:
+        try:
+            found.append(tuple(read_tags(_read_page(root, file), options)))
+        # The parser has one error for all that stops it, and no markup does.
+        except (MemoryError, SelectolaxError):
+            remedy = "Allow more memory, or move the page out of the tree."
+            raise Refusal(Fault(file, "does not fit in memory as it is parsed", remedy)) from None
+    return found
 
 
 def _read_page(root: str, file: str) -> bytes:

@@ -80,7 +80,8 @@ class HtmlSource:
     def _not_ours(self, names: list[str]) -> list[str]:
         """The build's own files are no documents, or a second build would differ from the first."""
         sitemap = self._config.sitemap
-        ours = ("robots.txt", sitemap and sitemap.index_name)
+        key = self._config.index_now and f"{self._config.index_now.key}.txt"
+        ours = ("robots.txt", sitemap and sitemap.index_name, key)
         return [name for name in names if name not in ours and not locale_in(name)]
 
     def fingerprint(self) -> str:

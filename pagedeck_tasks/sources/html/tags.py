@@ -149,7 +149,7 @@ def _tags(page: LexborHTMLParser, managed: str | None) -> PageTags:
         if name in ("robots", "googlebot"):
             noindex = min(filter(None, [noindex, noindex_from(content)]), default="")
         elif not refresh and (meta.get("http-equiv") or "").strip().lower() == "refresh":
-            target = _refresh_target(content)
+            target = refresh_target(content)
             refresh = target if not is_fallback or is_stub_for(page, target) else ""
     html = page.root.attributes if page.root else {}
     lang = html.get("lang") or html.get("xml:lang") or ""
@@ -165,7 +165,7 @@ def _metas(page: LexborHTMLParser) -> Iterator[tuple[dict[str, str | None], bool
             yield from ((each.attributes, True) for each in LexborHTMLParser(markup).css("meta"))
 
 
-def _refresh_target(content: str) -> str:
+def refresh_target(content: str) -> str:
     match = _REFRESH.match(content)
     target = "".join(filter(None, match.groups())).strip() if match else ""
     return "" if _OTHER_SCHEME.match(target) else target

@@ -1,0 +1,120 @@
+"""Under doit, the source of the pages can say why a URL is out, and whether too many are."""
+
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
+
+from pagedeck_tasks.base.faults import Fault
+from pagedeck_tasks.base.urls import origin_in, resolve
+from pagedeck_tasks.commands.diff.changes import Difference
+from pagedeck_tasks.commands.diff.listed import Reader
+from pagedeck_tasks.commands.diff.output import Absence
+from pagedeck_tasks.config.model import Locale, fold
+from pagedeck_tasks.model.listing import list_pages
+from pagedeck_tasks.model.losses import ALL_OF, Former, Shrink, loss_faults
+from pagedeck_tasks.model.pages import Listings
+from pagedeck_tasks.model.rules import redirect_of
+from pagedeck_tasks.sources.html.placing import Prefixes
+from pagedeck_tasks.sources.project import Project
+
+_Paths = dict[str, dict[str, bool]]
+"""Each locale's paths on the old side map to whether they had links."""
+
+
+class Source:
+    def __init__(self, project: Project) -> None:
+        self._project, self._config = project, project.config
+        self._trees = {
+            tree.origin: (tree, Prefixes(self._config, tree)) for tree in self._config.trees
+        }
+        self._codes = {
+            fold(n): c for c, each in self._config.locales.items() for n in (*each.tags, c)
+        }
+
+    @cached_property
+    def _listings(self) -> Listings:
+        return list_pages(self._config, self._project.pages())
+
+    def locale_of(self, url: str, told: str) -> str:
+        """Name a URL's locale by what its sitemap tells, or else by its prefix."""
+        return self._codes.get(fold(told), told) or next(
+            (each.code for each in self._locales_at(url)), ""
+        )
+
+    def redirect(self, url: str) -> str | None:
+        """Return the URL to which a routing rule or the host sends this one."""
+        for locale in self._locales_at(url):
+            if target := redirect_of(self._config, locale, url.removeprefix(locale.base_url)):
+                return resolve(target, url)
+        tree = self._trees[origin_in(url)][0] if origin_in(url) in self._trees else None
+        host = self._project.hosts.get(tree) if tree else None
+        target = (
+            host.redirect(url.removeprefix(tree.base_url)) if host is not None and tree else None
+        )
+        return target and resolve(target, url)
+
+    def absence(self, url: str) -> Absence:
+        why = "the source no longer has it" if self._locales_at(url) else "it is in no locale now"
+        for locale in self._locales_at(url):
+            listing, path = self._listings[locale.code], url.removeprefix(locale.base_url)
+            if omission := listing.omissions.get(path) or listing.omissions.get(
+                listing.find(locale, path)
+            ):
+                why = f"it is {omission}"
+        return Absence(why, self.redirect(url))
+
+    def losses(self, difference: Difference, before: Reader, shrink: Shrink) -> list[Fault]:
+        """Apply the build's guard, with the old side as the last good build."""
+        suspects = [*difference.urls["removed"], *difference.urls["relinked"], *difference.moved]
+        if len(suspects) < ALL_OF and not difference.urls["removed"]:
+            return []
+        old_paths = cache(lambda: self._old_paths(before))
+        baselines = {code: _SideBaseline(code, old_paths) for code in self._config.locales}
+        for url in suspects:
+            if place := self._place(difference.moved.get(url, url), difference.old[url].locale):
+                links = difference.old[url].links_by_tag().items()
+                partners = (
+                    self._place(difference.moved.get(href, href), tag)
+                    for tag, href in links
+                    if tag != "x-default"
+                )
+                others = {code: path for code, path in filter(None, partners) if code != place[0]}
+                baselines[place[0]].formers.append(Former(place[1], url, None, None, others))
+        return loss_faults(self._config, self._listings, baselines, shrink, "diff")
+
+    def _place(self, url: str, told: str) -> tuple[str, str] | None:
+        """Return a URL's locale and path, unless that locale has since gone or moved."""
+        locale = self._config.locales.get(self.locale_of(url, told))
+        is_within = locale and f"{url}/".startswith((f"{locale.base_url}/", f"{locale.base_url}?"))
+        return (locale.code, url.removeprefix(locale.base_url)) if locale and is_within else None
+
+    def _locales_at(self, url: str) -> list[Locale]:
+        tree, prefixes = self._trees.get(origin_in(url), (None, None))
+        return (
+            prefixes.at(url.removeprefix(tree.base_url))
+            if tree and prefixes and tree.holds(url)
+            else []
+        )
+
+    def _old_paths(self, before: Reader) -> _Paths:
+        paths: _Paths = {code: {} for code in self._config.locales}
+        for url, code, has_links in before.all_urls():
+            told = before.listed[url].locale if url in before.listed else code
+            if place := self._place(url, told):
+                paths[place[0]][place[1]] = has_links
+        return paths
+
+
+class _SideBaseline:
+    def __init__(self, code: str, old_paths: Callable[[], _Paths]) -> None:
+        self.formers: list[Former] = []
+        self._code, self._old_paths = code, old_paths
+
+    def suspects(self) -> list[Former]:
+        return self.formers
+
+    def paths(self, linked: bool) -> Iterator[str]:
+        paths = self._old_paths()[self._code]
+        return (path for path, has_links in paths.items() if has_links or not linked)
+
+    def changed(self, setting: str) -> bool:
+        return False

@@ -1,0 +1,103 @@
+"""IndexNow, with a loopback endpoint."""
+
+import shutil
+
+import pytest
+from servers import answer
+
+from harness import ORIGIN, pages
+
+KEY = "0123-abcd"
+
+
+class Deployment:
+    def __init__(self, project, servers):
+        (project / "deployed").mkdir()
+        self.project, self.host = project, servers(project / "deployed")
+        self.engine = servers(project / "config")
+        project.configure(indexNow={"key": KEY, "endpoint": f"{self.engine.origin}/indexnow"})
+
+    def prepare(self, *rows, code=0):
+        self.project.routes(*rows)
+        diff = "diff", "--against", "deployed", "--via", self.host.origin
+        self.project.doit("sitemap", *diff, code=code)
+        return self
+
+    def deploy(self):
+        shutil.copytree(self.project / "site", self.host.folder, dirs_exist_ok=True)
+        return self
+
+    def notify(self, *options, code=0):
+        return self.project.doit("notify", "--via", self.host.origin, *options, code=code)
+
+
+@pytest.fixture
+def site(project, servers):
+    return Deployment(project, servers)
+
+
+def test_it_sends_what_the_diff_found_and_only_once(site):
+    site.prepare("en /same", "en /gone", "de /moves").deploy().notify()
+    site.prepare("en /same", "de /same", "de /moves/").deploy()
+    site.notify("--header", "X-Pass: a=b").says("Sent 4 URLs of example.com: status 200, accepted")
+    assert site.engine.posts[1] == {
+        "host": "example.com",
+        "key": KEY,
+        "keyLocation": f"{ORIGIN}/{KEY}.txt",
+        "urlList": [ORIGIN + path for path in ("/de/moves", "/de/moves/", "/de/same", "/en/gone")],
+    }
+    assert site.engine.headers[1]["Content-Type"] == "application/json; charset=utf-8"
+    assert (site.host.headers[-1]["X-Pass"], site.engine.headers[1]["X-Pass"]) == ("a=b", None)
+    site.notify().says("nothing to send")
+    assert len(site.engine.posts) == 2
+
+
+def test_nothing_is_sent_before_this_build_is_deployed(site):
+    site.prepare("en /a", "de /a").notify(code=1).says(f"{KEY}.txt: is not deployed")
+    site.deploy().prepare("en /a", "de /a", "de /b")
+    site.notify(code=1).says("sitemap-de.xml: is not this build's", "Nothing was sent")
+    site.notify("--dry-run").says("Would send", f"{ORIGIN}/de/b")
+    assert site.engine.posts == []
+
+
+def test_a_failed_diff_leaves_nothing_to_send(site):
+    site.prepare("en /a", "de /a").deploy()
+    site.host.planted["/sitemap-de.xml"] = answer(403)
+    site.prepare("en /a", "de /a", code=1).notify(code=1).says("has no diff to send")
+
+
+@pytest.mark.parametrize(
+    ("status", "meaning"),
+    [(400, "malformed"), (403, "key file"), (422, "not of that host"), (429, "slow down")],
+)
+def test_a_refused_batch_is_explained_and_stays_unsent(site, status, meaning):
+    site.engine.replies = [answer(status)]
+    site.prepare("en /a", "de /a").deploy().notify("--retries", "0", code=1).says(meaning)
+    site.notify().says("Sent 2 URLs")
+
+
+def test_a_second_run_sends_only_what_is_left(site):
+    site.engine.replies = [answer(202), answer(429, Retry_After=86_400)]
+    site.prepare(*pages("en de", 5001)).deploy()
+    site.notify(code=1).says("a pause of 86,400 seconds", "only the 2 URLs left")
+    site.engine.replies = [answer(429, Retry_After=1)]
+    site.notify()
+    assert [len(post["urlList"]) for post in site.engine.posts] == [10_000, 2, 2, 2]
+
+
+def test_each_tree_has_its_key_file_and_its_own_batch(site):
+    project = site.project.set({"locales.de.domain": "example.de"})
+    site.prepare("en /a", "de /a")
+    assert project.files()[f"{KEY}.txt"] == project.files()[f"example.de/{KEY}.txt"] == KEY.encode()
+    site.notify("--dry-run").says('"host": "example.com"', '"host": "example.de"')
+    for change in ({"build.indexNow.key": "another-key"}, {"build.indexNow": None}):
+        project.set(change).build()
+        project.assert_as_first_build()
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [("key", None, "key"), ("key", "../../x/y", "no IndexNow key"), ("endpoint", None, "endpoint")],
+)
+def test_refusals(site, name, value, message):
+    site.project.set({f"build.indexNow.{name}": value}).build(code=3).says(message)
