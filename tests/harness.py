@@ -273,7 +273,7 @@ def assert_valid(project, names):
     """Against the protocol's schemas, which take no empty urlset."""
     schemas = {
         kind: etree.XMLSchema(etree.parse(data(f"schemas/{file}.xsd")))
-        for kind, file in (("urlset", "urlset"), ("sitemapindex", "siteindex"))
+        for kind, file in (("urlset", "urlset-media"), ("sitemapindex", "siteindex"))
     }
     roots = [root for root in map(project.xml, names) if len(root)]
     assert roots

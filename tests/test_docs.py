@@ -149,6 +149,15 @@ def test_config_table_and_stamps(project):
     assert b"<lastmod>2026-01-02T03:04:05Z" in project.files()["sitemap-en.xml"]
 
 
+def test_media(project):
+    config = project.configure(sitemap=None) / "config/pagedeck.toml"
+    config.write_text(config.read_text() + block("docs/media.md", "toml"))
+    project.write("config/routes.csv", block("docs/media.md", "csv"))
+    project.doit(env={"SOURCE_DATE_EPOCH": "1750000000"})
+    assert project.files()["sitemap-en.xml"].count(b"<image:loc>") == 2
+    assert b"Basil is back" in project.files()["news-sitemap-en.xml"]
+
+
 def test_output_and_robots(example):
     with open(example / "config/pagedeck.toml", "a") as config:
         config.write(block("docs/html.md", "toml"))

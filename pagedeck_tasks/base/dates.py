@@ -67,6 +67,11 @@ def present() -> str:
     return format_time(datetime.now(UTC))
 
 
+def has_passed(time: str) -> bool:
+    """An empty time stands for never."""
+    return bool(time) and time <= present()
+
+
 def format_time(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
 

@@ -97,6 +97,9 @@ class Kind(Enum):
         "no page declares a date",
         'Give the pages one, name it in `dateSelector`, or use lastmod = "content".',
     )
+    ITEM_LEFT_OUT = _note(
+        "an image, video or article is left out, or a part of one", "Correct it at its source."
+    )
     EMPTY = _note("a sitemap lists nothing", "Search Console objects until it has a page.")
     UNSUPPORTED_TAG = _note(
         "Google does not take this tag", "It takes a two-letter language, a script and a country."

@@ -4,15 +4,18 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import unquote, urljoin, urlsplit
+from urllib.parse import quote, unquote, urljoin, urlsplit
 
+from pagedeck_tasks.base import limits
 from pagedeck_tasks.base.faults import BadValue
 from pagedeck_tasks.base.paths import exact_path, normalize_path
 
 _URL = re.compile(r"(https?://[^/?#]*)([^#]*)", re.IGNORECASE)
 _HOST = re.compile(r"(?=.{1,253}\Z)(?:[a-z0-9_](?:[a-z0-9_-]{0,61}[a-z0-9])?(?:\.(?!\Z)|\Z))+")
 _EXACT = re.compile(
-    r"(?:https?://(?:[a-z0-9]{1,63}+\.){1,3}+[a-z]{1,60}+/[\w\-.~!$&'()*+,;=:@/]*+\n)*+", re.ASCII
+    r"(?:https?://(?:[a-z0-9](?:-?+[a-z0-9]){0,30}+\.){1,3}+[a-z]{1,60}+"
+    r"/[\w\-.~!$&'()*+,;=:@/]*+\n)*+",
+    re.ASCII,
 )
 _USUAL_PORTS = {"http": 80, "https": 443}
 
@@ -78,6 +81,23 @@ def exact_url(url: str) -> str | None:
         return origin + exact_path("/" + match[2].removeprefix("/"))
     except BadValue:
         return None
+
+
+def media_url(href: str, page: str) -> str | None:
+    """Make a link absolute as a browser does.
+
+    Its escapes stay, since a CDN may have signed them.
+    """
+    href = re.sub("[\t\r\n]", "", href.strip())
+    try:
+        match = _URL.match(href) or _URL.match(urljoin(page, href))
+        if not match or not (origin := _origin(match[1])):
+            return None
+        rest = quote(re.sub("%(?![0-9A-Fa-f]{2})", "%25", match[2]), safe="%!$&'()*+,;=:@/?")
+    except ValueError:
+        return None
+    url = f"{origin}/{rest.removeprefix('/')}"
+    return url if len(url) <= limits.URL_LENGTH and exact_url(url) else None
 
 
 def are_exact(urls: Sequence[str]) -> bool:

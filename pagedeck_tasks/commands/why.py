@@ -1,5 +1,6 @@
 """`pagedeck-tasks why` says whether one URL is listed, or what keeps it out."""
 
+import json
 import os
 
 from pagedeck_tasks.base import limits
@@ -7,14 +8,15 @@ from pagedeck_tasks.base.faults import Fault, Refusal, few, report, shown
 from pagedeck_tasks.base.paths import normalize_path
 from pagedeck_tasks.base.urls import resolve
 from pagedeck_tasks.config.model import Config, Locale, Tree, file_in
+from pagedeck_tasks.config.names import is_news_file
 from pagedeck_tasks.model.links import links_of
 from pagedeck_tasks.model.lookup import Lookup
-from pagedeck_tasks.model.pages import Omit
+from pagedeck_tasks.model.pages import Extras, Omit
 from pagedeck_tasks.model.rules import RULE_OMITS, PagePatterns
 from pagedeck_tasks.plan import xml
 from pagedeck_tasks.plan.inputs import Inputs
 from pagedeck_tasks.publish.guard import refuse_losses
-from pagedeck_tasks.publish.ownership import first_bytes, intact, names_in_tree
+from pagedeck_tasks.publish.ownership import contents_in_tree, intact
 from pagedeck_tasks.publish.records import load_record
 from pagedeck_tasks.sources.html.placing import Prefixes
 from pagedeck_tasks.sources.project import Project
@@ -45,8 +47,8 @@ def _published(config: Config, tree: Tree, url: str) -> str:
     for code in sorted(
         tree.codes, key=lambda code: not url.startswith(config.locales[code].base_url)
     ):
-        for name in names_in_tree(config, config.locales[code]):
-            if entry in first_bytes(config.at(tree.file(name)), limits.FILE_BYTES):
+        for name, data in contents_in_tree(config, config.locales[code], limits.FILE_BYTES):
+            if entry in data:
                 return f"the URL is in {tree.file(name)}."
     return f"the URL is in no sitemap in {tree.folder}."
 
@@ -100,8 +102,16 @@ def _listed(project: Project, lookup: Lookup, locale: Locale, path: str, url: st
         f"  given by: {place}" + ", as a document (build.documents)" * is_document,
         f"  file:     {_file(project, lookup, locale, key)}",
     ]
-    if extras := listing.extras.get(path):
-        lines.append(f"  lastmod:  {extras.lastmod}")
+    extras = listing.extras.get(path, Extras())
+    news = extras.published and f"{extras.title} ({extras.published})"
+    told = {
+        "lastmod": extras.lastmod,
+        "images": few(extras.images.splitlines()),
+        "videos": few([dict(video)["title"] for video in json.loads(extras.videos or "[]")]),
+        "news": "no, it is over 48 hours old" if path in listing.old_news else news,
+        "left out": "; ".join(flaw for at, flaw in listing.flaws if at == path),
+    }
+    lines += [f"  {name + ':':<10}{text}" for name, text in told.items() if text]
     lines.append(f"  versions:{'' if links.alternates else ' no others'}")
     return lines + [f"    {tag:<10} {href}" for tag, href in links.alternates]
 
@@ -137,7 +147,8 @@ def _hints(config: Config, tree: Tree, url: str) -> list[str]:
 
 def _file(project: Project, lookup: Lookup, locale: Locale, key: str) -> str:
     inputs = Inputs(project.config, lookup.listings)
-    shard = next(s for s in inputs.shards[locale.code] if any(key in c.keys for c in s.cohorts))
+    usual = (shard for shard in inputs.shards[locale.code] if not is_news_file(shard.name))
+    shard = next(s for s in usual if any(key in c.keys for c in s.cohorts))
     signature = inputs.signature(locale.code).shards[shard.name]
     record = load_record(project.state, locale.code)
     written = any(

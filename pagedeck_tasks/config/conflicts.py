@@ -67,7 +67,8 @@ def _refuse_idle_settings(config: Config, sitemap: Sitemap, table: TomlTable) ->
     _needs(table, "dateSelector", bool(sitemap.lastmod), "`lastmod`")
     for key in ("contentSelector", "dateSelector"):
         _needs(table, key, config.reads_html, "pages that are read from HTML")
-    _needs(table, "contentSelector", sitemap.lastmod == "content", 'lastmod = "content"')
+    has_use = sitemap.lastmod == "content" or sitemap.media.images
+    _needs(table, "contentSelector", has_use, 'lastmod = "content" or `images`')
 
 
 def _needs(table: TomlTable, key: str, is_met: bool, what: str) -> None:

@@ -58,6 +58,18 @@ class Tree(NamedTuple):
         return file_name_of(url[len(self.base_url) + 1 :])
 
 
+class News(NamedTuple):
+    name: str
+    paths: tuple[str, ...]
+    """Only pages that match these can be articles. Without any, all can."""
+
+
+class Media(NamedTuple):
+    images: bool = False
+    videos: bool = False
+    news: News | None = None
+
+
 class Sitemap(NamedTuple):
     pattern: str
     index_name: str
@@ -71,6 +83,7 @@ class Sitemap(NamedTuple):
     """Each section's name maps to its path prefix, which has no last slash."""
     gzip: bool
     external: tuple[str, ...]
+    media: Media
 
 
 class Rule(NamedTuple):
@@ -130,6 +143,10 @@ class Config(NamedTuple):
     @property
     def lastmod(self) -> str | None:
         return self.sitemap.lastmod if self.sitemap else None
+
+    @property
+    def media(self) -> Media:
+        return self.sitemap.media if self.sitemap else Media()
 
     @property
     def lastmod_file(self) -> str:

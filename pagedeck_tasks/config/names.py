@@ -6,14 +6,17 @@ from collections.abc import Container
 from pagedeck_tasks.config.model import Sitemap
 
 _NAME = re.compile(
-    r"(?:sitemap-(?P<suffix>[\w-]+)|(?P<directory>[\w-]+)/sitemap)"
+    r"(?:(?:news-)?sitemap-(?P<suffix>[\w-]+)|(?P<directory>[\w-]+)/(?:news-)?sitemap)"
     r"(?:\.(?P<section>(?![0-9a-f]+\.)[\w-]+))?(?:\.[0-9a-f]+)?\.xml(?P<gzip>\.gz)?",
     re.ASCII,
 )
 
 
-def file_name(sitemap: Sitemap, code: str, section: str = "", shard: str = "") -> str:
-    stem = f"sitemap-{code}" if sitemap.pattern == "suffix" else f"{code}/sitemap"
+def file_name(
+    sitemap: Sitemap, code: str, section: str = "", shard: str = "", is_news: bool = False
+) -> str:
+    word = "news-sitemap" if is_news else "sitemap"
+    stem = f"{word}-{code}" if sitemap.pattern == "suffix" else f"{code}/{word}"
     return ".".join(filter(None, [stem, section, shard, "xml.gz" if sitemap.gzip else "xml"]))
 
 
@@ -27,6 +30,8 @@ def owner_of(sitemap: Sitemap, codes: Container[str], name: str) -> str | None:
     """Return the locale that has a file of this name under these settings, or would if it grew."""
     match = _NAME.fullmatch(name)
     if not match or bool(match["gzip"]) != sitemap.gzip or not sitemap.pattern:
+        return None
+    if is_news_file(name) and not sitemap.media.news:
         return None
     code = match[sitemap.pattern]
     return code if code in codes and match["section"] in (None, *sitemap.sections) else None

@@ -5,7 +5,7 @@ import re
 from pagedeck_tasks.base import limits
 from pagedeck_tasks.base.urls import normalize_url
 from pagedeck_tasks.config.locales import read_file_path, read_mount
-from pagedeck_tasks.config.model import USUAL_LASTMOD_FILE, Sitemap
+from pagedeck_tasks.config.model import USUAL_LASTMOD_FILE, Media, News, Sitemap
 from pagedeck_tasks.config.toml import PLAIN_NAME, PLAIN_REMEDY, TomlTable
 
 _INDEX = re.compile(r"(?!.*(?:--|\.\.))\w[\w.-]{0,100}\.xml", re.ASCII)
@@ -15,7 +15,7 @@ def read_sitemap(table: TomlTable, root: str, vetted: bool) -> Sitemap:
     table.allow_only(
         *("pattern", "index", "overwrite", "maxUrls"),
         *("lastmod", "lastmodFile", "contentSelector", "dateSelector"),
-        *("sections", "gzip", "external"),
+        *("sections", "gzip", "external", "images", "videos", "news"),
     )
     table.require("pattern", "Use 'suffix' for /sitemap-de.xml or 'directory' for /de/sitemap.xml.")
     return Sitemap(
@@ -30,7 +30,22 @@ def read_sitemap(table: TomlTable, root: str, vetted: bool) -> Sitemap:
         sections=_sections(table.table("sections")),
         gzip=bool(table.get("gzip", bool)),
         external=_external(table),
+        media=Media(
+            images=bool(table.get("images", bool)),
+            videos=bool(table.get("videos", bool)),
+            news=_news(table.table("news"), vetted) if "news" in table else None,
+        ),
     )
+
+
+def _news(table: TomlTable, vetted: bool) -> News:
+    table.allow_only("name", "paths")
+    table.require("name", "Give the publication's name, as Google News shows it.")
+    name = table.text("name") or ""
+    if len(name) > limits.MOUNT_LENGTH or re.search("[\0-\x1f\ufffe\uffff]", name):
+        remedy = f"Give up to {limits.MOUNT_LENGTH} visible characters on one line."
+        table.refuse("name", "is no publication's name", remedy)
+    return News(name, table.patterns("paths", vetted))
 
 
 def _index(table: TomlTable) -> str:

@@ -51,6 +51,9 @@ def with_stamped_dates(
     for code, own in pages.items():
         dates = _dates(own, lastmods.of(code), lastmods.method == method)
         extras = {path: Extras(date) for path, date in dates.items() if date >= EARLIEST}
+        for path, each in own.extras.items():
+            if any(each[1:]):
+                extras[path] = each._replace(lastmod=extras[path].lastmod if path in extras else "")
         omissions = {p: each for p, each in own.omissions.items() if each.kind is not Omit.MISDATED}
         dated[code] = replace(own, extras=extras, omissions=omissions)
     return dated

@@ -59,7 +59,11 @@ def _with_copies(locale: Locale, pages: dict[str, Pages]) -> Pages:
                 if omission := lender.omissions.get(original):
                     copies.omissions[path] = Omission(omission.kind, code)
                 if extras := lender.extras.get(original):
-                    copies.extras[path] = extras
+                    # A copy is no news, and is not in the language of its locale.
+                    is_news = extras.published
+                    copies.extras[path] = (
+                        extras._replace(published="", title="") if is_news else extras
+                    )
         settled.update(lender.paths)
         filled = copies.merged(filled)
     return filled

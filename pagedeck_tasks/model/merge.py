@@ -62,12 +62,15 @@ def _at_built_addresses(config: Config, code: str, built: Pages, rows: Pages) ->
         omissions=moved({path: each for path, each in rows.omissions.items() if path in found}),
         extras=moved(rows.extras),
         digests=moved(rows.digests),
+        flaws=[(found[path], flaw) for path, flaw in rows.flaws],
     )
 
 
 def _with_both(built: Pages, rows: Pages) -> Pages:
     """Whatever keeps a page out wins. A row's date wins, even over one that cannot be read."""
     both = built.merged(rows)
+    for path in built.extras.keys() & rows.extras.keys():
+        both.extras[path] = rows.extras[path].over(built.extras[path])
     for path, omission in built.omissions.items():
         if omission.kind is not Omit.MISDATED:
             both.omissions[path] = omission

@@ -58,6 +58,16 @@ class Extras(NamedTuple):
     """These are the optional elements of a page's entry, which `plan.xml.optional` renders."""
 
     lastmod: str = ""
+    images: str = ""
+    """Each line has a URL."""
+    videos: str = ""
+    """This is JSON: for each video, a list of its elements' names and texts."""
+    published: str = ""
+    """A page with this and a `title` is a news article, which has an entry of its own."""
+    title: str = ""
+
+    def over(self, other: "Extras") -> "Extras":
+        return Extras._make(own or theirs for own, theirs in zip(self, other, strict=True))
 
 
 class Given(NamedTuple):
@@ -87,6 +97,10 @@ class Pages:
     """The host applies these to every URL of the locale, a fallback copy's too."""
     valid_until: str = ""
     """At this time a page changes though no input does, as when it expires."""
+    flaws: list[tuple[str, str]] = field(default_factory=list)
+    """Each is a path, and why one of its images, videos or articles is left out."""
+    old_news: set[str] = field(default_factory=set)
+    """These articles are too old for the news sitemap."""
 
     def merged(self, other: "Pages") -> "Pages":
         """Return the pages of both. Where both have a path, what `other` says of it wins."""
@@ -101,6 +115,8 @@ class Pages:
             self.faults + other.faults,
             other.host or self.host,
             min(filter(None, [self.valid_until, other.valid_until]), default=""),
+            self.flaws + other.flaws,
+            self.old_news | other.old_news,
         )
 
     def place(self, path: str) -> str:
@@ -140,3 +156,7 @@ class Pages:
 
 Listings = dict[str, Pages]
 """In a locale's listing, `paths` has the listed pages alone, and `omissions` has all the others."""
+
+
+def valid_until(listings: Listings) -> str:
+    return min(filter(None, (own.valid_until for own in listings.values())), default="")

@@ -18,15 +18,22 @@ _SOURCES = (
     *("build.routes", "build.html", "build.documents", "build.trailingSlash"),
     *("build.cleanUrls", "build.hosting", "build.robots.allow", "build.robots.disallow"),
 )
-_DATING = ("build.sitemap.lastmod", "build.sitemap.contentSelector", "build.sitemap.dateSelector")
+_NEWS = "build.sitemap.news.name"
+_BEHIND_EXTRAS = {
+    "lastmod": ("lastmod", "contentSelector", "dateSelector"),
+    "images": ("images", "contentSelector"),
+    "videos": ("videos",),
+    "news": ("news.name", "news.paths"),
+}
+"""These keys of `[build.sitemap]` can change each kind of optional element."""
 
 
 class PageChange(NamedTuple):
     code: str
-    kind: Literal["added", "removed", "moved", "paired", "lastmod"]
+    kind: Literal["added", "removed", "moved", "paired", "lastmod", "images", "videos", "news"]
     path: str
     old: str = ""
-    """For a move or a new date, this and `new` are the path or date before and after."""
+    """For a move or an optional element, this and `new` are the value before and after."""
     new: str = ""
 
 
@@ -48,20 +55,23 @@ class Changes:
 
     def pages(self, code: str) -> list[PageChange]:
         """Return what happened to a locale's pages, and to the versions that they link to."""
-        return [*self._own(code), *self._co_routed(code), *self._redated(code)]
+        return [*self._own(code), *self._co_routed(code), *self._of_extras(code)]
 
     def settings(self, code: str, resharded: bool) -> list[SettingChange]:
         """Return the changed settings that show in a locale's files, or did before."""
         reached = (*self.old.settings_reaching(code), *self.new.settings_reaching(code))
-        return self._changed(
-            {name for each in reached for name in each}.union(_SHARDING * resharded)
-        )
+        names = {name for each in reached for name in each}.union(_SHARDING * resharded)
+        if any(extras.published for extras in self.new.extras[code].values()):
+            names |= {_NEWS, f"locales.{code}.hreflang"}
+        elif None in (self.old.settings.get(_NEWS), self.new.settings[_NEWS]):
+            names.add(_NEWS)
+        return self._changed(names)
 
     def settings_behind(self, config: Config, pages: list[PageChange]) -> Iterator[SettingChange]:
         """Yield the changed settings that can be why these very pages changed."""
-        if any(change.kind == "lastmod" for change in pages):
-            yield from self._changed(set(_DATING))
-        if not (pages := [change for change in pages if change.kind != "lastmod"]):
+        keys = {key for change in pages for key in _BEHIND_EXTRAS.get(change.kind, ())}
+        yield from self._changed({f"build.sitemap.{key}" for key in keys})
+        if not (pages := [change for change in pages if change.kind not in _BEHIND_EXTRAS]):
             return
         codes = {each for code in {change.code for change in pages} for each in self._chain(code)}
         fallbacks = (f"locales.{code}.fallback" for code in codes)
@@ -118,12 +128,18 @@ class Changes:
                 seen.add((other, before.get(other), after.get(other)))
         return (self._change(*each) for each in seen)
 
-    def _redated(self, code: str) -> Iterator[PageChange]:
+    def _of_extras(self, code: str) -> Iterator[PageChange]:
         old, new = self.old.extras.get(code, {}), self.new.extras[code]
         came_or_went = self.old_keys[code].keys() ^ self.new_keys[code].keys()
         for path in {path for path, _ in old.items() ^ new.items()} - came_or_went:
             before, after = old.get(path, Extras()), new.get(path, Extras())
-            yield PageChange(code, "lastmod", path, before.lastmod, after.lastmod)
+            changes = (
+                PageChange(code, "lastmod", path, before.lastmod, after.lastmod),
+                PageChange(code, "images", path, before.images, after.images),
+                PageChange(code, "videos", path, before.videos, after.videos),
+                PageChange(code, "news", path, *(e.published + e.title for e in (before, after))),
+            )
+            yield from (change for change in changes if change.old != change.new)
 
     def _change(self, code: str, was: str | None, now: str | None) -> PageChange:
         if now in self.old_keys[code] or was in self.new_keys[code]:

@@ -9,28 +9,44 @@ from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.model.pages import Listings
 from pagedeck_tasks.plan.changes import Changes, PageChange, SettingChange
 
-_VERBS = {"paired": "paired differently", "lastmod": "with another lastmod"}
+_VERBS = {
+    "paired": "paired differently",
+    "lastmod": "with another lastmod",
+    "images": "with other images",
+    "videos": "with other videos",
+}
 
 
 def reasons_for(
     config: Config, changes: Changes, code: str, listings: Listings, resharded: bool
 ) -> list[Reason]:
     pages = changes.pages(code)
-    return [
+    reasons = [
         *map(_setting_reason, changes.settings(code, resharded)),
         *_page_reasons(code, pages, listings),
         *map(_setting_reason, changes.settings_behind(config, pages)),
     ]
+    return list(dict.fromkeys(reasons))
 
 
 def _page_reasons(code: str, pages: list[PageChange], listings: Listings) -> Iterator[Reason]:
     """Group the pages by locale and kind. What happened in the locale itself comes first."""
     groups = defaultdict(set)
     for page in pages:
-        groups[page.code != code, page.code, page.kind].add(_page_text(page, listings))
-    for (_, where, kind), texts in sorted(groups.items()):
-        headline = f"{count(len(texts), 'page')} {_VERBS.get(kind, kind)} in {where}"
+        groups[page.code != code, page.code, _verb(page, listings)].add(_page_text(page, listings))
+    for (_, where, verb), texts in sorted(groups.items()):
+        headline = f"{count(len(texts), 'page')} {verb} in {where}"
         yield Reason(headline, few(sorted(texts)))
+
+
+def _verb(page: PageChange, listings: Listings) -> str:
+    if page.kind != "news":
+        return _VERBS.get(page.kind, page.kind)
+    if page.path in listings[page.code].old_news:
+        return "aged out of the news"
+    return (
+        "with other news" if page.old and page.new else "now news" if page.new else "no longer news"
+    )
 
 
 def _page_text(page: PageChange, listings: Listings) -> str:

@@ -42,6 +42,10 @@ def settings_of(config: Config) -> Settings:
         "build.sitemap.lastmod": config.sitemap.lastmod,
         "build.sitemap.dateSelector": config.sitemap.date_selector,
         "build.sitemap.contentSelector": config.sitemap.content_selector,
+        "build.sitemap.images": config.media.images,
+        "build.sitemap.videos": config.media.videos,
+        "build.sitemap.news.name": config.media.news and config.media.news.name,
+        "build.sitemap.news.paths": list(config.media.news.paths if config.media.news else ()),
     }
     for name, table in zip(RULES, RULE_OMITS, strict=True):
         settings[name] = [[rule.path, rule.code] for rule in config.rules if rule.table == table]

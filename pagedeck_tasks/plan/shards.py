@@ -1,17 +1,17 @@
 """A shard is one file. This decides which entries it holds, and renders them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import repeat
 
 from blake3 import blake3
 
 from pagedeck_tasks.base import limits
-from pagedeck_tasks.config.model import Config, Locale, Sitemap
+from pagedeck_tasks.config.model import Config, Locale, News, Sitemap
 from pagedeck_tasks.config.names import file_name
-from pagedeck_tasks.model.pages import Extras, Pages
+from pagedeck_tasks.model.pages import Pages
 from pagedeck_tasks.plan import xml
 from pagedeck_tasks.plan.cohorts import Cohort
 
@@ -31,13 +31,25 @@ class Shard:
         return sum(len(cohort.keys) for cohort in self.cohorts)
 
     @cached_property
+    def _frame(self) -> tuple[str, int]:
+        """Return the file's start, and the size of its optional elements."""
+        text = "".join(self.optional.values())
+        return xml.urlset_start(self.name, text), len(text) if text.isascii() else len(
+            text.encode()
+        )
+
+    @property
+    def start(self) -> str:
+        return self._frame[0]
+
+    @cached_property
     def size(self) -> int:
         """Compute the uncompressed size in bytes, without rendering."""
         frame = xml.URL_START + xml.escape(self.locale.base_url) + xml.LOC_END + xml.URL_END
-        size = len(xml.urlset_start(self.name) + xml.URLSET_END) + self.entries * len(frame)
+        size = len(self.start + xml.URLSET_END) + self.entries * len(frame)
         for cohort in self.cohorts:
             size += cohort.link_bytes + cohort.column_bytes[cohort.column_of(self.locale.code)]
-        return size + len("".join(self.optional.values()).encode())
+        return size + self._frame[1]
 
 
 def shards_by_locale(
@@ -46,36 +58,57 @@ def shards_by_locale(
     assert config.sitemap, "there are no shards without [build.sitemap]"
     own = _regroup([dict.fromkeys(cohort.codes, cohort) for cohort in cohorts])
     return {
-        code: _shards(config.sitemap, locale, own.get(code, []), listings[code].extras)
+        code: _shards(config.sitemap, locale, own.get(code, []), listings[code])
         for code, locale in config.locales.items()
     }
 
 
-def _shards(
-    sitemap: Sitemap, locale: Locale, cohorts: list[Cohort], extras: dict[str, Extras]
-) -> list[Shard]:
-    """Plan a locale's files. An over-full one is split 16 ways by its keys' digests, and so on.
-
-    That depends on no history, and a page stays in its shard whatever happens to the others.
-    """
-    rendered = {path: xml.optional(each) for path, each in extras.items()}
-
-    def fill(section: str, digits: str, cohorts: list[Cohort]) -> Iterator[Shard]:
-        paths = (path for cohort in cohorts for path in cohort.paths(locale.code)) if extras else ()
-        optional = {path: rendered[path] for path in paths if path in rendered}
-        shard = Shard(file_name(sitemap, locale.code, section, digits), locale, cohorts, optional)
-        if shard.entries <= sitemap.max_urls and shard.size <= limits.FILE_BYTES:
-            yield shard
-            return
-        for digit, parts in _regroup([cohort.by_digit(len(digits)) for cohort in cohorts]).items():
-            yield from fill(section, digits + digit, parts)
-
+def _shards(sitemap: Sitemap, locale: Locale, cohorts: list[Cohort], listing: Pages) -> list[Shard]:
     sections = {"": cohorts}
     if sitemap.sections:
         splits = [cohort.by_section(locale.code, sitemap.sections) for cohort in cohorts]
         sections = {"": [], **_regroup(splits)}
-    shards = [shard for name, parts in sections.items() for shard in fill(name, "", parts)]
+    optional = {path: text for path, each in listing.extras.items() if (text := xml.optional(each))}
+    shards: list[Shard] = []
+    for section, parts in sections.items():
+        name = partial(file_name, sitemap, locale.code, section)
+        shards += _fill(Shard("", locale, parts, optional), name, sitemap.max_urls)
+    if sitemap.media.news and not locale.is_neutral:
+        name = partial(file_name, sitemap, locale.code, "", is_news=True)
+        news = _news(sitemap.media.news, locale, listing)
+        shards += _fill(news, name, min(sitemap.max_urls, limits.FILE_ARTICLES))
     return sorted(shards, key=lambda shard: shard.name)
+
+
+def _news(news: News, locale: Locale, listing: Pages) -> Shard:
+    """An article's links are in its usual entry, so a translation changes nothing here."""
+    from pagedeck_tasks.model.news import language_of
+
+    optional = {
+        path: xml.article(news.name, language_of(locale), extras)
+        for path, extras in listing.extras.items()
+        if extras.published
+    }
+    paths = sorted(optional)
+    return Shard("", locale, [Cohort((locale.code,), (), paths, paths, 1)] * bool(paths), optional)
+
+
+def _fill(pages: Shard, name: Callable[[str], str], most: int, digits: str = "") -> Iterator[Shard]:
+    """Put pages into files. An over-full one is split 16 ways by its keys' digests, and so on.
+
+    That depends on no history, and a page stays in its shard whatever happens to the others.
+    """
+    locale, cohorts, rendered = pages.locale, pages.cohorts, pages.optional
+    if pages.entries <= most:
+        paths = (p for cohort in cohorts for p in cohort.paths(locale.code)) if rendered else ()
+        shard = Shard(
+            name(digits), locale, cohorts, {p: rendered[p] for p in paths if p in rendered}
+        )
+        if shard.size <= limits.FILE_BYTES:
+            yield shard
+            return
+    for digit, parts in _regroup([cohort.by_digit(len(digits)) for cohort in cohorts]).items():
+        yield from _fill(Shard("", locale, parts, rendered), name, most, digits + digit)
 
 
 def _regroup(splits: list[dict[str, Cohort]]) -> dict[str, list[Cohort]]:
@@ -94,7 +127,7 @@ def render(shard: Shard) -> Iterator[bytes]:
     for cohort in shard.cohorts:
         entries.update(_entries(shard, cohort))
     ordered = [entries[path] for path in sorted(entries)]
-    yield xml.urlset_start(shard.name).encode()
+    yield shard.start.encode()
     for start in range(0, len(ordered), _ENTRIES_PER_CHUNK):
         yield "".join(ordered[start : start + _ENTRIES_PER_CHUNK]).encode()
     yield xml.URLSET_END.encode()

@@ -1,6 +1,8 @@
 """Sitemaps and indexes are joined from escaped pieces, since an element tree is far slower."""
 
+import json
 from collections.abc import Iterable
+from itertools import starmap
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -8,6 +10,12 @@ if TYPE_CHECKING:
 
 _NAMESPACE = 'xmlns="http://www.sitemaps.org/schemas/sitemap/0.9"'
 _XHTML = 'xmlns:xhtml="http://www.w3.org/1999/xhtml"'
+_GOOGLE = {
+    prefix: f'xmlns:{prefix}="http://www.google.com/schemas/sitemap-{prefix}/{version}"'
+    for prefix, version in (("image", "1.1"), ("video", "1.1"), ("news", "0.9"))
+}
+_IMAGE_START = "<image:image><image:loc>"
+_IMAGE_END = "</image:loc></image:image>\n"
 
 MARK_START = "<!-- pagedeck-tasks "
 URLSET_END = "</urlset>\n"
@@ -26,8 +34,10 @@ def mark(name: str) -> str:
     return f"{MARK_START}{name} -->"
 
 
-def urlset_start(name: str) -> str:
-    return f"{prolog(name)}<urlset {_NAMESPACE} {_XHTML}>\n"
+def urlset_start(name: str, optional: str = "") -> str:
+    """Declare those of Google's namespaces that the entries' `optional` elements use."""
+    used = "".join(f" {each}" for prefix, each in _GOOGLE.items() if f"<{prefix}:" in optional)
+    return f"{prolog(name)}<urlset {_NAMESPACE} {_XHTML}{used}>\n"
 
 
 def link_start(tag: str, base_url: str) -> str:
@@ -36,7 +46,22 @@ def link_start(tag: str, base_url: str) -> str:
 
 def optional(extras: "Extras") -> str:
     """Render the elements that go between an entry's `<loc>` and its links."""
-    return lastmod(extras.lastmod)
+    elements = lastmod(extras.lastmod)
+    if extras.images:
+        urls = escape(extras.images).replace("\n", _IMAGE_END + _IMAGE_START)
+        elements += f"{_IMAGE_START}{urls}{_IMAGE_END}"
+    for video in json.loads(extras.videos) if extras.videos else ():
+        elements += f"<video:video>\n{''.join(starmap(_video_element, video))}</video:video>\n"
+    return elements
+
+
+def article(publication: str, language: str, extras: "Extras") -> str:
+    return (
+        f"<news:news>\n<news:publication>\n<news:name>{_text(publication)}</news:name>\n"
+        f"<news:language>{language}</news:language>\n</news:publication>\n"
+        f"<news:publication_date>{extras.published}</news:publication_date>\n"
+        f"<news:title>{_text(extras.title)}</news:title>\n</news:news>\n"
+    )
 
 
 def lastmod(date: str | None) -> str:
@@ -54,3 +79,15 @@ def index(name: str, children: Iterable[tuple[str, str | None]]) -> bytes:
 
 def prolog(name: str) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{mark(name)}\n'
+
+
+def _video_element(name: str, text: str) -> str:
+    attribute = ""
+    if name in ("restriction", "platform"):
+        relationship, _, text = text.partition(" ")
+        attribute = f' relationship="{relationship}"'
+    return f"<video:{name}{attribute}>{_text(text)}</video:{name}>\n"
+
+
+def _text(text: str) -> str:
+    return escape(text).replace("<", "&lt;").replace(">", "&gt;").replace('"', "&quot;")

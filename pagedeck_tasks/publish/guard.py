@@ -12,7 +12,7 @@ from pagedeck_tasks.plan.baseline import FileBaseline, SnapshotBaseline
 from pagedeck_tasks.plan.changes import Changes
 from pagedeck_tasks.plan.cohorts import cohorts_of
 from pagedeck_tasks.plan.inputs import Snapshot
-from pagedeck_tasks.publish.ownership import Veto, first_bytes, names_in_tree
+from pagedeck_tasks.publish.ownership import Veto, contents_in_tree
 from pagedeck_tasks.publish.records import LocaleRecord, load_record
 from pagedeck_tasks.sources.project import Project
 
@@ -42,9 +42,9 @@ class Past:
         return FileBaseline(self._config, code, self._listings, partial(self._read, code))
 
     def _read(self, code: str, most: int) -> Iterator[bytes]:
-        locale = self._config.locales[code]
-        for name in names_in_tree(self._config, locale):
-            yield first_bytes(self._config.at(locale.folder, name), most)
+        return (
+            data for _, data in contents_in_tree(self._config, self._config.locales[code], most)
+        )
 
 
 def refuse_losses(project: Project, listings: Listings, shrink: Shrink) -> None:

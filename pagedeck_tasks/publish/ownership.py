@@ -18,12 +18,12 @@ from pagedeck_tasks.base.faults import Fault, Refusal, refusing
 from pagedeck_tasks.base.files import TEMPORARY
 from pagedeck_tasks.base.state import State
 from pagedeck_tasks.config.model import Config, Locale, file_in
-from pagedeck_tasks.config.names import file_name, locale_in
+from pagedeck_tasks.config.names import file_name, is_news_file, locale_in
 from pagedeck_tasks.plan import xml
 from pagedeck_tasks.publish.records import LocaleRecord, PublishedFile, TreeRecord, load_trees
 
 _START = 512
-_NAMED = re.compile(rb"/(sitemap-[\w.-]+|[\w-]+/sitemap\.[\w.-]+)</loc>")
+_NAMED = re.compile(rb"/((?:news-)?sitemap-[\w.-]+|[\w-]+/(?:news-)?sitemap\.[\w.-]+)</loc>")
 
 
 class Veto(Refusal):
@@ -165,6 +165,13 @@ def last_good(config: Config, locale: Locale, record: LocaleRecord | None) -> li
     else:
         found = [_whole(config, folder, name) for name in names_in_tree(config, locale)]
     return [each for each in found if each]
+
+
+def contents_in_tree(config: Config, locale: Locale, most: int) -> Iterator[tuple[str, bytes]]:
+    """Yield the name and the start of each file that lists a locale's pages. News repeats some."""
+    for name in names_in_tree(config, locale):
+        if not is_news_file(name):
+            yield name, first_bytes(config.at(locale.folder, name), most)
 
 
 def names_in_tree(config: Config, locale: Locale) -> list[str]:

@@ -9,6 +9,7 @@ from pagedeck_tasks.base.faults import Fault, Reason, Refusal, count
 from pagedeck_tasks.config.model import file_in
 from pagedeck_tasks.model.listing import list_pages
 from pagedeck_tasks.model.losses import Shrink
+from pagedeck_tasks.model.pages import valid_until
 from pagedeck_tasks.plan import xml
 from pagedeck_tasks.plan.inputs import Inputs
 from pagedeck_tasks.plan.reasons import reasons_for
@@ -45,10 +46,7 @@ class Planner:
         fingerprint = self._project.fingerprint()
         has_pages = any(listing.paths for listing in self._listings.values())
         if fingerprint and has_pages and not any(job.faults for job in jobs.values()):
-            until = min(
-                filter(None, (own.valid_until for own in self._listings.values())), default=""
-            )
-            memo = self._snapshot, self._signatures, until
+            memo = self._snapshot, self._signatures, valid_until(self._listings)
             self._project.state.remember("signatures", memo, fingerprint)
         return jobs
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pagedeck_tasks.base.dates import has_passed
 from pagedeck_tasks.base.kinds import Finding, Kind
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.model.lastmod import unstamped
 from pagedeck_tasks.model.listing import list_pages
-from pagedeck_tasks.model.pages import Listings, Omit
+from pagedeck_tasks.model.pages import Listings, Omit, valid_until
 from pagedeck_tasks.model.rules import PagePatterns
 from pagedeck_tasks.sources.project import Project
 
@@ -20,14 +21,18 @@ class Remarks(NamedTuple):
 
 def remember_remarks(project: Project, listings: Listings) -> Remarks:
     config = project.config
-    findings = [*_unused_patterns(project, listings), *_on_dates(project, listings)]
+    findings = [
+        *_unused_patterns(project, listings),
+        *_on_dates(project, listings),
+        *_flaws(config, listings),
+    ]
     withheld = [
         config.locales[code].url(path)
         for code, listing in (listings.items() if config.reads_html and config.has_rows else ())
         for path, omission in listing.omissions.items()
         if omission.kind is Omit.NOINDEX
     ]
-    memo = [(each.kind.name, *each[1:]) for each in findings], withheld
+    memo = [(each.kind.name, *each[1:]) for each in findings], withheld, valid_until(listings)
     project.state.remember("remarks", memo, project.fingerprint())
     return Remarks(findings, withheld)
 
@@ -36,7 +41,7 @@ def recall_remarks(project: Project, is_built: bool) -> Remarks:
     """A function's rows have no fingerprint, so their memo holds only in the run that made it."""
     fingerprint = project.fingerprint()
     memo = project.state.recall("remarks", fingerprint) if fingerprint or is_built else None
-    if memo is None:
+    if memo is None or has_passed(memo[2]):
         return remember_remarks(project, list_pages(project.config, project.pages()))
     return Remarks([Finding(Kind[name], *texts) for name, *texts in memo[0]], memo[1])
 
@@ -60,7 +65,16 @@ def _patterns_of(config: Config) -> dict[str, tuple[str, ...]]:
         "build.exclude": config.exclude,
         "build.documents": config.documents,
         "build.dynamic": config.dynamic,
+        "build.sitemap.news.paths": config.media.news.paths if config.media.news else (),
     }
+
+
+def _flaws(config: Config, listings: Listings) -> Iterator[Finding]:
+    for code, listing in listings.items():
+        for path, flaw in listing.flaws:
+            if path not in listing.omissions:
+                url = config.locales[code].url(path)
+                yield Finding(Kind.ITEM_LEFT_OUT, listing.place(path), url, flaw)
 
 
 def _on_dates(project: Project, listings: Listings) -> Iterator[Finding]:

@@ -96,7 +96,7 @@ def _recalled_jobs(project: Project, records: _Records, files: _Files) -> dict[s
     if not (memo := fingerprint and project.state.recall("signatures", fingerprint)):
         return None
     snapshot, signatures, valid_until = memo
-    if valid_until and valid_until <= dates.present():
+    if dates.has_passed(valid_until):
         return None
     jobs = {}
     for code, record in records.items():

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
+from pagedeck_tasks.base.dates import clock
 from pagedeck_tasks.base.faults import Fault, Refusal, refusing
 from pagedeck_tasks.base.state import State
 from pagedeck_tasks.config.model import Config, Tree
@@ -88,6 +89,10 @@ class Project:
         for tree, host in self.hosts.items():
             for code in tree.codes if host else ():
                 pages[code].host = host
+        if news := self.config.media.news:
+            from pagedeck_tasks.model.news import with_current_news
+
+            return with_current_news(self.config, news, pages, clock())
         return pages
 
     def fresh(self, read_only: bool = False) -> "Project":
@@ -102,6 +107,8 @@ class Project:
             parts.append(self.html.fingerprint())
         if self.config.lastmod == "content":
             parts.append(self._lastmods_digest)
+        if self.config.media.news:
+            parts.append(f"clock:{os.environ.get('SOURCE_DATE_EPOCH', '')}")
         return " ".join([self.config.digest, *parts]) if all(parts) else ""
 
     def pages(self) -> dict[str, "Pages"]:

@@ -13,6 +13,7 @@ from pagedeck_tasks.base.faults import Fault, Refusal, count, refusing, total
 from pagedeck_tasks.base.files import write_file
 from pagedeck_tasks.base.urls import readable
 from pagedeck_tasks.config.model import Config, file_in
+from pagedeck_tasks.config.names import is_news_file
 from pagedeck_tasks.judge.findings import latest_verdict
 from pagedeck_tasks.model.listing import faults_of, list_pages
 from pagedeck_tasks.model.pages import Listings
@@ -123,6 +124,7 @@ def write_report(project: Project) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.tests["news_file"] = is_news_file
     environment.filters.update(
         counted=count, grouped="{:,}".format, size=_size, readable=lambda text: readable(str(text))
     )

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -21,12 +22,16 @@ def declared_date(page: LexborHTMLParser, selector: str | None) -> str:
 
 def own_nodes(page: LexborHTMLParser) -> Iterator[dict[str, Any]]:
     """Yield the JSON-LD nodes that are about the page, and not about the site or a comment."""
+    return _nodes_in(json_ld(page))
+
+
+def json_ld(page: LexborHTMLParser) -> list[Any]:
+    documents = []
     for script in page.css("script[type*='ld+json' i]"):
-        try:
-            yield from list(_nodes_in(json.loads(script.text(), strict=False)))
-        except (ValueError, RecursionError):
-            # Crawlers cannot read it either.
-            continue
+        # What cannot be read here, crawlers cannot read either.
+        with suppress(ValueError, RecursionError):
+            documents.append(json.loads(script.text(), strict=False))
+    return documents
 
 
 def meta_content(page: LexborHTMLParser, name: str) -> str:
@@ -61,11 +66,12 @@ def _item_type(element: LexborNode) -> str:
     return ""
 
 
-def _nodes_in(node: Any) -> Iterator[dict[str, Any]]:
-    if isinstance(node, list):
-        for each in node:
-            yield from _nodes_in(each)
-    elif isinstance(node, dict):
-        if not _NOT_THE_PAGE.search(str(node.get("@type"))):
-            yield node
-        yield from _nodes_in([node[key] for key in ("@graph", "mainEntity") if key in node])
+def _nodes_in(documents: list[Any]) -> Iterator[dict[str, Any]]:
+    pending = documents[::-1]
+    while pending:
+        if isinstance(node := pending.pop(), list):
+            pending += reversed(node)
+        elif isinstance(node, dict):
+            if not _NOT_THE_PAGE.search(str(node.get("@type"))):
+                yield node
+            pending += [node.get("mainEntity"), node.get("@graph")]

@@ -1,11 +1,13 @@
 """The HTML files of each locale become its pages."""
 
+import json
 from datetime import datetime
 
 from pagedeck_tasks.base.dates import normalize_date
 from pagedeck_tasks.base.faults import BadValue, Fault, count, shown
-from pagedeck_tasks.base.urls import split_url
+from pagedeck_tasks.base.urls import normalize_url, split_url
 from pagedeck_tasks.config.model import Locale
+from pagedeck_tasks.model.media import images_of, videos_of
 from pagedeck_tasks.model.pages import Extras, Given, Omission, Omit, Pages
 from pagedeck_tasks.model.rules import Exclusions
 from pagedeck_tasks.sources.html.pairing import translation_keys
@@ -53,7 +55,28 @@ def _pages(
                 problem, remedy = bad.args
                 objection = f"date {shown(date)} {problem}", remedy
                 pages.omissions[path] = Omission(Omit.MISDATED, objection=objection)
+        if built.tags.media:
+            _add_media(site, pages, built)
     return pages
+
+
+def _add_media(site: HtmlSite, pages: Pages, built: HtmlFile) -> None:
+    def report(flaw: str) -> None:
+        pages.flaws.append((built.path, flaw))
+
+    def is_page(url: str) -> bool:
+        return site.locate(normalize_url(url)) is built
+
+    images, videos, published, title = json.loads(built.tags.media)
+    extras = Extras(
+        pages.extras.get(built.path, Extras()).lastmod,
+        images_of(images, built.base, report),
+        videos_of(videos, built.base, is_page, report),
+        published,
+        title,
+    )
+    if any(extras):
+        pages.extras[built.path] = extras
 
 
 def _leading_away(site: HtmlSite, locale: Locale, files: list[HtmlFile]) -> list[Fault]:

@@ -43,9 +43,12 @@ class HtmlFile:
     def url(self) -> str:
         return (self.locale or self.tree).base_url + self.path
 
+    @property
+    def base(self) -> str:
+        return (self.tags.base and resolve(self.tags.base, self.address)) or self.address
+
     def resolve(self, href: str) -> str | None:
-        base = self.tags.base and resolve(self.tags.base, self.address)
-        return resolve(href, base or self.address)
+        return resolve(href, self.base)
 
 
 class HtmlSite:

@@ -53,9 +53,15 @@ class HtmlSource:
         from pagedeck_tasks.sources.html.tags import ReadOptions
 
         sitemap, options = self._config.sitemap, ReadOptions()
-        if sitemap and sitemap.lastmod and self._config.reads_html:
+        if sitemap and self._config.reads_html:
             options = ReadOptions(
-                True, sitemap.lastmod == "content", sitemap.content_selector, sitemap.date_selector
+                dates=bool(sitemap.lastmod),
+                content=sitemap.lastmod == "content",
+                selector=sitemap.content_selector,
+                date_selector=sitemap.date_selector,
+                images=sitemap.media.images,
+                videos=sitemap.media.videos,
+                news=bool(sitemap.media.news),
             )
         stat_keys = {
             tree.file(name): key

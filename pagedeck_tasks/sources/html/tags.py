@@ -1,5 +1,6 @@
 """This reads what one page says about itself, with a parser that builds the tree as browsers do."""
 
+import json
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,6 +14,12 @@ from pagedeck_tasks.base.faults import BadValue
 from pagedeck_tasks.sources.html.content import content_digest, content_of
 from pagedeck_tasks.sources.html.declared import declared_date
 from pagedeck_tasks.sources.html.markup import END, may_be_managed, split
+from pagedeck_tasks.sources.html.media import (
+    declared_article,
+    declared_images,
+    declared_videos,
+    shown_images,
+)
 from pagedeck_tasks.sources.html.nonpages import is_stub_for, no_page, title_of
 
 _OTHER_SCHEME = re.compile(r"\s*+(?!https?:)[a-z][a-z0-9+.-]*:", re.IGNORECASE)
@@ -36,6 +43,8 @@ class PageTags(NamedTuple):
     digest: str = ""
     no_page: str = ""
     """This names the kind of `Omit`, if the file has nothing to show."""
+    media: str = ""
+    """This is JSON: the images, the videos, and an article's date and title, all as written."""
 
     @property
     def noindex(self) -> bool:
@@ -53,6 +62,13 @@ class ReadOptions(NamedTuple):
     content: bool = False
     selector: str | None = None
     date_selector: str | None = None
+    images: bool = False
+    videos: bool = False
+    news: bool = False
+
+    @property
+    def has_media(self) -> bool:
+        return self.images or self.videos or self.news
 
 
 def read_tags(data: bytes, options: ReadOptions) -> PageTags:
@@ -63,16 +79,23 @@ def read_tags(data: bytes, options: ReadOptions) -> PageTags:
             data, managed = parts.joined(""), parts.managed
         except BadValue:
             managed = None
-    head = None if options.content or options.date_selector else _head_if_enough(data, options)
+    needs_body = options.content or options.date_selector or options.has_media
+    head = None if needs_body else _head_if_enough(data, options)
     page = head or _parse(data)
     tags = _tags(page, managed)
     if not head and (omit := no_page(page, data, bool(tags.canonical))):
         return tags._replace(no_page=omit.name)
     if options.dates:
         tags = tags._replace(modified=declared_date(page, options.date_selector))
-    if options.content:
-        tags = tags._replace(digest=content_digest(content_of(page, options.selector)))
-    return tags
+    # Structured data is read first, since finding the content takes the scripts out.
+    images = list(declared_images(page)) if options.images else []
+    videos = list(declared_videos(page)) if options.videos else []
+    article = declared_article(page) if options.news else ("", "")
+    regions = content_of(page, options.selector) if options.content or options.images else []
+    images += shown_images(regions) if options.images else ()
+    if images or videos or any(article):
+        tags = tags._replace(media=json.dumps([images, videos, *article]))
+    return tags._replace(digest=content_digest(regions)) if options.content else tags
 
 
 def as_served(tags: PageTags) -> PageTags:

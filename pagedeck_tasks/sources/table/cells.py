@@ -8,7 +8,7 @@ from pagedeck_tasks.base.dates import normalize_date
 from pagedeck_tasks.base.faults import BadValue
 from pagedeck_tasks.base.paths import all_normalized, normalize_path, refuse_control_characters
 from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.sources.table.rows import BAD, NULLS
+from pagedeck_tasks.sources.table.rows import BAD, MEDIA_COLUMNS, NULLS
 
 _RUN = 256
 _TRUE = ("true", "t", "yes", "1")
@@ -63,6 +63,7 @@ def column_meanings(config: Config, now: datetime, day_first: bool | None) -> di
         "noindex": Meanings(_noindex),
         "lastmod": Meanings(lambda text: text and normalize_date(text, now, day_first)),
         "digest": Meanings(str),
+        **{name: Meanings(str, lambda _run: True) for name in MEDIA_COLUMNS},
     }
 
 

@@ -3,14 +3,14 @@
 import json
 import os
 import traceback
-from collections.abc import Callable, Iterable, Iterator
-from datetime import date
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import date, timedelta
 from operator import itemgetter
 from typing import Any, TextIO
 
 from pagedeck_tasks.base import limits
 from pagedeck_tasks.base.faults import Fault, Refusal, shown
-from pagedeck_tasks.sources.table.rows import BAD, Rows, find_columns, too_many_rows
+from pagedeck_tasks.sources.table.rows import BAD, MEDIA_COLUMNS, Rows, find_columns, too_many_rows
 
 _BATCH = 2048
 _NO_ROW = object()
@@ -118,6 +118,10 @@ def _text(value: object, column: str) -> str:
         # Data frames hold a null as NaN, and 1 as 1.0.
         case float() if value != value or value.is_integer():
             return "" if value != value else str(int(value))
+        case Iterable() if column in ("images", "videos") and not isinstance(value, str):
+            return json.dumps(value, default=_for_json, skipkeys=True)
+        case list() | dict() | tuple() | set() | bool() if column in MEDIA_COLUMNS:
+            return ""
         case list() | dict() | tuple() | set():
             return f"{BAD}{value}"
         case bool() if column != "noindex":
@@ -127,3 +131,18 @@ def _text(value: object, column: str) -> str:
             return str.__str__(value)
         case _:
             return str(value)
+
+
+def _for_json(value: object) -> object:
+    """A function may give media in the types of its database driver."""
+    match value:
+        case timedelta():
+            return value.total_seconds()
+        case Mapping():
+            return dict(value)
+        case set() | frozenset():
+            return sorted(value, key=str)
+        case Iterable():
+            return list(value)
+        case _:
+            return _text(value, "")

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
-from itertools import compress
+from itertools import compress, repeat
 
 from pagedeck_tasks.base.dates import puts_day_first
 from pagedeck_tasks.base.faults import SHOWN, Fault, shown
 from pagedeck_tasks.config.model import Config, Locale, fold
 from pagedeck_tasks.model.pages import Extras, Given, Omission, Omit, Pages
 from pagedeck_tasks.sources.table.cells import Meanings, column_meanings
-from pagedeck_tasks.sources.table.rows import BAD, Rows
+from pagedeck_tasks.sources.table.rows import BAD, MEDIA_COLUMNS, Rows
 
 
 def pages_of(config: Config, rows: Rows, now: datetime, declared: bool) -> dict[str, Pages]:
@@ -53,7 +53,7 @@ class _Sheet:
             paths = self._by_key()
         dates = self._by_path("lastmod")
         extras = {date: Extras(date) for date in set(dates.values()) - {BAD}}
-        return Pages(
+        pages = Pages(
             paths,
             [Given(self.columns["path"], self.numbers, f"{self.rows.source}, {self.rows.unit}")],
             omissions=self.misdated
@@ -62,6 +62,28 @@ class _Sheet:
             digests=self._by_path("digest"),
             faults=self.faults,
         )
+        if any(name in self.columns for name in MEDIA_COLUMNS):
+            self._add_media(pages)
+        return pages
+
+    def _add_media(self, pages: Pages) -> None:
+        from pagedeck_tasks.sources.table.media import images_in, text_in, videos_in
+
+        def report(flaw: str) -> None:
+            pages.flaws.append((path, flaw))
+
+        columns = (self.columns.get(name) or repeat("") for name in MEDIA_COLUMNS)
+        for path, images, videos, published, title in zip(self._paths(), *columns, strict=False):
+            url = self.locale.url(path)
+            extras = Extras(
+                pages.extras[path].lastmod if path in pages.extras else "",
+                images and images_in(images, url, report),
+                videos and videos_in(videos, url, report),
+                published and text_in(published),
+                title and text_in(title),
+            )
+            if any(extras):
+                pages.extras[path] = extras
 
     def _understand(self, name: str, cells: list[str], meanings: Meanings) -> list[int]:
         """Add a column, and give the rows whose cell in it is bad."""

@@ -14,6 +14,9 @@ from pagedeck_tasks.config.model import Config, fold
 
 NULLS = ("\\N", "NULL")
 """PostgreSQL and MySQL write these for an empty cell."""
+MEDIA_COLUMNS = ("images", "videos", "published", "title")
+"""Nothing in these can fail a locale."""
+
 BAD = "\0"
 """This starts a cell that is no text, and stands for the meaning of any bad cell."""
 
@@ -129,7 +132,9 @@ def _wanted_columns(config: Config) -> list[str]:
     """Return the columns that count under these settings, but for `locale`."""
     lastmod = config.sitemap and config.sitemap.lastmod
     dated = {"declared": ["lastmod"], "content": ["lastmod", "digest"]}.get(lastmod or "", [])
-    return ["path", "key", "noindex", *dated]
+    images, videos, news = config.media
+    media = ["images"] * images + ["videos"] * videos + ["published", "title"] * bool(news)
+    return ["path", "key", "noindex", *dated, *media]
 
 
 @lru_cache(maxsize=1024)

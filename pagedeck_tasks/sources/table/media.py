@@ -1,0 +1,78 @@
+"""A cell can hold several images or videos, in the forms that databases and shops export."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pagedeck_tasks.base.faults import shown
+from pagedeck_tasks.base.paths import stem
+from pagedeck_tasks.model.media import Report, images_of, videos_of
+from pagedeck_tasks.sources.table.rows import NULLS
+
+_ENDING = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg|bmp)(?![^?#,\s])", re.IGNORECASE)
+
+_ARRAY_ITEM = re.compile(r'"((?:[^"\\]|\\.)*+)"|([^",{}\s][^,{}]*)', re.DOTALL)
+_PLAIN_LIST = re.compile(r"(?:https?://[^\s,|]++(?:\||\Z))++")
+
+
+def text_in(cell: str) -> str:
+    return "" if (text := cell.strip()) in NULLS else text
+
+
+def images_in(cell: str, page: str, report: Report) -> str:
+    if _PLAIN_LIST.fullmatch(cell):
+        return images_of(cell.removesuffix("|").split("|"), page, report)
+    hrefs = []
+    for item in _items(text_in(cell), report):
+        href = item.get("loc") or item.get("url") if isinstance(item, dict) else item
+        href = text_in(href) if isinstance(href, str) else href
+        # A word such as "none" would pass for a relative URL.
+        if isinstance(href, str) and (href[:1] == "/" or ":" in href or _ENDING.search(href)):
+            hrefs.append(href)
+        elif item is not None and href != "":
+            report(f"image {shown(item)} is no URL")
+    return images_of(hrefs, page, report)
+
+
+def videos_in(cell: str, page: str, report: Report) -> str:
+    given = _json(text_in(cell) or "[]", "videos", report)
+    return videos_of(given, page, lambda url: stem(url) == stem(page), report)
+
+
+def _items(text: str, report: Report) -> list[Any]:
+    if text.startswith("[") or re.match(r'\{\s*"\w+"\s*:', text):
+        return _json(text, "images", report)
+    if text.startswith("{") and text.endswith("}"):
+        items = _ARRAY_ITEM.findall(text)
+        return [re.sub(r"\\(.)", r"\1", quoted) or bare for quoted, bare in items]
+    return [href for part in re.split(r"[|\r\n]", text) for href in _divided(part)]
+
+
+def _divided(text: str) -> Iterator[str]:
+    """Divide at a comma or a space only where one URL ends there and another starts."""
+    text = text.strip().strip(",")
+    start, last_ending = 0, max((each.start() for each in _ENDING.finditer(text)), default=0)
+    is_ended, seen = False, 0
+    for gap in re.finditer(r"[,\s]+", text):
+        is_ended, seen = is_ended or bool(_ENDING.search(text, seen, gap.start())), gap.end()
+        is_rooted = text.startswith("/", gap.end())
+        # In `https://host/full/200,/0/a.jpg` and in a data URL, the comma is the URL's own.
+        has_scheme = re.match("[a-z]+:", text[start : start + 10])
+        if (
+            re.match("https?://", text[gap.end() : gap.end() + 8], re.IGNORECASE)
+            or (is_rooted and (gap[0] != "," or not has_scheme))
+            or (is_ended and (is_rooted or last_ending > gap.end()))
+        ):
+            yield text[start : gap.start()]
+            start, is_ended = gap.end(), False
+    yield text[start:]
+
+
+def _json(text: str, column: str, report: Report) -> list[Any]:
+    try:
+        value = json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        report(f"{column} {shown(text)} is not JSON")
+        return []
+    return value if isinstance(value, list) else [] if value is None else [value]
