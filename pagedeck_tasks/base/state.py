@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 FOLDER = ".pagedeck"
 
 # Raise this when a note changes its shape: older notes then count as damaged.
-_FORMAT = b"2"
-_SUBFOLDERS = ("", "locales", "snapshots", "memos")
+_FORMAT = b"3"
+_SUBFOLDERS = ("", "locales", "snapshots", "memos", "listed")
 
 
 class State(NamedTuple):

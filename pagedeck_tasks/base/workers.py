@@ -1,7 +1,9 @@
 """Threads and processes work on many files at once."""
 
+import gc
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from multiprocessing import parent_process
 from threading import Thread
@@ -48,6 +50,18 @@ def in_processes(work: Callable[[A], B], items: Sequence[A]) -> Iterator[B]:
         yield from pool.map(work, items)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def without_collector() -> Iterator[None]:
+    """Pages and entries are many small objects without cycles, which it would visit in vain."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def die_with_parent() -> None:

@@ -1,8 +1,8 @@
-"""Each entry is judged as it streams by, and their links are judged once all are in."""
+"""These rules judge the entries of one file, and need no other file."""
 
 import re
-from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 from pagedeck_tasks.base import limits
@@ -10,9 +10,11 @@ from pagedeck_tasks.base.dates import AHEAD
 from pagedeck_tasks.base.kinds import Kind
 from pagedeck_tasks.base.languages import X_DEFAULT, is_tag, normalize_tag
 from pagedeck_tasks.base.robots import RobotsTxt
-from pagedeck_tasks.base.urls import are_exact, exact_url, origin_in
+from pagedeck_tasks.base.urls import exact_url
 from pagedeck_tasks.judge.findings import Findings
+from pagedeck_tasks.judge.links import LinkSets, Listing
 from pagedeck_tasks.judge.values import media_faults, moment_of
+from pagedeck_tasks.read.crawl import SitemapFile
 from pagedeck_tasks.read.entries import Entry
 
 _GOOGLE_TAKES = re.compile("[a-z]{2}(?:-[A-Z][a-z]{3})?(?:-[A-Z]{2})?")
@@ -24,138 +26,84 @@ class Host(NamedTuple):
     robots: RobotsTxt
 
 
-class LinkSet:
-    """All entries that give the same links share one set, as a page's versions should."""
-
-    __slots__ = ("is_exact", "tags", "urls")
-
-    def __init__(
-        self, tags: tuple[str, ...], urls: tuple[str, ...], is_exact: bool = False
-    ) -> None:
-        self.tags = tags
-        self.urls = urls
-        self.is_exact = is_exact
-
-    def __iter__(self) -> Iterator[tuple[str, str]]:
-        return zip(self.tags, self.urls, strict=True)
-
-
-class Listed(NamedTuple):
-    file: str
-    links: LinkSet
-
-
-class Entries:
-    def __init__(self, findings: Findings) -> None:
-        self.listed: dict[str, Listed] = {}
-        self.findings = findings
-        self.makers: dict[str, str] = {}
-        """Each file maps to the index or sitemap that a crawler finds it by."""
-        self._news_only: set[str] = set()
+class EntryJudge:
+    def __init__(self, findings: Findings, host: Host, link_sets: LinkSets) -> None:
+        self._findings, self._host, self._link_sets = findings, host, link_sets
         self._latest = datetime.now(UTC) + AHEAD
-        self._sets: dict[tuple[str, ...], LinkSet] = {}
-        self._tag_lists: dict[tuple[str, ...], tuple[str, ...]] = {}
-        self._tags: set[str] = {X_DEFAULT}
 
-    def add(self, entry: Entry, file: str, host: Host) -> str | None:
-        """Judge an entry, and return its normalized URL unless it is invalid or repeated."""
-        add, loc = self.findings.add, entry.loc
-        if entry.lastmod is not None:
-            self.judge_lastmod(entry, file)
-        links = self._sets.get(entry.links) or self._new_set(entry, file)
-        is_linked = loc in links.urls
-        # A URL that is among its own links has been normalized with them.
-        url = loc if is_linked and links.is_exact else exact_url(loc)
-        if url is None or len(loc) > limits.URL_LENGTH:
-            add(Kind.BAD_LOC, file, loc or "an entry without <loc>")
-            return None
-        if not url.startswith(f"{host.origin}/"):
-            add(Kind.OTHER_HOST, file, loc)
-        elif host.robots.closed and not host.robots.allows(loc):
-            add(Kind.BLOCKED, file, loc)
-        if links.urls and not is_linked and url not in links.urls:
-            add(Kind.NO_SELF_LINK, file, loc)
-        is_news = bool(entry.media or entry.flaws) and self._judge_parts(entry, file)
-        if url in self.listed:
-            return self._add_again(url, Listed(file, links), is_news)
-        self.listed[url] = Listed(file, links)
-        if is_news:
-            self._news_only.add(url)
-        return url
+    def judge(self, file: SitemapFile, name: str) -> list[Listing]:
+        """Read a file's entries, and return those that have a valid URL."""
+        add, listings, tags = self._findings.add, [], None
+        for entry in file.entries:
+            loc, lastmod, written, media, flaws = entry
+            if lastmod is not None:
+                self.judge_lastmod(entry, name)
+            links = self._link_sets[written]
+            if links.tags is not tags:
+                for kind, detail in _tag_faults(tags := links.tags):
+                    add(kind, name, loc, detail)
+            is_linked = loc in links.urls
+            # A URL that is among its own links has been normalized with them.
+            url = loc if is_linked and links.is_exact else exact_url(loc)
+            if url is None or len(loc) > limits.URL_LENGTH:
+                add(Kind.BAD_LOC, name, loc or "an entry without <loc>")
+                continue
+            if written and not is_linked and url not in links.urls:
+                add(Kind.NO_SELF_LINK, name, loc)
+            if self._host.robots.closed and url.startswith(f"{self._host.origin}/"):
+                self._judge_access(loc, name)
+            listings.append(
+                (url, links, self._judge_parts(entry, name) if media or flaws else False)
+            )
+        self._judge_together(listings, file.url, name)
+        return listings
 
     def judge_lastmod(self, entry: Entry, file: str) -> None:
         if entry.lastmod is not None:
             moment = moment_of(entry.lastmod)
             if moment is None or moment > self._latest:
-                self.findings.add(Kind.BAD_LASTMOD, file, entry.loc, repr(entry.lastmod))
+                self._findings.add(Kind.BAD_LASTMOD, file, entry.loc, repr(entry.lastmod))
 
-    def judge_links(self, read_in_full: Collection[str] | None) -> int:
-        """Return the number of links that lead to an origin which was not read in full.
-
-        None stands for all origins: the whole site was read, so any other host is not its own.
-        """
-        sound: set[LinkSet] = set()
-        unjudged = 0
-        for url, (file, links) in self.listed.items():
-            if links in sound and url in links.urls:
-                continue
-            agreed = True
-            for tag, target in links:
-                other = self.listed.get(target)
-                agreed = agreed and other is not None and other.links is links
-                if other is None and _would_be_seen(target, read_in_full):
-                    self.findings.add(Kind.UNLISTED_LINK, file, url, f"{tag}: {target!r}")
-                elif other is None:
-                    unjudged += 1
-                elif other.links is not links and url not in other.links.urls and tag != X_DEFAULT:
-                    self.findings.add(Kind.NOT_RETURNED, file, url, f"{tag}: {target}")
-            if agreed:
-                sound.add(links)
-        return unjudged
-
-    def _add_again(self, url: str, listed: Listed, is_news: bool) -> str | None:
-        """An article is also in a news sitemap, and two tools may each list a page."""
-        first = self.listed[url].file
-        if first != listed.file and is_news != (url in self._news_only):
-            if not is_news:
-                self._news_only.remove(url)
-                self.listed[url] = listed
-        elif self.makers.get(first) == self.makers.get(listed.file):
-            self.findings.add(Kind.REPEATED, listed.file, url, f"also in {first}")
-            return None
-        return url
+    def _judge_access(self, loc: str, file: str) -> None:
+        if not self._host.robots.allows(loc):
+            self._findings.add(Kind.BLOCKED, file, loc)
 
     def _judge_parts(self, entry: Entry, file: str) -> bool:
         """Judge an entry's flaws and media, and tell whether it is a news article."""
         for element, detail in entry.flaws:
-            self.findings.add(_FLAWS[element], file, entry.loc, detail)
+            self._findings.add(_FLAWS[element], file, entry.loc, detail)
         for kind, detail in media_faults(entry):
-            self.findings.add(kind, file, entry.loc, detail)
+            self._findings.add(kind, file, entry.loc, detail)
         return any(kind == "news" for kind, _ in entry.media)
 
-    def _new_set(self, entry: Entry, file: str) -> LinkSet:
-        written, hrefs = entry.links[::2], entry.links[1::2]
-        tags = self._tag_lists.get(written) or self._new_tags(written, file, entry.loc)
-        is_exact = are_exact(hrefs)
-        urls = hrefs if is_exact else tuple(exact_url(url) or url for url in hrefs)
-        links = self._sets[entry.links] = LinkSet(tags, urls, is_exact)
-        return links
-
-    def _new_tags(self, written: tuple[str, ...], file: str, page: str) -> tuple[str, ...]:
-        """Judge a list of tags where it is first met, and give it in lower case."""
-        tags = self._tag_lists[written] = tuple(tag.lower() for tag in written)
-        if len(set(tags)) < len(tags):
-            self.findings.add(Kind.BAD_TAG, file, page, f"twice among {', '.join(written)}")
-        for tag in written:
-            if tag.lower() in self._tags:
-                continue
-            self._tags.add(tag.lower())
-            if "_" in tag or not is_tag(normalize_tag(tag)):
-                self.findings.add(Kind.BAD_TAG, file, page, repr(tag))
-            elif not _GOOGLE_TAKES.fullmatch(normalize_tag(tag)):
-                self.findings.add(Kind.UNSUPPORTED_TAG, file, page, tag)
-        return tags
+    def _judge_together(self, listings: list[Listing], file_url: str, name: str) -> None:
+        add, root, folder = (
+            self._findings.add,
+            f"{self._host.origin}/",
+            file_url.rpartition("/")[0] + "/",
+        )
+        if outside := [url for url, _, _ in listings if not url.startswith(folder)]:
+            for url in (url for url in outside if not url.startswith(root)):
+                add(Kind.OTHER_HOST, name, url)
+            for url in [url for url in outside if url.startswith(root) and f"{url}/" != folder][:1]:
+                add(Kind.OUTSIDE_FOLDER, name, url)
+        if (articles := sum([is_news for _, _, is_news in listings])) > limits.FILE_ARTICLES:
+            detail = f"it has {articles:,} articles, and the cap is {limits.FILE_ARTICLES:,}"
+            add(Kind.BAD_NEWS, name, detail=detail)
 
 
-def _would_be_seen(url: str, origins: Collection[str] | None) -> bool:
-    return origins is None or exact_url(url) is None or origin_in(url) in origins
+@lru_cache(maxsize=4096)
+def _tag_faults(tags: tuple[str, ...]) -> list[tuple[Kind, str]]:
+    faults = [fault for tag in tags for fault in _faults_of_tag(tag)]
+    if len(set(map(str.lower, tags))) < len(tags):
+        faults.append((Kind.BAD_TAG, f"twice among {', '.join(tags)}"))
+    return faults
+
+
+@lru_cache(maxsize=4096)
+def _faults_of_tag(tag: str) -> list[tuple[Kind, str]]:
+    if tag.lower() == X_DEFAULT:
+        return []
+    if "_" in tag or not is_tag(normalize_tag(tag)):
+        return [(Kind.BAD_TAG, repr(tag))]
+    return [] if _GOOGLE_TAKES.fullmatch(normalize_tag(tag)) else [(Kind.UNSUPPORTED_TAG, tag)]

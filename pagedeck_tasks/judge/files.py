@@ -3,10 +3,11 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from pagedeck_tasks.base import limits
 from pagedeck_tasks.base.kinds import Kind
 from pagedeck_tasks.base.urls import exact_url
-from pagedeck_tasks.judge.entries import Entries, Host
+from pagedeck_tasks.judge.entries import EntryJudge, Host
+from pagedeck_tasks.judge.findings import Findings
+from pagedeck_tasks.judge.links import Catalog, LinkSets
 from pagedeck_tasks.publish.records import Row
 from pagedeck_tasks.read.crawl import Place, SitemapFile, crawl
 
@@ -30,43 +31,25 @@ class Built(NamedTuple):
     dates: Mapping[str, str] | None = None
 
 
-def judge_entries(entries: Entries, file: SitemapFile, name: str, host: Host) -> int:
-    """Judge what one file lists, and return the number of URLs that are not repeated."""
-    unique, articles, folder, outside = 0, 0, file.url.rpartition("/")[0] + "/", ""
-    for entry in file.entries:
-        if url := entries.add(entry, name, host):
-            unique += 1
-            if not (outside or url.startswith(folder) or f"{url}/" == folder):
-                outside = url
-        if entry.media:
-            articles += any(kind == "news" for kind, _ in entry.media)
-    if outside.startswith(f"{host.origin}/"):
-        entries.findings.add(Kind.OUTSIDE_FOLDER, name, outside)
-    if articles > limits.FILE_ARTICLES:
-        detail = f"it has {articles:,} articles, and the cap is {limits.FILE_ARTICLES:,}"
-        entries.findings.add(Kind.BAD_NEWS, name, detail=detail)
-    return unique
-
-
 class Inspection:
-    def __init__(self, entries: Entries, host: Host, place: Place) -> None:
+    def __init__(self, findings: Findings, host: Host, place: Place, link_sets: LinkSets) -> None:
         self.readings: dict[str, Reading] = {}
-        self.digests: dict[str, set[str]] = {}
+        self.digests: dict[str, list[str]] = {}
         self.sitemaps: list[Reading] = []
         self.host, self.place = host, place
-        self._entries, self._findings = entries, entries.findings
+        self._entries, self._findings = EntryJudge(findings, host, link_sets), findings
         self._indexes: dict[str, SitemapFile] = {}
 
     @property
     def complete(self) -> bool:
         return all(reading.complete for reading in self.readings.values())
 
-    def inspect(self, start: str, built: Built, unread: Collection[str] = ()) -> None:
-        """Judge an index or a sitemap, and then all that it names but for `unread`."""
-        for file in crawl(self.place, [start], {*unread, *self.readings}):
+    def inspect(self, start: str, built: Built, catalog: Catalog) -> None:
+        """Judge an index or a sitemap, and then all that it names."""
+        for file in crawl(self.place, [start], set(self.readings)):
             name = self.place.name_of(file.url)
-            self._entries.makers[name] = file.url if file.url in built.external else start
-            self.record(file, judge_entries(self._entries, file, name, self.host), built)
+            catalog.makers[name] = file.url if file.url in built.external else start
+            self.record(file, catalog.add(name, self._entries.judge(file, name)), built)
 
     def record(self, file: SitemapFile, unique: int, built: Built) -> None:
         """Judge a file whose entries have been judged."""

@@ -14,6 +14,12 @@ from pagedeck_tasks.config.model import Gate
 KEPT = 1000
 """So many of a kind are kept. The rest are counted, so that findings cannot fill memory."""
 
+_TOLD_ONCE = (Kind.BAD_TAG, Kind.UNSUPPORTED_TAG)
+"""A tag is in many entries, and is told of where it is first met."""
+
+Saved = dict[str, tuple[int, list[tuple[str, str, str]]]]
+"""This is plain data for a memo: each kind's name, with its number and the findings kept."""
+
 
 class Verdict(NamedTuple):
     """A verdict holds all that a check or an audit found, for people and for programs."""
@@ -37,18 +43,36 @@ def latest_verdict(state: State, name: str) -> Any:
 class Findings:
     def __init__(self, gate: Gate = Gate()) -> None:  # noqa: B008
         self._gate = gate
-        self._ignored = 0
-        self.counts: Counter[Kind] = Counter()
+        self._counts: Counter[Kind] = Counter()
         self._kept: dict[Kind, list[Finding]] = {kind: [] for kind in Kind}
+        self._told: set[tuple[Kind, str]] = set()
+
+    @property
+    def counts(self) -> Counter[Kind]:
+        """Count the findings of each kind that is not ignored."""
+        return Counter({k: n for k, n in self._counts.items() if k.label not in self._gate.ignore})
 
     def add(self, kind: Kind, file: str, page: str = "", detail: str = "") -> None:
-        if self._gate.ignore and kind.label in self._gate.ignore:
-            self._ignored += 1
-            return
-        self.counts[kind] += 1
-        if self.counts[kind] <= KEPT:
+        if kind in _TOLD_ONCE:
+            if (kind, detail) in self._told:
+                return
+            self._told.add((kind, detail))
+        self._counts[kind] += 1
+        if len(kept := self._kept[kind]) < KEPT and kind.label not in self._gate.ignore:
             texts = (text[: 2 * limits.URL_LENGTH] for text in (file, page, detail))
-            self._kept[kind].append(Finding(kind, *texts))
+            kept.append(Finding(kind, *texts))
+
+    def saved(self) -> Saved:
+        return {
+            kind.name: (number, [each[1:] for each in self._kept[kind]])
+            for kind, number in self._counts.items()
+        }
+
+    def restore(self, saved: Saved) -> None:
+        for name, (number, kept) in saved.items():
+            for texts in kept:
+                self.add(Kind[name], *texts)
+            self._counts[Kind[name]] += number - len(kept)
 
     @property
     def failures(self) -> int:
@@ -61,7 +85,8 @@ class Findings:
     ) -> Verdict:
         """`subject` says what was looked at, and `facts` go into the JSON beside the findings."""
         notes = self.counts.total() - self.failures
-        ignored = f", {self._ignored:,} ignored" if self._ignored else ""
+        dropped = self._counts.total() - self.counts.total()
+        ignored = f", {dropped:,} ignored" if dropped else ""
         counts = f"{count(self.failures, 'error')}, {count(notes, 'note')}{ignored}"
         summary = f"{subject}: {counts}. {closing}".rstrip()
         head = {"ok": not self.failures, "summary": summary, **(facts or {})}
@@ -71,8 +96,9 @@ class Findings:
         return "error" if kind.label in self._gate.fail else kind.value.severity
 
     def _as_json(self) -> dict[str, Any]:
+        counts = self.counts
         return {
-            "counts": {kind.label: self.counts[kind] for kind in Kind if self.counts[kind]},
+            "counts": {kind.label: counts[kind] for kind in Kind if counts[kind]},
             "findings": [
                 {
                     "kind": kind.label,

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from pagedeck_tasks.base.faults import few
 from pagedeck_tasks.base.kinds import Kind
 from pagedeck_tasks.base.urls import normalize_url
-from pagedeck_tasks.judge.entries import LinkSet
 from pagedeck_tasks.judge.findings import Findings
+from pagedeck_tasks.judge.links import LinkSet
 from pagedeck_tasks.sources.html.tags import PageTags
 
 Resolve = Callable[[str], str | None]
@@ -17,12 +17,12 @@ def judge_page(
     findings: Findings,
     file: str,
     url: str,
-    links: LinkSet,
+    links: Callable[[], LinkSet],
     tags: PageTags,
     resolve: Resolve,
     exists: Callable[[str], bool] = bool,
 ) -> None:
-    """`exists` tells whether there may be a page at a URL."""
+    """`links` gives the entry's links, and `exists` tells whether there may be a page at a URL."""
     if tags.noindex:
         findings.add(Kind.NOINDEX, file, url)
     elif tags.refresh and (target := resolve(tags.refresh)) != url:
@@ -34,7 +34,7 @@ def judge_page(
     ):
         findings.add(Kind.CANONICAL, file, url, f"it names {canonical}")
     elif tags.hreflangs:
-        entry, head = dict(links), defaultdict(list)
+        entry, head = dict(links()), defaultdict(list)
         for tag, href in tags.alternates:
             head[tag.lower()].append(
                 href if href == entry.get(tag.lower()) else resolve(href) or href

@@ -2,13 +2,14 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 from pagedeck_tasks.base.faults import few
 from pagedeck_tasks.base.kinds import Kind
 from pagedeck_tasks.config.model import Tree
-from pagedeck_tasks.judge.entries import Listed
 from pagedeck_tasks.judge.findings import Findings
+from pagedeck_tasks.judge.links import LinkSet
 from pagedeck_tasks.judge.pages import judge_page
 from pagedeck_tasks.model.pages import Omit
 from pagedeck_tasks.model.rules import Exclusions, PagePatterns
@@ -29,25 +30,32 @@ class TreeJudge:
     def __init__(self, findings: Findings, site: HtmlSite, excused: Iterable[str]) -> None:
         """The pages at the `excused` URLs need no entry."""
         self._findings, self._site, self._config = findings, site, site.config
+        self.sought: dict[str, bool] = {}
+        """These files were sought beside the pages, and were or were not there."""
         self._covered = set(map(site.locate, excused))
         self._exclusions = Exclusions(site.config)
         self._dynamic = PagePatterns(site.config, site.config.dynamic)
 
-    def judge_entries(self, tree: Tree, listed: dict[str, Listed]) -> None:
+    def judge_entries(
+        self, tree: Tree, listed: dict[str, str], links_of: Callable[[str, str], LinkSet]
+    ) -> None:
+        """`listed` maps each URL to its sitemap, and `links_of` takes those two."""
         prefixes, fileless = Prefixes(self._config, tree), []
-        for url, (_, links) in listed.items():
+        for url, file in listed.items():
             address = url.partition("?")[0]
             if built := self._site.locate(address):
                 self._covered.add(built)
                 tags = as_served(built.tags)
                 tags = tags if built.omit is Omit.REFRESH else tags._replace(refresh="")
+                links = partial(links_of, url, file)
                 judge_page(
                     self._findings, built.file, url, links, tags, built.resolve, self._may_exist
                 )
             elif not self._is_dynamic(prefixes, url.removeprefix(tree.base_url)):
                 # A file that is not HTML, such as a PDF, is a page too.
-                is_file = os.path.isfile(self._config.at(tree.folder, tree.name_at(address)))
-                fileless += [] if is_file else [url]
+                name = tree.file(tree.name_at(address))
+                self.sought[name] = os.path.isfile(self._config.at(name))
+                fileless += [] if self.sought[name] else [url]
         self._tell_fileless(tree, prefixes, fileless, listed)
 
     def judge_files(self, files: list[HtmlFile], complete: bool) -> None:
@@ -87,7 +95,7 @@ class TreeJudge:
         )
 
     def _tell_fileless(
-        self, tree: Tree, prefixes: Prefixes, urls: list[str], listed: dict[str, Listed]
+        self, tree: Tree, prefixes: Prefixes, urls: list[str], listed: dict[str, str]
     ) -> None:
         """Many entries without a file are one finding, since an application likely serves them."""
 
@@ -109,6 +117,6 @@ class TreeJudge:
                 f"and {folders.total() - 1:,} more have no file in {tree.folder}. "
                 f"If an application serves them, name them in `build.dynamic`: {names}"
             )
-            self._findings.add(Kind.NO_PAGE, listed[first].file, first, detail)
+            self._findings.add(Kind.NO_PAGE, listed[first], first, detail)
         for url in (url for url in urls if folder_of(url) not in folders):
-            self._findings.add(Kind.NO_PAGE, listed[url].file, url)
+            self._findings.add(Kind.NO_PAGE, listed[url], url)

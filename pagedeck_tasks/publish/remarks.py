@@ -1,9 +1,14 @@
 """Remarks are the notes on the source that `check` prints. A memo spares reading it twice."""
 
+import os
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
+from blake3 import blake3
+
 from pagedeck_tasks.base.dates import has_passed
+from pagedeck_tasks.base.faults import Refusal
 from pagedeck_tasks.base.kinds import Finding, Kind
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.model.lastmod import unstamped
@@ -33,17 +38,27 @@ def remember_remarks(project: Project, listings: Listings) -> Remarks:
         if omission.kind is Omit.NOINDEX
     ]
     memo = [(each.kind.name, *each[1:]) for each in findings], withheld, valid_until(listings)
-    project.state.remember("remarks", memo, project.fingerprint())
+    project.state.remember("remarks", memo, _key(project))
     return Remarks(findings, withheld)
 
 
 def recall_remarks(project: Project, is_built: bool) -> Remarks:
     """A function's rows have no fingerprint, so their memo holds only in the run that made it."""
-    fingerprint = project.fingerprint()
+    fingerprint = _key(project)
     memo = project.state.recall("remarks", fingerprint) if fingerprint or is_built else None
     if memo is None or has_passed(memo[2]):
         return remember_remarks(project, list_pages(project.config, project.pages()))
     return Remarks([Finding(Kind[name], *texts) for name, *texts in memo[0]], memo[1])
+
+
+def _key(project: Project) -> str:
+    """Beside a table, a built page can be all that a pattern matches."""
+    key = project.fingerprint()
+    if key and not project.config.reads_html and any(_patterns_of(project.config).values()):
+        with suppress(Refusal):
+            names = (name for walk in project.html.walks.values() for name in walk.stat_keys)
+            key += blake3(os.fsencode("\0".join(names))).hexdigest()
+    return key
 
 
 def _unused_patterns(project: Project, listings: Listings) -> Iterator[Finding]:

@@ -1,6 +1,5 @@
 """The survey is one look at the pages and the published files, from which every job follows."""
 
-import gc
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -11,7 +10,7 @@ from pagedeck_tasks.base import dates
 from pagedeck_tasks.base.digests import still_holds
 from pagedeck_tasks.base.faults import Fault, Refusal
 from pagedeck_tasks.base.state import State
-from pagedeck_tasks.base.workers import in_threads
+from pagedeck_tasks.base.workers import in_threads, without_collector
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.publish.job import Job
 from pagedeck_tasks.publish.ownership import Veto, intact, refuse_collisions
@@ -35,12 +34,11 @@ def files_digest(recorded: Sequence[PublishedFile], intact: Sequence[PublishedFi
     return blake3(repr(digests).encode()).hexdigest()
 
 
+@without_collector()
 def survey(project: Project, shrink: Collection[str], will_check: bool = False) -> Survey:
     records = {code: load_record(project.state, code) for code in project.config.locales}
     files = _intact_files(project.config, records)
     digests = {code: files_digest(r.files if r else (), files[code]) for code, r in records.items()}
-    # Pages are many small objects without cycles, which the collector would visit in vain.
-    gc.disable()
     is_vetoed = False
     try:
         refuse_collisions(project.config)
@@ -64,8 +62,6 @@ def survey(project: Project, shrink: Collection[str], will_check: bool = False) 
                 note_locales(project.config, project.state)
                 _refresh_records(project.state, list(jobs.values()))
         return Survey(jobs, digests)
-    finally:
-        gc.enable()
     return Survey(
         {code: Job(code, each, faults=faults) for code, each in records.items()}, digests, is_vetoed
     )

@@ -68,7 +68,8 @@ class SitemapFile:
     error: Unreadable | None = None
     count: int = 0
     size: int = 0
-    digests: set[str] = field(default_factory=set)
+    digests: list[str] = field(default_factory=list)
+    """The first is that of the file as it lies, and the others are of what is packed within."""
     redirected_to: str = ""
     retried: str = ""
 
@@ -80,13 +81,14 @@ def crawl(place: Place, starts: list[str], unread: Collection[str] = ()) -> Iter
     for file in read_files(place, starts, parser, may_be_index=True):
         yield file
         deque(file.entries, maxlen=0)
-        named += [url for url in children_of(file) if url.startswith(f"{place.base_url}/")]
+        named += children_of(file, place)
     wanted = [url for url in dict.fromkeys(named) if url not in starts and url not in unread]
     yield from read_files(place, wanted, parser, may_be_index=False)
 
 
-def children_of(index: SitemapFile) -> list[str]:
-    return [exact_url(child.loc) or child.loc for child in index.children if index.complete]
+def children_of(index: SitemapFile, place: Place) -> list[str]:
+    urls = (exact_url(child.loc) or "" for child in index.children if index.complete)
+    return [url for url in dict.fromkeys(urls) if url.startswith(f"{place.base_url}/")]
 
 
 def read_files(
@@ -94,11 +96,16 @@ def read_files(
 ) -> Iterator[SitemapFile]:
     with progress("Reading sitemaps", len(urls), "file") as advance:
         for url, opener in zip_longest(urls, place.open_all(urls)):
-            file = SitemapFile(url)
-            if opener:
-                file.entries = _entries(file, opener, parser, may_be_index)
-            yield file
+            yield read_sitemap(url, opener, parser, may_be_index) if opener else SitemapFile(url)
             advance(1)
+
+
+def read_sitemap(
+    url: str, opener: Opener, parser: Parser, may_be_index: bool = False
+) -> SitemapFile:
+    file = SitemapFile(url)
+    file.entries = _entries(file, opener, parser, may_be_index)
+    return file
 
 
 def _entries(

@@ -59,8 +59,8 @@ def unpack(stream: IO[bytes], most: int) -> list[bytes]:
     return layers
 
 
-def digests_of(layers: list[bytes]) -> set[str]:
-    return {blake3(layer).hexdigest() for layer in layers}
+def digests_of(layers: list[bytes]) -> list[str]:
+    return [blake3(layer).hexdigest() for layer in layers]
 
 
 class Parser:

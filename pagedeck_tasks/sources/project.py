@@ -69,6 +69,10 @@ class Project:
         return {tree: rule_files(self.config, tree) for tree in self.config.trees}
 
     @property
+    def rules_fingerprint(self) -> str:
+        return files_fingerprint(self._rule_files)
+
+    @property
     def _asks_for_files(self) -> bool:
         """On Netlify a file outranks a redirect, and a row may have none."""
         return self.config.hosting == "netlify" and self.config.has_rows
@@ -102,7 +106,7 @@ class Project:
     def fingerprint(self) -> str:
         """Return a text that stands for every input of the build, or nothing if none can."""
         parts = [source.fingerprint() for source in self._sources]
-        parts.append(files_fingerprint(self._rule_files))
+        parts.append(self.rules_fingerprint)
         if self._asks_for_files:
             parts.append(self.html.fingerprint())
         if self.config.lastmod == "content":

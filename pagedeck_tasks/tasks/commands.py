@@ -124,7 +124,7 @@ def _clean_heads(*args: Any) -> list[str]:
 
 
 def _check(task: Task, project: Project) -> object:
-    from pagedeck_tasks.commands.check import check
+    from pagedeck_tasks.commands.check.check import check
 
     verdict = check(project.fresh(), attached(task).progress.unbuilt)
     verdict.keep(project.state, "check")

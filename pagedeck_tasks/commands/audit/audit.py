@@ -8,12 +8,14 @@ from pagedeck_tasks.base.faults import count, few
 from pagedeck_tasks.base.kinds import Kind
 from pagedeck_tasks.base.robots import RobotsTxt
 from pagedeck_tasks.base.urls import exact_url, origin_in
+from pagedeck_tasks.base.workers import without_collector
 from pagedeck_tasks.commands.audit.expected import Expected, compare_urls
 from pagedeck_tasks.commands.audit.sample import sample_pages
 from pagedeck_tasks.config.model import Gate
-from pagedeck_tasks.judge.entries import Entries, Host
+from pagedeck_tasks.judge.entries import Host
 from pagedeck_tasks.judge.files import Built, Inspection
 from pagedeck_tasks.judge.findings import Findings, Verdict
+from pagedeck_tasks.judge.links import Catalog, LinkSets
 from pagedeck_tasks.read.budget import Budget
 from pagedeck_tasks.read.options import Options, names_a_file
 from pagedeck_tasks.read.parser import Unreadable
@@ -27,10 +29,10 @@ def audit(
     is_whole_site: bool = False,
 ) -> Verdict:
     """Audit each URL, which is a site or one of its files."""
-    entries = Entries(Findings(gate))
-    with closing(Servers(options)) as servers:
+    catalog, link_sets = Catalog(Findings(gate)), LinkSets()
+    with closing(Servers(options)) as servers, without_collector():
         read = {
-            url: _inspect(servers[origin_in(url)], url, each, entries)
+            url: _inspect(servers[origin_in(url)], url, each, catalog, link_sets)
             for url, each in targets.items()
         }
         # A file that was picked by hand may be one of several, which list what it links to.
@@ -40,24 +42,26 @@ def audit(
             if each.complete and (targets[url] or not names_a_file(url))
         ]
         has_all = is_whole_site and len(whole) == len(read)
-        unjudged = entries.judge_links(None if has_all else list(map(origin_in, whole)))
+        unjudged = catalog.judge_links(None if has_all else list(map(origin_in, whole)))
         for url, expected in targets.items():
             if expected:
-                compare_urls(expected, read[url], entries)
-        pages = sample_pages(servers, list(map(origin_in, targets)), entries)
-        return _verdict(read, servers.budget, pages, unjudged, entries)
+                compare_urls(expected, read[url], catalog)
+        pages = sample_pages(servers, list(map(origin_in, targets)), catalog)
+        return _verdict(read, servers.budget, pages, unjudged, catalog)
 
 
-def _inspect(server: Server, url: str, expected: Expected | None, entries: Entries) -> Inspection:
-    findings, robots_url, data = entries.findings, f"{server.base_url}/robots.txt", None
+def _inspect(
+    server: Server, url: str, expected: Expected | None, catalog: Catalog, link_sets: LinkSets
+) -> Inspection:
+    findings, robots_url, data = catalog.findings, f"{server.base_url}/robots.txt", None
     try:
         data = server.robots()
     except Unreadable as error:
         findings.add(Kind.UNREADABLE, robots_url, detail=error.detail)
     robots = RobotsTxt(data or b"")
-    inspection = Inspection(entries, Host(server.base_url, robots), server)
+    inspection = Inspection(findings, Host(server.base_url, robots), server, link_sets)
     if not expected and names_a_file(url):
-        inspection.inspect(url, Built())
+        inspection.inspect(url, Built(), catalog)
     else:
         named = _named_here(robots, robots_url, findings)
         folder = url.rstrip("/")
@@ -67,11 +71,11 @@ def _inspect(server: Server, url: str, expected: Expected | None, entries: Entri
         first, built = (expected.index_url, expected.built) if expected else (usual, Built())
         if data is not None and first not in named:
             findings.add(Kind.NOT_IN_ROBOTS, robots_url, detail=first)
-        inspection.inspect(first, built)
+        inspection.inspect(first, built, catalog)
         inspection.reconcile(first, built)
         for other in named:
             if other not in inspection.readings:
-                inspection.inspect(other, Built())
+                inspection.inspect(other, Built(), catalog)
     for file in inspection.readings:
         if file.startswith(f"{server.base_url}/") and not robots.allows(file):
             findings.add(Kind.BLOCKED, file, detail="so no crawler reads it")
@@ -98,9 +102,9 @@ def _verdict(
     budget: Budget,
     pages: dict[str, Any],
     unjudged: int,
-    entries: Entries,
+    catalog: Catalog,
 ) -> Verdict:
-    findings = entries.findings
+    findings = catalog.findings
     files, where = [file for each in read.values() for file in each.sitemaps], few(list(read))
     whole = sum(each.complete for each in files)
     if budget.stop_reason:
@@ -112,7 +116,7 @@ def _verdict(
     )
     subject = (
         f"{'PARTIAL' if partial else 'Complete'} audit of {where} "
-        f"({count(len(entries.listed), 'URL')}, "
+        f"({count(len(catalog.listed), 'URL')}, "
         f"{whole:,} of {count(len(files), 'sitemap')} read in full, {fetched})"
     )
     facts = {

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from pagedeck_tasks.base.faults import Fault, Refusal, few
 from pagedeck_tasks.base.kinds import Kind
 from pagedeck_tasks.config.model import Tree
-from pagedeck_tasks.judge.entries import Entries
 from pagedeck_tasks.judge.files import Built, Inspection
+from pagedeck_tasks.judge.links import Catalog
 from pagedeck_tasks.publish.records import MANIFEST, read_manifest, rows_of
 from pagedeck_tasks.read.crawl import Folder, crawl
 from pagedeck_tasks.sources.project import Project
@@ -41,7 +41,7 @@ def expected_at(project: Project, url: str | None) -> dict[Tree, Expected]:
     return found
 
 
-def compare_urls(expected: Expected, inspection: Inspection, entries: Entries) -> None:
+def compare_urls(expected: Expected, inspection: Inspection, catalog: Catalog) -> None:
     """Name the URLs by which the deployment differs, if the built files are at hand."""
     rows, readings = expected.built.rows or {}, inspection.readings
     is_same = rows.keys() <= readings.keys() and all(
@@ -56,15 +56,15 @@ def compare_urls(expected: Expected, inspection: Inspection, entries: Entries) -
     unread = {url for url, reading in readings.items() if not reading.complete}
     deployed = {
         url: each.file
-        for url, each in entries.listed.items()
-        if entries.makers[each.file] == expected.index_url
+        for url, each in catalog.listed.items()
+        if catalog.makers[each.file] == expected.index_url
     }
     for url, file in built.items():
         if url not in deployed and file not in unread:
-            entries.findings.add(Kind.ADDITION_ABSENT, file, url)
+            catalog.findings.add(Kind.ADDITION_ABSENT, file, url)
     for url, file in deployed.items():
         if url not in built:
-            entries.findings.add(Kind.REMOVAL_DEPLOYED, file, url)
+            catalog.findings.add(Kind.REMOVAL_DEPLOYED, file, url)
 
 
 def _trees_at(trees: Sequence[Tree], index_name: str, url: str | None) -> Sequence[Tree]:

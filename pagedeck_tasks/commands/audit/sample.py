@@ -10,7 +10,7 @@ from pagedeck_tasks.base.directives import noindex_from
 from pagedeck_tasks.base.kinds import Kind
 from pagedeck_tasks.base.terminal import progress
 from pagedeck_tasks.base.urls import normalize_url, origin_in, resolve
-from pagedeck_tasks.judge.entries import Entries
+from pagedeck_tasks.judge.links import Catalog
 from pagedeck_tasks.judge.pages import judge_page
 from pagedeck_tasks.read.parser import Unreadable, unpack
 from pagedeck_tasks.read.server import Answer, Servers
@@ -30,10 +30,10 @@ _PARAMETER = re.compile(r'\s*;\s*([^\s=;,]+)\s*(?:=\s*(?:"((?:[^"\\]|\\.)*)"|([^
 _LINK = re.compile(rf"<([^>]*)>((?:{_PARAMETER.pattern})*+)")
 
 
-def sample_pages(servers: Servers, origins: list[str], entries: Entries) -> dict[str, Any]:
+def sample_pages(servers: Servers, origins: list[str], catalog: Catalog) -> dict[str, Any]:
     """Judge pages that are spread evenly over all files, and give the counts and rates."""
     urls = (
-        [url for url in entries.listed if origin_in(url) in origins]
+        [url for url in catalog.listed if origin_in(url) in origins]
         if servers.options.pages != 0
         else []
     )
@@ -44,7 +44,7 @@ def sample_pages(servers: Servers, origins: list[str], entries: Entries) -> dict
         for origin, own in groupby(chosen, origin_in):
             for answer in servers[origin].get_all(own, _READ_BYTES, follow=False):
                 with answer.body:
-                    outcomes.append(_judge(answer, entries))
+                    outcomes.append(_judge(answer, catalog))
                 advance(1)
     return {
         "wanted": wanted,
@@ -54,8 +54,8 @@ def sample_pages(servers: Servers, origins: list[str], entries: Entries) -> dict
     }
 
 
-def _judge(answer: Answer, entries: Entries) -> str:
-    findings, (file, links) = entries.findings, entries.listed[answer.url]
+def _judge(answer: Answer, catalog: Catalog) -> str:
+    findings, (file, links) = catalog.findings, catalog.listed[answer.url]
     if answer.redirected_to:
         findings.add(Kind.REDIRECT, file, answer.url, f"to {answer.redirected_to}")
         return "redirect"
@@ -64,7 +64,7 @@ def _judge(answer: Answer, entries: Entries) -> str:
         findings.add(kind, file, answer.url, answer.problem or "broken gzip")
         return "error"
     base = resolve(tags.base, answer.url) or answer.url
-    judge_page(findings, file, answer.url, links, tags, partial(resolve, page=base))
+    judge_page(findings, file, answer.url, lambda: links, tags, partial(resolve, page=base))
     return "page"
 
 

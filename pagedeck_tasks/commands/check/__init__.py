@@ -1,0 +1,1 @@
+"""`doit check` judges the trees as they lie."""

@@ -1,0 +1,174 @@
+"""The gate reads each tree's index, and then judges the files, the source and the pages."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+
+from pagedeck_tasks.base.faults import Refusal, count, few, refusing
+from pagedeck_tasks.base.files import read_file
+from pagedeck_tasks.base.kinds import Kind
+from pagedeck_tasks.base.robots import READ_BYTES, RobotsTxt
+from pagedeck_tasks.base.urls import exact_url, origin_in
+from pagedeck_tasks.base.workers import without_collector
+from pagedeck_tasks.commands.check.across import Across
+from pagedeck_tasks.commands.check.summaries import Child, Summary, summaries_of
+from pagedeck_tasks.config.model import Config, Tree
+from pagedeck_tasks.config.names import locale_in
+from pagedeck_tasks.judge.entries import Host
+from pagedeck_tasks.judge.files import Built, Inspection
+from pagedeck_tasks.judge.findings import Findings, Verdict
+from pagedeck_tasks.judge.links import LinkSets
+from pagedeck_tasks.plan.shards import content_digest
+from pagedeck_tasks.publish.ownership import candidates, first_bytes, is_marked
+from pagedeck_tasks.publish.records import MANIFEST, Row, read_manifest
+from pagedeck_tasks.publish.remarks import Remarks, recall_remarks
+from pagedeck_tasks.publish.survey import survey
+from pagedeck_tasks.publish.trees import SitemapDates, date_in_index
+from pagedeck_tasks.read.crawl import Folder, children_of, crawl
+from pagedeck_tasks.sources.project import Project
+
+
+@without_collector()
+def check(project: Project, unbuilt: Collection[str]) -> Verdict:
+    """Judge the trees, and compare with the source the locales that this run has not just built."""
+    config, findings = project.config, Findings(project.config.gate)
+    if config.sitemap is None:
+        return findings.verdict(f"{config.file} has no [build.sitemap], so there is no sitemap")
+    rows = None
+    with _found(findings, Kind.MANIFEST):
+        if manifest := read_manifest(project.state):
+            rows = manifest.sitemaps
+        else:
+            findings.add(Kind.NO_MANIFEST, project.state.file(MANIFEST))
+
+    trees = [_TreeFiles(config, tree, config.sitemap.index_name, findings) for tree in config.trees]
+    children = [child for each in trees for child in each.children]
+    summaries = summaries_of(project.state, children, project.parallel)
+    dates = project.index_dates(or_last_known=True).files
+    by_origin: dict[str, dict[str, Row]] = defaultdict(dict)
+    for row in rows or ():
+        by_origin[origin_in(row["url"])][row["url"]] = row
+    for each in trees:
+        each.judge(summaries, None if rows is None else by_origin[each.tree.origin], dates)
+    read = {each.tree: each.inspection for each in trees}
+    across = Across(project, summaries, [tree for tree in read if read[tree].complete])
+    urls = across.judge_entries(findings)
+    if unbuilt:
+        _compare_with_source(project, unbuilt, read, findings)
+    closing, remarks = "", Remarks([], [])
+    # A source that cannot be read has been told of already.
+    with suppress(Refusal):
+        remarks = recall_remarks(project, is_built=not unbuilt)
+    for finding in remarks.findings:
+        findings.add(*finding)
+    with _found(findings, Kind.UNREADABLE):
+        if bare := across.judge_pages(findings, remarks.withheld):
+            closing = f"There are no built pages in {few(bare)} to compare the entries with."
+    files = count(sum(len(inspection.sitemaps) for inspection in read.values()), "sitemap")
+    return findings.verdict(f"Checked {count(urls, 'URL')} in {files}", None, closing)
+
+
+@contextmanager
+def _found(findings: Findings, kind: Kind) -> Iterator[None]:
+    """A refusal is one more finding, and the rest of the check goes on."""
+    try:
+        yield
+    except Refusal as refusal:
+        for fault in refusal.faults:
+            findings.add(kind, fault.place, detail=f"{fault.problem}. {fault.remedy}")
+
+
+class _TreeFiles:
+    """A tree's index is read at once. Its sitemaps are read together with those of other trees."""
+
+    def __init__(self, config: Config, tree: Tree, index_name: str, findings: Findings) -> None:
+        self.tree, self._config, self._findings = tree, config, findings
+        robots = b""
+        # Crawlers read robots.txt only at a host's root, so under a base there is none to obey.
+        if not config.base:
+            with _found(findings, Kind.UNREADABLE), refusing("read", tree.file("robots.txt")):
+                robots = read_file(config.at(tree.file("robots.txt")), READ_BYTES) or b""
+        folder, url = Folder(tree.base_url, tree.folder, config.root), tree.url(index_name)
+        self._external = config.external_of(tree)
+        self.inspection = Inspection(
+            findings, Host(tree.origin, RobotsTxt(robots)), folder, LinkSets()
+        )
+        self._index = next(crawl(folder, [url]))
+        # What stands at the index's address may be a plain sitemap.
+        is_sitemap = next(self._index.entries, None) is not None
+        named = [each for each in children_of(self._index, folder) if each != url]
+        self.children = [
+            Child(each, folder, tree.origin, robots)
+            for each in ([url] if is_sitemap else named)
+            if each not in self._external
+        ]
+
+    def judge(
+        self, summaries: dict[Child, Summary], rows: dict[str, Row] | None, stamped: SitemapDates
+    ) -> None:
+        inspection, built, index = self.inspection, Built(rows, self._external), self._index.url
+        if all(child.url != index for child in self.children):
+            inspection.record(self._index, 0, built)
+        for child in self.children:
+            self._findings.restore(summaries[child].findings)
+            inspection.record(summaries[child].as_file(child.url), 0, built)
+        dates = {url: date_in_index(stamped, url, each) for url, each in inspection.digests.items()}
+        inspection.reconcile(index, built._replace(dates=dates))
+        self._judge_surroundings(rows or {})
+
+    def _judge_surroundings(self, rows: dict[str, Row]) -> None:
+        tree, add, readings = self.tree, self._findings.add, self.inspection.readings
+        robots = self.inspection.host.robots
+        for line in (line for line in robots.sitemaps if not exact_url(line)):
+            add(Kind.RELATIVE_SITEMAP, tree.file("robots.txt"), detail=line)
+        names = {tree.name_at(url): url for url in readings if tree.holds(url)}
+        for name in (name for name, url in names.items() if not robots.allows(url)):
+            add(Kind.FILE_BLOCKED, tree.file(name))
+        if readings[self._index.url].complete:
+            known = {*map(locale_in, names), *(row.get("locale") for row in rows.values())}
+            for code in sorted(set(tree.codes) - known):
+                index = tree.file(tree.name_at(self._index.url))
+                add(Kind.NOT_IN_INDEX, index, detail=f"locale {code} has no file")
+        for name in sorted(
+            set(candidates(self._config.at(tree.folder), tree.codes)) - names.keys()
+        ):
+            if tree.url(name) not in self._external and _is_anothers(self._config, tree, name):
+                add(Kind.OTHER_SITEMAP, tree.file(name))
+
+
+def _compare_with_source(
+    project: Project, codes: Collection[str], read: dict[Tree, Inspection], findings: Findings
+) -> None:
+    jobs = survey(project.fresh(read_only=True), shrink=project.config.locales).jobs
+    for fault in dict.fromkeys(fault for code in sorted(codes) for fault in jobs[code].faults):
+        findings.add(Kind.OUT_OF_DATE, fault.place, detail=f"{fault.problem}. {fault.remedy}")
+    for tree, inspection in read.items():
+        built = {locale_in(tree.name_at(url)) for url in inspection.readings}
+        # A locale that was never built, or whose files are damaged, has a finding already.
+        for job in (jobs[code] for code in tree.codes if code in codes and code in built):
+            if job.faults or not job.causes:
+                continue
+            wanted = [*(shard.name for shard, _ in job.stale), *(each.name for each in job.kept)]
+            named = {
+                name
+                for url in inspection.readings
+                if locale_in(name := tree.name_at(url)) == job.code
+            }
+            differing = (
+                shard.name
+                for shard, _ in job.stale
+                if content_digest(shard) not in inspection.digests.get(tree.url(shard.name), ())
+            )
+            if name := next(differing, min(named.difference(wanted), default="")):
+                causes = few(list(map(str, job.causes))) if job.record else ""
+                findings.add(Kind.OUT_OF_DATE, tree.file(name), detail=causes)
+
+
+def _is_anothers(config: Config, tree: Tree, name: str) -> bool:
+    folder = config.at(tree.folder)
+    inner = tree.file(os.path.dirname(name))
+    if is_marked(folder, name) or any(other.folder == inner for other in config.trees):
+        return False
+    start = first_bytes(os.path.join(folder, name), 2048)
+    return b"<urlset" in start or b"<sitemapindex" in start
