@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable, Iterator
 from string import ascii_letters, digits
 from urllib.parse import quote, unquote_to_bytes
 
@@ -44,6 +45,8 @@ def all_normalized(texts: list[str], trailing_slash: str | None) -> bool:
 
 def path_of_file(name: str) -> str:
     """Return the URL path of a file name, in which `%`, `?` and `#` are letters like any other."""
+    if _NORMALIZED.fullmatch(name):
+        return name
     return quote(os.fsencode(name), safe=_LITERAL.removesuffix("?"))
 
 
@@ -64,13 +67,15 @@ def stem(path: str) -> str:
     return path.removesuffix("/index.html").removesuffix(".html").rstrip("/")
 
 
-def section_of(path: str, sections: dict[str, str]) -> str:
-    """Return the name of the section with the longest prefix that holds a path, if one does."""
-    path, found, longest = path.partition("?")[0] + "/", "", 0
-    for name, prefix in sections.items():
-        if len(prefix) > longest and path.startswith(f"{prefix}/"):
-            found, longest = name, len(prefix)
-    return found
+def sections_of(paths: Iterable[str], sections: dict[str, str]) -> Iterator[str]:
+    """Yield the name of the section with the longest prefix that holds each path, if one does."""
+    names = {prefix: name for name, prefix in sections.items()}
+    deepest = max((prefix.count("/") for prefix in names), default=0)
+    for path in paths:
+        folders = path.partition("?")[0].split("/", deepest + 1)[: deepest + 1]
+        while folders and (prefix := "/".join(folders)) not in names:
+            folders.pop()
+        yield names[prefix] if folders else ""
 
 
 def normalize_pattern(text: str) -> str:

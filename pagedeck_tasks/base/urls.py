@@ -12,11 +12,10 @@ from pagedeck_tasks.base.paths import exact_path, normalize_path
 
 _URL = re.compile(r"(https?://[^/?#]*)([^#]*)", re.IGNORECASE)
 _HOST = re.compile(r"(?=.{1,253}\Z)(?:[a-z0-9_](?:[a-z0-9_-]{0,61}[a-z0-9])?(?:\.(?!\Z)|\Z))+")
-_EXACT = re.compile(
-    r"(?:https?://(?:[a-z0-9](?:-?+[a-z0-9]){0,30}+\.){1,3}+[a-z]{1,60}+"
-    r"/[\w\-.~!$&'()*+,;=:@/]*+\n)*+",
-    re.ASCII,
-)
+PLAIN_ORIGIN = r"https?://(?:[a-z0-9](?:-?+[a-z0-9]){0,30}+\.){1,3}+[a-z]{1,60}+"
+"""Most origins match this pattern, and any that does is in its normal form."""
+
+_EXACT = re.compile(rf"(?:{PLAIN_ORIGIN}/[A-Za-z0-9_\-.~!$&'()*+,;=:@/]*+\n)*+")
 _USUAL_PORTS = {"http": 80, "https": 443}
 
 

@@ -59,11 +59,11 @@ def remove_tags(config: Config, state: State) -> list[str]:
 def _wanted_tags(lookup: Lookup, site: HtmlSite, theirs: set[HtmlFile | None]) -> dict[str, str]:
     """Return the files whose managed tags are not right, each with the tags that it should have."""
     links = dict(_links_by_file(lookup, site))
-    sharing: dict[str, list[HtmlFile]] = defaultdict(list)
+    sharing: dict[object, list[HtmlFile]] = defaultdict(list)
     for built in (
         each for each in site.files if each.omit is not Omit.ALIAS and not each.is_document
     ):
-        sharing[os.path.realpath(lookup.config.at(built.file))].append(built)
+        sharing[_identity(lookup.config, built.file)].append(built)
     wanted = {}
     for files in sharing.values():
         # A file that symlinks lead to has several URLs, so it gets the tags that hold for all.
@@ -74,6 +74,15 @@ def _wanted_tags(lookup: Lookup, site: HtmlSite, theirs: set[HtmlFile | None]) -
             if is_ours and tags != built.tags.managed and not _is_linked(site, built):
                 wanted[built.file] = tags
     return wanted
+
+
+def _identity(config: Config, file: str) -> object:
+    """Tell files apart as `realpath` would, without its look at every folder on the way."""
+    path = config.at(file)
+    folder, name = os.path.split(os.path.realpath(path) if os.path.islink(path) else path)
+    with refusing("read", file):
+        status = os.stat(folder)
+    return status.st_dev, status.st_ino, name
 
 
 def _is_linked(site: HtmlSite, built: HtmlFile) -> bool:

@@ -33,6 +33,8 @@ def unusable_addresses(config: Config, listings: Listings) -> dict[str, dict[str
 
 def _too_long(locale: Locale, listing: Pages) -> _Objections:
     room = limits.URL_LENGTH - len(locale.base_url)
+    if max(map(len, listing.paths.values()), default=0) <= room:
+        return
     remedy = f"The protocol allows {limits.URL_LENGTH:,}: shorten the path, or exclude the page."
     for path in [path for path in listing.paths.values() if len(path) > room]:
         yield path, f"gives a URL of {len(locale.url(path)):,} characters", remedy

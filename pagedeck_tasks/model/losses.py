@@ -1,12 +1,12 @@
 """A broken export looks like a mass deletion, so a mass deletion must be asked for."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
 from typing import NamedTuple, Protocol
 
 from pagedeck_tasks.base.faults import Fault, count, few
-from pagedeck_tasks.base.paths import section_of, stem
+from pagedeck_tasks.base.paths import sections_of, stem
 from pagedeck_tasks.base.urls import readable
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.model.listing import faults_of
@@ -182,18 +182,23 @@ def _mass_losses(
         return
     sections = config.sitemap.sections if config.sitemap else {}
     groups: dict[tuple[str, str], list[Loss]] = defaultdict(list)
-    for loss in losses:
-        section = section_of(loss.former.path, sections)
+    paths = (loss.former.path for loss in losses)
+    for loss, section in zip(losses, sections_of(paths, sections), strict=True):
         for group in {(loss.code, ""), (loss.code, section), ("", section)} - {("", "")}:
             groups[group].append(loss)
+
+    @cache
+    def sizes(code: str, of_links: bool) -> Counter[str]:
+        return Counter(sections_of(baselines[code].paths(of_links), sections))
+
     refused: set[str] = set()
     for (code, section), lost in sorted(groups.items(), key=lambda g: (not g[0][0], g[0])):
         codes = {loss.code for loss in lost}
         if len(lost) < ALL_OF or codes <= refused:
             continue
         among = [code] if code else [each for each in baselines if each not in shrink]
-        paths = (path for each in among for path in baselines[each].paths(lost[0].of_links))
-        total = sum(not section or section_of(path, sections) == section for path in paths)
+        counted = (sizes(each, lost[0].of_links) for each in among)
+        total = sum(each[section] if section else each.total() for each in counted)
         if _is_mass_loss(len(lost), total):
             refused |= codes
             place = ", ".join(

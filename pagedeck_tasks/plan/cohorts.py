@@ -7,6 +7,7 @@ from functools import cached_property
 
 from blake3 import blake3
 
+from pagedeck_tasks.base.paths import sections_of
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.model.links import link_targets
 from pagedeck_tasks.model.pages import Pages
@@ -152,10 +153,3 @@ def _cohort(
         for tag, code in link_targets(config, codes)
     )
     return Cohort(codes, links, keys, lines, width)
-
-
-def sections_of(paths: Iterable[str], sections: dict[str, str]) -> Iterator[str]:
-    longest_first = sorted(sections.items(), key=lambda section: -len(section[1]))
-    starts = [(name, prefix, (f"{prefix}/", f"{prefix}?")) for name, prefix in longest_first]
-    for path in paths:
-        yield next((name for name, whole, on in starts if path.startswith(on) or path == whole), "")

@@ -13,11 +13,11 @@ from threading import Thread
 
 import inputs
 from compare import summary
-from measure import apart, once, row, target, timed
+from measure import BUILD, DOIT, TOOL, apart, once, row, target, timed
+from scaling import scaling
 
 HERE = Path(__file__).parent
-DOIT = str(Path(sys.executable).parent / "doit")
-BUILD = [DOIT, "sitemap"]
+GATED = [DOIT, "--continue"]
 QUICK_RUNS = 15
 WALK = """import os
 for folder, _, names in os.walk("site"):
@@ -78,7 +78,7 @@ def table(work, options):
     apart(inputs.plain_table, folder, options.paths)
     ours = first_build(folder, runs)
     peer = row("npm `sitemap`, any build", npm_peer(work, folder, runs), "same URLs and links")
-    row("first build", ours, f"{faster(ours, peer, 8)}. {within(ours, 400)}")
+    row("first build", ours, f"{faster(ours, peer, 12)}. {within(ours, 400)}")
 
     numbers = itertools.count()
     added = timed(BUILD, folder, runs, lambda: inputs.add_page(folder, next(numbers)))
@@ -89,7 +89,7 @@ def table(work, options):
     sizes = {key: file.stat().st_size for key, file in identities(folder / "site").items()}
     share = sum(size for key, size in sizes.items() if key not in before) / sum(sizes.values())
     rewritten = target(f"{share:.1%} of the bytes; at most 10%", share <= 0.1)
-    row("one page added in every locale", added, f"{faster(added, peer, 20)}. {rewritten}")
+    row("one page added in every locale", added, f"{faster(added, peer, 30)}. {rewritten}")
 
     (work / "dodo.py").write_text("def task_nothing():\n    return {'actions': [lambda: None]}\n")
     trivial = row("a trivial `doit` run", timed([DOIT], work, QUICK_RUNS))
@@ -104,6 +104,14 @@ def table(work, options):
     row("fresh checkout with restored state", timed(BUILD, work / "copy", runs, check_out))
     wipe(work, "copy")
     row("first build, `-n 2`", first_build(folder, runs, [DOIT, "-n", "2", "sitemap"]))
+
+    gated = first_build(folder, runs, GATED)
+    row("`doit --continue`, first build", gated, f"{faster(gated, peer, 4)}. {within(gated, 400)}")
+    gated = timed(GATED, folder, runs, lambda: inputs.add_page(folder, next(numbers)))
+    row("`doit --continue`, one page added", gated, faster(gated, peer, 10))
+    gated = timed(GATED, folder, QUICK_RUNS)
+    row("`doit --continue`, nothing changed", gated, slower(gated, trivial, "the trivial run", 2.5))
+    reading_back(folder, runs, peer)
     wipe(folder)
 
     if options.large:
@@ -120,6 +128,14 @@ def translated(work, options):
     peer = row("npm `sitemap`, translated slugs", npm_peer(work, folder, options.runs))
     note = f"{faster(ours, peer, 4)}. {within(ours, 400)}"
     row("first build, shuffled, with `key` and translated slugs", ours, note)
+
+
+def images(work, options):
+    folder = work / "images"
+    apart(inputs.with_images, folder, options.paths // 5)
+    ours = first_build(folder, options.runs)
+    peer = row("npm `sitemap`, with images", npm_peer(work, folder, options.runs))
+    row("first build, a fifth of the URLs with three images each", ours, faster(ours, peer, 4))
 
 
 def jsonl(work, options):
@@ -139,19 +155,42 @@ def html(work, options):
         for file in (folder / "site").glob("sitemap*"):
             file.unlink()
 
+    def regenerate():
+        for file in (folder / "site").glob("*/*/*.html"):
+            file.write_bytes(file.read_bytes())
+
+    def unstamp():
+        unbuild()
+        (folder / "config/lastmod.toml").unlink(missing_ok=True)
+
+    def beside(ours, task, before, least):
+        """Time another release in the same way. It leaves its own state, so ours is made anew."""
+        if not options.released:
+            return ""
+        unstamp(), once([options.released, task], folder)
+        ratio = timed([options.released, task], folder, runs, before).seconds / ours.seconds
+        unstamp(), once([DOIT, task], folder)
+        return ". " + target(f"{ratio:.2f}x the released speed; at least {least}x", ratio >= least)
+
     generate = ["env", f"XDG_CONFIG_HOME={folder}/peer", "venv/bin/hugesitemap", "generate"]
     peer = row("`hugesitemap`, any build", timed(generate, folder, runs), "opens no page")
     ours = timed(BUILD, folder, runs, unbuild)
     assert_agree(folder / "site", folder / "peer", links=False)
-    row("first build from HTML", ours, faster(ours, peer, 1))
+    row("first build from HTML", ours, faster(ours, peer, 1) + beside(ours, "sitemap", unbuild, 1))
     bare = row("a bare walk and stat", timed([sys.executable, "-c", WALK], folder, QUICK_RUNS))
     idle = timed(BUILD, folder, QUICK_RUNS)
     row("nothing changed, HTML", idle, slower(idle, bare, "the bare walk", 2))
+    once(GATED, folder)
+    row("`doit --continue`, nothing changed, HTML", timed(GATED, folder, QUICK_RUNS))
     one = folder / f"site/en{inputs.path(7)}.html"
     row("one page touched, HTML", timed(BUILD, folder, runs, one.touch))
 
     inputs.project(folder, None, inputs.CODES[:5], 'lastmod = "content"')
-    row("`doit stamp`, reading all text", timed([DOIT, "stamp"], folder, options.runs, unbuild))
+    ours = timed([DOIT, "stamp"], folder, runs, unstamp)
+    row("first `doit stamp`, reading all text", ours, beside(ours, "stamp", unstamp, 1.8)[2:])
+    ours = timed([DOIT, "stamp"], folder, runs, regenerate)
+    note = beside(ours, "stamp", regenerate, 5)[2:]
+    row("`doit stamp`, all pages written again with the same bytes", ours, note)
 
 
 def dates(work, options):
@@ -169,19 +208,26 @@ def dates(work, options):
     row("nothing changed, with `lastmod.toml`", timed(BUILD, folder, QUICK_RUNS))
 
 
-def gates(work, options):
-    folder = work / "gates"
-    apart(inputs.plain_table, folder, options.paths)
-    once(BUILD, folder)
-    checked = timed([DOIT, "check"], folder, 1)
-    row("`doit check`", checked, within(checked, 1024))
+def reading_back(folder, runs, peer):
     handler = partial(QuietFiles, directory=folder / "site")
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         Thread(target=server.serve_forever, daemon=True).start()
         via = ["--via", f"http://127.0.0.1:{server.server_port}"]
         audited = timed([DOIT, "audit", "--url", "https://example.com/", *via], folder, 1)
         server.shutdown()
-    row("`doit audit`, complete and clean", audited, within(audited, 1024))
+    note = f"{faster(audited, peer, 2)}. {within(audited, 1024)}"
+    row("`doit audit`, complete and clean", audited, note)
+    shutil.copytree(folder / "site", folder / "old")
+    inputs.add_page(folder, -1)
+    once(BUILD, folder)
+    diffed = timed([DOIT, "diff", "--against", "old"], folder, runs)
+    row("`doit diff`, one page added", diffed, faster(diffed, peer, 10))
+    config = folder / "config/pagedeck.toml"
+    config.write_text(config.read_text().replace('xDefault = "en"', 'xDefault = "de"'))
+    once(BUILD, folder)
+    diffed = timed([TOOL, "diff", "old", "site"], folder, 1)
+    row("`pagedeck-tasks diff`, every entry changed", diffed, within(diffed, 1024))
+    wipe(folder, "old")
     reported = timed([DOIT, "report"], folder, 1)
     size = (folder / ".pagedeck/report.html").stat().st_size
     row("`doit report`", reported, f"a page of {size / 1024:.0f} KiB")
@@ -199,7 +245,9 @@ def real(work, options):
         row(f"nothing changed, `{options.table.name}`", timed(BUILD, work / "real", QUICK_RUNS))
 
 
-CASES = {case.__name__: case for case in (table, translated, jsonl, real, html, dates, gates)}
+CASES = {
+    case.__name__: case for case in (table, translated, images, jsonl, real, html, dates, scaling)
+}
 
 
 def main():
@@ -209,6 +257,7 @@ def main():
     parser.add_argument("--paths", type=int, default=100_000, help="in each of ten locales")
     parser.add_argument("--table", type=Path, help="a real table with the columns locale,path")
     parser.add_argument("--large", action="store_true", help="also ten times the rows: 12 GB")
+    parser.add_argument("--released", help="the doit command of an install of release 0.1.0")
     options = parser.parse_args()
     print("| Case | Seconds | CPU seconds | Peak MiB | Against the target |\n|---|--:|--:|--:|---|")
     with tempfile.TemporaryDirectory() as work:

@@ -1,4 +1,4 @@
-"""Whether two tools wrote the same URLs and alternates, in whatever files and order."""
+"""Whether two tools wrote the same URLs, images and alternates, in whatever files and order."""
 
 from hashlib import blake2b
 
@@ -11,7 +11,7 @@ def summary(folder, links=True):
     for file in folder.glob("sitemap*.xml"):
         for _, url in etree.iterparse(file, tag="{*}url"):
             pairs = sorted((a.get("hreflang"), a.get("href")) for a in url.iter("{*}link"))
-            entry = repr((url.findtext("{*}loc"), pairs if links else None))
+            entry = repr(([loc.text for loc in url.iter("{*}loc")], pairs if links else None))
             total += int.from_bytes(blake2b(entry.encode()).digest())
             entries += 1
             url.clear()

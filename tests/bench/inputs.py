@@ -47,6 +47,16 @@ def translated_table(folder, paths):
     (folder / "config/routes.csv").write_text("locale,path,key\n" + "".join(rows))
 
 
+def with_images(folder, paths):
+    project(folder, "routes.csv", sitemap="images = true")
+    with open(folder / "config/routes.csv", "w") as table:
+        table.write("locale,path,key,images\n")
+        for code in CODES:
+            for number in range(paths):
+                urls = (f"https://cdn.example.com/{code}/{number}-{at}.jpg" for at in range(3))
+                table.write(f"{code},{path(number)},,{'|'.join(urls)}\n")
+
+
 def json_lines(folder, paths):
     project(folder, "routes.jsonl")
     with open(folder / "config/routes.jsonl", "w") as table:

@@ -6,8 +6,13 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from statistics import median
 from typing import NamedTuple
+
+DOIT = str(Path(sys.executable).parent / "doit")
+TOOL = str(Path(sys.executable).parent / "pagedeck-tasks")
+BUILD = [DOIT, "sitemap"]
 
 
 class Figures(NamedTuple):

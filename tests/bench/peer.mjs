@@ -9,9 +9,10 @@ const [table, folder] = process.argv.slice(2);
 
 const sets = new Map();
 for (const line of readFileSync(table, "utf8").trimEnd().split("\n").slice(1)) {
-  const [locale, path, key = path] = line.split(",");
+  const [locale, path, given, images] = line.split(",");
+  const key = given || path;
   if (!sets.has(key)) sets.set(key, []);
-  sets.get(key).push({ lang: locale, url: `${ORIGIN}/${locale}${path}` });
+  sets.get(key).push({ lang: locale, url: `${ORIGIN}/${locale}${path}`, img: images?.split("|") });
 }
 
 mkdirSync(folder, { recursive: true });
@@ -19,7 +20,7 @@ const files = [];
 const stream = new SitemapAndIndexStream({
   limit: 40000, // it counts only URLs, and more of these would pass the byte cap
   getSitemapStream(number) {
-    const child = new SitemapStream({ xmlns: { xhtml: true } });
+    const child = new SitemapStream({ xmlns: { xhtml: true, image: true } });
     files.push(child.pipe(createWriteStream(`${folder}/sitemap-${number}.xml`)));
     return [`${ORIGIN}/sitemap-${number}.xml`, child, files.at(-1)];
   },
@@ -29,8 +30,8 @@ files.push(stream.pipe(createWriteStream(`${folder}/sitemap.xml`)));
 for (const versions of sets.values()) {
   const english = versions.find((version) => version.lang === "en");
   const links = [...versions, { lang: "x-default", url: english.url }];
-  for (const { url } of versions) {
-    if (!stream.write({ url, links })) await once(stream, "drain");
+  for (const { url, img } of versions) {
+    if (!stream.write({ url, links, img })) await once(stream, "drain");
   }
 }
 stream.end();

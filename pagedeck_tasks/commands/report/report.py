@@ -11,13 +11,13 @@ from pagedeck_tasks.base import limits
 from pagedeck_tasks.base.dates import present
 from pagedeck_tasks.base.faults import Fault, Refusal, count, refusing, total
 from pagedeck_tasks.base.files import write_file
+from pagedeck_tasks.base.paths import sections_of
 from pagedeck_tasks.base.urls import readable
 from pagedeck_tasks.config.model import Config, file_in
 from pagedeck_tasks.config.names import is_news_file
 from pagedeck_tasks.judge.findings import latest_verdict
 from pagedeck_tasks.model.listing import faults_of, list_pages
 from pagedeck_tasks.model.pages import Listings
-from pagedeck_tasks.plan.cohorts import sections_of
 from pagedeck_tasks.publish.records import History, LocaleRecord, PublishedFile, load_record
 from pagedeck_tasks.sources.project import Project
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from blake3 import blake3
 from selectolax.lexbor import LexborHTMLParser, LexborNode
+from stringzilla import contains
 
-# A minifier keeps the space between these, and drops it around all others.
 _INLINE = (
     "a, abbr, b, bdi, bdo, big, cite, code, data, del, dfn, em, font, i, ins, kbd, mark, s, samp, "
     "small, span, strike, strong, sub, sup, time, tt, u, var, wbr"
@@ -40,6 +40,12 @@ _NEIGHBOUR = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _SHORT_LINE = 100
+# Any text that one of those two patterns matches holds one of these, which are quick to seek.
+_UPDATED_HINTS = (
+    *("last", "updat", "modif", "letzt", "aktual", "geändert", "derni", "mis à", "ltim", "laatst"),
+    *("ostatni", "последнее", "обновлено", "更新", "수정", "업데이트"),
+)
+_NEIGHBOUR_HINTS = ("prev", "next", "older", "newer", *"←«\u2039→»\u203a")
 
 
 def content_of(page: LexborHTMLParser, selector: str | None) -> list[LexborNode]:
@@ -53,22 +59,34 @@ def content_of(page: LexborHTMLParser, selector: str | None) -> list[LexborNode]
 
 
 def content_digest(regions: list[LexborNode]) -> str:
-    """Digest the regions' words, which a minifier does not change. This takes them apart."""
-    texts: list[str] = []
-    for region in regions:
-        for inline in region.css(_INLINE):
-            if inline.mem_id == region.mem_id:
-                continue
-            if inline.tag == "a" and _NEIGHBOUR.match(inline.text().strip()):
-                inline.decompose(recursive=False)
-            else:
-                inline.unwrap(delete_empty=True)
-        for comment in [node for node in region.traverse() if node.is_comment_node]:
-            comment.decompose()
-        region.merge_text_nodes()
-        texts += region.text(separator="\0").split("\0")
-    words = " ".join(text for text in texts if not _says_when_updated(text)).split()
-    return blake3(" ".join(words).encode()).hexdigest() if regions else ""
+    """Digest the regions' text without its spacing, which minifiers change. This may alter them."""
+    text = "".join(map(_own_text, regions))
+    letters = text.encode().translate(None, b" \t\r\n\f").replace("\xa0".encode(), b"")
+    return blake3(letters).hexdigest() if regions else ""
+
+
+def _own_text(region: LexborNode) -> str:
+    text = region.text()
+    lowered = text.lower()
+    if any(contains(lowered, hint) for hint in _NEIGHBOUR_HINTS):
+        for link in region.css("a"):
+            if link.mem_id != region.mem_id and _NEIGHBOUR.match(link.text().strip()):
+                link.decompose(recursive=False)
+        text = region.text()
+    if any(contains(lowered, hint) for hint in _UPDATED_HINTS):
+        return "".join(line for line in _lines(region) if not _says_when_updated(line))
+    return text
+
+
+def _lines(region: LexborNode) -> list[str]:
+    """Return the runs of text that no block element interrupts."""
+    for inline in region.css(_INLINE):
+        if inline.mem_id != region.mem_id:
+            inline.unwrap(delete_empty=True)
+    for comment in [node for node in region.traverse() if node.is_comment_node]:
+        comment.decompose()
+    region.merge_text_nodes()
+    return region.text(separator="\0").split("\0")
 
 
 def _default_region(page: LexborHTMLParser) -> list[LexborNode]:

@@ -7,12 +7,19 @@ from contextlib import suppress
 from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
+from stringzilla import contains
 
 _NOT_THE_PAGE = re.compile(
     r"\b(?:WebSite|Blog|Comment|Review|Person|\w*Organization|ImageObject)\b"
 )
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? "
 _DATE_START = re.compile(rf"\b{_MONTH}\d|\d", re.IGNORECASE)
+
+
+def may_declare_date(data: bytes) -> bool:
+    """Each vocabulary has one of these words in it. A page in UTF-16 has zeros between letters."""
+    lowered = data.lower()
+    return any(contains(lowered, word) for word in (b"modified", b"updated_time", b"\0"))
 
 
 def declared_date(page: LexborHTMLParser, selector: str | None) -> str:

@@ -43,7 +43,9 @@ def is_stub_for(page: LexborHTMLParser, target: str) -> bool:
 
 def title_of(page: LexborHTMLParser) -> str:
     """An icon's `<title>` is not the page's."""
-    title = page.css_first("title:not(svg title)")
+    title = next(iter(page.tags("title")), None)
+    if title and title.parent and title.parent.tag != "head":
+        title = page.css_first("title:not(svg title)")
     return title.text().strip() if title else ""
 
 

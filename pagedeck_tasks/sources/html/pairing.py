@@ -47,6 +47,9 @@ def _by_links(site: HtmlSite, pages: dict[HtmlFile, str]) -> dict[HtmlFile, _Gro
     named = dict(_named(site, pages))
     groups: dict[HtmlFile, _Group] = {}
     for page, others in named.items():
+        # Most often, the first version of a page has gathered all the others already.
+        if page in groups and set(groups[page].values()).issuperset(others):
+            continue
         for other in others:
             one, two = groups.get(page), groups.get(other)
             if (one is None or one is not two) and page in named.get(other, ()):

@@ -1,10 +1,12 @@
 """Only pages that have changed are read, and every core reads them."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
+import stringzilla
 from selectolax.lexbor import SelectolaxError
 
 from pagedeck_tasks.base import limits
@@ -15,8 +17,12 @@ from pagedeck_tasks.base.terminal import progress
 from pagedeck_tasks.base.workers import in_processes
 from pagedeck_tasks.sources.html.tags import PageTags, ReadOptions, read_tags
 
-_BATCH = 200
+_BATCH = 500
 _WORTH_PROCESSES = 1000
+
+
+_Read = tuple[int, Sequence[Any] | None]
+"""This is a hash of a file's bytes, and its tags. Those are None if the hash was known."""
 
 
 def scan(
@@ -24,37 +30,48 @@ def scan(
 ) -> dict[str, PageTags]:
     """Return the tags of each file, which is given by its path from the project's root."""
     known = state.recall("page-tags", repr(options)) or {}
-    tags = {
-        file: PageTags(*known[file][1])
+    # Generators write every page anew, so a file that was touched may still have its old bytes.
+    doubtful = {
+        file: known[file][1] if file in known else None
         for file, key in stat_keys.items()
-        if key and file in known and known[file][0] == key
+        if not key or file not in known or known[file][0] != key
     }
-    if unread := [file for file in stat_keys if file not in tags]:
-        tags.update(read_pages(state.root, unread, options, parallel))
-        memo = {file: (key, tags[file]) for file, key in stat_keys.items()}
-        state.remember("page-tags", memo, repr(options))
-    return tags
+    for file, (content, tags) in _read_all(state.root, doubtful, options, parallel):
+        known[file] = stat_keys[file], content, tags or known[file][2]
+    if doubtful:
+        state.remember("page-tags", {file: known[file] for file in stat_keys}, repr(options))
+    return {file: PageTags._make(known[file][2]) for file in stat_keys}
 
 
 def read_pages(
     root: str, files: list[str], options: ReadOptions, parallel: bool
 ) -> Iterator[tuple[str, PageTags]]:
-    batches = [files[start : start + _BATCH] for start in range(0, len(files), _BATCH)]
+    for file, (_, tags) in _read_all(root, dict.fromkeys(files), options, parallel):
+        yield file, PageTags._make(tags or ())
+
+
+def _read_all(
+    root: str, hashes: dict[str, int | None], options: ReadOptions, parallel: bool
+) -> Iterator[tuple[str, _Read]]:
+    files = list(hashes.items())
+    batches = [dict(files[start : start + _BATCH]) for start in range(0, len(files), _BATCH)]
     read = partial(_read_batch, root, options)
     spread = parallel and len(files) >= _WORTH_PROCESSES
     with progress("Reading pages", len(files), "page") as advance:
         results = in_processes(read, batches) if spread else map(read, batches)
-        for batch, tags in zip(batches, results, strict=True):
-            yield from zip(batch, map(PageTags._make, tags), strict=True)
+        for batch, found in zip(batches, results, strict=True):
+            yield from zip(batch, found, strict=True)
             advance(len(batch))
 
 
-def _read_batch(root: str, options: ReadOptions, files: list[str]) -> list[tuple[object, ...]]:
-    """Return plain tuples, which pickle more quickly."""
-    found: list[tuple[object, ...]] = []
-    for file in files:
+def _read_batch(root: str, options: ReadOptions, hashes: dict[str, int | None]) -> list[_Read]:
+    """The tags are returned as plain tuples, which pickle more quickly."""
+    found: list[_Read] = []
+    for file, known in hashes.items():
         try:
-            found.append(tuple(read_tags(_read_page(root, file), options)))
+            # Like a stat key, this hash only spares work. blake3 takes half as long as parsing.
+            content = stringzilla.hash(data := _read_page(root, file))
+            found.append((content, None if content == known else tuple(read_tags(data, options))))
         # The parser has one error for all that stops it, and no markup does.
         except (MemoryError, SelectolaxError):
             remedy = "Allow more memory, or move the page out of the tree."

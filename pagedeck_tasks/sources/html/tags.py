@@ -12,7 +12,7 @@ from pagedeck_tasks.base.dates import present
 from pagedeck_tasks.base.directives import noindex_from
 from pagedeck_tasks.base.faults import BadValue
 from pagedeck_tasks.sources.html.content import content_digest, content_of
-from pagedeck_tasks.sources.html.declared import declared_date
+from pagedeck_tasks.sources.html.declared import declared_date, may_declare_date
 from pagedeck_tasks.sources.html.markup import END, may_be_managed, split
 from pagedeck_tasks.sources.html.media import (
     declared_article,
@@ -85,7 +85,7 @@ def read_tags(data: bytes, options: ReadOptions) -> PageTags:
     tags = _tags(page, managed)
     if not head and (omit := no_page(page, data, bool(tags.canonical))):
         return tags._replace(no_page=omit.name)
-    if options.dates:
+    if options.dates and (options.date_selector or may_declare_date(data)):
         tags = tags._replace(modified=declared_date(page, options.date_selector))
     # Structured data is read first, since finding the content takes the scripts out.
     images = list(declared_images(page)) if options.images else []
@@ -150,8 +150,9 @@ def _head(data: bytes, cut: int) -> LexborHTMLParser | None:
 def _tags(page: LexborHTMLParser, managed: str | None) -> PageTags:
     """Links count in the head alone, but crawlers and browsers obey a `<meta>` anywhere."""
     canonical = hreflangs = base = ""
-    for node in page.head.css("link, base") if page.head else ():
-        link = node.attributes
+    # Selectors are avoided here, since setting up their engine costs as much as all the rest.
+    for node in page.head.iter() if page.head else ():
+        link = node.attributes if node.tag in ("link", "base") else {}
         if (href := link.get("href")) is None:
             continue
         rel = (link.get("rel") or "").lower().split()
@@ -181,10 +182,10 @@ def _tags(page: LexborHTMLParser, managed: str | None) -> PageTags:
 
 def _metas(page: LexborHTMLParser) -> Iterator[tuple[dict[str, str | None], bool]]:
     """Yield each `<meta>`'s attributes, and whether it is for browsers that run no scripts."""
-    for node in page.css("meta, noscript"):
-        if node.tag == "meta":
-            yield node.attributes, False
-        elif "<meta" in (markup := node.text()).lower():
+    for node in page.tags("meta"):
+        yield node.attributes, False
+    for node in page.tags("noscript"):
+        if "<meta" in (markup := node.text()).lower():
             yield from ((each.attributes, True) for each in LexborHTMLParser(markup).css("meta"))
 
 

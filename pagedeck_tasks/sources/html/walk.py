@@ -10,7 +10,7 @@ from typing import NamedTuple
 from pagedeck_tasks.base.digests import stat_key
 from pagedeck_tasks.base.files import TEMPORARY
 from pagedeck_tasks.base.paths import file_name_of
-from pagedeck_tasks.config.model import Config, Tree
+from pagedeck_tasks.config.model import Config, Tree, file_in
 
 _ENDINGS = (".html", ".htm", ".HTML", ".HTM")
 
@@ -26,7 +26,9 @@ class Walk(NamedTuple):
 
 
 def walk_tree(config: Config, tree: Tree) -> Walk:
-    skipped = [config.at(other.folder) for other in config.trees if other is not tree]
+    within = file_in(tree.folder, "")
+    inner = (other.folder for other in config.trees if other is not tree)
+    skipped = [config.at(folder) for folder in inner if folder.startswith(within) or ".." in within]
     prefixes = [file_name_of(config.locales[code].prefix[1:]) for code in tree.codes]
     others = bool(config.documents) or (config.hosting == "netlify" and config.has_rows)
     return walk(config.at(tree.folder), skipped, prefixes, others)

@@ -5,15 +5,18 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from pagedeck_tasks.base import limits
 from pagedeck_tasks.base.faults import shown
 from pagedeck_tasks.base.paths import stem
+from pagedeck_tasks.base.urls import PLAIN_ORIGIN
 from pagedeck_tasks.model.media import Report, images_of, videos_of
 from pagedeck_tasks.sources.table.rows import NULLS
 
 _ENDING = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg|bmp)(?![^?#,\s])", re.IGNORECASE)
 
 _ARRAY_ITEM = re.compile(r'"((?:[^"\\]|\\.)*+)"|([^",{}\s][^,{}]*)', re.DOTALL)
-_PLAIN_LIST = re.compile(r"(?:https?://[^\s,|]++(?:\||\Z))++")
+_PLAIN_URL = rf"{PLAIN_ORIGIN}/(?:[A-Za-z0-9_\-.~!$&'()*+;=:@/?]++|%[2-9A-F][0-9A-F])*+"
+_PLAIN_LIST = re.compile(rf"{_PLAIN_URL}(?:\|{_PLAIN_URL})*+")
 
 
 def text_in(cell: str) -> str:
@@ -21,8 +24,9 @@ def text_in(cell: str) -> str:
 
 
 def images_in(cell: str, page: str, report: Report) -> str:
-    if _PLAIN_LIST.fullmatch(cell):
-        return images_of(cell.removesuffix("|").split("|"), page, report)
+    # Most cells are short, and have full URLs that need no change.
+    if len(cell) <= limits.URL_LENGTH and _PLAIN_LIST.fullmatch(cell):
+        return "\n".join(dict.fromkeys(cell.split("|")))
     hrefs = []
     for item in _items(text_in(cell), report):
         href = item.get("loc") or item.get("url") if isinstance(item, dict) else item

@@ -20,15 +20,31 @@ def pages_of(config: Config, rows: Rows, now: datetime, declared: bool) -> dict[
     )
     if not declared:
         del meanings["lastmod"]
+    last = _LastPaths()
     return {
-        code: _Sheet(rows, each, meanings).pages(config.base)
+        code: _Sheet(rows, each, meanings, last).pages(config.base)
         for code, each in config.locales.items()
     }
 
 
+class _LastPaths:
+    """Locales often have the very same columns, and can then share one mapping of keys to paths."""
+
+    def __init__(self) -> None:
+        self._columns: tuple[list[str], list[str]] = [], []
+        self._paths: dict[str, str] = {}
+
+    def of(self, keys: list[str], paths: list[str]) -> dict[str, str]:
+        if (keys, paths) != self._columns:
+            self._columns, self._paths = (keys, paths), dict(zip(keys, paths, strict=True))
+        return self._paths
+
+
 class _Sheet:
-    def __init__(self, rows: Rows, locale: Locale, meanings: dict[str, Meanings]) -> None:
-        self.rows = rows
+    def __init__(
+        self, rows: Rows, locale: Locale, meanings: dict[str, Meanings], last: _LastPaths
+    ) -> None:
+        self.rows, self._last = rows, last
         self.misdated: dict[str, Omission] = {}
         self.locale = locale
         raw, numbers, self.faults = rows.by_locale[locale.code]
@@ -164,7 +180,7 @@ class _Sheet:
         return list(map(self.locale.local, paths))
 
     def _by_key(self) -> dict[str, str]:
-        return dict(zip(self.columns.get("key", self.columns["path"]), self._paths(), strict=True))
+        return self._last.of(self.columns.get("key", self.columns["path"]), self._paths())
 
     def _by_path(self, name: str) -> dict[str, str]:
         column = self.columns.get(name)
