@@ -363,6 +363,9 @@ SUBSTANCE = [
             "<main>a<a href=/>Previous: Post {0}</a> <a href=/>Post {0} →</a></main>": False,
         }.items()
     ),
+    ("<p title='>1'>a<a title='>1'>b</a>&nbsp;&lt;</p>", "<p title='>2'>ab <</p>", False),
+    ("<p>a<!-- <b>1</b> --></p>", "<p>a<!-- <b>2</b> --></p>", False),
+    ("<p>&lt;a&gt;</p>", "<p>&lt;b&gt;</p>", True),
     ("<p>a <!-- -->b<b>c</b></p>", "<p>a bc</p>", False),
     ("<article><header>1</header>a</article>", "<article><header>2</header>a</article>", True),
     (

@@ -222,6 +222,12 @@ def test_an_article_ages_out_by_the_real_clock(project):
     assert project.locs("news-sitemap-en.xml") == []
 
 
+def test_a_columns_dates_are_read_in_one_order(project):
+    articles(project, ("en", "/a", "06/07/2025", "T"), ("en", "/b", "06/14/2025", "T"))
+    project.build(env=at(-7 * 24))
+    assert texts(project, "news-sitemap-en.xml", "publication_date") == ["2025-06-07"]
+
+
 def test_the_language_of_news(project):
     languages = {"en-US": "en", "es": "es", "zh-Hans": "zh-cn", "zh-Hant": "zh-tw"}
     rows = ((code, "/a", ago(1), "T") for code in languages)

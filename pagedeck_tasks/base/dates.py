@@ -45,6 +45,11 @@ def normalize_date(text: str, now: datetime, day_first: bool | None = None) -> s
     return normal if normal >= EARLIEST else ""
 
 
+def any_date(text: str, day_first: bool | None = None) -> str:
+    """Unlike a page's last change, a publication or an expiry may lie ahead."""
+    return normalize_date(text, datetime(9000, 1, 1, tzinfo=UTC), day_first)
+
+
 def puts_day_first(texts: Iterable[str]) -> bool | None:
     """Tell the order of a column's dates, from those that can be read in one way alone."""
     numbers = {(int(m[1]), int(m[3])) for text in texts for m in _YEAR_LAST.finditer(text)}

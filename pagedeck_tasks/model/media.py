@@ -4,11 +4,10 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from datetime import UTC, datetime
 from typing import Any
 
 from pagedeck_tasks.base import limits
-from pagedeck_tasks.base.dates import normalize_date
+from pagedeck_tasks.base.dates import any_date
 from pagedeck_tasks.base.faults import BadValue, shown
 from pagedeck_tasks.base.urls import are_exact, media_url
 
@@ -21,7 +20,6 @@ _DURATION = re.compile(
 )
 _LONGEST_SECONDS = 28_800
 _MOST_TAGS = 32
-_FAR_FUTURE = datetime(9000, 1, 1, tzinfo=UTC)
 
 Report = Callable[[str], object]
 """This is told why an item, or a part of one, is left out."""
@@ -65,11 +63,6 @@ def plain_text(text: str, most: int) -> str:
     """Put a user's text on one line and within a length, and drop what XML forbids."""
     text = " ".join(_FORBIDDEN.sub("", text).split())
     return text if len(text) <= most else f"{text[: most - 1]}…"
-
-
-def any_date(text: str) -> str:
-    """Unlike a page's last change, a publication or an expiry may lie ahead."""
-    return normalize_date(text, _FAR_FUTURE)
 
 
 def _video(

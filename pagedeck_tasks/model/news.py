@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from pagedeck_tasks.base.dates import format_time
+from pagedeck_tasks.base.dates import any_date, format_time
 from pagedeck_tasks.base.faults import BadValue, shown
 from pagedeck_tasks.config.model import Config, Locale, News
-from pagedeck_tasks.model.media import any_date, plain_text
+from pagedeck_tasks.model.media import plain_text
 from pagedeck_tasks.model.pages import Extras, Pages
 from pagedeck_tasks.model.rules import PagePatterns
 

@@ -2,15 +2,22 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import filterfalse, repeat
 
 from blake3 import blake3
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from stringzilla import contains
 
+# A minifier keeps the space around these, and drops it around all other elements.
 _INLINE = (
-    "a, abbr, b, bdi, bdo, big, cite, code, data, del, dfn, em, font, i, ins, kbd, mark, s, samp, "
-    "small, span, strike, strong, sub, sup, time, tt, u, var, wbr"
+    "a abbr b bdi bdo big cite code data del dfn em font i ins kbd mark s samp small span strike "
+    "strong sub sup time tt u var wbr"
 )
+_GAPS = {f"{slash}{name}": "" for name in _INLINE.split() for slash in ("", "/")}
+# These match markup as the parser writes it back, which escapes `>` in attributes.
+_COMMENT = re.compile("<!--.*?-->", re.DOTALL)
+_TAG = re.compile("<([^ >]*)[^>]*>")
 _NEVER = {"nav", "script", "style", "template", "noscript", "svg"}
 _ROLES = {"navigation", "banner", "contentinfo", "search", "doc-toc"}
 _SECTIONS = {"article", "section", "blockquote", "figure"}
@@ -42,7 +49,7 @@ _NEIGHBOUR = re.compile(
 _SHORT_LINE = 100
 # Any text that one of those two patterns matches holds one of these, which are quick to seek.
 _UPDATED_HINTS = (
-    *("last", "updat", "modif", "letzt", "aktual", "geändert", "derni", "mis à", "ltim", "laatst"),
+    *("last", "updat", "modif", "letzt", "aktual", "geändert", "derni", "jour", "ltim", "laatst"),
     *("ostatni", "последнее", "обновлено", "更新", "수정", "업데이트"),
 )
 _NEIGHBOUR_HINTS = ("prev", "next", "older", "newer", *"←«\u2039→»\u203a")
@@ -59,34 +66,26 @@ def content_of(page: LexborHTMLParser, selector: str | None) -> list[LexborNode]
 
 
 def content_digest(regions: list[LexborNode]) -> str:
-    """Digest the regions' text without its spacing, which minifiers change. This may alter them."""
-    text = "".join(map(_own_text, regions))
-    letters = text.encode().translate(None, b" \t\r\n\f").replace("\xa0".encode(), b"")
-    return blake3(letters).hexdigest() if regions else ""
+    """Digest the regions' words, which a minifier does not change. This may alter the regions."""
+    words = " ".join(map(_own_text, regions)).replace("\0", " ").split()
+    return blake3(" ".join(words).encode()).hexdigest() if regions else ""
 
 
 def _own_text(region: LexborNode) -> str:
-    text = region.text()
-    lowered = text.lower()
+    """Return the text with a zero between blocks. Cutting markup is quicker than walking nodes."""
+    lowered = region.text().lower()
     if any(contains(lowered, hint) for hint in _NEIGHBOUR_HINTS):
         for link in region.css("a"):
             if link.mem_id != region.mem_id and _NEIGHBOUR.match(link.text().strip()):
                 link.decompose(recursive=False)
-        text = region.text()
+    parts = _TAG.split(_COMMENT.sub("", region.html or ""))
+    parts[1::2] = map(_GAPS.get, parts[1::2], repeat("\0"))
+    text = "".join(parts).replace("&nbsp;", " ")
     if any(contains(lowered, hint) for hint in _UPDATED_HINTS):
-        return "".join(line for line in _lines(region) if not _says_when_updated(line))
+        lines = text.split("\0")
+        dropped = set(filter(_is_short_and_dated, filter(_UPDATED.match, lines)))
+        return "\0".join(filterfalse(dropped.__contains__, lines))
     return text
-
-
-def _lines(region: LexborNode) -> list[str]:
-    """Return the runs of text that no block element interrupts."""
-    for inline in region.css(_INLINE):
-        if inline.mem_id != region.mem_id:
-            inline.unwrap(delete_empty=True)
-    for comment in [node for node in region.traverse() if node.is_comment_node]:
-        comment.decompose()
-    region.merge_text_nodes()
-    return region.text(separator="\0").split("\0")
 
 
 def _default_region(page: LexborHTMLParser) -> list[LexborNode]:
@@ -112,9 +111,11 @@ def _is_furniture(part: LexborNode, region: LexborNode) -> bool:
         if owners.isdisjoint(_ancestors(part)):
             return True
     # An `id` is often a heading's slug, so it counts only on a `<div>`.
-    name = f"{attributes.get('class') or ''} {tag == 'div' and attributes.get('id')}"
+    is_named = _names_furniture(attributes.get("class") or "") or (
+        tag == "div" and _names_furniture(attributes.get("id") or "")
+    )
     # A wrapper such as `<div class="has-toc">` holds the page's own text.
-    return bool(_FURNITURE_NAME.search(name.lower())) and not part.css_first("h1, article, p + p")
+    return is_named and not part.css_first("h1, article, p + p")
 
 
 def _ancestors(node: LexborNode) -> Iterator[str | None]:
@@ -123,6 +124,10 @@ def _ancestors(node: LexborNode) -> Iterator[str | None]:
         yield "main" if node.attributes.get("role") == "main" else node.tag
 
 
-def _says_when_updated(text: str) -> bool:
-    text = text.strip()
-    return len(text) <= _SHORT_LINE and bool(_UPDATED.match(text) and _DATE.search(text))
+def _is_short_and_dated(line: str) -> bool:
+    return len(line.strip()) <= _SHORT_LINE and bool(_DATE.search(line))
+
+
+@lru_cache(maxsize=4096)
+def _names_furniture(name: str) -> bool:
+    return bool(_FURNITURE_NAME.search(name.lower()))

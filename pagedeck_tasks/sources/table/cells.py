@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from unicodedata import normalize
 
-from pagedeck_tasks.base.dates import normalize_date
+from pagedeck_tasks.base.dates import any_date, normalize_date
 from pagedeck_tasks.base.faults import BadValue
 from pagedeck_tasks.base.paths import all_normalized, normalize_path, refuse_control_characters
 from pagedeck_tasks.config.model import Config
@@ -64,7 +65,16 @@ def column_meanings(config: Config, now: datetime, day_first: bool | None) -> di
         "lastmod": Meanings(lambda text: text and normalize_date(text, now, day_first)),
         "digest": Meanings(str),
         **{name: Meanings(str, lambda _run: True) for name in MEDIA_COLUMNS},
+        "published": Meanings(partial(_published, day_first), lambda _run: day_first is None),
     }
+
+
+def _published(day_first: bool | None, text: str) -> str:
+    """Only here is the order of the column's dates known. A bad one is told of later."""
+    try:
+        return text and any_date(text, day_first)
+    except BadValue:
+        return text
 
 
 def _noindex(text: str) -> str:
