@@ -143,4 +143,4 @@ def test_files_that_are_worth_several_processes(project):
     shutil.rmtree(project / ".pagedeck/memos")
     counts = project.findings("-n", "2", "check")["counts"]
 
-    assert counts == {"stale": 1, "repeated": 1, "no-self-link": 1, "unlisted-link": 2}
+    assert counts == dict.fromkeys(("stale", *BETWEEN_FILES), 1) | {"unlisted-link": 2}

@@ -365,6 +365,7 @@ SUBSTANCE = [
     ),
     ("<p title='>1'>a<a title='>1'>b</a>&nbsp;&lt;</p>", "<p title='>2'>ab <</p>", False),
     ("<p>a<!-- <b>1</b> --></p>", "<p>a<!-- <b>2</b> --></p>", False),
+    ("<iframe>a < b</iframe><p>1</p>", "<iframe>a < b</iframe><p>2</p>", True),
     ("<p>&lt;a&gt;</p>", "<p>&lt;b&gt;</p>", True),
     ("<p>a <!-- -->b<b>c</b></p>", "<p>a bc</p>", False),
     ("<article><header>1</header>a</article>", "<article><header>2</header>a</article>", True),

@@ -3,21 +3,19 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import filterfalse, repeat
+from itertools import filterfalse
 
 from blake3 import blake3
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from stringzilla import contains
 
 # A minifier keeps the space around these, and drops it around all other elements.
-_INLINE = (
-    "a abbr b bdi bdo big cite code data del dfn em font i ins kbd mark s samp small span strike "
-    "strong sub sup time tt u var wbr"
-)
-_GAPS = {f"{slash}{name}": "" for name in _INLINE.split() for slash in ("", "/")}
-# These match markup as the parser writes it back, which escapes `>` in attributes.
+_INLINE = {
+    *("a", "abbr", "b", "bdi", "bdo", "big", "cite", "code", "data", "del", "dfn", "em", "font"),
+    *("i", "ins", "kbd", "mark", "s", "samp", "small", "span", "strike", "strong", "sub", "sup"),
+    *("time", "tt", "u", "var", "wbr"),
+}
 _COMMENT = re.compile("<!--.*?-->", re.DOTALL)
-_TAG = re.compile("<([^ >]*)[^>]*>")
 _NEVER = {"nav", "script", "style", "template", "noscript", "svg"}
 _ROLES = {"navigation", "banner", "contentinfo", "search", "doc-toc"}
 _SECTIONS = {"article", "section", "blockquote", "figure"}
@@ -78,14 +76,26 @@ def _own_text(region: LexborNode) -> str:
         for link in region.css("a"):
             if link.mem_id != region.mem_id and _NEIGHBOUR.match(link.text().strip()):
                 link.decompose(recursive=False)
-    parts = _TAG.split(_COMMENT.sub("", region.html or ""))
-    parts[1::2] = map(_GAPS.get, parts[1::2], repeat("\0"))
+    parts = _texts_and_tags(_COMMENT.sub("", region.html or ""))
+    parts[1::2] = map(_gap_at, parts[1::2])
     text = "".join(parts).replace("&nbsp;", " ")
     if any(contains(lowered, hint) for hint in _UPDATED_HINTS):
         lines = text.split("\0")
         dropped = set(filter(_is_short_and_dated, filter(_UPDATED.match, lines)))
         return "\0".join(filterfalse(dropped.__contains__, lines))
     return text
+
+
+def _texts_and_tags(markup: str) -> list[str]:
+    """The parser escapes all other brackets, but for those in raw text such as an `<iframe>`'s."""
+    if markup.count("<") == markup.count(">"):
+        return markup.replace(">", "<").split("<")
+    return re.split("<([^<>]*)>", markup)
+
+
+@lru_cache(maxsize=4096)
+def _gap_at(tag: str) -> str:
+    return "" if tag.partition(" ")[0].removeprefix("/") in _INLINE else "\0"
 
 
 def _default_region(page: LexborHTMLParser) -> list[LexborNode]:
