@@ -74,13 +74,19 @@ def test_a_move_by_a_rule_or_by_a_translations_link_is_in_no_other_list(project)
 
 
 def test_each_removed_url_says_why_and_whether_a_redirect_covers_it(built_site):
-    keep(built_site.html("a.html", "b.html", "c.html", "d.html", "de/a.html"))
+    keep(built_site.html("a.html", "b.html", "c.html", "d.html", "e.html", "de/a.html"))
     for name in ("b.html", "c.html"):
         (built_site / "site" / name).unlink()
     built_site.html({"d.html": page(NOINDEX), "_redirects": "/b.html /a.html 301\n"})
+    built_site.html({"e.html": page('<meta http-equiv="refresh" content="0;url=a.html">')})
     built_site.set({"build.hosting": "netlify"})
     removed = against(built_site, "sitemap", "shrink=yes")["removed"]
-    assert [each["redirect"] for each in removed] == [f"{ORIGIN}/a.html", None, None]
+    assert [each["redirect"] for each in removed] == [
+        f"{ORIGIN}/a.html",
+        None,
+        None,
+        f"{ORIGIN}/a.html",
+    ]
     assert "no longer has it" in removed[1]["why"]
     assert "noindex" in removed[2]["why"]
 

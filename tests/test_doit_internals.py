@@ -89,3 +89,9 @@ def test_commands_dumpdb_shows_our_database_and_any_other(site):
     site.write("dodo.py", USERS_TASK)
     site.doit("copy")
     assert "sitemap" not in site.doit("dumpdb").says("copy").out
+
+
+def test_order_gives_an_option_its_value_though_that_looks_like_a_variable(site):
+    site.build()
+    (site / "site").rename(site / "v=1")
+    site.doit("sitemap", "shrink=no", "diff", "--against", "v=1").says("list the same")

@@ -79,10 +79,8 @@ def _undeployed(
     config: Config, index_now: IndexNow, state: State, servers: Servers
 ) -> Iterator[Fault]:
     """A search engine that is told of a page too early would fetch the old one."""
-    manifest, remedy = (
-        read_manifest(state),
-        "Nothing was sent. Deploy this build, then run it again.",
-    )
+    manifest = read_manifest(state)
+    remedy = "Nothing was sent. Deploy this build, then run it again."
     for tree in config.trees:
         if not manifest or not (rows := rows_of(tree, [*manifest.indexes, *manifest.sitemaps])):
             raise Refusal(
@@ -114,11 +112,8 @@ def _send(endpoint: str, batches: list[dict[str, Any]], state: State, options: O
             if not is_accepted:
                 left = count(sum(len(each["urlList"]) for each in batches[at:]), "URL")
                 remedy = f"Run `doit notify` again later: it sends only the {left} left."
-                raise Refusal(
-                    Fault(
-                        endpoint, f"did not take {what}: {outcome}{servers.budget.held_by}", remedy
-                    )
-                )
+                problem = f"did not take {what}: {outcome}{servers.budget.held_by}"
+                raise Refusal(Fault(endpoint, problem, remedy))
             with refusing("written", state.file(_OUTBOX)):
                 state.save(_OUTBOX, [url for each in batches[at + 1 :] for url in each["urlList"]])
             print(f"Sent {what}: {outcome}.")

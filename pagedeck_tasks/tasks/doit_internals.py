@@ -98,16 +98,12 @@ class CommandTask(Task):  # type: ignore[misc]
         is_variable = [not word.startswith("-") and "=" in word for word in words]
         kept = [at for at in range(len(sys.argv)) if not is_variable[at]][-len(args) :]
         valued = [f"--{each['long']}" for each in self.params if each["type"] is not bool]
-        return (
-            [
-                f"{arg}={words[at + 1]}"
-                if arg == words[at] in valued and is_variable[at + 1]
-                else arg
-                for arg, at in zip(args, kept, strict=True)
-            ]
-            if len(kept) == len(args)
-            else args
-        )
+        if len(kept) != len(args):
+            return args
+        return [
+            f"{arg}={words[at + 1]}" if arg == words[at] in valued and is_variable[at + 1] else arg
+            for arg, at in zip(args, kept, strict=True)
+        ]
 
 
 # Workers. Under `-n`, the status check runs in the main process and the action in another. A

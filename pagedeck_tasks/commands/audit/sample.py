@@ -32,11 +32,9 @@ _LINK = re.compile(rf"<([^>]*)>((?:{_PARAMETER.pattern})*+)")
 
 def sample_pages(servers: Servers, origins: list[str], catalog: Catalog) -> dict[str, Any]:
     """Judge pages that are spread evenly over all files, and give the counts and rates."""
-    urls = (
-        [url for url in catalog.listed if origin_in(url) in origins]
-        if servers.options.pages != 0
-        else []
-    )
+    urls = [
+        url for url in catalog.listed if servers.options.pages != 0 and origin_in(url) in origins
+    ]
     wanted = len(urls) if servers.options.pages is None else min(servers.options.pages, len(urls))
     chosen = (urls[at * len(urls) // wanted] for at in range(wanted))
     outcomes = []
@@ -69,10 +67,7 @@ def _judge(answer: Answer, catalog: Catalog) -> str:
 
 
 def _page_tags(answer: Answer) -> PageTags | None:
-    """Read a page's tags and its headers together.
-
-    Of two that disagree, the worse is the finding.
-    """
+    """Read a page's tags and headers together. Of two that disagree, the worse is the finding."""
     tags, headers = PageTags(), answer.headers
     if "html" in headers.get("Content-Type", "text/html").lower():
         try:
@@ -81,15 +76,13 @@ def _page_tags(answer: Answer) -> PageTags | None:
             return None
         tags = as_served(read_tags(_in_utf8(data, answer.charset), ReadOptions()))
     times = [tags.noindex_from, *map(noindex_from, headers.get_list("X-Robots-Tag"))]
-    canonical, refresh = (
-        url
-        if href and (url := resolve(href, answer.url)) not in (None, normalize_url(answer.url))
-        else None
-        for href in (
-            _canonical_in(headers.get("Link", "")),
-            refresh_target(headers.get("Refresh", "")),
-        )
-    )
+
+    def elsewhere(href: str) -> str | None:
+        url = resolve(href, answer.url) if href else None
+        return url if url != normalize_url(answer.url) else None
+
+    canonical = elsewhere(_canonical_in(headers.get("Link", "")))
+    refresh = elsewhere(refresh_target(headers.get("Refresh", "")))
     return tags._replace(
         noindex_from=min(filter(None, times), default=""),
         canonical=canonical or tags.canonical,

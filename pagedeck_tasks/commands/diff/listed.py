@@ -5,8 +5,10 @@ import re
 import sys
 from collections.abc import Iterator
 from html import unescape
+from itertools import compress
 from typing import NamedTuple
 
+from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.base.urls import are_exact, exact_url
 from pagedeck_tasks.base.workers import in_threads
 from pagedeck_tasks.config.names import is_news_file, locale_in
@@ -84,11 +86,8 @@ class Reader:
             code = locale_in(mark) or ""
             for entry in entries:
                 if loc := _LOC.search(entry):
-                    url = (
-                        unescape(loc[1].decode(errors="replace"))
-                        if b"&" in loc[1]
-                        else loc[1].decode(errors="replace")
-                    )
+                    url = loc[1].decode(errors="replace")
+                    url = unescape(url) if "&" in url else url
                     yield exact_url(url) or url, code, b"hreflang" in entry
             for each in entries_in(start, self._parser) if not entries else ():
                 yield exact_url(each.loc) or each.loc, code, bool(each.links)
@@ -104,11 +103,8 @@ class Reader:
             if len(self._links) > 20_000:
                 self._links.clear()
             links = self._links[entry.links] = sys.intern("\n".join(pairs))
-        own = (
-            tag
-            for tag, href in zip(entry.links[::2], entry.links[1::2], strict=True)
-            if href == entry.loc and tag != "x-default"
-        )
+        pairs_as_written = zip(entry.links[::2], entry.links[1::2], strict=True)
+        own = (tag for tag, href in pairs_as_written if href == entry.loc and tag != X_DEFAULT)
         media = tuple(medium for medium in entry.media if medium[0] != "news")
         listed = Listed(
             code or sys.intern(next(own, "")),
@@ -125,35 +121,29 @@ class Reader:
 def read_differing(old: Side, new: Side) -> tuple[Reader, Reader]:
     """Leave in each reader's `listed` the entries that the other side lacks in that very form."""
     before, after = Reader(old), Reader(new)
-    alike = {
-        (os.path.basename(f.name), os.path.getsize(f.path), mark): f
-        for f, mark in before.marks.items()
-    }
-    pairs = [
-        (twin, file)
-        for file, mark in after.marks.items()
-        if (twin := alike.get((os.path.basename(file.name), os.path.getsize(file.path), mark)))
-    ]
-    equal = [
-        pair
-        for pair, is_equal in zip(pairs, in_threads("Comparing", _are_equal, pairs), strict=True)
-        if is_equal
-    ]
-    same = {file for pair in equal for file in pair}
+    same = _equal_files(before, after)
     old_files, new_files = (
         [file for file in each.marks if file not in same] for each in (before, after)
     )
     before.parse(old_files, after.parse(new_files, before.hashes(old_files)))
     for one, other in ((before, after), (after, before)):
         # Another tool may list a URL twice, and so also in an entry that was not parsed.
-        if (
-            (only := one.listed.keys() - other.listed.keys())
-            and not all(other.marks.values())
-            and not other.side.unread
-        ):
+        only = one.listed.keys() - other.listed.keys()
+        if only and not all(other.marks.values()) and not other.side.unread:
             for url in only.intersection(url for url, *_ in other.all_urls()):
                 del one.listed[url]
     return before, after
+
+
+def _equal_files(before: Reader, after: Reader) -> set[SideFile]:
+    def by_looks(reader: Reader) -> dict[tuple[str, int, str], SideFile]:
+        marks = reader.marks.items()
+        return {(os.path.basename(f.name), os.path.getsize(f.path), mark): f for f, mark in marks}
+
+    old, new = by_looks(before), by_looks(after)
+    pairs = [(old[looks], new[looks]) for looks in old.keys() & new.keys()]
+    equal = compress(pairs, in_threads("Comparing", _are_equal, pairs))
+    return {file for pair in equal for file in pair}
 
 
 def _are_equal(pair: tuple[SideFile, SideFile]) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from pagedeck_tasks.base.dates import present
@@ -43,9 +44,8 @@ class Outcome(NamedTuple):
     def counts(self) -> dict[str, Counter[str]]:
         """Count the changes of each kind, by locale."""
         old, new, found = self.difference.old, self.difference.new, dict[str, Counter[str]]()
-        for kind, urls in (
-            self.difference.urls | {"moved": self.difference.moved.values()}
-        ).items():
+        by_kind = self.difference.urls | {"moved": list(self.difference.moved.values())}
+        for kind, urls in by_kind.items():
             for url in urls:
                 code = self.locale_of(url, (new.get(url) or old[url]).locale) or "(none)"
                 if code not in found:
@@ -74,7 +74,7 @@ class Outcome(NamedTuple):
         return {
             _label(kind): (
                 self._total(kind),
-                [_told(item) for _, item in zip(range(_SHOWN), self.items(kind), strict=False)],
+                list(map(_told, islice(self.items(kind), _SHOWN))),
             )
             for kind in KINDS
             if self._total(kind)
@@ -131,12 +131,8 @@ def _told(item: dict[str, Any]) -> tuple[str, str]:
         return _plain(f"{item['from']} -> {item['to']}"), ""
     remark = f"({item['old'] or 'no date'} -> {item['new'] or 'no date'})" if "old" in item else ""
     if "why" in item:
-        covered = (
-            f"a redirect leads to {item['redirect']}"
-            if item["redirect"]
-            else "no redirect covers it"
-        )
-        remark = f"({item['why']}; {covered})"
+        redirect = item["redirect"] and f"a redirect leads to {item['redirect']}"
+        remark = f"({item['why']}; {redirect or 'no redirect covers it'})"
     return _plain(item["url"]), _plain(remark)
 
 

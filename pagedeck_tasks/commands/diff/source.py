@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 
 from pagedeck_tasks.base.faults import Fault
+from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.base.urls import origin_in, resolve
 from pagedeck_tasks.commands.diff.changes import Difference
 from pagedeck_tasks.commands.diff.listed import Reader
@@ -11,7 +12,7 @@ from pagedeck_tasks.commands.diff.output import Absence
 from pagedeck_tasks.config.model import Locale, fold
 from pagedeck_tasks.model.listing import list_pages
 from pagedeck_tasks.model.losses import ALL_OF, Former, Shrink, loss_faults
-from pagedeck_tasks.model.pages import Listings
+from pagedeck_tasks.model.pages import Listings, Omit
 from pagedeck_tasks.model.rules import redirect_of
 from pagedeck_tasks.sources.html.placing import Prefixes
 from pagedeck_tasks.sources.project import Project
@@ -41,24 +42,22 @@ class Source:
         )
 
     def redirect(self, url: str) -> str | None:
-        """Return the URL to which a routing rule or the host sends this one."""
+        """Return the URL to which a routing rule, the host or a meta refresh sends this one."""
         for locale in self._locales_at(url):
             if target := redirect_of(self._config, locale, url.removeprefix(locale.base_url)):
                 return resolve(target, url)
-        tree = self._trees[origin_in(url)][0] if origin_in(url) in self._trees else None
-        host = self._project.hosts.get(tree) if tree else None
-        target = (
-            host.redirect(url.removeprefix(tree.base_url)) if host is not None and tree else None
-        )
-        return target and resolve(target, url)
+        for tree, host in self._project.hosts.items():
+            if tree.holds(url) and (target := host.redirect(url.removeprefix(tree.base_url))):
+                return resolve(target, url)
+        built = self._project.html.site.locate(url) if self._config.reads_html else None
+        return built.resolve(built.tags.refresh) if built and built.omit is Omit.REFRESH else None
 
     def absence(self, url: str) -> Absence:
         why = "the source no longer has it" if self._locales_at(url) else "it is in no locale now"
         for locale in self._locales_at(url):
             listing, path = self._listings[locale.code], url.removeprefix(locale.base_url)
-            if omission := listing.omissions.get(path) or listing.omissions.get(
-                listing.find(locale, path)
-            ):
+            path = path if path in listing.omissions else listing.find(locale, path)
+            if omission := listing.omissions.get(path):
                 why = f"it is {omission}"
         return Absence(why, self.redirect(url))
 
@@ -75,7 +74,7 @@ class Source:
                 partners = (
                     self._place(difference.moved.get(href, href), tag)
                     for tag, href in links
-                    if tag != "x-default"
+                    if tag != X_DEFAULT
                 )
                 others = {code: path for code, path in filter(None, partners) if code != place[0]}
                 baselines[place[0]].formers.append(Former(place[1], url, None, None, others))
@@ -89,11 +88,9 @@ class Source:
 
     def _locales_at(self, url: str) -> list[Locale]:
         tree, prefixes = self._trees.get(origin_in(url), (None, None))
-        return (
-            prefixes.at(url.removeprefix(tree.base_url))
-            if tree and prefixes and tree.holds(url)
-            else []
-        )
+        if tree and prefixes and tree.holds(url):
+            return prefixes.at(url.removeprefix(tree.base_url))
+        return []
 
     def _old_paths(self, before: Reader) -> _Paths:
         paths: _Paths = {code: {} for code in self._config.locales}

@@ -16,9 +16,8 @@ def translation_keys(site: HtmlSite, pages: dict[HtmlFile, str]) -> dict[HtmlFil
     for page, group in groups.items():
         at_path[page.identity].append(group)
     # Of `a.en.html` and `a.html`, the one that bears its code is the version that the others mean.
-    has_prefix_shared = len({each.base_url for each in site.config.locales.values()}) < len(
-        site.config.locales
-    )
+    locales = site.config.locales.values()
+    has_prefix_shared = len({each.base_url for each in locales}) < len(locales)
     ordered = sorted(pages, key=lambda page: -len(page.file)) if has_prefix_shared else pages
     for page in ordered:
         if page not in groups:

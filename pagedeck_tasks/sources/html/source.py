@@ -96,13 +96,8 @@ class HtmlSource:
             if not all(walk.stat_keys.values()):
                 return ""
             # The same file is another page in another tree, or behind a link to its folder.
-            hasher.update(
-                os.fsencode(
-                    "\0".join(
-                        [*walk.stat_keys, "", *walk.aliases, *self._not_ours(walk.others), "/"]
-                    )
-                )
-            )
+            names = [*walk.stat_keys, "", *walk.aliases, *self._not_ours(walk.others), "/"]
+            hasher.update(os.fsencode("\0".join(names)))
             hasher.update(array("q", walk.stat_keys.values()).tobytes())
         return hasher.hexdigest()
 
