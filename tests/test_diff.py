@@ -196,3 +196,11 @@ def test_first_dates_come_from_the_sitemap_that_is_replaced(project):
     ]
     project.write("old.xml", urlset(dated("/a", "2001-01-01")))
     project.doit("stamp", "--from", "old.xml").says("is up to date")
+
+
+def test_links_that_a_fresh_clone_has_lost_are_guarded_too(project):
+    rows = [(code, f"/{code}{at}", at) for code in ("en", "de") for at in range(30)]
+    keep(project.routes(*rows, columns="locale,path,key"))
+    shutil.rmtree(project / ".pagedeck"), shutil.rmtree(project / "site")
+    project.routes(*rows, columns="locale,path,id").build()
+    project.doit("diff", "--against", "old", code=1).says("`key` column")

@@ -123,7 +123,7 @@ def test_the_readmes_transcript(example):
 def test_the_readmes_init_needs_no_answer(project):
     shutil.rmtree(project.root)
     project.write("public/index.html", page())
-    project.run("bash", "-ec", block("README.md", "sh", 2), env=PATH).says("Checked 1 URL")
+    project.run("bash", "-ec", block("README.md", "sh"), env=PATH).says("Checked 1 URL")
 
 
 def test_site(example, monkeypatch):

@@ -39,3 +39,8 @@ def owner_of(sitemap: Sitemap, codes: Container[str], name: str) -> str | None:
 
 def is_news_file(name: str) -> bool:
     return name.rpartition("/")[2].startswith("news-sitemap")
+
+
+def shard_in(name: str) -> str:
+    """Return a file's name without its locale. Files that agree in this have the same links."""
+    return re.sub(r"(?<=sitemap)-[\w-]+|^[\w-]+/", "", name)

@@ -30,7 +30,7 @@ class Former(NamedTuple):
     borrowed: bool | None
     """Nor does it tell a fallback copy from a page of the locale's own."""
     partners: Mapping[str, str]
-    """These are the paths of its other versions, by locale."""
+    """These are the paths of its other versions, by locale. Its own may be among them."""
 
 
 class Baseline(Protocol):
@@ -114,7 +114,7 @@ class _Present:
             key in each.paths for each in self._listings.values() if each is not listing
         ):
             return
-        partners = former.partners.items()
+        partners = ((other, path) for other, path in former.partners.items() if other != code)
         missed = [
             (c, path) for c, path in partners if not self._is_explained(c, path, None, baseline)
         ]

@@ -1,6 +1,7 @@
 """The benchmark: `python tests/bench`. docs/performance.md has its method and its figures."""
 
 import argparse
+import compileall
 import itertools
 import shutil
 import subprocess
@@ -259,6 +260,8 @@ def main():
     parser.add_argument("--large", action="store_true", help="also ten times the rows: 12 GB")
     parser.add_argument("--released", help="the doit command of an install of release 0.1.0")
     options = parser.parse_args()
+    # An install has its bytecode, even where Python is told to write none.
+    compileall.compile_dir(HERE.parent.parent / "pagedeck_tasks", quiet=1)
     print("| Case | Seconds | CPU seconds | Peak MiB | Against the target |\n|---|--:|--:|--:|---|")
     with tempfile.TemporaryDirectory() as work:
         for name in options.only:

@@ -1,7 +1,6 @@
 """A sitemap is parsed once. Its summary then stands for it, for as long as it keeps its digest."""
 
 import os
-import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -17,6 +16,7 @@ from pagedeck_tasks.base.robots import RobotsTxt
 from pagedeck_tasks.base.state import State
 from pagedeck_tasks.base.terminal import progress
 from pagedeck_tasks.base.workers import in_processes, in_threads, without_collector
+from pagedeck_tasks.config.names import shard_in
 from pagedeck_tasks.judge.entries import EntryJudge, Host
 from pagedeck_tasks.judge.findings import Findings, Saved
 from pagedeck_tasks.judge.links import LinkSet, LinkSets, Listing
@@ -24,7 +24,6 @@ from pagedeck_tasks.read.crawl import Folder, SitemapFile, read_sitemap
 from pagedeck_tasks.read.parser import Parser, Problem, Unreadable
 
 _WORTH_PROCESSES = 16 << 20
-_LOCALE = re.compile(r"sitemap-[\w-]+|[\w-]+/(?=(?:news-)?sitemap\.)")
 
 
 class Child(NamedTuple):
@@ -131,7 +130,7 @@ def _groups(children: list[Child]) -> list[list[Child]]:
     """The same shard of each locale has the same links, so one reader should take them all."""
     by_shard = defaultdict(list)
     for child in children:
-        by_shard[_LOCALE.sub("", child.url.removeprefix(child.folder.base_url))].append(child)
+        by_shard[shard_in(child.url.removeprefix(f"{child.folder.base_url}/"))].append(child)
     parts = 1 if len(by_shard) >= (cores := os.cpu_count() or 1) else cores
     return [own[at::parts] for own in by_shard.values() for at in range(min(parts, len(own)))]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.base.paths import stem
-from pagedeck_tasks.commands.diff.listed import Listed
+from pagedeck_tasks.commands.diff.listed import Listed, links_by_tag
 from pagedeck_tasks.judge.values import moment_of
 
 
@@ -59,15 +59,15 @@ class _Moves:
         """A page has moved if a translation's link to it now leads to a new URL."""
         for was, now in pages:
             if self.added and self.removed:
-                after = self._new[now].links_by_tag()
-                for tag, href in self._old[was].links_by_tag().items():
+                after = links_by_tag(self._new[now].links)
+                for tag, href in links_by_tag(self._old[was].links).items():
                     self.add(href, after.get(tag) if tag != X_DEFAULT else None)
 
 
-def _spelling(url: str) -> str:
-    """Return what the spellings of one address share. The scheme and `www.` are spelling too."""
+def _spelling(url: str) -> int:
+    """Hash what the spellings of one address share. The scheme and `www.` are spelling too."""
     address, mark, query = re.sub(r"^https?://(?:www\.)?", "", url).partition("?")
-    return stem(address) + mark + query
+    return hash(stem(address) + mark + query)
 
 
 def _is_same_time(one: str, other: str) -> bool:

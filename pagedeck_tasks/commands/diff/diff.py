@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 from pagedeck_tasks.base.faults import Fault, Refusal
 from pagedeck_tasks.base.urls import exact_url, origin_in
+from pagedeck_tasks.base.workers import without_collector
 from pagedeck_tasks.commands.diff.changes import Difference, compare
 from pagedeck_tasks.commands.diff.listed import read_differing
 from pagedeck_tasks.commands.diff.output import Outcome
@@ -21,6 +22,7 @@ from pagedeck_tasks.sources.project import Project
 DEPLOYED = "deployed"
 
 
+@without_collector()
 def diff_places(old_place: str, new_place: str, options: Options) -> Outcome:
     origins = {origin_in(url) for url in map(exact_url, (old_place, new_place)) if url}
     if options.headers and len(origins) > 1 and not options.via:
@@ -34,6 +36,7 @@ def diff_places(old_place: str, new_place: str, options: Options) -> Outcome:
     return Outcome(compare(before.listed, after.listed, lambda _: None), [], lambda _, code: code)
 
 
+@without_collector()
 def diff_project(project: Project, place: str, options: Options, shrink: Shrink) -> Outcome:
     config, source = project.config, Source(project)
     if config.sitemap is None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.base.urls import are_exact, exact_url
 from pagedeck_tasks.base.workers import in_threads
-from pagedeck_tasks.config.names import is_news_file, locale_in
+from pagedeck_tasks.config.names import is_news_file, locale_in, shard_in
 from pagedeck_tasks.plan.xml import MARK_START
 from pagedeck_tasks.read.entries import Entry
 from pagedeck_tasks.read.parser import Parser
@@ -31,8 +31,9 @@ class Listed(NamedTuple):
     media: int
     """Two URLs have the same number if they have the same images and videos."""
 
-    def links_by_tag(self) -> dict[str, str]:
-        return dict(line.split(" ", 1) for line in self.links.splitlines())
+
+def links_by_tag(links: str) -> dict[str, str]:
+    return dict(line.split(" ", 1) for line in links.splitlines())
 
 
 class _Pieces(NamedTuple):
@@ -49,7 +50,6 @@ class Reader:
         self.listed: dict[str, Listed] = {}
         self.marks: dict[SideFile, str] = {}
         """Each file maps to the name in its mark, or to nothing if another tool wrote it."""
-        self._parser = Parser(memory=32 << 20)
         self._links: dict[tuple[str, ...], str] = {}
         for file in dict.fromkeys(side.files):
             with side.reading(file.name):
@@ -67,14 +67,14 @@ class Reader:
 
     def parse(self, files: list[SideFile], known: set[int]) -> set[int]:
         """Parse the entries whose bytes are not known, and return the hashes of all."""
-        found: set[int] = set()
-        for file in files:
+        found, parser = set[int](), Parser(memory=16 << 20)
+        for file in sorted(files, key=lambda file: shard_in(self.marks[file])):
             with self.side.reading(file.name):
                 start, entries, end = _pieces(file.data())
                 found.update(map(hash, entries))
                 unknown = (each for each in entries if hash(each) not in known)
                 code = locale_in(self.marks[file]) or ""
-                for entry in entries_in(b"<url>".join([start, *unknown]) + end, self._parser):
+                for entry in entries_in(b"<url>".join([start, *unknown]) + end, parser):
                     self._add(entry, code)
         self._links.clear()
         return found
@@ -89,11 +89,11 @@ class Reader:
                     url = loc[1].decode(errors="replace")
                     url = unescape(url) if "&" in url else url
                     yield exact_url(url) or url, code, b"hreflang" in entry
-            for each in entries_in(start, self._parser) if not entries else ():
+            for each in entries_in(start, Parser()) if not entries else ():
                 yield exact_url(each.loc) or each.loc, code, bool(each.links)
 
     def _add(self, entry: Entry, code: str) -> None:
-        url = exact_url(entry.loc) or entry.loc
+        url = sys.intern(entry.loc if are_exact([entry.loc]) else exact_url(entry.loc) or entry.loc)
         if (links := self._links.get(entry.links)) is None:
             tags, hrefs = entry.links[::2], entry.links[1::2]
             hrefs = hrefs if are_exact(hrefs) else tuple(exact_url(h) or repr(h) for h in hrefs)

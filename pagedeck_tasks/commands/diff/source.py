@@ -1,17 +1,19 @@
 """Under doit, the source of the pages can say why a URL is out, and whether too many are."""
 
+import sys
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property
+from itertools import chain
 
 from pagedeck_tasks.base.faults import Fault
 from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.base.urls import origin_in, resolve
 from pagedeck_tasks.commands.diff.changes import Difference
-from pagedeck_tasks.commands.diff.listed import Reader
+from pagedeck_tasks.commands.diff.listed import Reader, links_by_tag
 from pagedeck_tasks.commands.diff.output import Absence
 from pagedeck_tasks.config.model import Locale, fold
 from pagedeck_tasks.model.listing import list_pages
-from pagedeck_tasks.model.losses import ALL_OF, Former, Shrink, loss_faults
+from pagedeck_tasks.model.losses import Former, Shrink, loss_faults
 from pagedeck_tasks.model.pages import Listings, Omit
 from pagedeck_tasks.model.rules import redirect_of
 from pagedeck_tasks.sources.html.placing import Prefixes
@@ -63,21 +65,26 @@ class Source:
 
     def losses(self, difference: Difference, before: Reader, shrink: Shrink) -> list[Fault]:
         """Apply the build's guard, with the old side as the last good build."""
-        suspects = [*difference.urls["removed"], *difference.urls["relinked"], *difference.moved]
-        if len(suspects) < ALL_OF and not difference.urls["removed"]:
+        old, new, moved = difference.old, difference.new, difference.moved
+        # A page that is still listed can only have lost its links.
+        kept = chain(moved, difference.urls["relinked"])
+        unlinked = (url for url in kept if old[url].links and not new[moved.get(url, url)].links)
+        if not (suspects := [*difference.urls["removed"], *unlinked]):
             return []
+
+        @cache
+        def versions(links: str) -> dict[str, str]:
+            pairs = links_by_tag(links).items()
+            places = (self._place(moved.get(h, h), tag) for tag, h in pairs if tag != X_DEFAULT)
+            return {code: sys.intern(path) for code, path in filter(None, places)}
+
         old_paths = cache(lambda: self._old_paths(before))
         baselines = {code: _SideBaseline(code, old_paths) for code in self._config.locales}
         for url in suspects:
-            if place := self._place(difference.moved.get(url, url), difference.old[url].locale):
-                links = difference.old[url].links_by_tag().items()
-                partners = (
-                    self._place(difference.moved.get(href, href), tag)
-                    for tag, href in links
-                    if tag != X_DEFAULT
-                )
-                others = {code: path for code, path in filter(None, partners) if code != place[0]}
-                baselines[place[0]].formers.append(Former(place[1], url, None, None, others))
+            if place := self._place(moved.get(url, url), old[url].locale):
+                code, path = place
+                former = Former(sys.intern(path), url, None, None, versions(old[url].links))
+                baselines[code].formers.append(former)
         return loss_faults(self._config, self._listings, baselines, shrink, "diff")
 
     def _place(self, url: str, told: str) -> tuple[str, str] | None:
@@ -97,7 +104,7 @@ class Source:
         for url, code, has_links in before.all_urls():
             told = before.listed[url].locale if url in before.listed else code
             if place := self._place(url, told):
-                paths[place[0]][place[1]] = has_links
+                paths[place[0]][sys.intern(place[1])] = has_links
         return paths
 
 

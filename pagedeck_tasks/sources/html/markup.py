@@ -4,6 +4,8 @@ import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from typing import NamedTuple
 
+from stringzilla import contains
+
 from pagedeck_tasks.base.faults import BadValue
 
 START = "<!-- pagedeck-tasks start -->"
@@ -39,7 +41,7 @@ class Split(NamedTuple):
 
 
 def may_be_managed(data: bytes) -> bool:
-    return data[:2] in _UTF16 or b"<!-- pagedeck-tasks " in data
+    return data[:2] in _UTF16 or contains(data, b"<!-- pagedeck-tasks ")
 
 
 def split(data: bytes) -> Split:

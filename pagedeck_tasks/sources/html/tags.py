@@ -83,6 +83,8 @@ def read_tags(data: bytes, options: ReadOptions) -> PageTags:
     head = None if needs_body else _head_if_enough(data, options)
     page = head or _parse(data)
     tags = _tags(page, managed)
+    if head and not options.dates:
+        return tags
     if not head and (omit := no_page(page, data, bool(tags.canonical))):
         return tags._replace(no_page=omit.name)
     if options.dates and (options.date_selector or may_declare_date(data)):
@@ -152,8 +154,10 @@ def _tags(page: LexborHTMLParser, managed: str | None) -> PageTags:
     canonical = hreflangs = base = ""
     # Selectors are avoided here, since setting up their engine costs as much as all the rest.
     for node in page.head.iter() if page.head else ():
-        link = node.attributes if node.tag in ("link", "base") else {}
-        if (href := link.get("href")) is None:
+        if (
+            node.tag not in ("link", "base")
+            or (href := (link := node.attributes).get("href")) is None
+        ):
             continue
         rel = (link.get("rel") or "").lower().split()
         if "canonical" in rel:
