@@ -258,3 +258,15 @@ def test_it_names_the_line_of_robots_txt_that_has_the_old_address(bare):
     robots = f"User-agent: *\nSitemap: {ORIGIN}/sitemap.xml\n"
     bare.html("index.html", {"sitemap.xml": urlset("/"), "robots.txt": robots}).init()
     bare.printed.says("still named in site/robots.txt, line 2")
+
+
+@pytest.mark.parametrize(("chosen", "prefix"), [("", {"prefix": ""}), ("/en", {})])
+def test_a_default_locale_that_is_served_at_two_addresses(bare, chosen, prefix):
+    homes = '<a href="/en/">English</a> <a href="/de/">Deutsch</a>'
+    for path in ("/", "/about/", "/shop/"):
+        for folder, tag, own in (("", "en", chosen), ("/en", "en", chosen), ("/de", "de", "/de")):
+            text = in_language(tag, canonical(ORIGIN + own + path))
+            bare.html({f"{folder}{path}index.html"[1:]: text + homes})
+    assert bare.init()["locales"] == {"en": prefix, "de": {}}
+    bare.doit().says("Checked 6 URLs in 2 sitemaps: 0 errors")
+    assert f"{chosen}/about/" in bare.paths()

@@ -67,6 +67,7 @@ def locales_in(files: Files, url: str, hint: str, has_picker: bool) -> list[Foun
 
     `has_picker` says that the home page links to other home pages, as a language picker does.
     """
+    files = _without_second_address(files, url)
     found = _prefixed(files, url) or _below_folders(files, url) or _in_file_names(files)
     rest = {
         name: tags for name, tags in files.items() if not any(_owns(each, name) for each in found)
@@ -84,6 +85,33 @@ def locales_in(files: Files, url: str, hint: str, has_picker: bool) -> list[Foun
     if same:
         return same + [each for each in found if each not in same]
     return [Found(hint if _is_code(hint) else tags[0], "", tags), *found]
+
+
+def _without_second_address(files: Files, url: str) -> Files:
+    """Some sites serve the default locale as both `/a` and `/en/a`, and canonicals pick one."""
+    paths = {name: stem(address_of(name)) for name in files}
+    originals = {url + path: name for name, path in paths.items()}
+    copies = set()
+    for name, tags in files.items():
+        canonical = tags.canonical and resolve(tags.canonical, url + address_of(name))
+        if original := originals.get(stem(canonical or "")):
+            plain, prefixed = sorted([paths[name], paths[original]], key=len)
+            code = _first_folder(prefixed)
+            if prefixed == f"/{code}{plain}" and _same_language(files[original].lang, code):
+                copies.add(name)
+    # What else lies among such copies does not make their folder a locale.
+    sizes = Counter(map(_first_folder, paths.values()))
+    copied = Counter(_first_folder(paths[name]) for name in copies)
+    dropped = {code for code, number in copied.items() if number * 2 > sizes[code] and code}
+    return {
+        name: tags
+        for name, tags in files.items()
+        if name not in copies and _first_folder(paths[name]) not in dropped
+    }
+
+
+def _first_folder(path: str) -> str:
+    return path[1:].partition("/")[0]
 
 
 def _owns(locale: Found, name: str) -> bool:

@@ -24,7 +24,9 @@ GENERATORS = (
         True,
         "remove app/sitemap.ts or next-sitemap",
     ),
-    Generator("Nuxt", b"/_nuxt/", ("/200.html", "/200"), True, "remove the sitemap module"),
+    Generator(
+        "Nuxt", b"/_nuxt/", ("/200.html", "/200", "/sitemap.xml"), True, "remove the sitemap module"
+    ),
     Generator("SvelteKit", b"/_app/immutable/", ("/200.html", "/200"), True),
     Generator("Gatsby", b"___gatsby", ("/offline-plugin-app-shell-fallback/", "/dev-404-page/")),
     Generator("Docusaurus", b"Docusaurus v", (), False, "set `sitemap: false` in the preset"),
