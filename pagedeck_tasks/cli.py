@@ -95,8 +95,7 @@ def _diff(arguments: argparse.Namespace) -> int:
 
     outcome = diff_places(arguments.old, arguments.new, read_options(vars(arguments)))
     if arguments.json:
-        json.dump(outcome.json(), sys.stdout, indent=2)
-        print()
+        outcome.write_json(sys.stdout)
     else:
         print(outcome.markdown() if arguments.markdown else outcome.text())
     if outcome.faults:

@@ -48,7 +48,7 @@ class Baseline(Protocol):
 
 class Loss(NamedTuple):
     code: str
-    former: Former
+    path: str
     of_links: bool
     cause: str
 
@@ -68,18 +68,22 @@ def loss_faults(
     if config.locales.keys() <= set(shrink):
         return []
     present = _Present(config, listings, shrink)
-    losses = [
-        loss
-        for code, baseline in baselines.items()
-        if code not in shrink
-        for former in baseline.suspects()
-        for loss in present.losses(code, former, baseline)
-    ]
+
+    def losses(of_links: bool) -> list[Loss]:
+        return [
+            loss
+            for code, baseline in baselines.items()
+            if code not in shrink
+            for former in baseline.suspects()
+            for loss in (present.lost_links if of_links else present.lost_page)(
+                code, former, baseline
+            )
+        ]
+
     faults: list[Fault] = []
+    # Where pages are lost, the loss of links only follows from that.
     for of_links in (False, True):
-        kind = [loss for loss in losses if loss.of_links == of_links]
-        # Where pages are lost, the loss of links only follows from that.
-        faults = faults or list(_mass_losses(config, baselines, kind, shrink, task))
+        faults = faults or list(_mass_losses(config, baselines, losses(of_links), shrink, task))
     if not faults and not any(listing.paths for listing in listings.values()):
         left_out = [each for own in listings.values() for each in own.omissions.values()]
         cause = f"Its pages are left out; one is {left_out[0]}." if left_out else _NO_ROWS
@@ -100,19 +104,23 @@ class _Present:
         self._keys = cache(lambda code: {p: key for key, p in listings[code].paths.items()})
         self._stems = cache(lambda code: {stem(p): key for key, p in listings[code].paths.items()})
 
-    def losses(self, code: str, former: Former, baseline: Baseline) -> Iterator[Loss]:
-        if self._is_explained(code, former.path, former.borrowed, baseline):
+    def lost_page(self, code: str, former: Former, baseline: Baseline) -> Iterator[Loss]:
+        if former.borrowed or self._is_explained(code, former.path, former.borrowed, baseline):
             return
         holder, key = self._successor(code, former, baseline)
         listing = self._listings[holder]
         is_copy = key is not None and listing.paths[key] in listing.lenders
-        if not former.borrowed and (key is None or (is_copy and former.borrowed is not None)):
+        if key is None or (is_copy and former.borrowed is not None):
             omission = listing.omissions.get(former.path)
             cause = f"Each is now {omission}." if omission else "The source no longer has them."
-            yield Loss(code, former, False, cause)
-        if key is not None and any(
-            key in each.paths for each in self._listings.values() if each is not listing
-        ):
+            yield Loss(code, former.path, False, cause)
+
+    def lost_links(self, code: str, former: Former, baseline: Baseline) -> Iterator[Loss]:
+        if not former.partners or self._is_explained(code, former.path, former.borrowed, baseline):
+            return
+        holder, key = self._successor(code, former, baseline)
+        others = (listing for other, listing in self._listings.items() if other != holder)
+        if key is not None and any(key in each.paths for each in others):
             return
         partners = ((other, path) for other, path in former.partners.items() if other != code)
         missed = [
@@ -120,9 +128,8 @@ class _Present:
         ]
         if missed and not (key is None and former.borrowed and self._is_accepted_copy(code)):
             unpaired = any(path in self._keys(other) for other, path in missed)
-            yield Loss(
-                code, former, True, _UNPAIRED if unpaired else "Their translations are gone."
-            )
+            cause = _UNPAIRED if unpaired else "Their translations are gone."
+            yield Loss(code, former.path, True, cause)
 
     def _is_explained(
         self, code: str, path: str, borrowed: bool | None, baseline: Baseline
@@ -182,7 +189,7 @@ def _mass_losses(
         return
     sections = config.sitemap.sections if config.sitemap else {}
     groups: dict[tuple[str, str], list[Loss]] = defaultdict(list)
-    paths = (loss.former.path for loss in losses)
+    paths = (loss.path for loss in losses)
     for loss, section in zip(losses, sections_of(paths, sections), strict=True):
         for group in {(loss.code, ""), (loss.code, section), ("", section)} - {("", "")}:
             groups[group].append(loss)
@@ -214,7 +221,7 @@ def _fault(place: str, lost: list[Loss], total: int, task: str) -> Fault:
         if lost[0].of_links
         else f"{share} of its {count(total, 'page')}"
     )
-    examples = readable(few(sorted(loss.former.path or "/" for loss in lost)))
+    examples = readable(few(sorted(loss.path or "/" for loss in lost)))
     accept = ",".join(sorted({loss.code for loss in lost}))
     return Fault(
         place,

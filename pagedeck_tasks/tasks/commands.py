@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from doit.exceptions import TaskFailed
 
-from pagedeck_tasks.base.faults import Fault, Refusal, count
+from pagedeck_tasks.base.faults import Fault, Refusal, count, refusing
 from pagedeck_tasks.read.options import (
     AUDIT_OPTIONS,
     DIFF_OPTIONS,
@@ -140,7 +141,13 @@ def _diff(task: Task, project: Project) -> None:
         fill_outbox(project.state, None)
     outcome = diff_project(project.fresh(), place, read_options(task.options), shrink)
     outcome.keep(project.state, place)
-    attach(task, outcome.json() if task.options["json"] else outcome.markdown())
+    if task.options["json"]:
+        path = Path(project.state.path("diff.json"))
+        with refusing("written", project.state.file(path.name)), path.open("w") as stream:
+            outcome.write_json(stream)
+        attach(task, path)
+    else:
+        attach(task, outcome.markdown())
     print(outcome.text())
     if outcome.faults:
         raise Refusal(*outcome.faults)

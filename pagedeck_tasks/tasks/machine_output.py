@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
 from pagedeck_tasks.tasks.doit_internals import Task, attached, is_ours
 
@@ -28,3 +29,8 @@ def _print(tasks: list[Task], descriptor: int) -> None:
                 print(file=stdout)
             elif isinstance(result, str):
                 print(result, file=stdout)
+            elif isinstance(result, Path):
+                # A result that is too large for memory waits in a file.
+                with result.open() as stream:
+                    stdout.writelines(stream)
+                result.unlink()

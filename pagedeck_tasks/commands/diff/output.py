@@ -1,9 +1,10 @@
 """A difference is told as text, as Markdown or as JSON."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 from pagedeck_tasks.base.dates import present
 from pagedeck_tasks.base.faults import Fault
@@ -53,7 +54,8 @@ class Outcome(NamedTuple):
                 found[code][kind] += 1
         return dict(sorted(found.items()))
 
-    def json(self) -> dict[str, Any]:
+    def write_json(self, stream: TextIO) -> None:
+        """Write one item at a time, each on its own line, since there may be millions."""
         told = [f"{fault.place}: {fault.problem}. {fault.remedy}" for fault in self.faults]
         head = {
             "ok": not self.faults,
@@ -61,7 +63,13 @@ class Outcome(NamedTuple):
             "faults": told,
             "locales": self.counts(),
         }
-        return head | {kind: list(self.items(kind)) for kind in KINDS}
+        stream.write(json.dumps(head, indent=2).removesuffix("\n}"))
+        for kind in KINDS:
+            stream.write(f',\n  "{kind}": [')
+            for at, item in enumerate(self.items(kind)):
+                stream.write(f"{',' if at else ''}\n    {json.dumps(item)}")
+            stream.write("\n  ]" if self._total(kind) else "]")
+        stream.write("\n}\n")
 
     def summary(self) -> str:
         if not self.difference.urls:

@@ -78,13 +78,15 @@ class Source:
             places = (self._place(moved.get(h, h), tag) for tag, h in pairs if tag != X_DEFAULT)
             return {code: sys.intern(path) for code, path in filter(None, places)}
 
+        def former_of(url: str) -> Former:
+            _, path = self._place(moved.get(url, url), old[url].locale) or ("", "")
+            return Former(sys.intern(path), url, None, None, versions(old[url].links))
+
         old_paths = cache(lambda: self._old_paths(before))
-        baselines = {code: _SideBaseline(code, old_paths) for code in self._config.locales}
+        baselines = {c: _SideBaseline(c, former_of, old_paths) for c in self._config.locales}
         for url in suspects:
             if place := self._place(moved.get(url, url), old[url].locale):
-                code, path = place
-                former = Former(sys.intern(path), url, None, None, versions(old[url].links))
-                baselines[code].formers.append(former)
+                baselines[place[0]].urls.append(url)
         return loss_faults(self._config, self._listings, baselines, shrink, "diff")
 
     def _place(self, url: str, told: str) -> tuple[str, str] | None:
@@ -109,12 +111,15 @@ class Source:
 
 
 class _SideBaseline:
-    def __init__(self, code: str, old_paths: Callable[[], _Paths]) -> None:
-        self.formers: list[Former] = []
-        self._code, self._old_paths = code, old_paths
+    def __init__(
+        self, code: str, former_of: Callable[[str], Former], old_paths: Callable[[], _Paths]
+    ) -> None:
+        self.urls: list[str] = []
+        """These are the suspects. There may be a million, so each is described only when asked."""
+        self._code, self._former_of, self._old_paths = code, former_of, old_paths
 
-    def suspects(self) -> list[Former]:
-        return self.formers
+    def suspects(self) -> Iterator[Former]:
+        return map(self._former_of, self.urls)
 
     def paths(self, linked: bool) -> Iterator[str]:
         paths = self._old_paths()[self._code]
