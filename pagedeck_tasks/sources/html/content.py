@@ -9,6 +9,8 @@ from blake3 import blake3
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from stringzilla import contains
 
+from pagedeck_tasks.sources.html.markup import in_lower_case
+
 # A minifier keeps the space around these, and drops it around all other elements.
 _INLINE = {
     *("a", "abbr", "b", "bdi", "bdo", "big", "cite", "code", "data", "del", "dfn", "em", "font"),
@@ -19,7 +21,11 @@ _COMMENT = re.compile("<!--.*?-->", re.DOTALL)
 _NEVER = {"nav", "script", "style", "template", "noscript", "svg"}
 _ROLES = {"navigation", "banner", "contentinfo", "search", "doc-toc"}
 _SECTIONS = {"article", "section", "blockquote", "figure"}
-_SUSPECTS = ", ".join([*_NEVER, "header, footer, aside, [role], [class], [id], [rel], [itemprop]"])
+_SUSPECTS = {
+    **{tag: f"<{tag}".encode() for tag in (*_NEVER, "header", "footer", "aside")},
+    **{f"[{name}]": name.encode() for name in ("role", "class", "id", "rel", "itemprop")},
+}
+"""Each selector costs a walk of the page, and can match only if the page's bytes hold this text."""
 
 # Themes give these names to what changes with other pages, or with the commit that was built.
 _FURNITURE_NAME = re.compile(
@@ -45,6 +51,7 @@ _NEIGHBOUR = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _SHORT_LINE = 100
+_MOST_TAGS = 4096
 # Any text that one of those two patterns matches holds one of these, which are quick to seek.
 _UPDATED_HINTS = (
     *("last", "updat", "modif", "letzt", "aktual", "geändert", "derni", "jour", "ltim", "laatst"),
@@ -57,8 +64,10 @@ def content_of(page: LexborHTMLParser, selector: str | None) -> list[LexborNode]
     """Return the regions that hold the content. This takes the furniture out of the page."""
     regions = page.css(selector) if selector else _default_region(page)
     regions = list({region.mem_id: region for region in regions}.values())
-    for region in regions:
-        for part in [part for part in region.css(_SUSPECTS) if _is_furniture(part, region)]:
+    lowered = in_lower_case(page.raw_html)
+    suspects = ", ".join(each for each, text in _SUSPECTS.items() if contains(lowered, text))
+    for region in regions if suspects else ():
+        for part in [part for part in region.css(suspects) if _is_furniture(part, region)]:
             part.decompose(recursive=False)
     return regions
 
@@ -77,11 +86,11 @@ def _own_text(region: LexborNode) -> str:
             if link.mem_id != region.mem_id and _NEIGHBOUR.match(link.text().strip()):
                 link.decompose(recursive=False)
     parts = _texts_and_tags(_COMMENT.sub("", region.html or ""))
-    parts[1::2] = map(_gap_at, parts[1::2])
+    parts[1::2] = map(_GAPS.__getitem__, parts[1::2])
     text = "".join(parts).replace("&nbsp;", " ")
     if any(contains(lowered, hint) for hint in _UPDATED_HINTS):
         lines = text.split("\0")
-        dropped = set(filter(_is_short_and_dated, filter(_UPDATED.match, lines)))
+        dropped = set(filter(_is_short_and_dated, filter(_UPDATED.match, set(lines))))
         return "\0".join(filterfalse(dropped.__contains__, lines))
     return text
 
@@ -93,9 +102,17 @@ def _texts_and_tags(markup: str) -> list[str]:
     return re.split("<([^<>]*)>", markup)
 
 
-@lru_cache(maxsize=4096)
-def _gap_at(tag: str) -> str:
-    return "" if tag.partition(" ")[0].removeprefix("/") in _INLINE else "\0"
+class _Gaps(dict[str, str]):
+    """This maps the inside of a tag to what it puts between words."""
+
+    def __missing__(self, tag: str) -> str:
+        if len(self) > _MOST_TAGS:
+            self.clear()
+        gap = self[tag] = "" if tag.partition(" ")[0].removeprefix("/") in _INLINE else "\0"
+        return gap
+
+
+_GAPS = _Gaps()
 
 
 def _default_region(page: LexborHTMLParser) -> list[LexborNode]:

@@ -9,6 +9,8 @@ from typing import Any
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from stringzilla import contains
 
+from pagedeck_tasks.sources.html.markup import in_lower_case
+
 _NOT_THE_PAGE = re.compile(
     r"\b(?:WebSite|Blog|Comment|Review|Person|\w*Organization|ImageObject)\b"
 )
@@ -18,7 +20,7 @@ _DATE_START = re.compile(rf"\b{_MONTH}\d|\d", re.IGNORECASE)
 
 def may_declare_date(data: bytes) -> bool:
     """Each vocabulary has one of these words in it. A page in UTF-16 has zeros between letters."""
-    lowered = data.lower()
+    lowered = in_lower_case(data)
     return any(contains(lowered, word) for word in (b"modified", b"updated_time", b"\0"))
 
 

@@ -4,7 +4,7 @@ import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from typing import NamedTuple
 
-from stringzilla import contains
+from stringzilla import contains, translate
 
 from pagedeck_tasks.base.faults import BadValue
 
@@ -24,6 +24,7 @@ _TOKEN = re.compile(
 _OUR_TAGS = re.compile(
     rf"(?:\s*<(?:link(?=[^>]*\b(?:canonical|hreflang)\b)|meta(?=[^>]*\bnoindex\b)){_ATTRIBUTES}>)*\s*"
 )
+_LOWER_CASE = bytes(range(256)).lower()
 _UTF16 = {BOM_UTF16_LE: "utf-16-le", BOM_UTF16_BE: "utf-16-be"}
 
 
@@ -38,6 +39,12 @@ class Split(NamedTuple):
     def joined(self, tags: str) -> bytes:
         marked = f"{START}\n{tags}\n{END}" if tags else ""
         return self.before + marked.encode(self.codec) + self.after
+
+
+def in_lower_case(data: bytes) -> bytes:
+    """This is `bytes.lower` with vector instructions."""
+    lowered: bytes = translate(data, _LOWER_CASE)
+    return lowered
 
 
 def may_be_managed(data: bytes) -> bool:

@@ -44,7 +44,7 @@ def is_stub_for(page: LexborHTMLParser, target: str) -> bool:
 def title_of(page: LexborHTMLParser) -> str:
     """An icon's `<title>` is not the page's."""
     title = next(iter(page.tags("title")), None)
-    if title and title.parent and title.parent.tag != "head":
+    if title and (parent := title.parent) and parent.tag != "head":
         title = page.css_first("title:not(svg title)")
     return title.text().strip() if title else ""
 

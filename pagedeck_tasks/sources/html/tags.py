@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser
@@ -13,7 +14,7 @@ from pagedeck_tasks.base.directives import noindex_from
 from pagedeck_tasks.base.faults import BadValue
 from pagedeck_tasks.sources.html.content import content_digest, content_of
 from pagedeck_tasks.sources.html.declared import declared_date, may_declare_date
-from pagedeck_tasks.sources.html.markup import END, may_be_managed, split
+from pagedeck_tasks.sources.html.markup import END, in_lower_case, may_be_managed, split
 from pagedeck_tasks.sources.html.media import (
     declared_article,
     declared_images,
@@ -125,7 +126,7 @@ def _parse(data: bytes) -> LexborHTMLParser:
 
 def _head_if_enough(data: bytes, options: ReadOptions) -> LexborHTMLParser | None:
     """Parsing the head alone is far quicker, and most bodies hold nothing for us."""
-    lowered = data.lower()
+    lowered = in_lower_case(data)
     cut = find(lowered, b"<body")
     body = lowered[cut:]
     # A page with a heading or a list is not empty, and any other is small.
@@ -146,29 +147,29 @@ def _head_if_enough(data: bytes, options: ReadOptions) -> LexborHTMLParser | Non
 def _head(data: bytes, cut: int) -> LexborHTMLParser | None:
     """Parse a page up to its `<body`, unless that was only text in a script or a comment."""
     page = _parse(data[:cut] + b"<hr>") if cut >= 0 else None
-    return page if page and page.body and page.body.first_child else None
+    return page if page and (body := page.body) and body.first_child else None
 
 
 def _tags(page: LexborHTMLParser, managed: str | None) -> PageTags:
     """Links count in the head alone, but crawlers and browsers obey a `<meta>` anywhere."""
     canonical = hreflangs = base = ""
     # Selectors are avoided here, since setting up their engine costs as much as all the rest.
-    for node in page.head.iter() if page.head else ():
-        if (
-            node.tag not in ("link", "base")
-            or (href := (link := node.attributes).get("href")) is None
-        ):
+    for node in head.iter() if (head := page.head) else ():
+        name = node.tag
+        if name not in ("link", "base") or (href := (link := node.attributes).get("href")) is None:
             continue
-        rel = (link.get("rel") or "").lower().split()
-        if "canonical" in rel:
+        rel = _relation(link.get("rel"))
+        if rel == "canonical":
             # Google ignores a canonical that claims to be another version of the page.
-            if not (canonical or _OTHER_SCHEME.match(href) or link.keys() & {"hreflang", "media"}):
+            if not (
+                canonical or "hreflang" in link or "media" in link or _OTHER_SCHEME.match(href)
+            ):
                 canonical = href.strip()
-        elif "alternate" in rel and (tag := (link.get("hreflang") or "").strip()):
+        elif rel == "alternate" and (tag := (link.get("hreflang") or "").strip()):
             # A link to a feed has a language too, and is no translation.
-            if "html" in (link.get("type") or "html").lower():
+            if "type" not in link or "html" in (link["type"] or "html").lower():
                 hreflangs += f"{tag}\t{href.strip()}".replace("\n", "") + "\n"
-        elif node.tag == "base":
+        elif name == "base":
             base = base or href.strip()
     noindex = refresh = ""
     for meta, is_fallback in _metas(page):
@@ -179,9 +180,15 @@ def _tags(page: LexborHTMLParser, managed: str | None) -> PageTags:
         elif not refresh and (meta.get("http-equiv") or "").strip().lower() == "refresh":
             target = refresh_target(content)
             refresh = target if not is_fallback or is_stub_for(page, target) else ""
-    html = page.root.attributes if page.root else {}
+    html = root.attributes if (root := page.root) else {}
     lang = html.get("lang") or html.get("xml:lang") or ""
     return PageTags(noindex, refresh, canonical, hreflangs, base, lang, managed)
+
+
+@lru_cache(maxsize=256)
+def _relation(rel: str | None) -> str:
+    words = (rel or "").lower().split()
+    return next((word for word in ("canonical", "alternate") if word in words), "")
 
 
 def _metas(page: LexborHTMLParser) -> Iterator[tuple[dict[str, str | None], bool]]:
