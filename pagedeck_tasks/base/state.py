@@ -120,9 +120,9 @@ def run_lock(state: State) -> "BaseFileLock":
 
 
 def _sealed(note: object) -> bytes:
-    body = json.dumps(note, separators=(",", ":")).encode()
+    body = json.dumps(note, separators=(",", ":"), check_circular=False).encode()
     return _seal(body) + body
 
 
 def _seal(body: bytes) -> bytes:
-    return blake3(_FORMAT + body).hexdigest().encode() + b"\n"
+    return blake3(_FORMAT).update(body).hexdigest().encode() + b"\n"

@@ -16,13 +16,18 @@ _Objections = Iterator[tuple[str, str, str]]
 def unusable_addresses(config: Config, listings: Listings) -> dict[str, dict[str, Omission]]:
     """Return such pages by locale and path, each with its fault."""
     found: dict[str, dict[str, Omission]] = {}
+    # Locales with the same pages share one mapping, which is then measured once.
+    distinct = {id(listing.paths): listing.paths.values() for listing in listings.values()}
+    longest = {at: max(map(len, paths), default=0) for at, paths in distinct.items()}
+    has_xml = {at: ".xml" in "".join(paths) for at, paths in distinct.items()}
     for tree in config.trees:
         shared = _shared_urls(config, tree, listings)
         for code in tree.codes:
             locale, listing = config.locales[code], listings[code]
+            at = id(listing.paths)
             for path, problem, remedy in (
-                *_too_long(locale, listing),
-                *_at_a_sitemap(config, tree, locale, listing),
+                *_too_long(locale, listing, longest[at]),
+                *(_at_a_sitemap(config, tree, locale, listing) if has_xml[at] else ()),
                 *_at_another_page(config, tree, locale, listings),
                 *shared.get(code, ()),
             ):
@@ -31,9 +36,9 @@ def unusable_addresses(config: Config, listings: Listings) -> dict[str, dict[str
     return found
 
 
-def _too_long(locale: Locale, listing: Pages) -> _Objections:
+def _too_long(locale: Locale, listing: Pages, longest: int) -> _Objections:
     room = limits.URL_LENGTH - len(locale.base_url)
-    if max(map(len, listing.paths.values()), default=0) <= room:
+    if longest <= room:
         return
     remedy = f"The protocol allows {limits.URL_LENGTH:,}: shorten the path, or exclude the page."
     for path in [path for path in listing.paths.values() if len(path) > room]:
@@ -41,10 +46,9 @@ def _too_long(locale: Locale, listing: Pages) -> _Objections:
 
 
 def _at_a_sitemap(config: Config, tree: Tree, locale: Locale, listing: Pages) -> _Objections:
-    sitemap, paths = config.sitemap, listing.paths.values()
-    if sitemap is None or ".xml" not in "".join(paths):
+    if (sitemap := config.sitemap) is None:
         return
-    for path in paths:
+    for path in listing.paths.values():
         name = (locale.prefix + path)[1:]
         if name == sitemap.index_name or owner_of(sitemap, tree.codes, name):
             yield path, "is at the URL of a sitemap", "Remove the row, or move the page."

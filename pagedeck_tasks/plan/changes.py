@@ -6,9 +6,8 @@ from typing import Any, Literal, NamedTuple
 
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.model.pages import Extras
 from pagedeck_tasks.model.rules import PagePatterns
-from pagedeck_tasks.plan.inputs import CohortFacts, Snapshot
+from pagedeck_tasks.plan.inputs import CohortFacts, Element, Snapshot
 from pagedeck_tasks.plan.settings import RULES
 
 _Versions = dict[str, str]
@@ -30,7 +29,7 @@ _BEHIND_EXTRAS = {
 
 class PageChange(NamedTuple):
     code: str
-    kind: Literal["added", "removed", "moved", "paired", "lastmod", "images", "videos", "news"]
+    kind: Literal["added", "removed", "moved", "paired"] | Element
     path: str
     old: str = ""
     """For a move or an optional element, this and `new` are the value before and after."""
@@ -61,7 +60,7 @@ class Changes:
         """Return the changed settings that show in a locale's files, or did before."""
         reached = (*self.old.settings_reaching(code), *self.new.settings_reaching(code))
         names = {name for each in reached for name in each}.union(_SHARDING * resharded)
-        if any(extras.published for extras in self.new.extras[code].values()):
+        if self.new.extras[code]["news"]:
             names |= {_NEWS, f"locales.{code}.hreflang"}
         elif None in (self.old.settings.get(_NEWS), self.new.settings[_NEWS]):
             names.add(_NEWS)
@@ -129,17 +128,11 @@ class Changes:
         return (self._change(*each) for each in seen)
 
     def _of_extras(self, code: str) -> Iterator[PageChange]:
-        old, new = self.old.extras.get(code, {}), self.new.extras[code]
         came_or_went = self.old_keys[code].keys() ^ self.new_keys[code].keys()
-        for path in {path for path, _ in old.items() ^ new.items()} - came_or_went:
-            before, after = old.get(path, Extras()), new.get(path, Extras())
-            changes = (
-                PageChange(code, "lastmod", path, before.lastmod, after.lastmod),
-                PageChange(code, "images", path, before.images, after.images),
-                PageChange(code, "videos", path, before.videos, after.videos),
-                PageChange(code, "news", path, *(e.published + e.title for e in (before, after))),
-            )
-            yield from (change for change in changes if change.old != change.new)
+        for kind, new in self.new.extras[code].items():
+            old = self.old.extras.get(code, {}).get(kind, {})
+            for path in {path for path, _ in old.items() ^ new.items()} - came_or_went:
+                yield PageChange(code, kind, path, old.get(path, ""), new.get(path, ""))
 
     def _change(self, code: str, was: str | None, now: str | None) -> PageChange:
         if now in self.old_keys[code] or was in self.new_keys[code]:

@@ -58,9 +58,9 @@ class Cohort:
 
     @cached_property
     def checksum(self) -> int:
-        """Sum a digest of each line, so that it does not matter how pages are put into cohorts."""
-        shape = blake3(repr(self.links).encode()).digest()
-        return sum([int.from_bytes(blake3(shape + line.encode()).digest()) for line in self.lines])
+        """Digest the links of all entries. It is a number, so that cohorts add up in any order."""
+        text = "\n".join([repr(self.links), *sorted(self.lines)])
+        return int.from_bytes(blake3(text.encode()).digest())
 
     def by_digit(self, depth: int) -> dict[str, "Cohort"]:
         """Split this cohort by one hex digit of each key's digest."""
@@ -134,6 +134,8 @@ def _distinct(listings: dict[str, Pages]) -> tuple[list[dict[str, str]], dict[st
 
 def _keys_by_members(listings: list[dict[str, str]]) -> dict[int, list[str]]:
     """Group the keys by the set of listings that hold them, which is written as bits."""
+    if len(listings) == 1 and listings[0]:
+        return {1: list(listings[0])}
     members: dict[str, int] = {}
     for position, paths in enumerate(listings):
         bit = 1 << position

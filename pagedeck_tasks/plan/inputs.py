@@ -7,8 +7,9 @@ locale's bytes do and at no other time. `plan.changes` sets them beside an older
 import json
 from collections.abc import Iterable
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+import stringzilla
 from blake3 import blake3
 
 from pagedeck_tasks.config.model import Config
@@ -16,6 +17,8 @@ from pagedeck_tasks.model.pages import Extras, Listings
 from pagedeck_tasks.plan.cohorts import Cohort, cohorts_of
 from pagedeck_tasks.plan.settings import Settings, link_settings, own_settings, settings_of
 from pagedeck_tasks.plan.shards import Shard, shards_by_locale
+
+Element = Literal["lastmod", "images", "videos", "news"]
 
 
 class CohortFacts(NamedTuple):
@@ -29,7 +32,8 @@ class CohortFacts(NamedTuple):
 class Snapshot(NamedTuple):
     settings: Settings
     cohorts: list[CohortFacts]
-    extras: dict[str, dict[str, Extras]]
+    extras: dict[str, dict[Element, dict[str, str]]]
+    """Each locale's optional elements are here by kind, and then by path."""
     borrowed: dict[str, list[str]]
     """These paths are fallback copies. That shows in no byte, but the guard must know it."""
 
@@ -41,19 +45,15 @@ class Snapshot(NamedTuple):
                 CohortFacts(c.codes, c.width, None if c.keys == c.lines else c.keys, c.lines)
                 for c in cohorts
             ],
-            {code: listing.extras for code, listing in listings.items()},
+            {code: _by_element(listing.extras) for code, listing in listings.items()},
             {code: sorted(own.lenders.keys() - own.omissions) for code, own in listings.items()},
         )
 
     @classmethod
     def from_json(cls, note: Any) -> "Snapshot":
         settings, cohorts, extras, borrowed = note
-        return cls(
-            settings,
-            [CohortFacts(tuple(codes), *rest) for codes, *rest in cohorts],
-            {code: {p: Extras(*each) for p, each in own.items()} for code, own in extras.items()},
-            borrowed,
-        )
+        facts = [CohortFacts(tuple(codes), *rest) for codes, *rest in cohorts]
+        return cls(settings, facts, extras, borrowed)
 
     def settings_reaching(self, code: str) -> tuple[Settings, Settings]:
         """Return the settings that show in a locale's own addresses, and those in its links."""
@@ -82,7 +82,8 @@ class Inputs:
         own, linked = map(json.dumps, self.snapshot.settings_reaching(code))
         routes, links, shards = [], [linked], {}
         for shard in self.shards[code]:
-            optional = _digest(sorted(map(" ".join, shard.optional.items())))
+            paths = sorted(shard.optional)
+            optional = _digest(chain(paths, map(shard.optional.__getitem__, paths)))
             entries = _digest([shard.name, self._own_paths(shard), optional])
             checksum = sum(cohort.checksum for cohort in shard.cohorts if cohort.links)
             routes.append(entries)
@@ -97,6 +98,17 @@ class Inputs:
             paths = chain.from_iterable(cohort.columns[at] for cohort, at in columns)
             self._path_digests[columns] = _digest([str(shard.entries), *sorted(paths)])
         return self._path_digests[columns]
+
+
+def _by_element(extras: dict[str, Extras]) -> dict[Element, dict[str, str]]:
+    """A reason says only that media differ, so a short hash can stand for their long texts."""
+    pages = extras.items()
+    return {
+        "lastmod": {path: e.lastmod for path, e in pages if e.lastmod},
+        "images": {path: hex(stringzilla.hash(e.images)) for path, e in pages if e.images},
+        "videos": {path: hex(stringzilla.hash(e.videos)) for path, e in pages if e.videos},
+        "news": {path: e.published + e.title for path, e in pages if e.published},
+    }
 
 
 def _digest(parts: Iterable[str]) -> str:

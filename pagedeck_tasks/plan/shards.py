@@ -34,9 +34,8 @@ class Shard:
     def _frame(self) -> tuple[str, int]:
         """Return the file's start, and the size of its optional elements."""
         text = "".join(self.optional.values())
-        return xml.urlset_start(self.name, text), len(text) if text.isascii() else len(
-            text.encode()
-        )
+        size = len(text) if text.isascii() else len(text.encode())
+        return xml.urlset_start(self.name, text), size
 
     @property
     def start(self) -> str:
@@ -141,17 +140,22 @@ def content_digest(shard: Shard) -> str:
 
 
 def _entries(shard: Shard, cohort: Cohort) -> Iterator[tuple[str, str]]:
-    """Pair paths with entries. Fixed text and columns are zipped, so no Python runs per entry."""
+    """Pair paths with entries. Fixed text and columns are joined, so no Python runs per entry."""
     columns = cohort.escaped
     own = columns[cohort.column_of(shard.locale.code)]
-    pieces: list[Iterable[str]] = [repeat(xml.URL_START + xml.escape(shard.locale.base_url)), own]
-    closing = xml.LOC_END
-    if shard.optional:
-        paths = cohort.paths(shard.locale.code)
-        pieces += [repeat(closing), map(shard.optional.get, paths, repeat(""))]
-        closing = ""
-    for start, at in cohort.links:
-        pieces += [repeat(closing + start), columns[at]]
-        closing = xml.LINK_END
-    pieces.append(repeat(closing + xml.URL_END))
+    start = xml.URL_START + xml.escape(shard.locale.base_url)
+    # One of these texts stands before the path of each link, and the last ends the entry.
+    first, *others = [*(text for text, _ in cohort.links), xml.URL_END]
+    texts = [first, *(xml.LINK_END + text for text in others)]
+    if cohort.width == 1 and not shard.optional:
+        parts = [start, xml.LOC_END + first, *texts[1:]]
+        return zip(own, map(str.join, own, repeat(parts)), strict=True)
+    optional = map(shard.optional.get, cohort.paths(shard.locale.code), repeat(""))
+    pieces: list[Iterable[str]] = [repeat(start), own, repeat(xml.LOC_END), optional]
+    if cohort.width == 1:
+        pieces.append(map(str.join, own, repeat(texts)))
+    else:
+        for text, (_, at) in zip(texts, cohort.links, strict=False):
+            pieces += [repeat(text), columns[at]]
+        pieces.append(repeat(texts[-1]))
     return zip(own, map("".join, zip(*pieces, strict=False)), strict=True)

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from itertools import starmap
 from typing import TYPE_CHECKING
 
+from stringzilla import contains
+
 if TYPE_CHECKING:
     from pagedeck_tasks.model.pages import Extras
 
@@ -36,7 +38,9 @@ def mark(name: str) -> str:
 
 def urlset_start(name: str, optional: str = "") -> str:
     """Declare those of Google's namespaces that the entries' `optional` elements use."""
-    used = "".join(f" {each}" for prefix, each in _GOOGLE.items() if f"<{prefix}:" in optional)
+    used = "".join(
+        f" {each}" for prefix, each in _GOOGLE.items() if contains(optional, f"<{prefix}:")
+    )
     return f"{prolog(name)}<urlset {_NAMESPACE} {_XHTML}{used}>\n"
 
 

@@ -37,7 +37,7 @@ def _write(config: Config, folder: str, job: Job) -> tuple[list[PublishedFile], 
     def draft(stale: tuple[Shard, str]) -> tuple[PublishedFile, FileDigest | None]:
         shard, signature = stale
         with refusing("written", file_in(folder, shard.name)):
-            each = _draft(shard, signature, drafts[shard.name])
+            each = _draft(shard, signature, drafts[shard.name], is_alone=len(drafts) == 1)
         return each, _same_in_place(drafts[shard.name], each)
 
     try:
@@ -55,9 +55,10 @@ def _write(config: Config, folder: str, job: Job) -> tuple[list[PublishedFile], 
             leftover.discard()
 
 
-def _draft(shard: Shard, signature: str, draft: Draft) -> PublishedFile:
+def _draft(shard: Shard, signature: str, draft: Draft, is_alone: bool) -> PublishedFile:
     packed = shard.name.endswith(".gz")
-    hasher, size = blake3(), 0
+    # Hashing takes as long as all the rest, and beside a lone file another core is free.
+    hasher, size = blake3(max_threads=2 if is_alone and shard.size > limits.MIB else 1), 0
     with (
         draft.open() as file,
         GzipFile("", "wb", 6, file, mtime=0) if packed else nullcontext(file) as stream,

@@ -15,8 +15,11 @@ from pagedeck_tasks.sources.table.rows import NULLS
 _ENDING = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg|bmp)(?![^?#,\s])", re.IGNORECASE)
 
 _ARRAY_ITEM = re.compile(r'"((?:[^"\\]|\\.)*+)"|([^",{}\s][^,{}]*)', re.DOTALL)
-_PLAIN_URL = rf"{PLAIN_ORIGIN}/(?:[A-Za-z0-9_\-.~!$&'()*+;=:@/?]++|%[2-9A-F][0-9A-F])*+"
-_PLAIN_LIST = re.compile(rf"{_PLAIN_URL}(?:\|{_PLAIN_URL})*+")
+_PLAIN_TEXT = r"[A-Za-z0-9_\-.~!$&'()*+;=:@/?]*+"
+_PLAIN_PATH = rf"/{_PLAIN_TEXT}(?:%[2-9A-F][0-9A-F]{_PLAIN_TEXT})*+"
+_PLAIN_LIST = re.compile(
+    rf"({PLAIN_ORIGIN}){_PLAIN_PATH}(?:\|(?:\1(?=/)|{PLAIN_ORIGIN}){_PLAIN_PATH})*+"
+)
 
 
 def text_in(cell: str) -> str:
