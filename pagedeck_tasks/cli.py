@@ -60,9 +60,8 @@ def _parser() -> argparse.ArgumentParser:
 def _add_options(command: argparse.ArgumentParser, options: Mapping[str, tuple[Any, str]]) -> None:
     for name, (default, text) in options.items():
         action = {bool: "store_true", list: "append"}.get(type(default), "store")
-        command.add_argument(
-            f"--{name}", action=action, default=default, help=text + f" ({default})" * bool(default)
-        )
+        told = f"{text} ({default})" if default else text
+        command.add_argument(f"--{name}", action=action, default=default, help=told)
 
 
 def _init(arguments: argparse.Namespace) -> int:

@@ -228,6 +228,15 @@ def test_a_columns_dates_are_read_in_one_order(project):
     assert texts(project, "news-sitemap-en.xml", "publication_date") == ["2025-06-07"]
 
 
+def test_the_clock_of_news_may_be_set_ahead_but_not_in_milliseconds(project):
+    row = "en", "/a", ago(1, datetime.now(UTC)), "A"
+    project.configure(sitemap=NEWS).routes(row, columns="locale,path,published,title")
+    for hours, locs in ((46, [f"{ORIGIN}/en/a"]), (48, [])):
+        project.build(env={"SOURCE_DATE_EPOCH": str(int(time.time()) + hours * 3600)})
+        assert project.locs("news-sitemap-en.xml") == locs
+    project.build(env={"SOURCE_DATE_EPOCH": "1750000000000"}, code=1).says("whole seconds")
+
+
 def test_the_language_of_news(project):
     languages = {"en-US": "en", "es": "es", "zh-Hans": "zh-cn", "zh-Hant": "zh-tw"}
     rows = ((code, "/a", ago(1), "T") for code in languages)

@@ -20,6 +20,7 @@ _YEAR_FIRST = re.compile(
 _YEAR_LAST = re.compile(r"^[ \t]*(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d+)", re.ASCII | re.MULTILINE)
 _NO_DATE = re.compile(r"0+(?:[-/.]0+[-/.]0+(?:[T ].*)?)?|-infinity")
 _RFC_2822_ZONES = {"UT": 0, "EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_MOST_SECONDS = 10**10  # A larger number is a count of milliseconds.
 _REMEDY = "Write it as 2026-01-02, or with a time and zone as 2026-01-02T03:04:05Z."
 
 
@@ -57,14 +58,14 @@ def puts_day_first(texts: Iterable[str]) -> bool | None:
     return orders.pop() if len(orders) == 1 else None
 
 
-def clock() -> datetime:
+def clock(may_lie_ahead: bool = False) -> datetime:
     """Return the present time, which `SOURCE_DATE_EPOCH` sets for a reproducible build."""
     now, text = datetime.now(UTC), os.environ.get("SOURCE_DATE_EPOCH", "").strip()
-    if text and (
-        not (text.isascii() and text.isdigit()) or float(text) > (now + AHEAD).timestamp()
-    ):
+    latest = _MOST_SECONDS if may_lie_ahead else (now + AHEAD).timestamp()
+    if text and not (text.isascii() and text.isdigit() and float(text) <= latest):
         remedy = "Give whole seconds since 1970, or unset it."
-        raise Refusal(Fault("SOURCE_DATE_EPOCH", f"{shown(text)} is no time in the past", remedy))
+        problem = "is no time" if may_lie_ahead else "is no time in the past"
+        raise Refusal(Fault("SOURCE_DATE_EPOCH", f"{shown(text)} {problem}", remedy))
     return datetime.fromtimestamp(int(text), UTC) if text else now
 
 
@@ -84,7 +85,7 @@ def format_time(moment: datetime) -> str:
 def _read(text: str, day_first: bool | None) -> datetime:
     if match := _YEAR_FIRST.fullmatch(text):
         year, month, day, hour, minutes, offset, utc = match.groups("")
-        time = f"T{hour:0>2}{minutes}{offset or 'Z' * bool(utc)}" if hour else ""
+        time = f"T{hour:0>2}{minutes}{'Z' if utc else offset}" if hour else ""
         return datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}{time}")
     if match := _YEAR_LAST.match(text):
         first, second = int(match[1]), int(match[3])

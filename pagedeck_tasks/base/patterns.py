@@ -60,7 +60,9 @@ def _literal(line: str) -> tuple[str, bool]:
     found = [("", False)]
     for segment in line.strip().removeprefix("!").split("/") if "[" not in line else ():
         pieces = _WILDCARD.split(segment)
-        found += [(pieces[0], False), *[(pieces[-1], True)] * bool(pieces[-1])]
+        found.append((pieces[0], False))
+        if pieces[-1]:
+            found.append((pieces[-1], True))
     # Of equal lengths the last is taken, since many patterns share their first folders.
     return max(reversed(found), key=lambda each: min(len(each[0]), 3))
 

@@ -99,7 +99,7 @@ def _listed(project: Project, lookup: Lookup, locale: Locale, path: str, url: st
     lines = [
         f"{url} is listed{respelled}.",
         f"  locale:   {locale.code}" + (f", as a fallback copy from {lender}" if lender else ""),
-        f"  given by: {place}" + ", as a document (build.documents)" * is_document,
+        f"  given by: {place}" + (", as a document (build.documents)" if is_document else ""),
         f"  file:     {_file(project, lookup, locale, key)}",
     ]
     extras = listing.extras.get(path, Extras())

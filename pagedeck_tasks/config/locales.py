@@ -43,19 +43,8 @@ def read_locales(
             bare = layout.trailing_slash == "never" and (layout.base or prefix)
             chain = _chain(code, nearest_fallback, members[code])
             home = "" if bare else "/"
-            locales.append(
-                Locale(
-                    code,
-                    tags[code],
-                    positions[code],
-                    host,
-                    folder,
-                    prefix,
-                    url + prefix,
-                    home,
-                    chain,
-                )
-            )
+            address = host, folder, prefix, url + prefix, home
+            locales.append(Locale(code, tags[code], positions[code], *address, chain))
     by_code = {each.code: each for each in sorted(locales, key=lambda each: each.tags)}
     _refuse_copies_at_one_url(by_code, tables)
     return by_code, tuple(trees)
@@ -125,11 +114,8 @@ def _tags(tables: dict[str, TomlTable], vetted: bool) -> dict[str, tuple[str, ..
             remedy = f'To make it the default as well, set xDefault = "{code}" under [build].'
             table.refuse("hreflang", "has x-default beside a language", remedy)
         for tag in tags[code] if written else ():
-            subject = (
-                f"holds {tag!r}, which " * is_list
-                if "hreflang" in table
-                else f"its default, {tag!r}, "
-            )
+            subject = "" if "hreflang" in table else f"its default, {tag!r}, "
+            subject = f"holds {tag!r}, which " if is_list else subject
             if not vetted and tag != X_DEFAULT and (not is_tag(tag) or is_withdrawn(tag)):
                 problem = "is withdrawn" if is_tag(tag) else "is no language or region"
                 table.refuse("hreflang", subject + problem, _tag_remedy(tag))

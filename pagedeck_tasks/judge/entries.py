@@ -52,9 +52,8 @@ class EntryJudge:
                 add(Kind.NO_SELF_LINK, name, loc)
             if self._host.robots.closed and url.startswith(f"{self._host.origin}/"):
                 self._judge_access(loc, name)
-            listings.append(
-                (url, links, self._judge_parts(entry, name) if media or flaws else False)
-            )
+            is_news = self._judge_parts(entry, name) if media or flaws else False
+            listings.append((url, links, is_news))
         self._judge_together(listings, file.url, name)
         return listings
 
@@ -77,11 +76,8 @@ class EntryJudge:
         return any(kind == "news" for kind, _ in entry.media)
 
     def _judge_together(self, listings: list[Listing], file_url: str, name: str) -> None:
-        add, root, folder = (
-            self._findings.add,
-            f"{self._host.origin}/",
-            file_url.rpartition("/")[0] + "/",
-        )
+        add, root = self._findings.add, f"{self._host.origin}/"
+        folder = file_url.rpartition("/")[0] + "/"
         if outside := [url for url, _, _ in listings if not url.startswith(folder)]:
             for url in (url for url in outside if not url.startswith(root)):
                 add(Kind.OTHER_HOST, name, url)

@@ -23,15 +23,12 @@ def judge_page(
     exists: Callable[[str], bool] = bool,
 ) -> None:
     """`links` gives the entry's links, and `exists` tells whether there may be a page at a URL."""
+    canonical = None if tags.canonical in ("", url) else resolve(tags.canonical)
     if tags.noindex:
         findings.add(Kind.NOINDEX, file, url)
     elif tags.refresh and (target := resolve(tags.refresh)) != url:
         findings.add(Kind.REDIRECT, file, url, f"it refreshes to {target or tags.refresh}")
-    elif tags.canonical not in ("", url) and (canonical := resolve(tags.canonical)) not in (
-        None,
-        url,
-        normalize_url(url),
-    ):
+    elif canonical and canonical not in (url, normalize_url(url)):
         findings.add(Kind.CANONICAL, file, url, f"it names {canonical}")
     elif tags.hreflangs:
         entry, head = dict(links()), defaultdict(list)

@@ -39,8 +39,10 @@ class Lastmods(NamedTuple):
 def method_of(config: Config) -> str:
     """Say how the digests of the pages' content are made."""
     selector = config.sitemap and config.sitemap.content_selector
-    of_html = [f"text {_TEXT_REVISION} of {selector or 'the content'}"] * config.reads_html
-    return ", else ".join(["digest column"] * config.has_rows + of_html)
+    methods = ["digest column"] if config.has_rows else []
+    if config.reads_html:
+        methods.append(f"text {_TEXT_REVISION} of {selector or 'the content'}")
+    return ", else ".join(methods)
 
 
 def with_stamped_dates(

@@ -60,10 +60,9 @@ def _with_copies(locale: Locale, pages: dict[str, Pages]) -> Pages:
                     copies.omissions[path] = Omission(omission.kind, code)
                 if extras := lender.extras.get(original):
                     # A copy is no news, and is not in the language of its locale.
-                    is_news = extras.published
-                    copies.extras[path] = (
-                        extras._replace(published="", title="") if is_news else extras
-                    )
+                    if extras.published:
+                        extras = extras._replace(published="", title="")
+                    copies.extras[path] = extras
         settled.update(lender.paths)
         filled = copies.merged(filled)
     return filled

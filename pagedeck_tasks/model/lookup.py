@@ -18,13 +18,12 @@ class Lookup:
             for code, listing in self.listings.items()
         }
         self._primaries: dict[tuple[str, str], str] = {}
-        for code in {
-            rule.code for rule in config.rules if rule.table == "experiments" and rule.code
-        }:
+        experiments = [rule for rule in config.rules if rule.table == "experiments"]
+        for code in {rule.code for rule in experiments if rule.code}:
             listing = self.listings[code]
             paths = {path: path for path in (*listing.paths.values(), *listing.omissions)}
             finder = Finder(config, config.locales[code], replace(listing, paths=paths))
-            for rule in (r for r in config.rules if r.table == "experiments" and r.code == code):
+            for rule in (rule for rule in experiments if rule.code == code):
                 primary = finder.page(rule.target) or self.find(code, rule.target)
                 self._primaries |= {(code, arm): primary for arm in finder.ruled_by(rule)}
 

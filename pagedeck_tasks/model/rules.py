@@ -47,11 +47,10 @@ class PagePatterns:
     def _lines(self, code: str | None) -> Iterator[tuple[int, str]]:
         for at, pattern in enumerate(self._patterns):
             yield at, pattern
-            sign, path = "!" * pattern.startswith("!"), pattern.removeprefix("!")
-            rest = code and without_prefix(
-                self._config, self._config.locales[code], f"/{path.lstrip('/')}"
-            )
-            if rest in ("/", "/**") or rest == "/*":
+            sign, path = "!" if pattern.startswith("!") else "", pattern.removeprefix("!")
+            locale = self._config.locales[code] if code else None
+            rest = locale and without_prefix(self._config, locale, f"/{path.lstrip('/')}")
+            if rest in ("/", "/*", "/**"):
                 yield from ((at, f"{sign}/*"), (at, f"{sign}/"))
             elif rest:
                 yield at, sign + rest
@@ -157,9 +156,8 @@ def redirect_of(config: Config, locale: Locale, path: str) -> str | None:
             for other in (locale, *config.locales.values()):
                 if target := without_prefix(config, other, rule.target):
                     return other.url(target)
-            return (
-                locale.base_url.removesuffix(locale.prefix) if own else locale.base_url
-            ) + rule.target
+            base_url = locale.base_url.removesuffix(locale.prefix) if own else locale.base_url
+            return base_url + rule.target
     return None
 
 

@@ -59,7 +59,8 @@ class Changes:
     def settings(self, code: str, resharded: bool) -> list[SettingChange]:
         """Return the changed settings that show in a locale's files, or did before."""
         reached = (*self.old.settings_reaching(code), *self.new.settings_reaching(code))
-        names = {name for each in reached for name in each}.union(_SHARDING * resharded)
+        names = {name for each in reached for name in each}
+        names.update(_SHARDING if resharded else ())
         if self.new.extras[code]["news"]:
             names |= {_NEWS, f"locales.{code}.hreflang"}
         elif None in (self.old.settings.get(_NEWS), self.new.settings[_NEWS]):

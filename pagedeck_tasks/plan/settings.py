@@ -63,7 +63,7 @@ def own_settings(settings: Settings, code: str, has_entries: bool) -> Settings:
     """Return the settings that show in the names of a locale's files and in their `<loc>`s."""
     folder = f"locales.{code}.dir" if settings[f"locales.{code}.dir"] else "build.outDir"
     names = [_RELEASE, "build.sitemap.pattern", "build.sitemap.gzip", folder]
-    return _pick(settings, names + _address(settings, code) * has_entries)
+    return _pick(settings, names + _address(settings, code) if has_entries else names)
 
 
 def link_settings(settings: Settings, cohorts: Collection[Collection[str]]) -> Settings:
@@ -73,7 +73,7 @@ def link_settings(settings: Settings, cohorts: Collection[Collection[str]]) -> S
     has_default = any(
         settings["build.xDefault"] in each and neutral not in each for each in cohorts
     )
-    names = ["build.xDefault"] * has_default
+    names = ["build.xDefault"] if has_default else []
     for code in sorted(linked):
         names += [*_address(settings, code), f"locales.{code}.hreflang"]
     return _pick(settings, names)

@@ -89,7 +89,8 @@ def _news(news: News, locale: Locale, listing: Pages) -> Shard:
         if extras.published
     }
     paths = sorted(optional)
-    return Shard("", locale, [Cohort((locale.code,), (), paths, paths, 1)] * bool(paths), optional)
+    cohorts = [Cohort((locale.code,), (), paths, paths, 1)] if paths else []
+    return Shard("", locale, cohorts, optional)
 
 
 def _fill(pages: Shard, name: Callable[[str], str], most: int, digits: str = "") -> Iterator[Shard]:

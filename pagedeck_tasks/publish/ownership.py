@@ -113,15 +113,14 @@ def claim(config: Config, folder: str, record: TreeRecord) -> tuple[TreeRecord, 
         for name, named in indexes.items()
         if any(locale_in(n) in config.locales for n in named)
     }
-    external = _named_in(
-        "</loc>".join([*(config.sitemap.external if config.sitemap else ()), ""]).encode()
-    )
+    urls = config.sitemap.external if config.sitemap else ()
+    external = _named_in("".join(f"{url}</loc>" for url in urls).encode())
     codes = {
         code for name in ours for each in indexes[name] - external if (code := locale_in(each))
     }
     others = {each for name in indexes.keys() - ours for each in (name, *indexes[name])}
-    claimed = sorted({*record.codes, *codes}), sorted({*record.indexes, *ours})
-    return record._replace(codes=claimed[0], indexes=claimed[1]), others
+    record = record._replace(codes=sorted({*record.codes, *codes}))
+    return record._replace(indexes=sorted({*record.indexes, *ours})), others
 
 
 def own_files(config: Config, folder: str, record: TreeRecord, spared: Container[str]) -> list[str]:

@@ -49,7 +49,8 @@ def read_options(given: Mapping[str, Any]) -> Options:
         except ValueError:
             value = math.nan
         if not least <= value <= most:
-            remedy = f"Give a {'whole ' * (kind is int)}number from {least:,} to {most:,}."
+            noun = "whole number" if kind is int else "number"
+            remedy = f"Give a {noun} from {least:,} to {most:,}."
             raise Refusal(Fault(f"--{name}", f"{shown(text)} is out of range", remedy))
         return value
 

@@ -96,7 +96,8 @@ class Project:
         if news := self.config.media.news:
             from pagedeck_tasks.model.news import with_current_news
 
-            return with_current_news(self.config, news, pages, clock())
+            # No date is taken from this clock, so it may be set ahead to see articles age.
+            return with_current_news(self.config, news, pages, clock(may_lie_ahead=True))
         return pages
 
     def fresh(self, read_only: bool = False) -> "Project":

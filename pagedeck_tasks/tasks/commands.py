@@ -56,7 +56,7 @@ def command_tasks(run: Run, locales: list[Task]) -> Iterator[Task]:
             }
             for key, (default, text) in options.items()
         ]
-        action = action_for(work, run.project, closing=UNFIT * (name == "head"))
+        action = action_for(work, run.project, closing=UNFIT if name == "head" else "")
         return CommandTask(
             name, doc=doc, params=params, **action, **run.status(partial(_line_up, run)), **more
         )

@@ -137,4 +137,4 @@ def _verdict(
     links = (
         f"{count(unjudged, 'link')} could not be judged, since not all that they lead to was read."
     )
-    return findings.verdict(subject, facts, links * bool(unjudged))
+    return findings.verdict(subject, facts, links if unjudged else "")

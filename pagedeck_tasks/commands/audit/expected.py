@@ -33,10 +33,8 @@ def expected_at(project: Project, url: str | None) -> dict[Tree, Expected]:
                 Fault(project.state.file(MANIFEST), f"has no file of {tree.host}", remedy)
             )
         dates = {each: row.get("lastmod", "") for each, row in rows.items()}
-        built, folder = (
-            Built(rows, config.external_of(tree), dates),
-            Folder(tree.base_url, tree.folder, config.root),
-        )
+        built = Built(rows, config.external_of(tree), dates)
+        folder = Folder(tree.base_url, tree.folder, config.root)
         found[tree] = Expected(tree.url(config.sitemap.index_name), built, folder)
     return found
 

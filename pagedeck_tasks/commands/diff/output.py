@@ -96,7 +96,8 @@ class Outcome(NamedTuple):
             )
         for label, (total, samples) in self.samples().items():
             lines += [f"{label}:", *(f"  {url}  {remark}".rstrip() for url, remark in samples)]
-            lines += [f"  ... and {total - _SHOWN:,} more"] * (total > _SHOWN)
+            if total > _SHOWN:
+                lines.append(f"  ... and {total - _SHOWN:,} more")
         return "\n".join([*lines, self.summary()])
 
     def markdown(self) -> str:
@@ -119,7 +120,8 @@ class Outcome(NamedTuple):
             lines += [
                 f"- {_code(url)} {remark and _code(remark)}".rstrip() for url, remark in samples
             ]
-            lines += [f"- and {total - _SHOWN:,} more"] * (total > _SHOWN)
+            if total > _SHOWN:
+                lines.append(f"- and {total - _SHOWN:,} more")
         return "\n".join(lines)
 
     def keep(self, state: State, place: str) -> None:

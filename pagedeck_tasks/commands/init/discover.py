@@ -182,9 +182,8 @@ def _in_file_names(files: Files) -> list[Found]:
     found = []
     for code, own in sorted(by_code.items()):
         paired, lang = sum(twins[plain[name]] > 1 for name in own), _lang(own)
-        is_spoken = _same_language(lang, code) and lang != _lang(
-            {n: files[n] for n in files.keys() - own}
-        )
+        others = {name: files[name] for name in files.keys() - own}
+        is_spoken = _same_language(lang, code) and lang != _lang(others)
         if paired * 2 > len(own) and (is_spoken or paired > 1 or f".{code}." in min(own)):
             found.append(Found(code, "", (_more_specific(code, lang),)))
     return found
@@ -220,7 +219,7 @@ def _is_mirror(name: str, folders: dict[str, Files], files: Files) -> bool:
         for other, each in folders.items()
         if other != name and _same_language(other, _lang(each))
     ]
-    models = siblings + [files] * (len(own) > 1)
+    models = [*siblings, files] if len(own) > 1 else siblings
     return any(len(own & each.keys()) > 0.7 * len(own) for each in models)
 
 

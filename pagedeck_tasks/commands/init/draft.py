@@ -30,9 +30,8 @@ class Draft:
         if self.excluded:
             lines.append("exclude = [")
             for at, (pattern, reason) in enumerate(self.excluded):
-                lines += (
-                    _comment(reason, "    ") if not at or reason != self.excluded[at - 1][1] else []
-                )
+                if not at or reason != self.excluded[at - 1][1]:
+                    lines += _comment(reason, "    ")
                 lines.append(f"    {tomli_w.dumps({'a': pattern}).strip().removeprefix('a = ')},")
             lines.append("]")
         lines += ["", "[build.sitemap]", *self._settings(self.sitemap)]

@@ -56,7 +56,8 @@ def differences(old: OldSitemap, lookup: Lookup, site: HtmlSite) -> list[str]:
     ):
         lines.append(f"  {count(len(items), noun)} would be {what}: {reason}.")
         lines += [f"    {readable(item)}" for item in items[:_SHOWN]]
-        lines += [f"    and {len(items) - _SHOWN:,} more"] * (len(items) > _SHOWN)
+        if len(items) > _SHOWN:
+            lines.append(f"    and {len(items) - _SHOWN:,} more")
     return lines + [
         f"  {name} could not be read in full, so this may not be all." for name in old.unread
     ]
@@ -93,9 +94,8 @@ def takeover(
         numbers = [
             str(at) for at, line in enumerate(robots, 1) if named.search(line.partition(b"#")[0])
         ]
-        lines += [f"  It is still named in {tree.file('robots.txt')}, line {few(numbers)}."] * bool(
-            numbers
-        )
+        if numbers:
+            lines.append(f"  It is still named in {tree.file('robots.txt')}, line {few(numbers)}.")
     if pages := [
         each.file
         for each in site.files

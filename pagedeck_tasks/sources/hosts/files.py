@@ -28,7 +28,8 @@ def rule_files(config: Config, tree: Tree) -> RuleFiles:
     above = ["/".join(parts[:depth]) or "." for depth in reversed(range(len(parts)))]
     found = {}
     for name in _NAMES[config.hosting]:
-        files = (file_in(folder, name) for folder in published + above * ("." in name))
+        folders = published if name.startswith("_") else published + above
+        files = (file_in(folder, name) for folder in folders)
         if file := next((each for each in files if os.path.isfile(config.at(each))), None):
             found[file] = read_limited(config.root, file, limits.CONFIG_BYTES)
     return found

@@ -74,7 +74,9 @@ class Dialect(NamedTuple):
         if self.hosting != "cloudflare" and len(set(ends)) == 1 and status in _REDIRECTS:
             keeps_out = False
         for rule in self._rule(place, source, keeps_out and (is_forced or bool(self.hosting))):
-            yield rule._replace(beats_files=is_forced, target=target * (status in _REDIRECTS))
+            yield rule._replace(
+                beats_files=is_forced, target=target if status in _REDIRECTS else ""
+            )
 
     def _rule(
         self, place: str, source: str, keeps_out: bool, is_header: bool = False

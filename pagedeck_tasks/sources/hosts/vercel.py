@@ -75,5 +75,6 @@ def _expression(source: str) -> str:
             if times in ("*", "+"):
                 value = f"(?:{value})(?:{prefix}(?:{value}))*"
             name = f"P<{token['name'][1:]}>" if (token["name"] or "")[1:].isidentifier() else ":"
-            parts.append(f"(?:{prefix}(?{name}{value})){'?' * (times in ('?', '*'))}")
+            optional = "?" if times in ("?", "*") else ""
+            parts.append(f"(?:{prefix}(?{name}{value})){optional}")
     return "".join(parts)

@@ -14,7 +14,7 @@ from pagedeck_tasks.sources.table.rows import BAD, MEDIA_COLUMNS, Rows
 
 def pages_of(config: Config, rows: Rows, now: datetime, declared: bool) -> dict[str, Pages]:
     """This empties `rows`. The `lastmod` column is read only if `declared` dates are asked for."""
-    dated = ["published", *["lastmod"] * declared]
+    dated = ["published", "lastmod"] if declared else ["published"]
     dates = (own.columns[name] for own in rows.by_locale.values() for name in dated)
     meanings = column_meanings(
         config, now, puts_day_first(t for each in dates for t in each.texts())

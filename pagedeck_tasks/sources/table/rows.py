@@ -5,6 +5,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import compress
 from typing import NamedTuple
 
 from pagedeck_tasks.base import limits
@@ -102,11 +103,9 @@ class Rows:
             rows.numbers.extend(numbers)
             return
         for number, *row in zip(numbers, *columns.values(), strict=True):
-            blank, header_again = (
-                all(each.strip() in ("", *NULLS) for each in row),
-                column_name(cell) == "locale",
-            )
-            if not (blank or header_again):
+            is_blank = all(each.strip() in ("", *NULLS) for each in row)
+            is_header_again = column_name(cell) == "locale"
+            if not (is_blank or is_header_again):
                 self.of_locale(cell, number)
                 return
 
@@ -133,7 +132,7 @@ def _wanted_columns(config: Config) -> list[str]:
     lastmod = config.sitemap and config.sitemap.lastmod
     dated = {"declared": ["lastmod"], "content": ["lastmod", "digest"]}.get(lastmod or "", [])
     images, videos, news = config.media
-    media = ["images"] * images + ["videos"] * videos + ["published", "title"] * bool(news)
+    media = compress(MEDIA_COLUMNS, (images, videos, news, news))
     return ["path", "key", "noindex", *dated, *media]
 
 
