@@ -270,3 +270,37 @@ def test_a_default_locale_that_is_served_at_two_addresses(bare, chosen, prefix):
     assert bare.init()["locales"] == {"en": prefix, "de": {}}
     bare.doit().says("Checked 6 URLs in 2 sitemaps: 0 errors")
     assert f"{chosen}/about/" in bare.paths()
+
+
+def test_an_old_sitemap_of_bare_paths_is_compared_too(bare):
+    entries = "".join(f"<url><loc>{path}</loc></url>" for path in ("/", "/gone/"))
+    old = f'<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{entries}</urlset>'
+    bare.html("index.html", {"sitemap.xml": old}).init()
+    bare.printed.says("The old sitemap lists 2 URLs, and the new ones 1.", f"{ORIGIN}/gone/")
+
+
+@pytest.mark.parametrize(
+    ("folder", "lang"),
+    [
+        ("{country}/{language}", "{tag}"),
+        ("{language}/{country}", "{tag}"),
+        ("{country}/{language}", "{language}"),
+    ],
+)
+def test_locales_with_a_folder_for_the_country_and_one_for_the_language(bare, folder, lang):
+    expected = {}
+    for tag in ("de-CH", "fr-CH", "de-DE", "en-GB"):
+        names = {"tag": tag, "language": tag[:2], "country": tag[3:].lower().replace("gb", "uk")}
+        prefix, text = folder.format(**names), in_language(lang.format(**names))
+        bare.html({f"{prefix}/index.html": text, f"{prefix}/shop/index.html": text})
+        expected[tag] = f"{ORIGIN}/{prefix}/shop/"
+    bare.init()
+    bare.doit()
+    assert bare.entries()[expected["de-CH"]] == expected
+
+
+def test_short_folders_within_a_language_are_no_countries(bare):
+    for code, tag in (("en", "en-US"), ("de", "de")):
+        names = (f"{code}/{folder}index.html" for folder in ("", "us/", "it/", "de/"))
+        bare.html(dict.fromkeys(names, in_language(tag)))
+    assert bare.init()["locales"] == {"de": {}, "en": {"hreflang": "en-US"}}

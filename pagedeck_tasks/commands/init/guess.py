@@ -11,17 +11,10 @@ from pagedeck_tasks.base.robots import READ_BYTES, RobotsTxt
 from pagedeck_tasks.base.state import State
 from pagedeck_tasks.base.urls import resolve
 from pagedeck_tasks.commands.init import exclusions, migration
-from pagedeck_tasks.commands.init.discover import (
-    Files,
-    Found,
-    Mount,
-    by_folder,
-    locales_in,
-    mount_of,
-    public,
-    trees_in,
-)
 from pagedeck_tasks.commands.init.draft import Draft
+from pagedeck_tasks.commands.init.evidence import Files, by_folder, public
+from pagedeck_tasks.commands.init.locales import Found, locales_in
+from pagedeck_tasks.commands.init.mounts import Mount, mount_of, trees_in
 from pagedeck_tasks.commands.init.old_sitemap import (
     read_old_sitemap,
     spelling_of,

@@ -6,10 +6,8 @@ import sys
 from pagedeck_tasks.base.faults import Fault, Refusal, refusing, shown
 from pagedeck_tasks.base.files import write_file
 from pagedeck_tasks.base.urls import split_url
-from pagedeck_tasks.commands.init.discover import (
-    Mount,
-)
 from pagedeck_tasks.commands.init.guess import Guess
+from pagedeck_tasks.commands.init.mounts import Mount
 from pagedeck_tasks.config.model import USUAL_FILE
 
 _DODO = f'''from pagedeck_tasks import DOIT_CONFIG, SitemapRules

@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from pagedeck_tasks.base.paths import path_of_file, stem
-from pagedeck_tasks.base.urls import normalize_url, split_url
-from pagedeck_tasks.commands.init.discover import Files
+from pagedeck_tasks.base.urls import resolve, split_url
+from pagedeck_tasks.commands.init.evidence import Files
 from pagedeck_tasks.publish.ownership import first_bytes
 from pagedeck_tasks.read.crawl import Folder, read_files
 from pagedeck_tasks.read.parser import Parser
@@ -34,8 +34,9 @@ def read_old_sitemap(folder: str, names: list[str], origin: str) -> OldSitemap:
     for name, file in zip(found, read_files(place, urls, Parser(), may_be_index=True), strict=True):
         for entry in file.entries:
             links = zip(entry.links[::2], entry.links[1::2], strict=True)
-            if url := normalize_url(entry.loc):
-                old.entries[url] = {tag: normalize_url(href) or href for tag, href in links if tag}
+            # A generator that was given no base URL writes paths alone.
+            if url := entry.loc and resolve(entry.loc, origin):
+                old.entries[url] = {t: resolve(href, origin) or href for t, href in links if t}
         named |= {
             each for child in file.children for each in found if child.loc.endswith(f"/{each}")
         } - {name}
