@@ -304,3 +304,36 @@ def test_short_folders_within_a_language_are_no_countries(bare):
         names = (f"{code}/{folder}index.html" for folder in ("", "us/", "it/", "de/"))
         bare.html(dict.fromkeys(names, in_language(tag)))
     assert bare.init()["locales"] == {"de": {}, "en": {"hreflang": "en-US"}}
+
+
+@pytest.mark.parametrize(
+    "pairs",
+    [
+        [("/", "/de/"), ("/blog/", "/blog/de/"), ("/blog/a/", "/blog/de/a/")],
+        [("/", "/de/"), ("/about/", "/about/de/"), ("/a/b/", "/a/b/de/")],
+        [("/docs/v1/en/", "/docs/v1/de/"), ("/docs/v1/en/a/", "/docs/v1/de/a/")],
+    ],
+    ids=["a section", "the last folder", "deep"],
+)
+def test_a_language_folder_anywhere_in_the_path(bare, pairs):
+    for english, german in pairs:
+        bare.html({f"{english[1:]}index.html": in_language("en-US")})
+        bare.html({f"{german[1:]}index.html": in_language("de")})
+    bare.init()
+    bare.doit()
+    for english, german in pairs:
+        assert bare.entries()[ORIGIN + german] == {"de": ORIGIN + german, "en-US": ORIGIN + english}
+
+
+def test_translations_that_only_their_links_tell_apart(bare):
+    for english, german in (("/", "/start/"), ("/about/", "/ueber/"), ("/a/one/", "/a/eins/")):
+        text = page(alternates(en=ORIGIN + english, de=ORIGIN + german))
+        bare.html({f"{path[1:]}index.html": text for path in (english, german)})
+    assert bare.init()["locales"] == {"en": {"prefix": ""}, "de": {"prefix": ""}}
+    bare.doit().says("Checked 6 URLs in 2 sitemaps: 0 errors, 0 notes")
+
+
+def test_a_page_in_another_language_is_no_version_of_the_home_page(bare):
+    bare.html(dict.fromkeys(["index.html", "about/index.html"], in_language("en")))
+    bare.html(dict.fromkeys(["impressum/index.html", "impressum/agb.html"], in_language("de")))
+    assert bare.init()["locales"] == {"en": {}}

@@ -1,6 +1,7 @@
 """A set of built pages tells its language by its links, its `lang` and its folder's name."""
 
 from collections import Counter, defaultdict
+from itertools import chain
 
 from pagedeck_tasks.base.languages import is_tag, normalize_tag
 from pagedeck_tasks.base.paths import stem
@@ -35,9 +36,12 @@ def by_folder(files: Files) -> tuple[dict[str, Files], Files]:
 
 def own_tags(files: Files, url: str) -> tuple[str, ...]:
     """Return the tags under which most pages link to themselves, the commonest first."""
-    votes = Counter(tag for name, tags in files.items() for tag in self_links(name, tags, url))
-    valid = [(tag, number) for tag, number in votes.most_common() if is_tag(tag)]
-    return tuple(tag for tag, number in valid if number * 2 > valid[0][1])
+    pages = [list(filter(is_tag, self_links(name, tags, url))) for name, tags in files.items()]
+    for first, most in Counter(chain(*pages)).most_common(1):
+        # Tags that never stand on one page are of several locales.
+        votes = Counter(tag for tags in pages if first in tags for tag in tags)
+        return tuple(tag for tag, number in votes.most_common() if number * 2 > most)
+    return ()
 
 
 def self_links(name: str, tags: PageTags | None, url: str) -> list[str]:

@@ -21,6 +21,7 @@ from pagedeck_tasks.commands.init.evidence import (
 from pagedeck_tasks.sources.html.site import address_of
 
 _CODE_IN_NAME = re.compile(r"[._-]([a-z]{2}(?:[-_][A-Za-z]{2}|[-_][Hh]an[st])?)(?=\.html?$)")
+_LIKE_A_CODE = re.compile("[A-Za-z]{2}(?:[-_][A-Za-z]{2,4})?|[A-Za-z]{3}")
 
 
 class Found(NamedTuple):
@@ -52,7 +53,39 @@ def locales_in(files: Files, url: str, hint: str, has_picker: bool) -> list[Foun
     # Of locales that share a prefix, the first is given the pages that tell nothing.
     if same:
         return same + [each for each in found if each not in same]
-    return [Found(hint if is_code(hint) else tags[0], "", tags), *found]
+    root = Found(hint if is_code(hint) else tags[0], "", tags)
+    return _with_mingled([root, *found], rest, files, url)
+
+
+def _with_mingled(found: list[Found], rest: Files, files: Files, url: str) -> list[Found]:
+    """Let the locales that have pages among the first one's, as at `blog/de/`, share its prefix."""
+    found, by_code = list(found), _by_own_code(rest, url)
+    for code, own in by_code.items():
+        tags = own_tags(own, url) or (_more_specific(code, lang_of(own)),)
+        at = next((at for at, each in enumerate(found) if set(tags) & set(each.tags)), None)
+        if at is None:
+            found.append(Found(code, "", tags))
+        elif at > 0:
+            # Under a shared prefix, a page that is not yet translated would change its locale.
+            langs = {page.lang for name, page in files.items() if _owns(found[at], name)} - {""}
+            if all(same_language(lang, tags[0]) for lang in langs):
+                found[at] = found[at]._replace(prefix="")
+        elif len(by_code) > 1 and any(f"/{code}/" in f"/{name}" for name in own):
+            # Paths are paired without their locale's code, so that must be the folder's name.
+            found[0] = found[0]._replace(code=code)
+    return found
+
+
+def _by_own_code(files: Files, url: str) -> dict[str, Files]:
+    """Group pages by a folder that names their `lang`, or else by their link to themselves."""
+    by_code: dict[str, Files] = defaultdict(dict)
+    for name, page in files.items():
+        folders = name.split("/")[:-1]
+        codes = [each for each in folders if same_language(page.lang, each) and is_code(each)]
+        codes += filter(is_tag, self_links(name, page, url))
+        if codes:
+            by_code[codes[0]][name] = page
+    return by_code
 
 
 def _without_second_address(files: Files, url: str) -> Files:
@@ -143,7 +176,10 @@ def _prefixed(files: Files, url: str) -> list[Found]:
         elif voices[tag] > 1 and not is_linked and _is_mirror(name, folders, files):
             found.append(Found(name, f"/{name}", (normalize_tag(name),)))
         elif (
-            tag and voices[tag] == 1 and len(voices.keys() - {""}) > 1 and _is_whole(name, folders)
+            tag
+            and voices[tag] == 1
+            and len(voices.keys() - {""}) > 1
+            and _is_whole(name, folders, files, url)
         ):
             found.append(Found(tag, f"/{name}", tags))
     return found
@@ -216,7 +252,17 @@ def _is_mirror(name: str, folders: dict[str, Files], files: Files) -> bool:
     return _repeats(own, [*siblings, files] if len(own) > 1 else siblings)
 
 
-def _is_whole(name: str, folders: dict[str, Files]) -> bool:
-    """Tell whether a folder could be a site: it has a home page, and no language folders."""
-    inner = by_folder(folders[name])[0]
-    return "index.html" in folders[name] and sum(map(is_code, inner)) < max(2, len(inner))
+def _is_whole(name: str, folders: dict[str, Files], files: Files, url: str) -> bool:
+    """Tell whether a folder is a site of its own, and not a few pages such as `impressum/`."""
+    own = folders[name]
+    inner = by_folder(own)[0]
+    if "index.html" not in own or sum(map(is_code, inner)) >= max(2, len(inner)):
+        return False
+    links = (resolve(href, f"{url}/{name}/") or "" for _, href in own["index.html"].alternates)
+    homes = {url, *(f"{url}/{other}" for other in folders if other != name and len(own) > 1)}
+    models = [files, *(each for other, each in folders.items() if other != name)]
+    return (
+        bool(_LIKE_A_CODE.fullmatch(name))
+        or not homes.isdisjoint(map(stem, links))
+        or (len(own) > 1 and _repeats(own, models))
+    )
