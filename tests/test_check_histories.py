@@ -128,6 +128,16 @@ def test_a_page_with_its_old_bytes_is_not_parsed_again(built_site):
     assert built_site.html("a.html", {"de/a.html": page(NOINDEX)}).build().err.count("PARSED") == 1
 
 
+def test_the_gate_parses_nothing_after_a_generator_wrote_the_same_pages(built_site):
+    text = page(alternates(en=f"{ORIGIN}/a.html", de=f"{ORIGIN}/de/a.html"))
+    linked = dict.fromkeys(["a.html", "de/a.html"], text)
+    built_site.dodo(TELL)
+    assert "PARSED" in built_site.html(linked).doit().err
+    assert "PARSED" not in built_site.html(linked).doit().says("Checked 2 URLs").err
+    built_site.html({"a.html": page(NOINDEX)})
+    assert "noindex" in built_site.findings()["counts"]
+
+
 def test_a_bug_in_the_writer_is_caught_by_the_run_that_writes_it(project):
     project.routes(*pages("en de", 3)).doit()
     project.dodo("from pagedeck_tasks.plan import xml; xml.LINK_END = 'x\"/>\\n'")

@@ -1,11 +1,8 @@
 """Remarks are the notes on the source that `check` prints. A memo spares reading it twice."""
 
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
-
-from blake3 import blake3
 
 from pagedeck_tasks.base.dates import has_passed
 from pagedeck_tasks.base.faults import Refusal
@@ -56,8 +53,7 @@ def _key(project: Project) -> str:
     key = project.fingerprint()
     if key and not project.config.reads_html and any(_patterns_of(project.config).values()):
         with suppress(Refusal):
-            names = (name for walk in project.html.walks.values() for name in walk.stat_keys)
-            key += blake3(os.fsencode("\0".join(names))).hexdigest()
+            key += project.html.names_digest
     return key
 
 

@@ -109,7 +109,7 @@ class Project:
         parts = [source.fingerprint() for source in self._sources]
         parts.append(self.rules_fingerprint)
         if self._asks_for_files:
-            parts.append(self.html.fingerprint())
+            parts.append(self.html.names_digest)
         if self.config.lastmod == "content":
             parts.append(self._lastmods_digest)
         if self.config.media.news:

@@ -160,6 +160,10 @@ def html(work, options):
         for file in (folder / "site").glob("*/*/*.html"):
             file.write_bytes(file.read_bytes())
 
+    def edit():
+        with open(folder / f"site/en{inputs.path(7)}.html", "a") as page:
+            page.write("<p>More.</p>")
+
     def unstamp():
         unbuild()
         (folder / "config/lastmod.toml").unlink(missing_ok=True)
@@ -183,8 +187,9 @@ def html(work, options):
     row("nothing changed, HTML", idle, slower(idle, bare, "the bare walk", 2))
     once(GATED, folder)
     row("`doit --continue`, nothing changed, HTML", timed(GATED, folder, QUICK_RUNS))
-    one = folder / f"site/en{inputs.path(7)}.html"
-    row("one page touched, HTML", timed(BUILD, folder, runs, one.touch))
+    row("`doit --continue`, all written again, HTML", timed(GATED, folder, runs, regenerate))
+    row("one page edited, HTML", timed(BUILD, folder, runs, edit))
+    row("`doit --continue`, one page edited, HTML", timed(GATED, folder, runs, edit))
 
     inputs.project(folder, None, inputs.CODES[:5], 'lastmod = "content"')
     ours = timed([DOIT, "stamp"], folder, runs, unstamp)

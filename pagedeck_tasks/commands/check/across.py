@@ -48,9 +48,8 @@ class Across:
         if not any(walk.stat_keys for walk in project.html.walks.values()):
             return [tree.folder for tree in config.trees]
         excused = sorted([*withheld, *listed_by_others(config, project.state)])
-        pages = project.html.fingerprint()
-        key = _digest(self._key, pages, project.rules_fingerprint, excused)
-        memo = project.state.recall("against-pages", key) if pages and self._is_known else None
+        key = _digest(self._key, project.html.content_digest, project.rules_fingerprint, excused)
+        memo = project.state.recall("against-pages", key) if self._is_known else None
         if (
             not memo
             or has_passed(memo[0])

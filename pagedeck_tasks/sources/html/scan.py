@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import stringzilla
 from selectolax.lexbor import SelectolaxError
@@ -25,10 +25,14 @@ _Read = tuple[int, Sequence[Any] | None]
 """This is a hash of a file's bytes, and its tags. Those are None if the hash was known."""
 
 
-def scan(
-    state: State, stat_keys: dict[str, int], options: ReadOptions, parallel: bool
-) -> dict[str, PageTags]:
-    """Return the tags of each file, which is given by its path from the project's root."""
+class Scan(NamedTuple):
+    tags: dict[str, PageTags]
+    hashes: list[int]
+    """Each file has a hash of its bytes, in the order of `tags`."""
+
+
+def scan(state: State, stat_keys: dict[str, int], options: ReadOptions, parallel: bool) -> Scan:
+    """Read the files, which are given by their paths from the project's root."""
     known = state.recall("page-tags", repr(options)) or {}
     # Generators write every page anew, so a file that was touched may still have its old bytes.
     doubtful = {
@@ -38,9 +42,11 @@ def scan(
     }
     for file, (content, tags) in _read_all(state.root, doubtful, options, parallel):
         known[file] = stat_keys[file], content, tags or known[file][2]
+    rows = {file: known[file] for file in stat_keys}
     if doubtful:
-        state.remember("page-tags", {file: known[file] for file in stat_keys}, repr(options))
-    return {file: PageTags._make(known[file][2]) for file in stat_keys}
+        state.remember("page-tags", rows, repr(options))
+    hashes = [content for _, content, _ in rows.values()]
+    return Scan({file: PageTags._make(row[2]) for file, row in rows.items()}, hashes)
 
 
 def read_pages(

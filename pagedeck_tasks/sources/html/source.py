@@ -18,6 +18,7 @@ from pagedeck_tasks.sources.html.walk import Walk, walk_tree
 if TYPE_CHECKING:
     from pagedeck_tasks.model.hosting import HostRules
     from pagedeck_tasks.model.pages import Pages
+    from pagedeck_tasks.sources.html.scan import Scan
     from pagedeck_tasks.sources.html.site import HtmlSite
     from pagedeck_tasks.sources.html.tags import PageTags
 
@@ -49,6 +50,10 @@ class HtmlSource:
 
     @cached_property
     def site(self) -> "HtmlSite":
+        return self._site(self.known | self._scan.tags)
+
+    @cached_property
+    def _scan(self) -> "Scan":
         from pagedeck_tasks.sources.html.scan import scan
         from pagedeck_tasks.sources.html.tags import ReadOptions
 
@@ -69,8 +74,7 @@ class HtmlSource:
             for name, key in walk.stat_keys.items()
         }
         unread = {file: key for file, key in stat_keys.items() if file not in self.known}
-        tags = self.known | scan(self._state, unread, options, self._parallel)
-        return self._site(tags)
+        return scan(self._state, unread, options, self._parallel)
 
     def _site(self, tags: dict[str, "PageTags"]) -> "HtmlSite":
         """Make the site of these HTML files, and of all documents."""
@@ -91,15 +95,27 @@ class HtmlSource:
         return [name for name in names if name not in ours and not locale_in(name)]
 
     def fingerprint(self) -> str:
+        return self.content_digest if self._config.reads_html else self.names_digest
+
+    @cached_property
+    def names_digest(self) -> str:
         hasher = blake3()
         for walk in self.walks.values():
-            if not all(walk.stat_keys.values()):
-                return ""
             # The same file is another page in another tree, or behind a link to its folder.
             names = [*walk.stat_keys, "", *walk.aliases, *self._not_ours(walk.others), "/"]
             hasher.update(os.fsencode("\0".join(names)))
-            hasher.update(array("q", walk.stat_keys.values()).tobytes())
         return hasher.hexdigest()
+
+    @cached_property
+    def content_digest(self) -> str:
+        """This stays the same when a generator writes every page anew with the same bytes."""
+        stat_keys = [key for walk in self.walks.values() for key in walk.stat_keys.values()]
+        key = self.names_digest + blake3(array("q", stat_keys).tobytes()).hexdigest()
+        if (digest := self._state.recall("html-digest", key)) is None:
+            digest = self.names_digest + blake3(array("Q", self._scan.hashes).tobytes()).hexdigest()
+            if all(stat_keys):
+                self._state.remember("html-digest", digest, key)
+        return str(digest)
 
     def read(self, declared: bool) -> dict[str, "Pages"]:
         from pagedeck_tasks.sources.html.anchors import refuse_unsettled_addresses
