@@ -5,11 +5,12 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 from test_docs import PATH, block
 
-from harness import Project, nginx, pages, program
+from harness import Project, need, nginx, pages, program
 
 S3 = """
 from moto.server import ThreadedMotoServer
@@ -25,7 +26,8 @@ WORKFLOW = block("docs/deploy.md", "yaml")
 @pytest.fixture
 def bucket(project):
     """The environment in which rclone's `host:` is an S3 server."""
-    program("rclone"), program("moto_server")
+    program("rclone")
+    need(all(map(find_spec, ["moto", "flask", "flask_cors"])), "moto's server in this Python")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with project.start(sys.executable, "-c", S3, **pipes) as server:
         try:
