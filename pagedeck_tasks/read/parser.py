@@ -71,6 +71,7 @@ class Parser:
         self._memory, self._held = memory, 0
         self._start = b""
         self._rests: dict[bytes, Entry] = {}
+        self._latest: tuple[list[bytes], list[Entry]] = [], []
 
     def parse(self, data: bytes) -> tuple[bool, Iterator[Entry]]:
         """Tell whether this is an index, and return its entries. Either may raise `Unreadable`."""
@@ -91,23 +92,33 @@ class Parser:
         rests = parts[2::3]
         if not 0 < len(rests) <= limits.FILE_URLS:
             return None
+        if (found := self._endings(start, rests)) is None:
+            return None
+        locs = b"\n".join(parts[::3]).decode().replace("&apos;", "'").replace("&amp;", "&")
+        return [
+            Entry(loc, date.decode() if date else lastmod, links, media, flaws)
+            for loc, date, (_, lastmod, links, media, flaws) in zip(
+                locs.split("\n"), parts[1::3], found, strict=True
+            )
+        ]
+
+    def _endings(self, start: bytes, rests: list[bytes]) -> list[Entry] | None:
+        """Return what each text after a `<loc>` holds, and parse only those that are new."""
         context = re.sub(rb"<!--.*?-->", b"", start, flags=re.DOTALL)
         if context != self._start or self._held > self._memory:
-            self._start, self._rests, self._held = context, {}, 0
-        known = self._rests
+            self._start, self._rests, self._held, self._latest = context, {}, 0, ([], [])
         # The last text ends the file, so it is parsed every time and is not remembered.
         *shared, last = rests
-        new = [*dict.fromkeys(rest for rest in shared if rest not in known), last]
-        if (parsed := _parse_rests(start, new)) is None:
+        # The next locale's file often has the very same texts, and comparing beats hashing them.
+        is_same, known = shared == self._latest[0], self._rests
+        new = [] if is_same else list(dict.fromkeys(rest for rest in shared if rest not in known))
+        if (parsed := _parse_rests(start, [*new, last])) is None:
             return None
-        known.update(zip(new[:-1], parsed, strict=False))
-        self._held += sum(map(len, new))
-        locs = b"\n".join(parts[::3]).decode().replace("&apos;", "'").replace("&amp;", "&")
-        found = [*map(known.__getitem__, shared), parsed[-1]]
-        return [
-            Entry(loc, date.decode() if date else rest.lastmod, rest.links, rest.media, rest.flaws)
-            for loc, date, rest in zip(locs.split("\n"), parts[1::3], found, strict=True)
-        ]
+        if not is_same:
+            known.update(zip(new, parsed, strict=False))
+            self._held += sum(map(len, new))
+            self._latest = shared, list(map(known.__getitem__, shared))
+        return [*self._latest[1], parsed[-1]]
 
 
 def _parse_rests(start: bytes, rests: list[bytes]) -> list[Entry] | None:
