@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 FOLDER = ".pagedeck"
 
 # Raise this when a note changes its shape: older notes then count as damaged.
-_FORMAT = b"3"
+_FORMAT = b"4"
 _SUBFOLDERS = ("", "locales", "snapshots", "memos", "listed")
 
 

@@ -45,9 +45,13 @@ def _by_links(site: HtmlSite, pages: dict[HtmlFile, str]) -> dict[HtmlFile, _Gro
     """Group pages that link to each other. A link that would give a locale two pages is void."""
     named = dict(_named(site, pages))
     groups: dict[HtmlFile, _Group] = {}
+    settled: set[HtmlFile] = set()
     for page, others in named.items():
-        # Most often, the first version of a page has gathered all the others already.
-        if page in groups and set(groups[page].values()).issuperset(others):
+        if page in settled:
+            continue
+        if group := _closed_group(page, named, pages):
+            groups.update(dict.fromkeys(others, group))
+            settled.update(others)
             continue
         for other in others:
             one, two = groups.get(page), groups.get(other)
@@ -57,6 +61,17 @@ def _by_links(site: HtmlSite, pages: dict[HtmlFile, str]) -> dict[HtmlFile, _Gro
                     one.update(two)
                     groups.update(dict.fromkeys(one.values(), one))
     return groups
+
+
+def _closed_group(
+    page: HtmlFile, named: dict[HtmlFile, list[HtmlFile]], pages: dict[HtmlFile, str]
+) -> _Group | None:
+    """Most often all versions of a page give the very same links, and so link to nothing else."""
+    others = named[page]
+    if page not in others or any(named.get(other) is not others for other in others):
+        return None
+    group = {pages[other]: other for other in others}
+    return group if len(group) == len(set(others)) > 1 else None
 
 
 def _named(site: HtmlSite, pages: Iterable[HtmlFile]) -> Iterator[tuple[HtmlFile, list[HtmlFile]]]:

@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import count
 from typing import Any, NamedTuple
 
 import stringzilla
@@ -19,6 +20,7 @@ from pagedeck_tasks.sources.html.tags import PageTags, ReadOptions, read_tags
 
 _BATCH = 500
 _WORTH_PROCESSES = 1000
+_LINKS = PageTags._fields.index("hreflangs")
 
 
 _Read = tuple[int, Sequence[Any] | None]
@@ -27,13 +29,14 @@ _Read = tuple[int, Sequence[Any] | None]
 
 class Scan(NamedTuple):
     tags: dict[str, PageTags]
-    hashes: list[int]
+    hashes: Sequence[int]
     """Each file has a hash of its bytes, in the order of `tags`."""
 
 
 def scan(state: State, stat_keys: dict[str, int], options: ReadOptions, parallel: bool) -> Scan:
     """Read the files, which are given by their paths from the project's root."""
-    known = state.recall("page-tags", repr(options)) or {}
+    memo = state.recall("page-tags", repr(options))
+    known = _unpacked(*memo) if memo else {}
     # Generators write every page anew, so a file that was touched may still have its old bytes.
     doubtful = {
         file: known[file][1] if file in known else None
@@ -42,11 +45,28 @@ def scan(state: State, stat_keys: dict[str, int], options: ReadOptions, parallel
     }
     for file, (content, tags) in _read_all(state.root, doubtful, options, parallel):
         known[file] = stat_keys[file], content, tags or known[file][2]
-    rows = {file: known[file] for file in stat_keys}
+    files = list(stat_keys)
+    _, hashes, rows = zip(*map(known.__getitem__, files), strict=True) if files else ((), (), ())
     if doubtful:
-        state.remember("page-tags", rows, repr(options))
-    hashes = [content for _, content, _ in rows.values()]
-    return Scan({file: PageTags._make(row[2]) for file, row in rows.items()}, hashes)
+        packed = files, list(stat_keys.values()), hashes, *_packed(rows)
+        state.remember("page-tags", packed, repr(options))
+    return Scan(dict(zip(files, map(PageTags._make, rows), strict=True)), hashes)
+
+
+def _packed(rows: Sequence[Sequence[Any]]) -> tuple[list[str], list[Sequence[Any]]]:
+    """Turn tags into columns. A page's versions have the same long links, which are kept once."""
+    columns: list[Sequence[Any]] = list(zip(*rows, strict=True))
+    numbers = dict(zip(dict.fromkeys(columns[_LINKS]), count()))
+    columns[_LINKS] = list(map(numbers.__getitem__, columns[_LINKS]))
+    return list(numbers), columns
+
+
+def _unpacked(
+    files: list[str], keys: list[int], hashes: list[int], links: list[str], columns: list[Any]
+) -> dict[str, tuple[int, int, Sequence[Any]]]:
+    columns[_LINKS] = map(links.__getitem__, columns[_LINKS])
+    rows = zip(keys, hashes, zip(*columns, strict=True), strict=True)
+    return dict(zip(files, rows, strict=True))
 
 
 def read_pages(
