@@ -1,9 +1,8 @@
 """A robots tag or an `X-Robots-Tag` header can keep a page out of search, now or from a date."""
 
 import re
-from datetime import UTC, datetime
 
-from pagedeck_tasks.base.dates import normalize_date
+from pagedeck_tasks.base.dates import any_date
 from pagedeck_tasks.base.faults import BadValue
 from pagedeck_tasks.base.robots import SEARCH_ENGINES
 
@@ -12,7 +11,6 @@ ALWAYS = "0"
 
 _WITH_VALUE = re.compile(r"max-[\w-]+|unavailable_after")
 _NAME = re.compile(r"\s*([a-z][\w-]*)\s*:")
-_FAR = datetime(9000, 1, 1, tzinfo=UTC)
 
 
 def noindex_from(directives: str) -> str:
@@ -38,6 +36,6 @@ def _date(text: str) -> str:
     # RFC 850 writes the year in two digits.
     text = re.sub(r"(\d-[a-z]{3}-)(\d\d)\b", r"\g<1>20\2", text)
     try:
-        return normalize_date(text.upper(), _FAR) or ALWAYS
+        return any_date(text.upper()) or ALWAYS
     except BadValue:
         return ""

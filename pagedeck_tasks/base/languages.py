@@ -1,6 +1,7 @@
 """Language tags follow BCP 47."""
 
 import re
+from functools import lru_cache
 
 X_DEFAULT = "x-default"
 
@@ -27,6 +28,7 @@ def normalize_tag(code: str) -> str:
     return "-".join(subtags)
 
 
+@lru_cache(maxsize=4096)
 def is_tag(tag: str) -> bool:
     """Tell whether a normalized tag names a real language and, if it has one, a real region."""
     from langcodes import Language

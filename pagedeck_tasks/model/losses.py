@@ -49,7 +49,6 @@ class Baseline(Protocol):
 class Loss(NamedTuple):
     code: str
     path: str
-    of_links: bool
     cause: str
 
 
@@ -69,27 +68,23 @@ def loss_faults(
         return []
     present = _Present(config, listings, shrink)
 
-    def losses(of_links: bool) -> list[Loss]:
-        return [
+    # Where pages are lost, the loss of links only follows from that.
+    for of_links, find in ((False, present.lost_page), (True, present.lost_links)):
+        losses = [
             loss
             for code, baseline in baselines.items()
             if code not in shrink
             for former in baseline.suspects()
-            for loss in (present.lost_links if of_links else present.lost_page)(
-                code, former, baseline
-            )
+            for loss in find(code, former, baseline)
         ]
-
-    faults: list[Fault] = []
-    # Where pages are lost, the loss of links only follows from that.
-    for of_links in (False, True):
-        faults = faults or list(_mass_losses(config, baselines, losses(of_links), shrink, task))
-    if not faults and not any(listing.paths for listing in listings.values()):
+        if faults := list(_mass_losses(config, baselines, losses, of_links, shrink, task)):
+            return faults
+    if not any(listing.paths for listing in listings.values()):
         left_out = [each for own in listings.values() for each in own.omissions.values()]
         cause = f"Its pages are left out; one is {left_out[0]}." if left_out else _NO_ROWS
         remedy = f"{cause} If that is meant, run `doit {task} shrink=yes`."
         return faults_of(listings) or [Fault("the site", "would list no page at all", remedy)]
-    return faults
+    return []
 
 
 _NO_ROWS = "Likely the export came back empty."
@@ -113,7 +108,7 @@ class _Present:
         if key is None or (is_copy and former.borrowed is not None):
             omission = listing.omissions.get(former.path)
             cause = f"Each is now {omission}." if omission else "The source no longer has them."
-            yield Loss(code, former.path, False, cause)
+            yield Loss(code, former.path, cause)
 
     def lost_links(self, code: str, former: Former, baseline: Baseline) -> Iterator[Loss]:
         if not former.partners or self._is_explained(code, former.path, former.borrowed, baseline):
@@ -129,7 +124,7 @@ class _Present:
         if missed and not (key is None and former.borrowed and self._is_accepted_copy(code)):
             unpaired = any(path in self._keys(other) for other, path in missed)
             cause = _UNPAIRED if unpaired else "Their translations are gone."
-            yield Loss(code, former.path, True, cause)
+            yield Loss(code, former.path, cause)
 
     def _is_explained(
         self, code: str, path: str, borrowed: bool | None, baseline: Baseline
@@ -182,7 +177,12 @@ _UNPAIRED = (
 
 
 def _mass_losses(
-    config: Config, baselines: Mapping[str, Baseline], losses: list[Loss], shrink: Shrink, task: str
+    config: Config,
+    baselines: Mapping[str, Baseline],
+    losses: list[Loss],
+    of_links: bool,
+    shrink: Shrink,
+    task: str,
 ) -> Iterator[Fault]:
     """Judge each locale, each section of a locale, and each section across the site."""
     if len(losses) < ALL_OF:
@@ -195,7 +195,7 @@ def _mass_losses(
             groups[group].append(loss)
 
     @cache
-    def sizes(code: str, of_links: bool) -> Counter[str]:
+    def sizes(code: str) -> Counter[str]:
         return Counter(sections_of(baselines[code].paths(of_links), sections))
 
     refused: set[str] = set()
@@ -204,21 +204,21 @@ def _mass_losses(
         if len(lost) < ALL_OF or codes <= refused:
             continue
         among = [code] if code else [each for each in baselines if each not in shrink]
-        counted = (sizes(each, lost[0].of_links) for each in among)
+        counted = map(sizes, among)
         total = sum(each[section] if section else each.total() for each in counted)
         if _is_mass_loss(len(lost), total):
             refused |= codes
             place = ", ".join(
                 filter(None, [code and f"locale {code}", section and f"section {section}"])
             )
-            yield _fault(place, lost, total, task)
+            yield _fault(place, lost, of_links, total, task)
 
 
-def _fault(place: str, lost: list[Loss], total: int, task: str) -> Fault:
+def _fault(place: str, lost: list[Loss], of_links: bool, total: int, task: str) -> Fault:
     share = "all" if len(lost) >= total else f"{len(lost):,}"
     what = (
         f"the links of {share} of its {total:,} linked entries"
-        if lost[0].of_links
+        if of_links
         else f"{share} of its {count(total, 'page')}"
     )
     examples = readable(few(sorted(loss.path or "/" for loss in lost)))

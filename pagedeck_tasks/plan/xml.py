@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from itertools import starmap
 from typing import TYPE_CHECKING
 
-from stringzilla import contains
-
 if TYPE_CHECKING:
     from pagedeck_tasks.model.pages import Extras
 
@@ -38,6 +36,8 @@ def mark(name: str) -> str:
 
 def urlset_start(name: str, optional: str = "") -> str:
     """Declare those of Google's namespaces that the entries' `optional` elements use."""
+    from stringzilla import contains
+
     used = "".join(
         f" {each}" for prefix, each in _GOOGLE.items() if contains(optional, f"<{prefix}:")
     )

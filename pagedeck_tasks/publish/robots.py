@@ -6,13 +6,18 @@ from collections.abc import Container
 
 from pagedeck_tasks.base import limits
 from pagedeck_tasks.base.faults import Fault, Refusal, not_utf8, refusing
-from pagedeck_tasks.base.files import read_limited, write_file
-from pagedeck_tasks.base.robots import fields
-from pagedeck_tasks.config.model import Config, Robots, file_in
+from pagedeck_tasks.base.files import read_file, read_limited, write_file
+from pagedeck_tasks.base.robots import READ_BYTES, fields
+from pagedeck_tasks.config.model import Config, Robots, Tree, file_in
 
 _START = "# pagedeck-tasks start"
 _END = "# pagedeck-tasks end"
 _MANAGED = rf"{_START}\s(?:(?!{_START}).)*?{_END}"
+
+
+def crawled_robots(config: Config, tree: Tree) -> bytes:
+    """Crawlers read robots.txt only at a host's root, so under a base there is none to obey."""
+    return b"" if config.base else read_file(config.at(tree.file("robots.txt")), READ_BYTES) or b""
 
 
 def keep_robots(

@@ -146,7 +146,7 @@ def _diff(task: Task, project: Project) -> None:
         with refusing("written", project.state.file(path.name)), path.open("w") as stream:
             outcome.write_json(stream)
         attach(task, path)
-    else:
+    elif task.options["markdown"]:
         attach(task, outcome.markdown())
     print(outcome.text())
     if outcome.faults:

@@ -32,9 +32,8 @@ _LINK = re.compile(rf"<([^>]*)>((?:{_PARAMETER.pattern})*+)")
 
 def sample_pages(servers: Servers, origins: list[str], catalog: Catalog) -> dict[str, Any]:
     """Judge pages that are spread evenly over all files, and give the counts and rates."""
-    urls = [
-        url for url in catalog.listed if servers.options.pages != 0 and origin_in(url) in origins
-    ]
+    listed = catalog.listed if servers.options.pages != 0 else ()
+    urls = [url for url in listed if origin_in(url) in origins]
     wanted = len(urls) if servers.options.pages is None else min(servers.options.pages, len(urls))
     chosen = (urls[at * len(urls) // wanted] for at in range(wanted))
     outcomes = []

@@ -6,9 +6,8 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 
 from pagedeck_tasks.base.faults import Refusal, count, few, refusing
-from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.base.kinds import Kind
-from pagedeck_tasks.base.robots import READ_BYTES, RobotsTxt
+from pagedeck_tasks.base.robots import RobotsTxt
 from pagedeck_tasks.base.urls import exact_url, origin_in
 from pagedeck_tasks.base.workers import without_collector
 from pagedeck_tasks.commands.check.across import Across
@@ -23,6 +22,7 @@ from pagedeck_tasks.plan.shards import content_digest
 from pagedeck_tasks.publish.ownership import candidates, first_bytes, is_marked
 from pagedeck_tasks.publish.records import MANIFEST, Row, read_manifest
 from pagedeck_tasks.publish.remarks import Remarks, recall_remarks
+from pagedeck_tasks.publish.robots import crawled_robots
 from pagedeck_tasks.publish.survey import survey
 from pagedeck_tasks.publish.trees import SitemapDates, date_in_index
 from pagedeck_tasks.read.crawl import Folder, children_of, crawl
@@ -85,10 +85,8 @@ class _TreeFiles:
     def __init__(self, config: Config, tree: Tree, index_name: str, findings: Findings) -> None:
         self.tree, self._config, self._findings = tree, config, findings
         robots = b""
-        # Crawlers read robots.txt only at a host's root, so under a base there is none to obey.
-        if not config.base:
-            with _found(findings, Kind.UNREADABLE), refusing("read", tree.file("robots.txt")):
-                robots = read_file(config.at(tree.file("robots.txt")), READ_BYTES) or b""
+        with _found(findings, Kind.UNREADABLE), refusing("read", tree.file("robots.txt")):
+            robots = crawled_robots(config, tree)
         folder, url = Folder(tree.base_url, tree.folder, config.root), tree.url(index_name)
         self._external = config.external_of(tree)
         self.inspection = Inspection(

@@ -7,7 +7,7 @@ from typing import Any
 from pagedeck_tasks.base.faults import Fault, Refusal, count, few, refusing, report
 from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.base.languages import X_DEFAULT, better_tag, is_withdrawn, normalize_tag
-from pagedeck_tasks.base.robots import READ_BYTES, RobotsTxt
+from pagedeck_tasks.base.robots import RobotsTxt
 from pagedeck_tasks.base.state import State
 from pagedeck_tasks.base.urls import resolve
 from pagedeck_tasks.commands.init import exclusions, migration
@@ -22,11 +22,12 @@ from pagedeck_tasks.commands.init.old_sitemap import (
     with_old_tags,
 )
 from pagedeck_tasks.commands.init.platforms import generator_of, hosting_of
-from pagedeck_tasks.config.model import Config, file_in
+from pagedeck_tasks.config.model import file_in
 from pagedeck_tasks.config.names import file_name
 from pagedeck_tasks.model.listing import faults_of
 from pagedeck_tasks.model.lookup import Lookup
 from pagedeck_tasks.publish.ownership import obstacle
+from pagedeck_tasks.publish.robots import crawled_robots
 from pagedeck_tasks.sources.html.anchors import anchors_of, links_without_ending
 from pagedeck_tasks.sources.html.scan import read_pages
 from pagedeck_tasks.sources.html.site import HtmlFile, HtmlSite, address_of
@@ -166,7 +167,7 @@ class Guess:
         if faults := faults_of(listings):
             raise Refusal(*faults)
         pages = [(code, path) for code, own in listings.items() for path in own.paths.values()]
-        robots = {tree.host: _robots_txt(config, tree.file("robots.txt")) for tree in config.trees}
+        robots = {tree.host: RobotsTxt(crawled_robots(config, tree)) for tree in config.trees}
         known = self._generator.non_pages if self._generator else ()
         proposals = {
             f"{self._generator and self._generator.name} keeps no pages here.": [
@@ -242,8 +243,3 @@ def _locale(code: str, found: Found, shared: bool) -> dict[str, Any]:
     if tags != [normalize_tag(code)]:
         table["hreflang"] = sorted(tags) if tags[1:] else tags[0]
     return table
-
-
-def _robots_txt(config: Config, file: str) -> RobotsTxt:
-    """Crawlers read robots.txt only at a host's root, so under a base there is none to obey."""
-    return RobotsTxt(b"" if config.base else read_file(config.at(file), READ_BYTES) or b"")

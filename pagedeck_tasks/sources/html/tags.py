@@ -115,7 +115,7 @@ def as_served(tags: PageTags) -> PageTags:
 
 def has_managed_head(data: bytes) -> bool:
     """Tell whether a browser finds the managed tags in the head, where they count."""
-    head = (_head(data, data.lower().find(b"<body")) or _parse(data)).head
+    head = (_head(data, find(in_lower_case(data), b"<body")) or _parse(data)).head
     return head is not None and any(node.html == END for node in head.iter())
 
 
