@@ -1,4 +1,5 @@
 import compileall
+import os
 import shutil
 from contextlib import ExitStack
 
@@ -6,9 +7,8 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from servers import Server  # noqa: E402
-
 from harness import REPO, Project  # noqa: E402
+from servers import Server  # noqa: E402
 
 
 def pytest_sessionstart():
@@ -51,3 +51,10 @@ def server(project, servers):
     project.configure(robots={}).routes("en /a/", "de /a/", "de /b/")
     project.html("en/a/index.html", "de/a/index.html", "de/b/index.html").build()
     return servers(shutil.copytree(project / "site", project / "deployed"))
+
+
+@pytest.fixture(autouse=True)
+def how_commands_run(request, monkeypatch):
+    """Tests of doit's contracts, of histories and of the manual start the installed programs."""
+    is_contract = request.path.parent.name in ("tasks", "histories", "manual")
+    monkeypatch.setattr(Project, "forks", hasattr(os, "fork") and not is_contract)

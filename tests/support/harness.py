@@ -23,7 +23,9 @@ import pytest
 import tomli_w
 from lxml import etree
 
-REPO = Path(__file__).parent.parent
+import forkserver
+
+REPO = Path(__file__).parents[2]
 DATA = REPO.parent / "shared" / "data"
 BIN = Path(sys.executable).parent
 ORIGIN = "https://example.com"
@@ -48,8 +50,7 @@ def program(name):
 
 
 def data(name):
-    if not (DATA / name).exists():
-        pytest.skip(f"needs the outside data file {name}")
+    need((DATA / name).exists(), f"the outside data file {name}")
     return DATA / name
 
 
@@ -62,6 +63,7 @@ class Result:
         self.failed = _locales(re.findall(r"^TaskFailed - taskid:(\S+)", out, re.MULTILINE))
 
     def says(self, *phrases):
+        assert phrases and all(phrases), "an empty phrase is in any text"
         for phrase in phrases:
             assert phrase in self.text, self.text
         return self
@@ -72,6 +74,9 @@ def _locales(tasks):
 
 
 class Project:
+    forks = False
+    """Whether the commands may run in the fork server. `conftest.py` sets this for each test."""
+
     def __init__(self, root):
         self.root = root
         self.config = {}
@@ -87,6 +92,8 @@ class Project:
         return path
 
     def dodo(self, prelude="", arguments=""):
+        # A prelude may patch the package, which must then be imported after it.
+        self._is_patched = bool(prelude)
         self.write("dodo.py", DODO.format(prelude=prelude, arguments=arguments))
 
     def configure(self, locales=("en", "de"), sitemap=(), **build):
@@ -147,18 +154,29 @@ class Project:
     def run(self, *command, code=0, **options):
         """Run a command to its end. `code` is the exit status it must have, or None for any."""
         # Files rather than pipes, which a killed run's idle workers would hold open.
-        with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
-            process = self.start(*command, stdout=out, stderr=err, **options)
-            try:
-                process.wait(timeout=300)
-            finally:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
-            out.seek(0), err.seek(0)
-            result = Result(process.returncode, out.read(), err.read())
+        with tempfile.NamedTemporaryFile("r") as out, tempfile.NamedTemporaryFile("r") as err:
+            if self._can_fork(command[0], **options):
+                env = os.environ | dict(options.get("env", ()))
+                status = forkserver.run(command, self.root, env, out.name, err.name)
+            else:
+                status = self._run_process(command, out.name, err.name, **options)
+            result = Result(status, out.read(), err.read())
         assert "Traceback" not in result.text, result.text
         assert code is None or result.code == code, result.text
         return result
+
+    def _can_fork(self, program, env=(), **options):
+        is_plain = not (options or self._is_patched) and set(env) <= {"SOURCE_DATE_EPOCH"}
+        return self.forks and is_plain and program in (BIN / "doit", BIN / "pagedeck-tasks")
+
+    def _run_process(self, command, out, err, **options):
+        with open(out, "ab") as stdout, open(err, "ab") as stderr:
+            process = self.start(*command, stdout=stdout, stderr=stderr, **options)
+        try:
+            return process.wait(timeout=300)
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
 
     def doit(self, *arguments, **options):
         return self.run(BIN / "doit", *arguments, **options)

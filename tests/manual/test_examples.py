@@ -1,7 +1,6 @@
 """The manual's examples run, and say what the product does."""
 
 import doctest
-import os
 import re
 import shutil
 import sqlite3
@@ -11,26 +10,12 @@ import tomllib
 from contextlib import closing
 
 import pytest
-from generators import django, hugo, mkdocs
 
 from pagedeck_tasks.base.kinds import Kind
 
-from harness import BIN, ORIGIN, REPO, page, serving
-
-PATH = {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
-
-
-def text_of(name):
-    return (REPO / name).read_text(encoding="utf-8")
-
-
-def blocks(text):
-    """Each fenced block: the file that it is introduced as, its language and its content."""
-    return re.findall(r"(?:`([\w./]+)`:\n\n)?```(\w+)\n(.*?)```", text, re.DOTALL)
-
-
-def block(name, language, number=0):
-    return [code for _, kind, code in blocks(text_of(name)) if kind == language][number]
+from examples import PATH, block, blocks, text_of
+from generators import django, hugo, mkdocs
+from harness import ORIGIN, REPO, page, serving
 
 
 def database(project):

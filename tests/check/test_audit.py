@@ -7,10 +7,10 @@ import time
 from email.utils import formatdate
 
 import pytest
-from generators import hugo, mkdocs
-from servers import CHILD, answer, audit, audit_any, deployed, found
 
+from generators import hugo, mkdocs
 from harness import NOINDEX, ORIGIN, QuietFiles, canonical, nginx, page
+from servers import CHILD, answer, audit, audit_any, deployed, found
 
 
 def test_a_right_deployment(project, server):

@@ -10,11 +10,11 @@ from http.server import ThreadingHTTPServer
 
 import pytest
 import trustme
-from servers import CHILD, answer, audit, audit_any, deployed, found, urlset
 
 from pagedeck_tasks.base.robots import RobotsTxt
 
 from harness import ORIGIN, QuietFiles, data, nginx, page
+from servers import CHILD, answer, audit, audit_any, deployed, found, urlset
 
 XHTML = 'xmlns:xhtml="http://www.w3.org/1999/xhtml"'
 LOC = f"<loc>{ORIGIN}/a</loc>"

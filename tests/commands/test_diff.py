@@ -7,9 +7,9 @@ import shutil
 from urllib.parse import unquote
 
 import pytest
-from servers import CHILD, answer, deployed, urlset
 
 from harness import NOINDEX, ORIGIN, data, page, pages
+from servers import CHILD, answer, deployed, urlset
 
 KINDS = ("added", "removed", "moved", "redated", "relinked", "media")
 

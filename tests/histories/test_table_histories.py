@@ -7,9 +7,9 @@ import shutil
 from datetime import UTC, datetime
 
 import pytest
-from model import Model, Page
 
 from harness import edit_in_secret
+from model import Model, Page
 
 CODES = ["de", "en", "fr", "ja"]
 PATHS = ["/", "/a", "/a-b", "/q&a", "/café", "/blog/x", "/blog/y", "/blog/old/z", "/drafts/d"]

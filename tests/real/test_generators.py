@@ -4,8 +4,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from generators import HUGO_HOSTS, adopt, generate_with, hugo, markdown, mkdocs, replace_in
 
+from generators import HUGO_HOSTS, adopt, generate_with, hugo, markdown, mkdocs, replace_in
 from harness import ORIGIN, Project, need
 
 INDEX = "sitemap_index.xml"

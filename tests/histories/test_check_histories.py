@@ -6,9 +6,9 @@ import re
 import shutil
 
 import pytest
-from servers import audit_any
 
 from harness import NOINDEX, ORIGIN, Project, alternates, page, pages
+from servers import audit_any
 
 SEEDS = range(int(os.environ.get("PAGEDECK_SEEDS", 4)))
 CODES = ("en", "de", "fr")

@@ -5,10 +5,10 @@ import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from servers import CHILD, answer, audit_any, urlset
 from usp.tree import sitemap_tree_for_homepage
 
 from harness import ORIGIN, assert_valid, page, serving
+from servers import CHILD, answer, audit_any, urlset
 
 NOW = datetime(2025, 6, 15, 12, tzinfo=UTC)
 NEWS = {"news": {"name": "The Leaf & Root"}}

@@ -3,9 +3,9 @@
 import shutil
 
 import pytest
-from servers import answer
 
 from harness import ORIGIN, pages
+from servers import answer
 
 KEY = "0123-abcd"
 

@@ -8,8 +8,8 @@ import sys
 from importlib.util import find_spec
 
 import pytest
-from test_docs import PATH, block
 
+from examples import PATH, block
 from harness import Project, need, nginx, pages, program
 
 S3 = """
