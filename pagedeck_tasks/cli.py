@@ -2,13 +2,14 @@
 
 import argparse
 import json
+import os
 import sys
 from collections.abc import Mapping
 from typing import Any
 
-from pagedeck_tasks.base.faults import Refusal, report
+from pagedeck_tasks.base.diagnostics import InputError, report
 from pagedeck_tasks.base.terminal import escape_unshowable
-from pagedeck_tasks.read.options import AUDIT_OPTIONS, DIFF_OPTIONS, read_options, read_url
+from pagedeck_tasks.network.options import AUDIT_OPTIONS, DIFF_OPTIONS, read_options, read_url
 from pagedeck_tasks.version import __version__
 
 REFUSED = 3
@@ -19,12 +20,18 @@ def main() -> int:
     escape_unshowable()
     arguments = _parser().parse_args()
     try:
-        return int(arguments.run(arguments))
-    except Refusal as refusal:
-        print(f"ERROR: {report(refusal.faults)}", file=sys.stderr)
+        status = int(arguments.run(arguments))
+        sys.stdout.flush()
+        return status
+    except InputError as error:
+        print(f"ERROR: {report(error.faults)}", file=sys.stderr)
         return REFUSED
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:
+        # The reader has stopped, as `head` does. Python would flush stdout once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -73,18 +80,18 @@ def _init(arguments: argparse.Namespace) -> int:
 
 def _why(arguments: argparse.Namespace) -> int:
     from pagedeck_tasks.commands.why import why
-    from pagedeck_tasks.tasks.rules import project_of_dodo
+    from pagedeck_tasks.tasks.rules import site_of_dodo
 
-    print(why(project_of_dodo().fresh(read_only=True), arguments.url))
+    print(why(site_of_dodo().fresh(read_only=True), arguments.url))
     return 0
 
 
 def _audit(arguments: argparse.Namespace) -> int:
     from pagedeck_tasks.commands.audit.audit import audit
-    from pagedeck_tasks.config.model import Gate
+    from pagedeck_tasks.config.model import CheckSettings
 
     url = read_url("the URL to audit", arguments.url)
-    verdict = audit({url: None}, read_options(vars(arguments)), Gate())
+    verdict = audit({url: None}, read_options(vars(arguments)), CheckSettings())
     print(json.dumps(verdict.json, indent=2) if arguments.json else verdict.text)
     return 0 if verdict.ok else 1
 

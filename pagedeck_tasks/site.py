@@ -1,21 +1,44 @@
-"""`Site` gives templates the links of each page."""
+"""The site object answers every question about pages, for the commands and for templates."""
 
 import os
+import pickle
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
 
-from pagedeck_tasks.base.faults import BadValue, Fault, Refusal, nearest, shown
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue
 from pagedeck_tasks.base.paths import normalize_path
+from pagedeck_tasks.base.store import Store
+from pagedeck_tasks.base.text import nearest, shown
+from pagedeck_tasks.base.urls import resolve
 from pagedeck_tasks.config.load import Overrides, load_config
-from pagedeck_tasks.config.model import fold
-from pagedeck_tasks.model.links import Links
-from pagedeck_tasks.model.lookup import Lookup
-from pagedeck_tasks.sources.project import Project, RoutesFunction
+from pagedeck_tasks.config.model import Config, fold
+from pagedeck_tasks.sources.dates import StoredDates
+from pagedeck_tasks.sources.sources import RoutesFunction, Sources
+
+if TYPE_CHECKING:
+    from pagedeck_tasks.pages.links import Links
+    from pagedeck_tasks.pages.lookup import Locales, Lookup, Page
+    from pagedeck_tasks.pages.model import Listings, Pages
+    from pagedeck_tasks.plan.plan import Plan
+    from pagedeck_tasks.sources.html.files import HtmlFiles
 
 
+@dataclass(eq=False)
 class Site:
-    def __init__(self, lookup: Lookup) -> None:
-        self._lookup = lookup
-        self._codes = {fold(code): code for code in lookup.config.locales}
+    """A config and its pages. Each answer is computed once, and only when it is asked for.
+
+    `load` and `links` are public. The imports are late because a no-op needs none of them.
+    """
+
+    config: Config
+    store: Store
+    function: RoutesFunction | None = None
+    parallel: bool = True
+    """Reading may start processes, which under spawn import the main script again."""
+    run: str = field(default_factory=lambda: os.urandom(16).hex())
+    """This identifies the present command."""
 
     @classmethod
     def load(
@@ -30,28 +53,144 @@ class Site:
         `ValueError` with the report; a row with a fault is no page, as in the sitemaps.
         """
         root = _root_of(Path(config))
-        loaded, state = load_config(config, root, routes is not None, overrides)
+        loaded, store = load_config(config, root, routes is not None, overrides, read_only=True)
         if not loaded.origin:
-            place = f"{loaded.file}, build.origin"
-            raise Refusal(Fault(place, "is missing", "Links are full URLs, so they need one."))
-        project = Project(loaded, state._replace(read_only=True), routes, parallel=False)
-        return cls(Lookup(loaded, project.read(declared=False)))
+            place, remedy = f"{loaded.file}, build.origin", "Links are full URLs, so they need one."
+            raise InputError(Diagnostic(place, "is missing", remedy))
+        site = cls(loaded, store, routes, parallel=False).without_dates()
+        return site.with_pages(site.pages)
 
-    def links(self, locale: str, path: str) -> Links:
+    def links(self, locale: str, path: str) -> "Links":
         """Return a page's canonical and alternates, or raise `LookupError` if it is no page."""
-        code = self._codes.get(fold(locale))
-        if code is None:
-            remedy = nearest(locale, self._codes.values())
+        if (code := self._codes.get(fold(locale))) is None:
+            remedy = nearest(locale, self.config.locales)
             raise LookupError(f"{shown(locale)} is not a declared locale. {remedy}")
         try:
-            normalized = normalize_path(path, self._lookup.config.trailing_slash)
-        except BadValue as bad:
-            raise LookupError("{} {}. {}".format(shown(path), *bad.args)) from None
-        links = self._lookup.links(code, self._lookup.find(code, normalized))
-        if links is None:
+            normalized = normalize_path(path, self.config.trailing_slash)
+        except InvalidValue as bad:
+            raise LookupError(bad.at("", shown(path)).on_one_line()) from None
+        page = self.lookup.page(self.config.locales[code], normalized)
+        if (links := self.lookup.links(code, page.path)) is None:
             remedy = "Give its path without base or locale prefix."
             raise LookupError(f"{code} has no page {shown(path)}. {remedy}")
         return links
+
+    @cached_property
+    def sources(self) -> Sources:
+        return Sources(self.config, self.store, self.function, self.run, self.parallel)
+
+    @cached_property
+    def dates(self) -> StoredDates:
+        return StoredDates(self.config, self.store)
+
+    @property
+    def html(self) -> "HtmlFiles":
+        return self.sources.html.files
+
+    @cached_property
+    def pages(self) -> dict[str, "Pages"]:
+        """Each locale's own pages, with the dates that the config asks for."""
+        pages = self.sources.read(declared=self.config.lastmod == "declared")
+        if self.config.lastmod != "content":
+            return pages
+        from pagedeck_tasks.pages.lastmod import method_of, with_stamped_dates
+
+        return with_stamped_dates(pages, self.dates.lastmods, method_of(self.config))
+
+    @cached_property
+    def listings(self) -> "Listings":
+        """What each locale lists, and why it leaves out the rest."""
+        from pagedeck_tasks.pages.listing import list_pages
+
+        return list_pages(self.config, self.pages)
+
+    @property
+    def is_read(self) -> bool:
+        return "listings" in vars(self)
+
+    @property
+    def faults(self) -> list[Diagnostic]:
+        return [fault for listing in self.listings.values() for fault in listing.faults]
+
+    @property
+    def valid_until(self) -> str:
+        """The time at which the listings change though no input does, if there is one."""
+        return min(filter(None, (each.valid_until for each in self.listings.values())), default="")
+
+    @cached_property
+    def plan(self) -> "Plan":
+        from pagedeck_tasks.plan.plan import Plan
+
+        return Plan(self.config, self.listings)
+
+    @cached_property
+    def lookup(self) -> "Lookup":
+        from pagedeck_tasks.pages.lookup import Lookup
+
+        return Lookup(self.config, self.listings)
+
+    @cached_property
+    def locales(self) -> "Locales":
+        from pagedeck_tasks.pages.lookup import Locales
+
+        return Locales(self.config)
+
+    def page_at(self, url: str) -> "Page | None":
+        """Return what is at a normalized URL, or None if that is under no locale's prefix."""
+        return self.lookup.page_at(url)
+
+    def redirect(self, url: str) -> str | None:
+        """Return the URL to which a routing rule, the host or a meta refresh sends this one."""
+        if self.config.rules:
+            for locale in self.locales.at(url):
+                routing = self.lookup.routing(locale.code)
+                if target := routing.redirect(url.removeprefix(locale.base_url)):
+                    return resolve(target, url)
+        for tree, host in self.sources.hosts.items():
+            if tree.holds(url) and (target := host.redirect(url.removeprefix(tree.base_url))):
+                return resolve(target, url)
+        built = self.html.locate(url) if self.config.reads_html else None
+        return built.redirect if built else None
+
+    def fingerprint(self) -> list[str]:
+        """Return a key that changes when the listings may have. It is cheaper than those."""
+        dates = self.dates.digest if self.config.lastmod == "content" else ""
+        return [self.config.digest, *self.sources.fingerprint(), dates]
+
+    def fresh(self, read_only: bool = False) -> "Site":
+        """Return the same site, without what has been read of it so far."""
+        return replace(self, store=self.store._replace(read_only=read_only))
+
+    def with_pages(self, pages: dict[str, "Pages"]) -> "Site":
+        site = replace(self)
+        site.sources, site.dates, site.pages = self.sources, self.dates, pages
+        return site
+
+    def without_dates(self) -> "Site":
+        """Links do not depend on dates, so a bad date must not cost a page its links."""
+        sitemap = self.config.sitemap and self.config.sitemap._replace(lastmod=None)
+        site = replace(self, config=self.config._replace(sitemap=sitemap))
+        site.sources = self.sources
+        return site
+
+    @cached_property
+    def _codes(self) -> dict[str, str]:
+        return {fold(code): code for code in self.config.locales}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A spawned worker is sent every task, so an unfit function must fail only when called."""
+        function = self.function
+        try:
+            pickle.dumps(function)
+        except (pickle.PicklingError, AttributeError, TypeError):
+            function = _cannot_be_sent
+        return vars(replace(self, function=function))
+
+
+def _cannot_be_sent() -> NoReturn:
+    remedy = "Define it with `def` at the top level of a module, or run without -n."
+    problem = "this function cannot be sent to a worker process"
+    raise InputError(Diagnostic("routes", problem, remedy))
 
 
 def _root_of(config: Path) -> str:

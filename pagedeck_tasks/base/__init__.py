@@ -1,1 +1,1 @@
-"""Plain tools that know nothing of sitemaps: faults, URLs, dates, files and the state folder."""
+"""General tools that do not depend on sitemaps: diagnostics, URLs, dates, files and the store."""

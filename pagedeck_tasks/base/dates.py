@@ -3,9 +3,11 @@
 import os
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
 
-from pagedeck_tasks.base.faults import BadValue, Fault, Refusal, shown
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue
+from pagedeck_tasks.base.text import shown
 
 AHEAD = timedelta(hours=24)
 EARLIEST = "1970-01-02"
@@ -17,7 +19,11 @@ _YEAR_FIRST = re.compile(
     r"(?:([+-]\d\d(?::?\d\d)?)(?: [A-Z]{3,5}| [+-]\d{2,4})?|(Z|UTC|GMT))?)?",
     re.ASCII | re.IGNORECASE,
 )
-_YEAR_LAST = re.compile(r"^[ \t]*(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d+)", re.ASCII | re.MULTILINE)
+_YEAR_LAST = re.compile(r"(?<![\d:/.+-])(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d+)", re.ASCII)
+_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_W3C = re.compile(
+    r"(\d{4}-\d\d-\d\d)(T\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d))?", re.ASCII
+)
 _NO_DATE = re.compile(r"0+(?:[-/.]0+[-/.]0+(?:[T ].*)?)?|-infinity")
 _RFC_2822_ZONES = {"UT": 0, "EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _MOST_SECONDS = 10**10  # A larger number is a count of milliseconds.
@@ -37,12 +43,12 @@ def normalize_date(text: str, now: datetime, day_first: bool | None = None) -> s
         if moment.date().isoformat() < EARLIEST:
             return ""
         normal = format_time(moment) if moment.tzinfo else moment.date().isoformat()
-    except BadValue:
+    except InvalidValue:
         raise
     except (ValueError, OverflowError):
-        raise BadValue("is no day or time of the calendar", _REMEDY) from None
+        raise InvalidValue("is no day or time of the calendar", _REMEDY) from None
     if normal > format_time(now + AHEAD):
-        raise BadValue("is over 24 hours ahead", "Give the time of the page's last change.")
+        raise InvalidValue("is over 24 hours ahead", "Give the time of the page's last change.")
     return normal if normal >= EARLIEST else ""
 
 
@@ -58,6 +64,17 @@ def puts_day_first(texts: Iterable[str]) -> bool | None:
     return orders.pop() if len(orders) == 1 else None
 
 
+@lru_cache(maxsize=4096)
+def moment_of(text: str) -> datetime | None:
+    """Read a W3C date or time strictly, as search engines do: none before 1970."""
+    if not (match := _W3C.fullmatch(text)) or text < "1970":
+        return None
+    try:
+        return datetime.fromisoformat(match[1] + (match[2] or "T00:00Z"))
+    except ValueError:
+        return None
+
+
 def clock(may_lie_ahead: bool = False) -> datetime:
     """Return the present time, which `SOURCE_DATE_EPOCH` sets for a reproducible build."""
     now, text = datetime.now(UTC), os.environ.get("SOURCE_DATE_EPOCH", "").strip()
@@ -65,7 +82,7 @@ def clock(may_lie_ahead: bool = False) -> datetime:
     if text and not (text.isascii() and text.isdigit() and float(text) <= latest):
         remedy = "Give whole seconds since 1970, or unset it."
         problem = "is no time" if may_lie_ahead else "is no time in the past"
-        raise Refusal(Fault("SOURCE_DATE_EPOCH", f"{shown(text)} {problem}", remedy))
+        raise InputError(Diagnostic("SOURCE_DATE_EPOCH", f"{shown(text)} {problem}", remedy))
     return datetime.fromtimestamp(int(text), UTC) if text else now
 
 
@@ -87,17 +104,30 @@ def _read(text: str, day_first: bool | None) -> datetime:
         year, month, day, hour, minutes, offset, utc = match.groups("")
         time = f"T{hour:0>2}{minutes}{'Z' if utc else offset}" if hour else ""
         return datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}{time}")
-    if match := _YEAR_LAST.match(text):
-        first, second = int(match[1]), int(match[3])
-        # Dates with dots have the day first wherever they are written.
-        is_plain = max(first, second) > 12 or first == second or match[2] == "."
-        if len(match[4]) != 4 or (day_first is None and not is_plain):
-            problem = "could be day first or month first" if match[4][3:] else "has no full year"
-            raise BadValue(problem, _REMEDY)
-        if first > 12 or (second <= 12 and day_first is not False):
-            first, second = second, first
-        text = f"{match[4]}-{first:02}-{second:02}{text[match.end() :]}"
+    if match := _YEAR_LAST.search(text):
+        before, after = text[: match.start()], text[match.end() :]
+        # Drupal writes a dash before the time, which would be read as a zone.
+        time = re.sub(r"^\s*[-\u2013,]\s+", " ", after)
+        text = f"{_day_of(match, before, day_first)}{time} {before.strip(' ,-')}".strip()
     return _read_freely(text)
+
+
+def _day_of(match: re.Match[str], before: str, day_first: bool | None) -> str:
+    """Read a date whose year comes last. A weekday before it can show the order of the rest."""
+    first, second, year = int(match[1]), int(match[3]), match[4]
+    if len(year) != 4:
+        raise InvalidValue("has no full year", _REMEDY)
+    orders = {True: (second, first), False: (first, second)}
+    possible = [order for order in set(orders.values()) if order[0] <= 12] or [orders[True]]
+    if possible[1:] and (weekday := before.strip().lower()[:3]) in _WEEKDAYS:
+        fitting = [o for o in possible if _WEEKDAYS[date(int(year), *o).weekday()] == weekday]
+        possible = fitting or possible
+    if possible[1:]:
+        # Dates with dots have the day first wherever they are written.
+        if day_first is None and match[2] != ".":
+            raise InvalidValue("could be day first or month first", _REMEDY)
+        possible = [orders[day_first is not False]]
+    return "{}-{:02}-{:02}".format(year, *possible[0])
 
 
 def _read_freely(text: str) -> datetime:
@@ -114,7 +144,7 @@ def _read_freely(text: str) -> datetime:
         defaults = datetime(2000, 1, 1), datetime(2004, 3, 2)
         one, other = (parse(text, default=each, tzinfos=zone) for each in defaults)
     except ParserError:
-        raise BadValue("is no date", _REMEDY) from None
+        raise InvalidValue("is no date", _REMEDY) from None
     if one != other or f"{one.year:04}" not in text:
-        raise BadValue("is no date", _REMEDY)
+        raise InvalidValue("is no date", _REMEDY)
     return one

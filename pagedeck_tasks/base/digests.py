@@ -1,7 +1,8 @@
-"""A file is known by its blake3 digest, and a stat key may spare computing that again.
+"""Files are identified by their blake3 digest. A stat key saves computing it again.
 
-A stat key is a hash of size, mtime, ctime and inode. It is worthless if the file could change
-again within the same tick of the file system's clock, so a file that young gets none.
+A stat key is a hash of size, mtime, ctime and inode, and of the machine's last start: a power cut
+can lose a file's contents and keep its times. A file that could change again within the same tick
+of the file system's clock has no key.
 """
 
 import os
@@ -18,6 +19,18 @@ _HAS_CTIME = os.name != "nt"  # On Windows, ctime is the time of creation, so an
 _CHUNK = 1 << 22
 
 
+def _boot_id() -> int:
+    try:
+        with open("/proc/sys/kernel/random/boot_id", encoding="ascii") as stream:
+            return int(stream.read().replace("-", ""), 16)
+    except (OSError, ValueError):
+        # This is the minute of the start. If it drifts, files are only hashed once more.
+        return round((time.time() - time.monotonic()) / 60)
+
+
+BOOT_ID = hash(_boot_id())
+
+
 class FileDigest(NamedTuple):
     digest: str
     stat_key: int = 0
@@ -28,10 +41,18 @@ def stat_key(status: os.stat_result, now: int) -> int:
     changed = status.st_ctime_ns
     if not _HAS_CTIME or changed + (_FINE_TICK if changed % _SECOND else _COARSE_TICK) > now:
         return 0
-    return hash((status.st_size, status.st_mtime_ns, changed, status.st_ino))
+    return hash((status.st_size, status.st_mtime_ns, changed, status.st_ino, BOOT_ID))
 
 
-def still_holds(path: str, known: FileDigest) -> bool:
+def present_stat_key(path: str) -> int:
+    now = time.time_ns()
+    try:
+        return stat_key(os.stat(path), now)
+    except (OSError, ValueError):
+        return 0
+
+
+def is_unchanged(path: str, known: FileDigest) -> bool:
     try:
         return bool(known.stat_key) and known.stat_key == stat_key(os.stat(path), _NEVER_YOUNG)
     except OSError:
@@ -40,15 +61,13 @@ def still_holds(path: str, known: FileDigest) -> bool:
 
 def examine(path: str, known: FileDigest | None = None) -> FileDigest:
     """Return a file's digest, without reading the file if `known` still holds."""
-    if known and still_holds(path, known):
+    if known and is_unchanged(path, known):
         return known
-    now = time.time_ns()
-    status = os.stat(path)
-    hasher = blake3()
+    key, hasher = present_stat_key(path), blake3()
     with open(path, "rb") as stream:
         while chunk := stream.read(_CHUNK):
             hasher.update(chunk)
-    return FileDigest(hasher.hexdigest(), stat_key(status, now))
+    return FileDigest(hasher.hexdigest(), key)
 
 
 def backdate(path: str) -> None:

@@ -2,19 +2,21 @@
 
 import os
 import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from io import FileIO
 from itertools import count
 from stat import S_IMODE
 from typing import BinaryIO
 
-from pagedeck_tasks.base import limits
-from pagedeck_tasks.base.faults import Fault, Refusal, refusal_of
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_error, os_errors
 
+MIB = 1024 * 1024
 WORLD_READABLE = 0o644
 TEMPORARY = re.compile(r"\.pagedeck-\d+-\d+\.tmp")
 
+_MOST_SYNCED_SINGLY = 8
 _serial = count()
 
 
@@ -37,10 +39,11 @@ class Draft:
         """Take on the mode of the file that is to be replaced, and its owner as far as allowed."""
         with suppress(FileNotFoundError):
             status = os.stat(self.path)
-            for owner in (status.st_uid, -1) if hasattr(os, "chown") else ():
+            if hasattr(os, "chown"):
                 with suppress(OSError):
-                    os.chown(self.temporary, owner, status.st_gid)
-                    break
+                    os.chown(self.temporary, -1, status.st_gid)
+                with suppress(OSError):
+                    os.chown(self.temporary, status.st_uid, -1)
             os.chmod(self.temporary, S_IMODE(status.st_mode))
 
     def publish(self) -> None:
@@ -51,24 +54,50 @@ class Draft:
             os.unlink(self.temporary)
 
 
-def write_file(path: str, data: bytes, *, users: bool = False, durable: bool = False) -> None:
-    """Replace a file. One of the `users` keeps its mode and owner.
-
-    A `durable` file also outlives a power cut, at the price of a wait.
-    """
+def write_file(path: str, data: bytes) -> None:
+    """Replace one of our own files, which a later run can make again."""
     draft = Draft(path)
     try:
         with draft.open() as stream:
             stream.write(data)
-            if durable:
-                stream.flush()
-                os.fsync(stream.fileno())
-        if users:
-            draft.inherit()
         draft.publish()
     except BaseException:
         draft.discard()
         raise
+
+
+def write_user_files(root: str, files: Iterable[tuple[str, bytes]]) -> None:
+    """Replace files that cannot be made again. Each keeps its mode and owner.
+
+    All are on the disk before any is renamed, so a power cut leaves the old bytes or the new.
+    """
+    drafts: dict[str, Draft] = {}
+    try:
+        for file, data in files:
+            draft = drafts[file] = Draft(os.path.join(root, file))
+            with os_errors("written", file):
+                with draft.open() as stream:
+                    stream.write(data)
+                draft.inherit()
+        _sync(drafts)
+        for file, draft in drafts.items():
+            with os_errors("written", file):
+                draft.publish()
+    except BaseException:
+        for draft in drafts.values():
+            draft.discard()
+        raise
+
+
+def _sync(drafts: dict[str, Draft]) -> None:
+    # Only on Linux does `sync` wait until the data is written.
+    if len(drafts) > _MOST_SYNCED_SINGLY and sys.platform == "linux":
+        os.sync()
+        return
+    for file, draft in drafts.items():
+        flags = os.O_RDWR if os.name == "nt" else os.O_RDONLY
+        with os_errors("written", file), open(os.open(draft.temporary, flags), "rb") as stream:
+            os.fsync(stream)
 
 
 def read_file(path: str, most: int = -1) -> bytes | None:
@@ -86,9 +115,15 @@ def read_limited(root: str, file: str, most: int) -> bytes:
             if os.fstat(stream.fileno()).st_size <= most:
                 return stream.readall()
     except OSError as error:
-        raise refusal_of(error, "read", file) from None
-    problem = f"is over the limit of {most // limits.MIB:,} MiB"
-    raise Refusal(Fault(file, problem, "Check that it is the right file, or move it away."))
+        raise os_error(error, "read", file) from None
+    raise over_limit(file, most)
+
+
+def over_limit(file: str, most: int) -> InputError:
+    problem = f"is over the limit of {most // MIB:,} MiB"
+    return InputError(
+        Diagnostic(file, problem, "Check that it is the right file, or move it away.")
+    )
 
 
 def update_file(path: str, data: bytes) -> None:

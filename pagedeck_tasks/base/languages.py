@@ -58,3 +58,7 @@ def better_tag(tag: str) -> str | None:
     except ValueError:
         return None
     return better if is_tag(better) else None
+
+
+def language_of(tag: str) -> str:
+    return tag.strip().lower().replace("_", "-").partition("-")[0]

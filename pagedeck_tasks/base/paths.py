@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from string import ascii_letters, digits
 from urllib.parse import quote, unquote_to_bytes
 
-from pagedeck_tasks.base.faults import BadValue
+from pagedeck_tasks.base.diagnostics import InvalidValue
 
 INDEX_FILES = ("index.html", "index.htm")
 
@@ -67,6 +67,11 @@ def stem(path: str) -> str:
     return path.removesuffix("/index.html").removesuffix(".html").rstrip("/")
 
 
+def in_lower_case(path: str) -> str:
+    """Escapes stay in upper case, which is their normal form."""
+    return re.sub("%[0-9a-f]{2}", lambda escape: escape[0].upper(), path.lower())
+
+
 def sections_of(paths: Iterable[str], sections: dict[str, str]) -> Iterator[str]:
     """Yield the name of the section with the longest prefix that holds each path, if one does."""
     names = {prefix: name for name, prefix in sections.items()}
@@ -85,7 +90,7 @@ def normalize_pattern(text: str) -> str:
 
 def refuse_control_characters(text: str) -> None:
     if CONTROL.search(text):
-        raise BadValue("holds a control character", "Remove it.")
+        raise InvalidValue("holds a control character", "Remove it.")
 
 
 def exact_path(text: str) -> str:
@@ -95,18 +100,18 @@ def exact_path(text: str) -> str:
 
 def _rewrite(text: str, dropped: tuple[str, ...] = ("", ".")) -> str:
     if not text:
-        raise BadValue("is empty", "Give the page's path; the home page is '/'.")
+        raise InvalidValue("is empty", "Give the page's path; the home page is '/'.")
     refuse_control_characters(text)
     if "" in dropped and (url := _FULL_URL.match(text)) and not _FILE_NAME.search(url[0]):
-        raise BadValue(
+        raise InvalidValue(
             "is a full URL", "Give only the part after the host, base and locale prefix."
         )
     if "#" in text:
-        raise BadValue("has a fragment", "Remove it, or write %23 if '#' is part of the name.")
+        raise InvalidValue("has a fragment", "Remove it, or write %23 if '#' is part of the name.")
     try:
         path, mark, query = _encode(text).partition("?")
     except UnicodeEncodeError:
-        raise BadValue("is not valid Unicode", "Export the text again as UTF-8.") from None
+        raise InvalidValue("is not valid Unicode", "Export the text again as UTF-8.") from None
     return _resolve_segments(path.removeprefix("/"), dropped) + mark + query
 
 

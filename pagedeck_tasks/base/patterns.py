@@ -1,12 +1,13 @@
 """Patterns as in `.gitignore` are matched against the paths of pages."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from urllib.parse import unquote
 
 from pathspec import GitIgnoreSpec
+
+from pagedeck_tasks.base.substrings import SubstringIndex
 
 # A gitignore pattern cannot match `/`, so the home page stands in under this name.
 _HOME = "/\x01"
@@ -16,8 +17,7 @@ _WILDCARD = re.compile(r"\[.*\]|\\.?|[*?\[]")
 class Patterns:
     """A page matches with or without its trailing slash and its query.
 
-    Both sides are decoded, so a pattern may say `é` or `%C3%A9`. Each pattern is filed under a
-    piece of its literal text, so that a path meets only the few that could match it.
+    Both are decoded, so a pattern may say `é` or `%C3%A9`.
     """
 
     def __init__(self, patterns: Sequence[str]) -> None:
@@ -26,16 +26,13 @@ class Patterns:
         lines = [_decoded(pattern) for pattern in patterns]
         self._spec = cache(lambda chosen: GitIgnoreSpec.from_lines([lines[at] for at in chosen]))
         self.matches = cache(self._matches)
-        self._filed: dict[tuple[int, bool], dict[str, list[int]]] = defaultdict(dict)
-        for at, line in enumerate(lines):
-            text, is_end = _literal(line)
-            self._filed[len(text), is_end].setdefault(text, []).append(at)
+        self._index = SubstringIndex(list(map(_literals, lines)))
 
     def _matches(self, path: str) -> bool:
         bare = path.partition("?")[0].rstrip("/")
         forms = {unquote(form) for form in ((bare, f"{bare}/") if bare else (_HOME,))}
         forms |= {unquote(path)} if "?" in path else set()
-        chosen = tuple(sorted(set(self._candidates("/".join(forms)))))
+        chosen = tuple(self._index.candidates(max(forms, key=len) + _HOME * (not bare)))
         if not chosen:
             return False
         for at in set(chosen) - self.used:
@@ -44,27 +41,16 @@ class Patterns:
         results = [self._spec(chosen).check_file(form) for form in forms]
         return bool(max(results, key=lambda each: -1 if each.index is None else each.index).include)
 
-    def _candidates(self, path: str) -> Iterator[int]:
-        for segment in set(path.split("/")):
-            for (length, is_end), by_text in self._filed.items():
-                yield from by_text.get(segment[-length:] if is_end else segment[:length], ())
-
 
 def check_patterns(patterns: Sequence[str]) -> None:
     """Raise `ValueError` or `re.error` if a pattern cannot be used."""
     GitIgnoreSpec.from_lines(map(_decoded, patterns))
 
 
-def _literal(line: str) -> tuple[str, bool]:
-    """Return the longest text that some segment must start with, or else end with."""
-    found = [("", False)]
-    for segment in line.strip().removeprefix("!").split("/") if "[" not in line else ():
-        pieces = _WILDCARD.split(segment)
-        found.append((pieces[0], False))
-        if pieces[-1]:
-            found.append((pieces[-1], True))
-    # Of equal lengths the last is taken, since many patterns share their first folders.
-    return max(reversed(found), key=lambda each: min(len(each[0]), 3))
+def _literals(line: str) -> list[str]:
+    """Return texts that a matching path must hold. `**/` can match nothing, so none has a `/`."""
+    pieces = _WILDCARD.split(line.strip().removeprefix("!")) if "[" not in line else []
+    return [text for piece in pieces for text in piece.split("/")]
 
 
 def _decoded(pattern: str) -> str:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
+from unicodedata import normalize
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
-from pagedeck_tasks.base import limits
-from pagedeck_tasks.base.faults import BadValue
-from pagedeck_tasks.base.paths import exact_path, normalize_path
+from pagedeck_tasks.base.diagnostics import InvalidValue
+from pagedeck_tasks.base.paths import exact_path, normalize_path, stem
 
 _URL = re.compile(r"(https?://[^/?#]*)([^#]*)", re.IGNORECASE)
 _HOST = re.compile(r"(?=.{1,253}\Z)(?:[a-z0-9_](?:[a-z0-9_-]{0,61}[a-z0-9])?(?:\.(?!\Z)|\Z))+")
@@ -62,7 +62,7 @@ def split_url(url: str) -> tuple[str, str] | None:
         return None
     try:
         return origin, normalize_path("/" + match[2].lstrip("/"))
-    except BadValue:
+    except InvalidValue:
         return None
 
 
@@ -78,11 +78,11 @@ def exact_url(url: str) -> str | None:
         return None
     try:
         return origin + exact_path("/" + match[2].removeprefix("/"))
-    except BadValue:
+    except InvalidValue:
         return None
 
 
-def media_url(href: str, page: str) -> str | None:
+def absolute_url(href: str, page: str) -> str | None:
     """Make a link absolute as a browser does.
 
     Its escapes stay, since a CDN may have signed them.
@@ -96,7 +96,7 @@ def media_url(href: str, page: str) -> str | None:
     except ValueError:
         return None
     url = f"{origin}/{rest.removeprefix('/')}"
-    return url if len(url) <= limits.URL_LENGTH and exact_url(url) else None
+    return url if exact_url(url) else None
 
 
 def are_exact(urls: Sequence[str]) -> bool:
@@ -130,3 +130,9 @@ def resolve(href: str, page: str) -> str | None:
 @lru_cache(maxsize=256)
 def _origin(text: str) -> str:
     return str(origin_of(text) or "")
+
+
+def looks_alike(one: str, other: str) -> bool:
+    """Check whether two URLs differ only in how letters such as `é` are composed."""
+    written = [unquote(stem(url)) for url in (one, other)]
+    return written[0] != written[1] and len({normalize("NFC", each) for each in written}) == 1

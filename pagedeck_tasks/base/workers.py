@@ -3,12 +3,14 @@
 import gc
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
-from multiprocessing import parent_process
+from multiprocessing import active_children, get_start_method, parent_process
+from multiprocessing.process import BaseProcess
 from threading import Thread
-from typing import Any, TypeVar
+from typing import TypeVar
 
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
 from pagedeck_tasks.base.terminal import progress
 
 A = TypeVar("A")
@@ -17,6 +19,11 @@ B = TypeVar("B")
 # A thread may hold a whole file in memory, and past a few the GIL is the limit anyway.
 _MOST_THREADS = 4
 _MOST_PROCESSES = 8
+WORKER_DIED = Diagnostic(
+    "a worker process",
+    "was killed, most likely because the machine ran out of memory",
+    "Allow more memory, then run the command again.",
+)
 
 
 def in_threads(label: str, work: Callable[[A], B], files: Sequence[A]) -> list[B]:
@@ -40,20 +47,31 @@ def in_threads(label: str, work: Callable[[A], B], files: Sequence[A]) -> list[B
 
 
 def in_processes(work: Callable[[A], B], items: Sequence[A]) -> Iterator[B]:
-    """Map work that holds the GIL."""
-    from concurrent.futures import ProcessPoolExecutor
+    """Map work that holds the GIL. Where no process can be started, this one does the work."""
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(
-        min(_MOST_PROCESSES, os.cpu_count() or 1), initializer=die_with_parent
-    )
-    try:
-        yield from pool.map(work, items)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    size, others = min(_MOST_PROCESSES, os.cpu_count() or 1), set(active_children())
+    with ExitStack() as stack:
+        try:
+            try:
+                pool = ProcessPoolExecutor(size, initializer=exit_with_parent)
+                stack.callback(pool.shutdown, wait=False, cancel_futures=True)
+                results = pool.map(work, items)
+                stack.callback(pool.shutdown, cancel_futures=True)
+            except BrokenProcessPool:
+                raise
+            except (OSError, RuntimeError, AssertionError):
+                # There are no semaphores, no more processes or threads, or this is a daemon.
+                for started in set(active_children()) - others:
+                    started.kill()
+                results = map(work, items)
+            yield from results
+        except BrokenProcessPool:
+            raise InputError(WORKER_DIED) from None
 
 
 @contextmanager
-def without_collector() -> Iterator[None]:
+def gc_disabled() -> Iterator[None]:
     """Pages and entries are many small objects without cycles, which it would visit in vain."""
     was_enabled = gc.isenabled()
     gc.disable()
@@ -64,17 +82,19 @@ def without_collector() -> Iterator[None]:
             gc.enable()
 
 
-def die_with_parent() -> None:
+def exit_with_parent() -> None:
     """A worker of a killed run must stop: the run's lock died with the run."""
     _watch_parent(os.getpid())
 
 
 @cache
 def _watch_parent(_own_id: int) -> None:
-    def watch(parent: Any, parent_id: int) -> None:
-        while parent.is_alive() and os.getppid() == parent_id:
+    def watch(parent: BaseProcess) -> None:
+        # A forked worker's siblings keep its pipe to the parent open, so that cannot be relied on.
+        is_forked = get_start_method() == "fork"
+        while parent.is_alive() and not (is_forked and os.getppid() != parent.pid):
             parent.join(0.05)
         os._exit(1)
 
     if parent := parent_process():
-        Thread(target=watch, args=(parent, os.getppid()), daemon=True).start()
+        Thread(target=watch, args=(parent,), daemon=True).start()

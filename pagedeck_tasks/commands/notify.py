@@ -5,19 +5,21 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
-from pagedeck_tasks.base import limits
-from pagedeck_tasks.base.faults import Fault, Refusal, count, refusing
-from pagedeck_tasks.base.state import State
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
+from pagedeck_tasks.base.store import Store
+from pagedeck_tasks.base.text import count
 from pagedeck_tasks.base.urls import origin_in
-from pagedeck_tasks.commands.diff.changes import Difference
+from pagedeck_tasks.commands.diff.diff import built_files
+from pagedeck_tasks.commands.outbox import Outbox
 from pagedeck_tasks.config.model import Config, IndexNow
-from pagedeck_tasks.publish.records import MANIFEST, read_manifest, rows_of
-from pagedeck_tasks.read.budget import Spent
-from pagedeck_tasks.read.options import Options
-from pagedeck_tasks.read.parser import Unreadable, digests_of, unpack
-from pagedeck_tasks.read.server import Server, Servers
+from pagedeck_tasks.network.bodies import digests_of, unpack
+from pagedeck_tasks.network.budget import BudgetExhausted
+from pagedeck_tasks.network.options import Options
+from pagedeck_tasks.network.server import Server, Servers
+from pagedeck_tasks.protocol import limits
+from pagedeck_tasks.protocol.errors import UnreadableFile
+from pagedeck_tasks.publish.manifest import MANIFEST, read_manifest, rows_of
 
-_OUTBOX = "outbox"
 _STATUSES = {
     200: "accepted",
     202: "accepted, and the key is yet to be verified",
@@ -28,44 +30,37 @@ _STATUSES = {
 }
 
 
-def fill_outbox(state: State, difference: Difference | None) -> None:
-    """Keep what is to be sent. A diff that has failed leaves nothing, not even an older one's."""
-    with refusing("written", state.file(_OUTBOX)):
-        state.forget(_OUTBOX)
-        if difference:
-            urls = [
-                url for kind in ("added", "removed", "redated") for url in difference.urls[kind]
-            ]
-            state.save(_OUTBOX, sorted([*urls, *difference.moved, *difference.moved.values()]))
-
-
-def notify(config: Config, state: State, options: Options, is_dry: bool) -> None:
+def notify(config: Config, store: Store, options: Options, is_dry: bool) -> None:
     if config.index_now is None:
         remedy = "Add that table, with a `key` and an `endpoint`."
-        raise Refusal(Fault(config.file, "has no [build.indexNow]", remedy))
-    if (urls := state.load(_OUTBOX)) is None:
+        raise InputError(Diagnostic(config.file, "has no [build.indexNow]", remedy))
+    outbox = Outbox(store._replace(read_only=is_dry))
+    if not outbox.exists:
         remedy = "Run `doit diff --against deployed` before the deployment, and keep .pagedeck/."
-        raise Refusal(Fault("notify", "has no diff to send", remedy))
-    batches = list(_batches(config, config.index_now, urls))
-    if outside := len(urls) - sum(len(batch["urlList"]) for batch in batches):
-        print(f"Left out {count(outside, 'URL')} that no key file of this site covers.")
+        raise InputError(Diagnostic("notify", "has no diff to send", remedy))
+    if outbox.urls and not is_dry:
+        with closing(Servers(options)) as servers:
+            if faults := list(_undeployed(config, config.index_now, store, servers)):
+                raise InputError(*faults)
+    outbox.confirm(built_files(config, list(config.trees)))
+    batches = list(_batches(config, config.index_now, outbox.urls))
+    if outside := set(outbox.urls).difference(*(batch["urlList"] for batch in batches)):
+        print(f"Left out {count(len(outside), 'URL')} that no key file of this site covers.")
+        outbox.remove(outside)
     if not batches:
         print("There is nothing to send.")
     elif is_dry:
         for batch in batches:
             print(f"Would send to {config.index_now.endpoint}:\n{json.dumps(batch, indent=2)}")
     else:
-        with closing(Servers(options)) as servers:
-            if faults := list(_undeployed(config, config.index_now, state, servers)):
-                raise Refusal(*faults)
-        _send(config.index_now.endpoint, batches, state, options)
+        _send(config.index_now.endpoint, batches, outbox, options)
 
 
 def _batches(config: Config, index_now: IndexNow, urls: list[str]) -> Iterator[dict[str, Any]]:
     """A key file covers its own host, and under a base that folder alone."""
     for tree in config.trees:
         start = tree.base_url.partition("//")[2]
-        own = [url for url in urls if f"{url.partition('//')[2]}/".startswith(f"{start}/")]
+        own = [url for url in urls if url.partition("//")[2].startswith(f"{start}/")]
         for at in range(0, len(own), limits.NOTIFIED_URLS):
             yield {
                 "host": tree.origin.partition("//")[2],
@@ -76,34 +71,36 @@ def _batches(config: Config, index_now: IndexNow, urls: list[str]) -> Iterator[d
 
 
 def _undeployed(
-    config: Config, index_now: IndexNow, state: State, servers: Servers
-) -> Iterator[Fault]:
+    config: Config, index_now: IndexNow, store: Store, servers: Servers
+) -> Iterator[Diagnostic]:
     """A search engine that is told of a page too early would fetch the old one."""
-    manifest = read_manifest(state)
+    manifest = read_manifest(store)
     remedy = "Nothing was sent. Deploy this build, then run it again."
     for tree in config.trees:
         if not manifest or not (rows := rows_of(tree, [*manifest.indexes, *manifest.sitemaps])):
-            raise Refusal(
-                Fault(state.file(MANIFEST), f"has no file of {tree.host}", "Run `doit sitemap`.")
+            raise InputError(
+                Diagnostic(
+                    store.file(MANIFEST), f"has no file of {tree.host}", "Run `doit sitemap`."
+                )
             )
         urls = [tree.url(f"{index_now.key}.txt"), *rows]
         openers = servers[tree.origin].open_all(urls)
         for url in urls:
             if (opener := next(openers, None)) is None:
-                raise Refusal(Fault(url, "was not read, since the budget ran out", remedy))
+                raise InputError(Diagnostic(url, "was not read, since the budget ran out", remedy))
             try:
                 with opener() as body:
                     layers = unpack(body.stream, limits.FILE_BYTES)
-            except Unreadable as error:
-                yield Fault(url, f"is not deployed ({error.detail})", remedy)
+            except UnreadableFile as error:
+                yield Diagnostic(url, f"is not deployed ({error.finding.problem})", remedy)
                 continue
             if url in rows and rows[url]["blake3"] not in digests_of(layers):
-                yield Fault(url, "is not this build's", remedy)
+                yield Diagnostic(url, "is not this build's", remedy)
             elif url not in rows and layers[-1].strip() != index_now.key.encode():
-                yield Fault(url, "does not hold the key", remedy)
+                yield Diagnostic(url, "does not hold the key", remedy)
 
 
-def _send(endpoint: str, batches: list[dict[str, Any]], state: State, options: Options) -> None:
+def _send(endpoint: str, batches: list[dict[str, Any]], outbox: Outbox, options: Options) -> None:
     # Neither --via nor --header is meant for the search engine.
     with closing(Servers(options._replace(via="", headers=[]))) as servers:
         for at, batch in enumerate(batches):
@@ -113,16 +110,15 @@ def _send(endpoint: str, batches: list[dict[str, Any]], state: State, options: O
                 left = count(sum(len(each["urlList"]) for each in batches[at:]), "URL")
                 remedy = f"Run `doit notify` again later: it sends only the {left} left."
                 problem = f"did not take {what}: {outcome}{servers.budget.held_by}"
-                raise Refusal(Fault(endpoint, problem, remedy))
-            with refusing("written", state.file(_OUTBOX)):
-                state.save(_OUTBOX, [url for each in batches[at + 1 :] for url in each["urlList"]])
+                raise InputError(Diagnostic(endpoint, problem, remedy))
+            outbox.remove(batch["urlList"])
             print(f"Sent {what}: {outcome}.")
 
 
 def _post(server: Server, endpoint: str, batch: dict[str, Any]) -> tuple[bool, str]:
     try:
         answer = server.post(endpoint, json.dumps(batch).encode())
-    except Spent:
+    except BudgetExhausted:
         return False, "the budget ran out"
     answer.body.close()
     meaning = _STATUSES.get(answer.status, "the endpoint is in trouble, or is no IndexNow endpoint")

@@ -4,63 +4,62 @@ import os
 from collections.abc import Mapping
 
 from pagedeck_tasks.base.dates import clock, format_time
-from pagedeck_tasks.base.faults import Refusal, count, refusing
-from pagedeck_tasks.base.files import remove_temporaries, write_file
+from pagedeck_tasks.base.diagnostics import InputError, os_errors
+from pagedeck_tasks.base.files import remove_temporaries, write_user_files
 from pagedeck_tasks.base.paths import stem
+from pagedeck_tasks.base.text import count
 from pagedeck_tasks.base.workers import in_threads
-from pagedeck_tasks.config.model import USUAL_FILE, Config
-from pagedeck_tasks.model.lastmod import (
+from pagedeck_tasks.config.model import USUAL_FILE
+from pagedeck_tasks.inventory.guard import Shrink
+from pagedeck_tasks.pages.lastmod import (
     DIGEST_LENGTH,
     DatedDigest,
     Lastmods,
-    Restamp,
+    Restamping,
+    method_of,
     with_stamped_dates,
 )
-from pagedeck_tasks.model.listing import faults_of, list_pages
-from pagedeck_tasks.model.losses import Shrink
-from pagedeck_tasks.model.pages import Listings, Pages
-from pagedeck_tasks.plan.cohorts import cohorts_of
-from pagedeck_tasks.plan.shards import content_digest, shards_by_locale
-from pagedeck_tasks.publish.guard import refuse_losses
+from pagedeck_tasks.pages.model import Pages
+from pagedeck_tasks.plan.shards import content_digest
+from pagedeck_tasks.site import Site
 from pagedeck_tasks.sources.lastmod import lastmods_text, read_lastmods
-from pagedeck_tasks.sources.project import Project
+from pagedeck_tasks.survey.last_build import refuse_losses
 
 
-def stamp(project: Project, prune: bool, shrink: Shrink | None, first: Mapping[str, str]) -> str:
+def stamp(site: Site, prune: bool, shrink: Shrink | None, first: Mapping[str, str]) -> str:
     """Date what is new or changed, and say how much that was.
 
     Given `shrink`, the build's guard applies. `first` has dates, by stem, for pages without one.
     """
-    config, file = project.config, project.config.lastmod_file
+    config, file = site.config, site.config.lastmod_file
     if not config.lastmod:
         return f"{config.file} has no build.sitemap.lastmod, so there is nothing to date."
     now, old = format_time(clock()), read_lastmods(config)
-    pages = project.read(declared=True)
+    pages = site.sources.read(declared=True)
     new, summary = old._replace(config="" if config.file == USUAL_FILE else config.file), ""
     if config.lastmod == "content":
-        new, summary = _with_pages_stamped(project, pages, new, now, prune, first)
-        pages = with_stamped_dates(pages, new, project.method)
-    listings = list_pages(config, pages)
-    if faults := faults_of(listings):
-        raise Refusal(*faults)
+        new, summary = _with_pages_stamped(site, pages, new, now, prune, first)
+        pages = with_stamped_dates(pages, new, method_of(site.config))
+    stamped = site.with_pages(pages)
+    if stamped.faults:
+        raise InputError(*stamped.faults)
     if shrink is not None:
-        refuse_losses(project, listings, shrink)
-    new = new._replace(files=_dated_sitemaps(config, listings, old, now))
-
-    with refusing("written", file):
-        # A symlink is followed, since the user chose where this data lives.
-        path = os.path.realpath(config.at(file))
+        refuse_losses(stamped, shrink)
+    new = new._replace(files=_dated_sitemaps(stamped, old, now))
+    # A symlink is followed, since the user chose where this data lives.
+    path = os.path.realpath(config.at(file))
+    with os_errors("written", file):
         remove_temporaries(os.path.dirname(path))
-        if new == old:
-            return f"{summary}{file} is up to date."
-        write_file(path, lastmods_text(new), users=True, durable=True)
+    if new == old:
+        return f"{summary}{file} is up to date."
+    write_user_files(config.root, [(os.path.relpath(path, config.root), lastmods_text(new))])
     dated = count(sum(_moved(old.of(code), new.of(code)) for code in new.pages or ()), "page")
     sitemaps = count(_moved(old.files, new.files), "sitemap")
     return f"{summary}Dated {dated} and {sitemaps} in {file}. Commit it."
 
 
 def _with_pages_stamped(
-    project: Project,
+    site: Site,
     pages: dict[str, Pages],
     old: Lastmods,
     now: str,
@@ -68,16 +67,16 @@ def _with_pages_stamped(
     first: Mapping[str, str],
 ) -> tuple[Lastmods, str]:
     """Return the new lines, and any remarks on them."""
-    restamp = Restamp(pages, old, project.method, now)
+    restamp = Restamping(pages, old, method_of(site.config), now)
     for code, own in pages.items():
         # A theme's odd date is beyond the user's reach, and the page does without. A row's is not.
-        needed = [p for p in restamp.new[code] if p in own.omissions and project.config.has_rows]
-        if faults := own.objections(needed):
-            raise Refusal(*faults)
+        needed = [p for p in restamp.new[code] if p in own.omissions and site.config.has_rows]
+        if faults := own.faults_at(needed):
+            raise InputError(*faults)
     remarks = "" if any(own.digests for own in pages.values()) else "No row has a `digest`. "
     lines = dict(restamp.lines)
     for code, own_lines in lines.items() if first else ():
-        locale, declared = project.config.locales[code], pages[code].extras
+        locale, declared = site.config.locales[code], pages[code].extras
         new = {p or "/" for p in restamp.new[code] if not (p in declared and declared[p].lastmod)}
         for path, (digest, date) in own_lines.items():
             if not date or (date == now and path in new):
@@ -88,14 +87,12 @@ def _with_pages_stamped(
         remarks += f"Dropped the lines of {gone}. " if prune else kept
     for code, kept_lines in () if prune else restamp.missing.items():
         lines |= {code: lines.get(code, {}) | kept_lines} if kept_lines else {}
-    return old._replace(pages=lines, method=project.method), remarks
+    return old._replace(pages=lines, method=method_of(site.config)), remarks
 
 
-def _dated_sitemaps(
-    config: Config, listings: Listings, old: Lastmods, now: str
-) -> dict[str, DatedDigest]:
+def _dated_sitemaps(site: Site, old: Lastmods, now: str) -> dict[str, DatedDigest]:
     """Return each sitemap's digest as the next build will write it, and when it became that."""
-    by_locale = shards_by_locale(config, list(cohorts_of(config, listings)), listings)
+    config, by_locale = site.config, site.plan.shards
     base_urls = {code: tree.base_url for tree in config.trees for code in tree.codes}
     shards = {f"{base_urls[code]}/{s.name}": s for code, own in by_locale.items() for s in own}
     digests = in_threads("Hashing sitemaps", content_digest, list(shards.values()))

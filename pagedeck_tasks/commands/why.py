@@ -3,137 +3,106 @@
 import json
 import os
 
-from pagedeck_tasks.base import limits
-from pagedeck_tasks.base.faults import Fault, Refusal, few, report, shown
-from pagedeck_tasks.base.paths import normalize_path
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, report
+from pagedeck_tasks.base.text import few, shown
 from pagedeck_tasks.base.urls import resolve
 from pagedeck_tasks.config.model import Config, Locale, Tree, file_in
 from pagedeck_tasks.config.names import is_news_file
-from pagedeck_tasks.model.links import links_of
-from pagedeck_tasks.model.lookup import Lookup
-from pagedeck_tasks.model.pages import Extras, Omit
-from pagedeck_tasks.model.rules import RULE_OMITS, PagePatterns
-from pagedeck_tasks.plan import xml
-from pagedeck_tasks.plan.inputs import Inputs
-from pagedeck_tasks.publish.guard import refuse_losses
-from pagedeck_tasks.publish.ownership import contents_in_tree, intact
+from pagedeck_tasks.pages.links import links_of
+from pagedeck_tasks.pages.lookup import Page
+from pagedeck_tasks.pages.model import Extras
+from pagedeck_tasks.pages.omissions import Omit
+from pagedeck_tasks.pages.patterns import PagePatterns
+from pagedeck_tasks.publish.ownership import intact
 from pagedeck_tasks.publish.records import load_record
-from pagedeck_tasks.sources.html.placing import Prefixes
-from pagedeck_tasks.sources.project import Project
+from pagedeck_tasks.site import Site
+from pagedeck_tasks.survey.last_build import published_files, refuse_losses
 
 
-def why(project: Project, text: str) -> str:
-    config = project.config
+def why(site: Site, text: str) -> str:
+    config = site.config
     if config.sitemap is None:
         return f"{text} is not listed: {config.file} has no [build.sitemap]."
     url = resolve(text, f"{config.origin}/") if text.lower().startswith(("/", "http")) else None
     if url is None:
         remedy = f"Give a full URL, such as {config.trees[0].url('')}."
-        raise Refusal(Fault("URL", f"{shown(text)} is not a URL", remedy))
+        raise InputError(Diagnostic("URL", f"{shown(text)} is not a URL", remedy))
     if url in config.sitemap.external:
         return f"{url} is another team's sitemap, which the index names (build.sitemap.external)."
     tree = next((each for each in config.trees if each.holds(url)), None)
     if tree is None:
         return f"{url} is not listed: the site is at {few([t.url('') for t in config.trees])}."
     try:
-        first, *rest = _next_build(project, tree, url)
-    except Refusal as refusal:
-        first, rest = "nothing changes, since it will be refused.", [report(refusal.faults)]
+        first, *rest = _next_build(site, tree, url)
+    except InputError as error:
+        first, rest = "nothing changes, since it will be refused.", [report(error.faults)]
     return "\n".join([f"Now: {_published(config, tree, url)}", f"Next build: {first}", *rest])
 
 
 def _published(config: Config, tree: Tree, url: str) -> str:
-    entry = f"<loc>{xml.escape(url)}</loc>".encode()
-    for code in sorted(
-        tree.codes, key=lambda code: not url.startswith(config.locales[code].base_url)
-    ):
-        for name, data in contents_in_tree(config, config.locales[code], limits.FILE_BYTES):
-            if entry in data:
-                return f"the URL is in {tree.file(name)}."
+    if entry := published_files(config, tree.codes).find([url]).get(url):
+        return f"the URL is in {entry.file}."
     return f"the URL is in no sitemap in {tree.folder}."
 
 
-def _next_build(project: Project, tree: Tree, url: str) -> list[str]:
-    config, address = project.config, url.removeprefix(tree.base_url)
-    if not (sharing := Prefixes(config, tree).at(address)):
+def _next_build(site: Site, tree: Tree, url: str) -> list[str]:
+    config = site.config
+    if (page := site.page_at(url)) is None:
         return [f"{url} is not listed: it is under no locale's prefix.", *_hints(config, tree, url)]
-    lookup = Lookup(config, project.pages())
-    refuse_losses(project, lookup.listings, ())
-    locale, path = _page_at(lookup, tree, sharing[0], address)
-    listing = lookup.listings[locale.code]
-    if path in lookup.keys[locale.code]:
-        lines = _listed(project, lookup, locale, path, url)
-    elif path in listing.omissions:
-        lines = _left_out(project, lookup, locale, path, url)
+    refuse_losses(site, ())
+    if page.key is not None:
+        lines = _listed(site, page, page.key, url)
     else:
-        lines = [*_absent(lookup, locale, path, url), *_hints(config, tree, url)]
-    if PagePatterns(config, config.dynamic).matches(locale.code, path):
+        lines = _not_listed(site, page, url)
+        if not page.has_source:
+            lines += _hints(config, tree, url)
+    if PagePatterns(config, config.dynamic).matches(page.locale.code, page.path):
         lines.append("  An application serves it (build.dynamic), so it needs a row and no file.")
-    if listing.faults:
-        lines += [f"Locale {locale.code} cannot be built as it is:", report(listing.faults)]
+    if faults := site.listings[page.locale.code].faults:
+        lines += [f"Locale {page.locale.code} cannot be built as it is:", report(faults)]
     return lines
 
 
-def _page_at(lookup: Lookup, tree: Tree, nearest: Locale, address: str) -> tuple[Locale, str]:
-    """A table may give a locale a page under another's prefix, so each is asked."""
-    config, found = lookup.config, []
-    for locale in (nearest, *(config.locales[code] for code in tree.codes)):
-        if address.startswith(locale.prefix):
-            rest = address.removeprefix(locale.prefix)
-            tidy = normalize_path(rest or "/", config.trailing_slash) if rest[:1] in "/" else rest
-            found += [(locale, lookup.find(locale.code, path)) for path in (rest, tidy)]
-    known = (
-        (locale, path)
-        for locale, path in found
-        if path in lookup.keys[locale.code] or path in lookup.listings[locale.code].omissions
-    )
-    return next(known, found[1])
-
-
-def _listed(project: Project, lookup: Lookup, locale: Locale, path: str, url: str) -> list[str]:
-    listing, key = lookup.listings[locale.code], lookup.keys[locale.code][path]
-    links = links_of(project.config, locale.code, lookup.versions(key))
-    respelled = "" if links.canonical == url else f" as {links.canonical}"
-    lender, place = listing.lenders.get(path), listing.place(path)
-    is_document = PagePatterns(project.config, project.config.documents).matches(locale.code, path)
+def _listed(site: Site, page: Page, key: str, url: str) -> list[str]:
+    config, code, path = site.config, page.locale.code, page.path
+    listing, links = site.listings[code], links_of(config, code, site.lookup.versions(key))
+    respelled = "" if page.url == url else f" as {page.url}"
+    original, place = listing.fallback_from.get(path), listing.place(path)
+    is_document = PagePatterns(config, config.documents).matches(code, path)
     lines = [
         f"{url} is listed{respelled}.",
-        f"  locale:   {locale.code}" + (f", as a fallback copy from {lender}" if lender else ""),
+        f"  locale:   {code}" + (f", as a fallback copy from {original}" if original else ""),
         f"  given by: {place}" + (", as a document (build.documents)" if is_document else ""),
-        f"  file:     {_file(project, lookup, locale, key)}",
+        f"  file:     {_file(site, page.locale, key)}",
     ]
     extras = listing.extras.get(path, Extras())
     news = extras.published and f"{extras.title} ({extras.published})"
-    told = {
+    own_findings = (each for each in listing.findings if each.page == path and not each.place)
+    details = {
         "lastmod": extras.lastmod,
         "images": few(extras.images.splitlines()),
         "videos": few([dict(video)["title"] for video in json.loads(extras.videos or "[]")]),
         "news": "no, it is over 48 hours old" if path in listing.old_news else news,
-        "left out": "; ".join(flaw for at, flaw in listing.flaws if at == path),
+        "left out": "; ".join(each.problem for each in own_findings),
     }
-    lines += [f"  {name + ':':<10}{text}" for name, text in told.items() if text]
+    lines += [f"  {name + ':':<10}{text}" for name, text in details.items() if text]
     lines.append(f"  versions:{'' if links.alternates else ' no others'}")
     return lines + [f"    {tag:<10} {href}" for tag, href in links.alternates]
 
 
-def _left_out(project: Project, lookup: Lookup, locale: Locale, path: str, url: str) -> list[str]:
-    listing = lookup.listings[locale.code]
-    omission = listing.omissions[path]
-    lines = [f"{url} is not listed: it is {omission}.", f"  given by: {listing.place(path)}"]
-    if omission.kind in (Omit.COPY, Omit.REFRESH) and (built := project.html.site.locate(url)):
-        lines.append(f"  leads to: {built.resolve(built.tags.refresh or built.tags.canonical)}")
-    return lines
-
-
-def _absent(lookup: Lookup, locale: Locale, path: str, url: str) -> list[str]:
-    for rule in lookup.config.rules:
-        if rule.code in (None, locale.code) and rule.path == path:
-            return [f"{url} is not listed: it is {RULE_OMITS[rule.table].value} ({rule.place})."]
-    lines = [f"{url} is not listed: {locale.code} has no such page."]
-    other = path.removesuffix("/") if path.endswith("/") else f"{path}/"
-    if other in lookup.keys[locale.code]:
-        lines.append(f"  but this is: {locale.url(other)}")
-    return lines
+def _not_listed(site: Site, page: Page, url: str) -> list[str]:
+    listing = site.listings[page.locale.code]
+    reason = f"it is {page.omission}" if page.omission else f"{page.locale.code} has no such page"
+    lines = [f"{url} is not listed: {reason}."]
+    if page.has_source:
+        lines.append(f"  given by: {listing.place(page.path)}")
+    else:
+        other = page.path.removesuffix("/") if page.path.endswith("/") else f"{page.path}/"
+        lines += [f"  but this is: {page.locale.url(other)}"] if other in listing.keys else []
+    target = site.redirect(url) if page.omission or not page.has_source else None
+    if page.omission and page.omission.kind is Omit.COPY and (built := site.html.locate(url)):
+        target = built.resolve(built.tags.canonical)
+    return lines + ([f"  leads to: {target}"] if target else [])
 
 
 def _hints(config: Config, tree: Tree, url: str) -> list[str]:
@@ -145,14 +114,13 @@ def _hints(config: Config, tree: Tree, url: str) -> list[str]:
     return [f"  It may be in {each}, which is another team's (external)." for each in above]
 
 
-def _file(project: Project, lookup: Lookup, locale: Locale, key: str) -> str:
-    inputs = Inputs(project.config, lookup.listings)
-    usual = (shard for shard in inputs.shards[locale.code] if not is_news_file(shard.name))
+def _file(site: Site, locale: Locale, key: str) -> str:
+    usual = (shard for shard in site.plan.shards[locale.code] if not is_news_file(shard.name))
     shard = next(s for s in usual if any(key in c.keys for c in s.cohorts))
-    signature = inputs.signature(locale.code).shards[shard.name]
-    record = load_record(project.state, locale.code)
+    signature = site.plan.signature(locale.code).shards[shard.name]
+    record = load_record(site.store, locale.code)
     written = any(
-        each.signature == signature and intact(project.config, locale.folder, each)
+        each.signature == signature and intact(site.config, locale.folder, each)
         for each in (record.files_for(locale) if record else ())
     )
     file = file_in(locale.folder, shard.name)

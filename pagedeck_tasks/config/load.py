@@ -8,11 +8,11 @@ from urllib.parse import urlsplit
 
 from blake3 import blake3
 
-from pagedeck_tasks.base import limits
-from pagedeck_tasks.base.faults import Refusal, nearest
+from pagedeck_tasks.base.diagnostics import InputError
 from pagedeck_tasks.base.files import read_limited
 from pagedeck_tasks.base.paths import normalize_pattern
-from pagedeck_tasks.base.state import State
+from pagedeck_tasks.base.store import Cache, Store
+from pagedeck_tasks.base.text import nearest
 from pagedeck_tasks.base.urls import Origin, exact_url, origin_of
 from pagedeck_tasks.config.conflicts import refuse_conflicts
 from pagedeck_tasks.config.locales import (
@@ -22,30 +22,33 @@ from pagedeck_tasks.config.locales import (
     read_locales,
     read_mount,
 )
-from pagedeck_tasks.config.model import USUAL_FILE, Config, Gate, IndexNow, Robots
+from pagedeck_tasks.config.lower_case import with_lower_case_paths
+from pagedeck_tasks.config.model import USUAL_FILE, CheckSettings, Config, IndexNow, Robots
 from pagedeck_tasks.config.routing import read_rules
 from pagedeck_tasks.config.sitemap import read_sitemap
 from pagedeck_tasks.config.toml import TomlTable, parse_toml
+from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.version import __version__
 
 Overrides = Mapping[str, Any]
 
+_VALIDATED = Cache("is_validated-config", bool)
 _NO_ORIGIN = Origin("https", "", "")
 
 
 def load_config(
-    path: str | os.PathLike[str], root: str, has_function: bool, overrides: Overrides | None
-) -> tuple[Config, State]:
-    """Read and check the config of a site of the project in `root`, and name its state folder.
-
-    If this very config has passed before, the checks that need a library are spared: importing
-    those would cost more than the rest of a no-op.
-    """
+    path: str | os.PathLike[str],
+    root: str,
+    has_function: bool,
+    overrides: Overrides | None,
+    read_only: bool = False,
+) -> tuple[Config, Store]:
+    """Read and check a site's config in the project at `root`, and return it with its store."""
     file = os.path.relpath(path, root).replace(os.sep, "/")
     data = read_limited(root, file, limits.CONFIG_BYTES)
-    state = State.of_site(root, "" if file == USUAL_FILE else file.removesuffix(".toml"))
-    vetted = state.recall("vetted-config")
-    return parse_config(data, file, root, has_function, overrides, vetted), state
+    store = Store.of_site(root, "" if file == USUAL_FILE else file.removesuffix(".toml"))
+    store = store._replace(read_only=read_only)
+    return parse_config(data, file, root, has_function, overrides, store), store
 
 
 def parse_config(
@@ -54,17 +57,25 @@ def parse_config(
     root: str,
     has_function: bool = False,
     overrides: Overrides | None = None,
-    vetted: str = "",
+    store: Store | None = None,
 ) -> Config:
-    remedy = 'Mend that line. Text goes in straight "quotes", and paths take / and not \\.'
+    """Checks that need a library are cached in `store`: importing it would slow down a no-op."""
+    remedy = 'Fix that line. Text goes in straight "quotes", and paths take / and not \\.'
     values = _merged(parse_toml(data, file, remedy), overrides or {})
     digest = blake3(ascii((values, has_function, __version__)).encode()).hexdigest()
-    top = TomlTable(values, f"{file} with its overrides" if overrides else file, "", [])
-    config = _config(top, root, has_function, vetted == digest)._replace(file=file, digest=digest)
-    refuse_conflicts(config, top)
-    if top.faults:
-        raise Refusal(*dict.fromkeys(top.faults))
-    return config
+
+    def read(is_validated: bool) -> Config:
+        top = TomlTable(values, f"{file} with its overrides" if overrides else file, "", [])
+        config = _config(top, root, has_function, is_validated)._replace(file=file, digest=digest)
+        refuse_conflicts(config, top)
+        if top.faults:
+            raise InputError(*dict.fromkeys(top.faults))
+        is_lower_case = config.hosting == "netlify" and config.reads_html
+        return with_lower_case_paths(config) if is_lower_case else config
+
+    return read(
+        is_validated=store is not None and store.memo(_VALIDATED, digest, lambda: bool(read(False)))
+    )
 
 
 def _merged(value: Any, override: Any) -> Any:
@@ -78,7 +89,7 @@ def _merged(value: Any, override: Any) -> Any:
     return os.fspath(override) if isinstance(override, os.PathLike) else override
 
 
-def _config(top: TomlTable, root: str, has_function: bool, vetted: bool) -> Config:
+def _config(top: TomlTable, root: str, has_function: bool, is_validated: bool) -> Config:
     top.allow_only("build", "locales", "check")
     build = top.table("build")
     build.allow_only(
@@ -96,7 +107,7 @@ def _config(top: TomlTable, root: str, has_function: bool, vetted: bool) -> Conf
         base=read_mount(build, "base"),
         trailing_slash=build.choice("trailingSlash", ("always", "never")),
     )
-    locales, trees = read_locales(top, layout, vetted)
+    locales, trees = read_locales(top, layout, is_validated)
     has_rows = has_function or "routes" in build
     return Config(
         root=root,
@@ -109,18 +120,20 @@ def _config(top: TomlTable, root: str, has_function: bool, vetted: bool) -> Conf
         routes=read_file_path(build, "routes", root),
         has_rows=has_rows,
         reads_html=bool(build.get("html", bool)) or not has_rows,
-        documents=build.patterns("documents", vetted),
-        dynamic=build.patterns("dynamic", vetted),
+        documents=build.patterns("documents", is_validated),
+        dynamic=build.patterns("dynamic", is_validated),
         trailing_slash=layout.trailing_slash,
         clean_urls=build.get("cleanUrls", bool),
         hosting=build.choice("hosting", ("netlify", "cloudflare", "vercel")),
-        exclude=build.patterns("exclude", vetted),
+        exclude=build.patterns("exclude", is_validated),
         rules=tuple(read_rules(build.table("routing"), locales, layout.trailing_slash)),
-        sitemap=read_sitemap(build.table("sitemap"), root, vetted) if "sitemap" in build else None,
+        sitemap=read_sitemap(build.table("sitemap"), root, is_validated)
+        if "sitemap" in build
+        else None,
         head="head" in build,
         robots=_robots(build.table("robots")) if "robots" in build else None,
         index_now=_index_now(build.table("indexNow")) if "indexNow" in build else None,
-        gate=_gate(top.table("check")) if "check" in top else Gate(),
+        gate=_gate(top.table("check")) if "check" in top else CheckSettings(),
         locales=locales,
         trees=trees,
     )
@@ -166,11 +179,14 @@ def _index_now(table: TomlTable) -> IndexNow:
     return IndexNow(key or "", exact_url(endpoint or "") or "")
 
 
-def _gate(table: TomlTable) -> Gate:
-    from pagedeck_tasks.base.kinds import Kind
+def _gate(table: TomlTable) -> CheckSettings:
+    from pagedeck_tasks.protocol.kinds import Kind
 
     table.allow_only("ignore", "fail")
-    gate, known = Gate(table.texts("ignore"), table.texts("fail")), [kind.label for kind in Kind]
+    gate, known = (
+        CheckSettings(table.texts("ignore"), table.texts("fail")),
+        [kind.value for kind in Kind],
+    )
     for key, labels in gate._asdict().items():
         for label in (label for label in labels if label not in known):
             table.refuse(

@@ -4,12 +4,12 @@ import os
 from collections.abc import Collection
 from typing import NamedTuple
 
-from pagedeck_tasks.base import limits
-from pagedeck_tasks.base.faults import nearest
 from pagedeck_tasks.base.languages import X_DEFAULT, better_tag, is_tag, is_withdrawn, normalize_tag
+from pagedeck_tasks.base.text import nearest
 from pagedeck_tasks.base.urls import Origin, normalize_host
 from pagedeck_tasks.config.model import Locale, Tree, fold
 from pagedeck_tasks.config.toml import PLAIN_NAME, PLAIN_REMEDY, TomlTable
+from pagedeck_tasks.protocol import limits
 
 
 class Layout(NamedTuple):
@@ -21,10 +21,10 @@ class Layout(NamedTuple):
 
 
 def read_locales(
-    top: TomlTable, layout: Layout, vetted: bool
+    top: TomlTable, layout: Layout, is_validated: bool
 ) -> tuple[dict[str, Locale], tuple[Tree, ...]]:
     tables = _declared(top)
-    tags = _tags(tables, vetted)
+    tags = _tags(tables, is_validated)
     positions = {code: at for at, code in enumerate(top.table("locales").values)}
     nearest_fallback = {code: read_code(tables[code], "fallback", tables) for code in tables}
     by_host: dict[str, dict[str, TomlTable]] = {}
@@ -101,7 +101,7 @@ def _declared(top: TomlTable) -> dict[str, TomlTable]:
     return tables
 
 
-def _tags(tables: dict[str, TomlTable], vetted: bool) -> dict[str, tuple[str, ...]]:
+def _tags(tables: dict[str, TomlTable], is_validated: bool) -> dict[str, tuple[str, ...]]:
     tags: dict[str, tuple[str, ...]] = {}
     first: dict[str, str] = {}
     for code, table in tables.items():
@@ -116,7 +116,7 @@ def _tags(tables: dict[str, TomlTable], vetted: bool) -> dict[str, tuple[str, ..
         for tag in tags[code] if written else ():
             subject = "" if "hreflang" in table else f"its default, {tag!r}, "
             subject = f"holds {tag!r}, which " if is_list else subject
-            if not vetted and tag != X_DEFAULT and (not is_tag(tag) or is_withdrawn(tag)):
+            if not is_validated and tag != X_DEFAULT and (not is_tag(tag) or is_withdrawn(tag)):
                 problem = "is withdrawn" if is_tag(tag) else "is no language or region"
                 table.refuse("hreflang", subject + problem, _tag_remedy(tag))
             elif (twin := first.setdefault(tag, code)) != code:
@@ -168,10 +168,10 @@ def _prefixes(members: dict[str, TomlTable]) -> dict[str, str]:
 
 def _refuse_copies_at_one_url(locales: dict[str, Locale], tables: dict[str, TomlTable]) -> None:
     for code, locale in locales.items():
-        for lender in (
+        for other in (
             each for each in locale.fallbacks if locales[each].base_url == locale.base_url
         ):
-            problem = f"would put copies at the very URLs of {lender!r}, which has the same prefix"
+            problem = f"would put copies at the very URLs of {other!r}, which has the same prefix"
             tables[code].refuse(
                 "fallback", problem, "Remove it, or give the locale its own prefix."
             )

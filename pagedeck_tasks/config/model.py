@@ -4,10 +4,12 @@ import os
 from typing import Literal, NamedTuple
 
 from pagedeck_tasks.base.languages import X_DEFAULT
-from pagedeck_tasks.base.paths import file_name_of
+from pagedeck_tasks.base.paths import file_name_of, in_lower_case
 
 USUAL_FILE = "config/pagedeck.toml"
 USUAL_LASTMOD_FILE = "config/lastmod.toml"
+YES = ("yes", "true", "1")
+NO = ("no", "false", "0")
 
 
 class Locale(NamedTuple):
@@ -24,6 +26,7 @@ class Locale(NamedTuple):
     home: str
     """The home page's path is `/`, or empty where the base URL is to stand without a slash."""
     fallbacks: tuple[str, ...]
+    lower_case: bool = False
 
     @property
     def is_neutral(self) -> bool:
@@ -36,6 +39,10 @@ class Locale(NamedTuple):
         """Return a path as this locale writes it, which differs for the home page alone."""
         return self.home if path in ("", "/") else path
 
+    def folded(self, path: str) -> str:
+        """Return a path in the form in which the host compares it."""
+        return in_lower_case(path) if self.lower_case else path
+
 
 class Tree(NamedTuple):
     host: str
@@ -43,6 +50,8 @@ class Tree(NamedTuple):
     base_url: str
     folder: str
     codes: tuple[str, ...]
+    lower_case: bool = False
+    """Whether the host redirects built pages to lower case, and finds their files in any case."""
 
     def url(self, name: str) -> str:
         return f"{self.base_url}/{name}"
@@ -75,6 +84,7 @@ class Sitemap(NamedTuple):
     index_name: str
     overwrite: bool
     max_urls: int
+    max_loss: float
     lastmod: str | None
     lastmod_file: str
     content_selector: str | None
@@ -105,7 +115,7 @@ class IndexNow(NamedTuple):
     endpoint: str
 
 
-class Gate(NamedTuple):
+class CheckSettings(NamedTuple):
     """These kinds of finding are dropped, or count as errors."""
 
     ignore: tuple[str, ...] = ()
@@ -135,7 +145,7 @@ class Config(NamedTuple):
     head: bool
     robots: Robots | None
     index_now: IndexNow | None
-    gate: Gate
+    gate: CheckSettings
     locales: dict[str, Locale]
     """Locales are sorted by their tags."""
     trees: tuple[Tree, ...]
@@ -163,6 +173,11 @@ class Config(NamedTuple):
 def fold(code: str) -> str:
     """Return the form in which two spellings of a locale code are equal."""
     return code.strip().lower().replace("_", "-")
+
+
+def shrink_word(code: str) -> str:
+    """Return how `shrink=` names a locale. Norwegian's code is also the word for "none"."""
+    return f"locale:{code}" if fold(code) in (*YES, *NO) else code
 
 
 def file_in(folder: str, name: str) -> str:

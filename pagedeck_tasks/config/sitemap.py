@@ -2,18 +2,18 @@
 
 import re
 
-from pagedeck_tasks.base import limits
 from pagedeck_tasks.base.urls import normalize_url
 from pagedeck_tasks.config.locales import read_file_path, read_mount
 from pagedeck_tasks.config.model import USUAL_LASTMOD_FILE, Media, News, Sitemap
 from pagedeck_tasks.config.toml import PLAIN_NAME, PLAIN_REMEDY, TomlTable
+from pagedeck_tasks.protocol import limits
 
-_INDEX = re.compile(r"(?!.*(?:--|\.\.))\w[\w.-]{0,100}\.xml", re.ASCII)
+INDEX_NAME = re.compile(r"(?!.*(?:--|\.\.))\w[\w.-]{0,100}\.xml", re.ASCII)
 
 
-def read_sitemap(table: TomlTable, root: str, vetted: bool) -> Sitemap:
+def read_sitemap(table: TomlTable, root: str, is_validated: bool) -> Sitemap:
     table.allow_only(
-        *("pattern", "index", "overwrite", "maxUrls"),
+        *("pattern", "index", "overwrite", "maxUrls", "maxLoss"),
         *("lastmod", "lastmodFile", "contentSelector", "dateSelector"),
         *("sections", "gzip", "external", "images", "videos", "news"),
     )
@@ -23,34 +23,35 @@ def read_sitemap(table: TomlTable, root: str, vetted: bool) -> Sitemap:
         index_name=_index(table),
         overwrite=bool(table.get("overwrite", bool)),
         max_urls=_max_urls(table),
+        max_loss=table.share("maxLoss", 0.25),
         lastmod=table.choice("lastmod", ("declared", "content")),
         lastmod_file=read_file_path(table, "lastmodFile", root) or USUAL_LASTMOD_FILE,
-        content_selector=_selector(table, "contentSelector", vetted),
-        date_selector=_selector(table, "dateSelector", vetted),
+        content_selector=_selector(table, "contentSelector", is_validated),
+        date_selector=_selector(table, "dateSelector", is_validated),
         sections=_sections(table.table("sections")),
         gzip=bool(table.get("gzip", bool)),
         external=_external(table),
         media=Media(
             images=bool(table.get("images", bool)),
             videos=bool(table.get("videos", bool)),
-            news=_news(table.table("news"), vetted) if "news" in table else None,
+            news=_news(table.table("news"), is_validated) if "news" in table else None,
         ),
     )
 
 
-def _news(table: TomlTable, vetted: bool) -> News:
+def _news(table: TomlTable, is_validated: bool) -> News:
     table.allow_only("name", "paths")
     table.require("name", "Give the publication's name, as Google News shows it.")
     name = table.text("name") or ""
     if len(name) > limits.MOUNT_LENGTH or re.search("[\0-\x1f\ufffe\uffff]", name):
         remedy = f"Give up to {limits.MOUNT_LENGTH} visible characters on one line."
         table.refuse("name", "is no publication's name", remedy)
-    return News(name, table.patterns("paths", vetted))
+    return News(name, table.patterns("paths", is_validated))
 
 
 def _index(table: TomlTable) -> str:
     index = table.get("index", str)
-    if index is not None and not _INDEX.fullmatch(index):
+    if index is not None and not INDEX_NAME.fullmatch(index):
         remedy = "Give a bare name that ends in .xml, without '/', '..' or '--'."
         table.refuse("index", "is not a plain file name", remedy)
     return index or "sitemap.xml"
@@ -71,9 +72,9 @@ def _max_urls(table: TomlTable) -> int:
     return cap or limits.FILE_URLS
 
 
-def _selector(table: TomlTable, key: str, vetted: bool) -> str | None:
+def _selector(table: TomlTable, key: str, is_validated: bool) -> str | None:
     selector = table.text(key)
-    if selector and not vetted:
+    if selector and not is_validated:
         from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
         try:

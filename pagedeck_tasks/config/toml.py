@@ -5,9 +5,10 @@ import tomllib
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
-from pagedeck_tasks.base import limits
-from pagedeck_tasks.base.faults import BadValue, Fault, Refusal, nearest, not_utf8, shown
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue, not_utf8
 from pagedeck_tasks.base.paths import CONTROL, normalize_path
+from pagedeck_tasks.base.text import nearest, shown
+from pagedeck_tasks.protocol import limits
 
 T = TypeVar("T")
 
@@ -27,13 +28,15 @@ def parse_toml(data: bytes, file: str, remedy: str) -> dict[str, Any]:
     try:
         return tomllib.loads(data.decode("utf-8-sig"))
     except UnicodeDecodeError:
-        raise Refusal(not_utf8(file)) from None
+        raise InputError(not_utf8(file)) from None
     except (ValueError, RecursionError) as error:
-        raise Refusal(Fault(file, f"is not valid TOML: {error}", remedy)) from None
+        raise InputError(Diagnostic(file, f"is not valid TOML: {error}", remedy)) from None
 
 
 class TomlTable:
-    def __init__(self, values: dict[str, Any], file: str, name: str, faults: list[Fault]) -> None:
+    def __init__(
+        self, values: dict[str, Any], file: str, name: str, faults: list[Diagnostic]
+    ) -> None:
         self.values = values
         self.file = file
         self.name = name
@@ -48,7 +51,7 @@ class TomlTable:
     def refuse(self, key: str, problem: str, remedy: str) -> None:
         if key in self.values and not isinstance(self.values[key], dict):
             problem = f"{shown(self.values[key])} {problem}"
-        self.faults.append(Fault(self.place(key), problem, remedy))
+        self.faults.append(Diagnostic(self.place(key), problem, remedy))
 
     def allow_only(self, *known: str) -> None:
         for key in self.values:
@@ -74,6 +77,13 @@ class TomlTable:
         self.refuse(key, "is empty or holds a control character", "Give a value on one line.")
         return None
 
+    def share(self, key: str, default: float) -> float:
+        value = self.values.get(key, default)
+        if type(value) in (int, float) and 0 <= value <= 1:
+            return float(value)
+        self.refuse(key, "is not a share", f"Give a number from 0 to 1, such as {default}.")
+        return default
+
     def choice(self, key: str, options: Iterable[str]) -> str | None:
         value = self.get(key, str)
         if value is None or value in options:
@@ -88,9 +98,9 @@ class TomlTable:
         self.refuse(key, "is not a list of texts", "Give each item in quotes, on one line.")
         return ()
 
-    def patterns(self, key: str, vetted: bool) -> tuple[str, ...]:
+    def patterns(self, key: str, is_validated: bool) -> tuple[str, ...]:
         patterns = self.texts(key)
-        if patterns and not vetted:
+        if patterns and not is_validated:
             from pagedeck_tasks.base.patterns import check_patterns
 
             try:
@@ -107,8 +117,8 @@ class TomlTable:
         """Normalize `text`, which is a path that was given under `key`."""
         try:
             return None if text is None else normalize_path(text, trailing_slash)
-        except BadValue as bad:
-            self.refuse(key, *bad.args)
+        except InvalidValue as bad:
+            self.refuse(key, bad.fault.problem, bad.fault.remedy)
             return None
 
     def table(self, key: str) -> "TomlTable":

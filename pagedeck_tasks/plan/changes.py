@@ -6,11 +6,11 @@ from typing import Any, Literal, NamedTuple
 
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.model.rules import PagePatterns
-from pagedeck_tasks.plan.inputs import CohortFacts, Element, Snapshot
+from pagedeck_tasks.pages.patterns import PagePatterns
 from pagedeck_tasks.plan.settings import RULES
+from pagedeck_tasks.plan.snapshot import CohortFacts, Element, Snapshot
 
-_Versions = dict[str, str]
+Versions = dict[str, str]
 
 _SHARDING = ("build.sitemap.maxUrls", "build.sitemap.sections")
 _SOURCES = (
@@ -47,10 +47,10 @@ class Changes:
 
     def __init__(self, old: Snapshot, new: Snapshot) -> None:
         self.old, self.new = old, new
-        self.old_sets = dict(_only_in(old.cohorts, new.cohorts))
-        self._new_sets = dict(_only_in(new.cohorts, old.cohorts))
+        self.old_sets = dict(versions_in(old.cohorts, new.cohorts))
+        self.new_sets = dict(versions_in(new.cohorts, old.cohorts))
         self.old_keys = _keys_by_path(self.old_sets)
-        self.new_keys = _keys_by_path(self._new_sets)
+        self.new_keys = _keys_by_path(self.new_sets)
 
     def pages(self, code: str) -> list[PageChange]:
         """Return what happened to a locale's pages, and to the versions that they link to."""
@@ -123,7 +123,7 @@ class Changes:
         old, new = self.old_keys[code], self.new_keys[code]
         seen = set()
         for path in old.keys() & new.keys():
-            before, after = self.old_sets[old[path]], self._new_sets[new[path]]
+            before, after = self.old_sets[old[path]], self.new_sets[new[path]]
             for other, _ in before.items() ^ after.items():
                 seen.add((other, before.get(other), after.get(other)))
         return (self._change(*each) for each in seen)
@@ -143,11 +143,11 @@ class Changes:
         return PageChange(code, "moved", now, was or "/", now or "/")
 
 
-def _only_in(one: list[CohortFacts], other: list[CohortFacts]) -> Iterator[tuple[str, _Versions]]:
+def versions_in(one: list[CohortFacts], other: list[CohortFacts]) -> Iterator[tuple[str, Versions]]:
     """Yield the key and versions of each page that the other snapshot lacks in that very form."""
-    counterparts = {(cohort.codes, cohort.width): cohort for cohort in other}
-    for codes, width, keys, lines in one:
-        *_, their_keys, their_lines = counterparts.get((codes, width), CohortFacts((), 0, None, []))
+    counterparts = {(each.codes, each.width): (each.keys, each.lines) for each in other}
+    for codes, width, keys, lines, _ in one:
+        their_keys, their_lines = counterparts.get((codes, width), (None, []))
         pairs: Iterable[tuple[str, str]]
         if keys is None and their_keys is None:
             pairs = [(line, line) for line in set(lines).difference(their_lines)]
@@ -159,7 +159,7 @@ def _only_in(one: list[CohortFacts], other: list[CohortFacts]) -> Iterator[tuple
             yield key, dict(zip(codes, paths, strict=True))
 
 
-def _keys_by_path(sets: dict[str, _Versions]) -> dict[str, dict[str, str]]:
+def _keys_by_path(sets: dict[str, Versions]) -> dict[str, dict[str, str]]:
     keys: dict[str, dict[str, str]] = defaultdict(dict)
     for key, versions in sets.items():
         for code, path in versions.items():

@@ -9,8 +9,8 @@ from blake3 import blake3
 
 from pagedeck_tasks.base.paths import sections_of
 from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.model.links import link_targets
-from pagedeck_tasks.model.pages import Pages
+from pagedeck_tasks.pages.links import link_targets
+from pagedeck_tasks.pages.model import Pages
 from pagedeck_tasks.plan import xml
 
 

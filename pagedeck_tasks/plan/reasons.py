@@ -4,9 +4,9 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 
-from pagedeck_tasks.base.faults import Reason, count, few
+from pagedeck_tasks.base.text import Reason, count, few
 from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.model.pages import Listings
+from pagedeck_tasks.pages.model import Listings
 from pagedeck_tasks.plan.changes import Changes, PageChange, SettingChange
 
 _VERBS = {

@@ -5,7 +5,7 @@ from typing import Any
 
 from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.model.rules import RULE_OMITS
+from pagedeck_tasks.pages.rules import RULE_OMITS
 from pagedeck_tasks.version import __version__
 
 Settings = dict[str, Any]

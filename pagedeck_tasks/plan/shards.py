@@ -8,12 +8,12 @@ from itertools import repeat
 
 from blake3 import blake3
 
-from pagedeck_tasks.base import limits
 from pagedeck_tasks.config.model import Config, Locale, News, Sitemap
 from pagedeck_tasks.config.names import file_name
-from pagedeck_tasks.model.pages import Pages
+from pagedeck_tasks.pages.model import Pages
 from pagedeck_tasks.plan import xml
 from pagedeck_tasks.plan.cohorts import Cohort
+from pagedeck_tasks.protocol import limits
 
 
 @dataclass
@@ -81,7 +81,7 @@ def _shards(sitemap: Sitemap, locale: Locale, cohorts: list[Cohort], listing: Pa
 
 def _news(news: News, locale: Locale, listing: Pages) -> Shard:
     """An article's links are in its usual entry, so a translation changes nothing here."""
-    from pagedeck_tasks.model.news import language_of
+    from pagedeck_tasks.pages.news import language_of
 
     optional = {
         path: xml.article(news.name, language_of(locale), extras)
@@ -148,15 +148,9 @@ def _entries(shard: Shard, cohort: Cohort) -> Iterator[tuple[str, str]]:
     # One of these texts stands before the path of each link, and the last ends the entry.
     first, *others = [*(text for text, _ in cohort.links), xml.URL_END]
     texts = [first, *(xml.LINK_END + text for text in others)]
-    if cohort.width == 1 and not shard.optional:
-        parts = [start, xml.LOC_END + first, *texts[1:]]
-        return zip(own, map(str.join, own, repeat(parts)), strict=True)
     optional = map(shard.optional.get, cohort.paths(shard.locale.code), repeat(""))
     pieces: list[Iterable[str]] = [repeat(start), own, repeat(xml.LOC_END), optional]
-    if cohort.width == 1:
-        pieces.append(map(str.join, own, repeat(texts)))
-    else:
-        for text, (_, at) in zip(texts, cohort.links, strict=False):
-            pieces += [repeat(text), columns[at]]
-        pieces.append(repeat(texts[-1]))
+    for text, (_, at) in zip(texts, cohort.links, strict=False):
+        pieces += [repeat(text), columns[at]]
+    pieces.append(repeat(texts[-1]))
     return zip(own, map("".join, zip(*pieces, strict=False)), strict=True)

@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from itertools import starmap
 from typing import TYPE_CHECKING
 
+from blake3 import blake3
+
 if TYPE_CHECKING:
-    from pagedeck_tasks.model.pages import Extras
+    from pagedeck_tasks.pages.model import Extras
 
 _NAMESPACE = 'xmlns="http://www.sitemaps.org/schemas/sitemap/0.9"'
 _XHTML = 'xmlns:xhtml="http://www.w3.org/1999/xhtml"'
@@ -18,6 +20,7 @@ _IMAGE_START = "<image:image><image:loc>"
 _IMAGE_END = "</image:loc></image:image>\n"
 
 MARK_START = "<!-- pagedeck-tasks "
+KEY_MARK_START = "<!-- IndexNow key digest: "
 URLSET_END = "</urlset>\n"
 URL_START = "<url>\n<loc>"
 LOC_END = "</loc>\n"
@@ -32,6 +35,11 @@ def escape(url: str) -> str:
 
 def mark(name: str) -> str:
     return f"{MARK_START}{name} -->"
+
+
+def key_mark(key: str) -> str:
+    """This lets a build without records remove the last key's file, and does not reveal the key."""
+    return f"{KEY_MARK_START}{blake3(key.encode(errors='replace')).hexdigest(4)} -->\n"
 
 
 def urlset_start(name: str, optional: str = "") -> str:
@@ -72,13 +80,14 @@ def lastmod(date: str | None) -> str:
     return f"<lastmod>{date}</lastmod>\n" if date else ""
 
 
-def index(name: str, children: Iterable[tuple[str, str | None]]) -> bytes:
+def index(name: str, children: Iterable[tuple[str, str | None]], key: str = "") -> bytes:
     """Render an index of files, each given as its URL and its date."""
     entries = "".join(
         f"<sitemap>\n<loc>{escape(url)}{LOC_END}{lastmod(date)}</sitemap>\n"
         for url, date in sorted(children)
     )
-    return f"{prolog(name)}<sitemapindex {_NAMESPACE}>\n{entries}</sitemapindex>\n".encode()
+    start = prolog(name) + (key and key_mark(key))
+    return f"{start}<sitemapindex {_NAMESPACE}>\n{entries}</sitemapindex>\n".encode()
 
 
 def prolog(name: str) -> str:

@@ -1,1 +1,1 @@
-"""This writes the planned files: locales first, then the index, and removals last."""
+"""Writes and removes files: the locales' sitemaps first, then the index, and removals last."""

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from pagedeck_tasks.base.faults import Fault, Reason
+from pagedeck_tasks.base.diagnostics import Diagnostic
+from pagedeck_tasks.base.text import Reason
 from pagedeck_tasks.publish.records import LocaleRecord, PublishedFile
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ class Job(NamedTuple):
     """These say how the inputs differ from those of the last good build."""
     damage: Sequence[Reason] = ()
     """These name the published files that are missing or were edited."""
-    faults: Sequence[Fault] = ()
+    faults: Sequence[Diagnostic] = ()
 
     @property
     def idle(self) -> bool:

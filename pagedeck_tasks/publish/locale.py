@@ -6,28 +6,28 @@ from gzip import GzipFile
 
 from blake3 import blake3
 
-from pagedeck_tasks.base import limits
+from pagedeck_tasks.base.diagnostics import InputError, os_errors
 from pagedeck_tasks.base.digests import FileDigest, backdate, examine, just_written
-from pagedeck_tasks.base.faults import Refusal, refusing
 from pagedeck_tasks.base.files import Draft
-from pagedeck_tasks.base.state import State
+from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.workers import in_threads
 from pagedeck_tasks.config.model import Config, file_in
 from pagedeck_tasks.plan.shards import Shard, render
+from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.publish.job import Job
-from pagedeck_tasks.publish.records import History, LocaleRecord, PublishedFile, record_name
+from pagedeck_tasks.publish.records import LOCALES, LocaleRecord, PublishedFile, RebuildLog
 
 
-def publish_locale(config: Config, state: State, job: Job) -> None:
+def publish_locale(config: Config, store: Store, job: Job) -> None:
     """Do a job. Files that it no longer needs stay until the index has stopped naming them."""
     if job.faults:
-        raise Refusal(*job.faults)
-    folder, note = config.locales[job.code].folder, record_name(job.code)
-    with refusing("written", state.file(note)):
+        raise InputError(*job.faults)
+    folder, record = config.locales[job.code].folder, LOCALES.named(job.code)
+    with os_errors("written", store.file(record.name)):
         made, replaced = _write(config, folder, job)
         files = sorted([*job.kept, *made])
-        history = _history(job, folder, files, replaced)
-        state.save(note, LocaleRecord(folder, files, job.snapshot, history))
+        log = _log(job, folder, files, replaced)
+        store.save(record, LocaleRecord(folder, files, job.snapshot, log))
 
 
 def _write(config: Config, folder: str, job: Job) -> tuple[list[PublishedFile], set[str]]:
@@ -36,7 +36,7 @@ def _write(config: Config, folder: str, job: Job) -> tuple[list[PublishedFile], 
 
     def draft(stale: tuple[Shard, str]) -> tuple[PublishedFile, FileDigest | None]:
         shard, signature = stale
-        with refusing("written", file_in(folder, shard.name)):
+        with os_errors("written", file_in(folder, shard.name)):
             each = _draft(shard, signature, drafts[shard.name], is_alone=len(drafts) == 1)
         return each, _same_in_place(drafts[shard.name], each)
 
@@ -45,7 +45,7 @@ def _write(config: Config, folder: str, job: Job) -> tuple[list[PublishedFile], 
         made = []
         for each, file in drafted:
             if file is None:
-                with refusing("replaced", file_in(folder, each.name)):
+                with os_errors("replaced", file_in(folder, each.name)):
                     drafts[each.name].publish()
                     file = just_written(drafts[each.name].path, each.file.digest)
             made.append(each._replace(file=file))
@@ -83,15 +83,15 @@ def _same_in_place(draft: Draft, each: PublishedFile) -> FileDigest | None:
     return None
 
 
-def _history(job: Job, folder: str, files: list[PublishedFile], replaced: set[str]) -> History:
+def _log(job: Job, folder: str, files: list[PublishedFile], replaced: set[str]) -> RebuildLog:
     written, causes, damage = replaced, list(map(str, job.causes)), list(map(str, job.damage))
     if record := job.record:
         before = {(record.folder, each.name, each.file.digest) for each in record.files}
         after = {(folder, each.name, each.file.digest) for each in files}
         if before == after:
-            return record.history._replace(restored=damage or record.history.restored)
+            return record.log._replace(restored=damage or record.log.restored)
         written = replaced | {name for _, name, _ in after - before}
     elif not replaced:
         # The files were already right, and why they last changed is not known.
-        return History([], [], [])
-    return History(causes + damage, [file_in(folder, name) for name in sorted(written)], [])
+        return RebuildLog([], [], [])
+    return RebuildLog(causes + damage, [file_in(folder, name) for name in sorted(written)], [])

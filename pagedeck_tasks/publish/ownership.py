@@ -5,29 +5,28 @@ Among marked files, the site's own are those of its locales, and the indexes tha
 """
 
 import os
-import re
 import zlib
-from collections.abc import Collection, Container, Iterator
+from collections import deque
+from collections.abc import Collection, Container, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING
 
 from blake3 import blake3
 
-from pagedeck_tasks.base import limits
+from pagedeck_tasks.base.diagnostics import Diagnostic, SiteError, os_errors
 from pagedeck_tasks.base.digests import examine
-from pagedeck_tasks.base.faults import Fault, Refusal, refusing
 from pagedeck_tasks.base.files import TEMPORARY
-from pagedeck_tasks.base.state import State
 from pagedeck_tasks.config.model import Config, Locale, file_in
-from pagedeck_tasks.config.names import file_name, is_news_file, locale_in
+from pagedeck_tasks.config.names import file_name, locale_in
 from pagedeck_tasks.plan import xml
-from pagedeck_tasks.publish.records import LocaleRecord, PublishedFile, TreeRecord, load_trees
+from pagedeck_tasks.protocol import limits
+from pagedeck_tasks.publish.records import LocaleRecord, PublishedFile, TreeRecord
+
+if TYPE_CHECKING:
+    from pagedeck_tasks.inventory.crawl import SitemapFile
 
 _START = 512
-_NAMED = re.compile(rb"/((?:news-)?sitemap-[\w.-]+|[\w-]+/(?:news-)?sitemap\.[\w.-]+)</loc>")
-
-
-class Veto(Refusal):
-    """This fault is the whole site's, so that no file may change, not even an index."""
 
 
 def first_bytes(path: str, most: int = _START) -> bytes:
@@ -46,19 +45,16 @@ def is_marked(folder: str, name: str) -> bool:
     return os.fsencode(xml.mark(name)) in first_bytes(os.path.join(folder, name))
 
 
-def obstacle(config: Config, folder: str, name: str, recorded: bool) -> Fault | None:
+def obstacle(config: Config, folder: str, name: str, recorded: bool) -> Diagnostic | None:
     """Return the fault if something that is not ours to replace stands at one of our addresses."""
     path = config.at(folder, name)
     if os.path.isdir(path):
-        return Fault(file_in(folder, name), "is a folder", "Move it out of the sitemap's way.")
+        return Diagnostic(file_in(folder, name), "is a folder", "Move it out of the sitemap's way.")
     free = recorded or (config.sitemap and config.sitemap.overwrite) or not os.path.exists(path)
-    start = first_bytes(path).rstrip(b"\0")
-    # A power cut can leave a file empty, zeroed or cut off before its mark.
-    is_stump = xml.prolog(name).encode().startswith(start) and os.access(path, os.R_OK)
     # A mark of another path is ours too: a tree can move to where a locale's folder was.
-    if free or is_stump or xml.MARK_START.encode() in start:
+    if free or _is_damaged(config.at(folder), name) or xml.MARK_START.encode() in first_bytes(path):
         return None
-    return Fault(
+    return Diagnostic(
         file_in(folder, name),
         "was written by another tool, and is left as it is",
         "Stop the generator writing it, choose another `index` or `pattern`, "
@@ -82,45 +78,38 @@ def refuse_collisions(config: Config) -> None:
                 "Make the link a folder of its own. "
                 'Locales of one host can also share a folder under pattern = "suffix".'
             )
-            raise Veto(Fault(file, f"is the same file as {other}, through a symlink", remedy))
-
-
-def listed_by_others(config: Config, state: State) -> Iterator[str]:
-    """Yield the URLs that other sites list in these trees. Those pages are theirs."""
-    from pagedeck_tasks.read.crawl import Folder, crawl
-
-    records = load_trees(state)
-    for tree in config.trees:
-        _, others = claim(config, tree.folder, records.get(tree.folder, TreeRecord()))
-        urls = [*map(tree.url, others), *filter(tree.holds, config.external_of(tree))]
-        for file in crawl(Folder(tree.base_url, tree.folder, config.root), urls):
-            yield from (entry.loc for entry in file.entries)
+            raise SiteError(
+                Diagnostic(file, f"is the same file as {other}, through a symlink", remedy)
+            )
 
 
 def claim(config: Config, folder: str, record: TreeRecord) -> tuple[TreeRecord, set[str]]:
-    """Add what the tree's indexes tell to its record, and return the files of other sites."""
+    """Add what the tree's indexes show to its record, and return the files of other sites."""
     at = config.at(folder)
     indexes = {
-        name: _named_by(os.path.join(at, name))
+        name: set() if _digest(at, name) == record.index_digest else _named_by(at, name)
         for name in candidates(at, ())
         if locale_in(name) not in config.locales or name in record.indexes
         if b"<sitemapindex" in first_bytes(os.path.join(at, name)) and is_marked(at, name)
     }
     known = {*record.indexes, config.sitemap.index_name if config.sitemap else ""}
-    # An index that was renamed while the state was lost is known by the locales that it names.
+    # An index that was renamed while the records were lost is found by the locales that it names.
     ours = indexes.keys() & known or {
         name
         for name, named in indexes.items()
         if any(locale_in(n) in config.locales for n in named)
     }
-    urls = config.sitemap.external if config.sitemap else ()
-    external = _named_in("".join(f"{url}</loc>" for url in urls).encode())
+    external = _names_in(config.sitemap.external if config.sitemap else ())
     codes = {
         code for name in ours for each in indexes[name] - external if (code := locale_in(each))
     }
     others = {each for name in indexes.keys() - ours for each in (name, *indexes[name])}
-    record = record._replace(codes=sorted({*record.codes, *codes}))
-    return record._replace(indexes=sorted({*record.indexes, *ours})), others
+    key_files = (_key_file_of(at, name) for name in sorted(ours))
+    return record._replace(
+        codes=sorted({*record.codes, *codes}),
+        indexes=sorted({*record.indexes, *ours}),
+        key_file=record.key_file or next(filter(None, key_files), ""),
+    ), others
 
 
 def own_files(config: Config, folder: str, record: TreeRecord, spared: Container[str]) -> list[str]:
@@ -128,7 +117,7 @@ def own_files(config: Config, folder: str, record: TreeRecord, spared: Container
     at, codes = config.at(folder), {*record.codes, *config.locales}
     names = sorted(name for name in candidates(at, codes) if name not in spared)
     found = [name for name in names if name in record.indexes or locale_in(name) in codes]
-    found = [name for name in found if is_marked(at, name)]
+    found = [name for name in found if is_marked(at, name) or _is_damaged(at, name)]
     for name in (name for name in names if name.endswith(".tmp")):
         # Under -n, a draft in a tree that lies inside this one may be another worker's.
         inner = os.path.dirname(name) and file_in(folder, os.path.dirname(name))
@@ -139,7 +128,7 @@ def own_files(config: Config, folder: str, record: TreeRecord, spared: Container
 def remove(config: Config, folder: str, names: list[str]) -> None:
     """Remove files, and the folders that this empties."""
     for name in names:
-        with refusing("removed", file_in(folder, name)):
+        with os_errors("removed", file_in(folder, name)):
             os.unlink(config.at(folder, name))
     for inner in sorted({os.path.dirname(name) for name in names} | {""}, reverse=True):
         if names and (inner or folder != config.out_dir):
@@ -166,13 +155,6 @@ def last_good(config: Config, locale: Locale, record: LocaleRecord | None) -> li
     return [each for each in found if each]
 
 
-def contents_in_tree(config: Config, locale: Locale, most: int) -> Iterator[tuple[str, bytes]]:
-    """Yield the name and the start of each file that lists a locale's pages. News repeats some."""
-    for name in names_in_tree(config, locale):
-        if not is_news_file(name):
-            yield name, first_bytes(config.at(locale.folder, name), most)
-
-
 def names_in_tree(config: Config, locale: Locale) -> list[str]:
     """Return a locale's marked files, for when there is no record of them."""
     at = config.at(locale.folder)
@@ -181,7 +163,7 @@ def names_in_tree(config: Config, locale: Locale) -> list[str]:
     }
     # A run that was cut short can leave files of two builds, which the index tells apart.
     index = config.sitemap.index_name if names and config.sitemap else ""
-    return sorted(names & _named_by(os.path.join(at, index)) or names)
+    return sorted(names & _named_by(at, index) or names) if index else sorted(names)
 
 
 def candidates(folder: str, codes: Collection[str]) -> Iterator[str]:
@@ -194,21 +176,52 @@ def candidates(folder: str, codes: Collection[str]) -> Iterator[str]:
             yield from (f"{entry.name}/{each.name}" for each in inside)
 
 
-def _named_by(index: str) -> set[str]:
-    return _named_in(first_bytes(index, limits.FILE_BYTES))
+def _is_damaged(folder: str, name: str) -> bool:
+    """A power cut can leave a file empty, zeroed or cut off before its mark."""
+    path = os.path.join(folder, name)
+    start = first_bytes(path).rstrip(b"\0")
+    return xml.prolog(name).encode().startswith(start) and os.access(path, os.R_OK)
 
 
-def _named_in(index: bytes) -> set[str]:
-    return {name.decode() for name in _NAMED.findall(index)}
+def _digest(folder: str, name: str) -> str:
+    return blake3(first_bytes(os.path.join(folder, name), limits.FILE_BYTES)).hexdigest()
+
+
+def _key_file_of(folder: str, index: str) -> str:
+    """Return the IndexNow key file whose digest an index holds, if that file is there."""
+    start = first_bytes(os.path.join(folder, index))
+    if xml.KEY_MARK_START.encode() not in start:
+        return ""
+    names = (entry.name for entry in _entries(folder) if entry.name.endswith(".txt"))
+    return next((name for name in names if xml.key_mark(name[:-4]).encode() in start), "")
+
+
+def _read(folder: str, name: str) -> "SitemapFile":
+    from pagedeck_tasks.inventory.crawl import open_file, read_sitemap
+    from pagedeck_tasks.inventory.parser import Parser
+
+    opener = partial(open_file, os.path.join(folder, name))
+    file = read_sitemap(name, opener, Parser(), may_be_index=True)
+    deque(file.entries, maxlen=0)
+    return file
+
+
+def _named_by(folder: str, index: str) -> set[str]:
+    return _names_in(child.loc for child in _read(folder, index).children)
+
+
+def _names_in(urls: Iterable[str]) -> set[str]:
+    """Return the names of the locales' files at these URLs, whatever origin and base they have."""
+    names = ("/".join(url.split("/")[-depth:]) for url in urls for depth in (1, 2))
+    return set(filter(locale_in, names))
 
 
 def _whole(config: Config, folder: str, name: str) -> PublishedFile | None:
-    path = config.at(folder, name)
-    data = first_bytes(path, limits.FILE_BYTES + 1) if is_marked(config.at(folder), name) else b""
-    if not data.rstrip().endswith(xml.URLSET_END.rstrip().encode()):
+    at = config.at(folder)
+    if not is_marked(at, name) or not (file := _read(at, name)).complete or file.is_index:
         return None
-    entries = data.count(b"<loc>")
-    return PublishedFile(name, "", entries, len(data), blake3(data).hexdigest(), examine(path))
+    on_disk = examine(config.at(folder, name))
+    return PublishedFile(name, "", file.count, file.size, file.digests[-1], on_disk)
 
 
 def _could_be_ours(entry: os.DirEntry[str]) -> bool:

@@ -4,46 +4,58 @@ import os
 import re
 from collections.abc import Container
 
-from pagedeck_tasks.base import limits
-from pagedeck_tasks.base.faults import Fault, Refusal, not_utf8, refusing
-from pagedeck_tasks.base.files import read_file, read_limited, write_file
-from pagedeck_tasks.base.robots import READ_BYTES, fields
-from pagedeck_tasks.config.model import Config, Robots, Tree, file_in
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, not_utf8, os_errors
+from pagedeck_tasks.base.files import read_limited, write_user_files
+from pagedeck_tasks.base.text import shown
+from pagedeck_tasks.config.model import Config, Robots, file_in
+from pagedeck_tasks.protocol import limits
+from pagedeck_tasks.protocol.robots import fields
+from pagedeck_tasks.publish.records import TreeRecord
 
 _START = "# pagedeck-tasks start"
 _END = "# pagedeck-tasks end"
+_AGENT = "User-agent: *"
+_NO_RULE = "Disallow:"
 _MANAGED = rf"{_START}\s(?:(?!{_START}).)*?{_END}"
 
 
-def crawled_robots(config: Config, tree: Tree) -> bytes:
-    """Crawlers read robots.txt only at a host's root, so under a base there is none to obey."""
-    return b"" if config.base else read_file(config.at(tree.file("robots.txt")), READ_BYTES) or b""
+def robots_lines(robots: Robots | None, index_url: str) -> list[str]:
+    """Return the lines that the config asks for."""
+    if robots is None:
+        return []
+    rules = [f"Allow: {pattern}" for pattern in robots.allow]
+    rules += [f"Disallow: {pattern}" for pattern in robots.disallow]
+    return [*([_AGENT, *rules] if rules else []), *([f"Sitemap: {index_url}"] if index_url else [])]
 
 
-def keep_robots(
-    config: Config, folder: str, robots: Robots | None, others: Container[str], index_url: str = ""
+def update_robots(
+    config: Config, folder: str, wanted: list[str], record: TreeRecord, others: Container[str]
 ) -> bool:
-    """Bring our lines up to date, or without `robots` take them out. Tell if the file is removed.
+    """Make `wanted` the lines of our block, and return whether the whole file was removed.
 
-    Lines that name an index among `others` are another site's, and stay.
+    A block that names an index among `others` is another site's, and stays.
     """
     file = file_in(folder, "robots.txt")
     exists = os.path.isfile(config.at(file))
     # Our lines are only ever in a file within the limit.
-    if robots is None and exists and os.path.getsize(config.at(file)) > limits.ROBOTS_BYTES:
+    if not wanted and exists and os.path.getsize(config.at(file)) > limits.ROBOTS_BYTES:
         return False
     # Latin-1 gives back every byte as it came.
     before = (
         read_limited(config.root, file, limits.ROBOTS_BYTES).decode("latin-1") if exists else ""
     )
-    if robots is None and _START not in before:
+    if not wanted and _START not in before:
         return False
     if "\0" in before:
-        raise Refusal(not_utf8(file))
+        raise InputError(not_utf8(file))
     users = _without_managed(before, file)
-    found = [each.splitlines() for each in re.findall(_MANAGED, before, re.DOTALL)]
-    managed = [lines for lines in found if lines[-2].rpartition("/")[2] in others]
-    managed += filter(None, [robots and _our_lines(users, robots, index_url)])
+    managed = [_block(users, wanted)] if wanted else []
+    for block in re.finditer(_MANAGED, before, re.DOTALL):
+        lines = block[0].splitlines()
+        if any(_index_in(line) in others for line in lines):
+            managed.append(lines)
+        else:
+            _refuse_added_lines(lines, record, file, before.count("\n", 0, block.start()) + 1)
     # Our lines end as the user's file did, with a line break or without, so that taking them out
     # restores it. An empty file of the user's has no line break, and one that we made has.
     is_ended = (users or before).endswith("\n") or not exists
@@ -52,13 +64,13 @@ def keep_robots(
         return False
     if os.path.islink(config.at(file)):
         remedy = "Copy the file into the tree, or remove [build.robots]."
-        raise Refusal(Fault(file, "is a symlink, which is never written through", remedy))
-    with refusing("written", file):
-        if after or not is_ended:
-            write_file(config.at(file), after.encode("latin-1"), users=True)
-            return False
+        raise InputError(Diagnostic(file, "is a symlink, which is never written through", remedy))
+    if after or not is_ended:
+        write_user_files(config.root, [(file, after.encode("latin-1"))])
+        return False
+    with os_errors("removed", file):
         os.unlink(config.at(file))
-        return True
+    return True
 
 
 def _without_managed(text: str, file: str) -> str:
@@ -66,23 +78,32 @@ def _without_managed(text: str, file: str) -> str:
     text = re.sub(rf"(?:\r?\n)?{_MANAGED}\Z", "", text, flags=re.DOTALL)
     if _START in text or _END in text:
         remedy = f"Remove the lines that we wrote, from {_START!r} to {_END!r}."
-        raise Refusal(Fault(file, "has lost one of our two marks", remedy))
+        raise InputError(Diagnostic(file, "has lost one of our two marks", remedy))
     return text
 
 
-def _our_lines(users: str, robots: Robots, index_url: str) -> list[str]:
-    lines = []
-    if robots.allow or robots.disallow:
-        names = [name for name, _ in fields(users.encode("latin-1")) if name != "sitemap"]
-        if names[-1:] == ["user-agent"]:
-            # An empty rule ends the user's last group, which would otherwise share our rules.
-            lines.append("Disallow:")
-        lines.append("User-agent: *")
-        lines += [f"Allow: {pattern}" for pattern in robots.allow]
-        lines += [f"Disallow: {pattern}" for pattern in robots.disallow]
-    if index_url:
-        lines.append(f"Sitemap: {index_url}")
-    return [_START, *lines, _END] if lines else []
+def _refuse_added_lines(block: list[str], record: TreeRecord, file: str, first: int) -> None:
+    for number, line in enumerate(map(str.strip, block[1:-1]), first + 1):
+        # The last build's index line is ours even if the origin has changed since.
+        is_index = _index_in(line) in record.indexes and number == first + len(block) - 2
+        if line not in ("", _AGENT, _NO_RULE, *record.robots) and not is_index:
+            problem = f"{shown(line)} is between our two marks, but does not come from the config"
+            remedy = (
+                f"Move it above {_START!r}, or give it under [build.robots]. "
+                "If an earlier config wrote it, delete it."
+            )
+            raise InputError(Diagnostic(f"{file}, line {number}", problem, remedy))
+
+
+def _index_in(line: str) -> str:
+    return line.rpartition("/")[2] if line.startswith("Sitemap: ") else ""
+
+
+def _block(users: str, wanted: list[str]) -> list[str]:
+    names = [name for name, _ in fields(users.encode("latin-1")) if name != "sitemap"]
+    # An empty rule ends the user's last group, which would otherwise share our rules.
+    needs_end = wanted[0] == _AGENT and names[-1:] == ["user-agent"]
+    return [_START, *([_NO_RULE] if needs_end else []), *wanted, _END]
 
 
 def _joined(users: str, managed: list[str], is_ended: bool) -> str:

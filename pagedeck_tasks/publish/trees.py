@@ -1,72 +1,56 @@
 """A tree's index is written after its locales' files, and only then is anything removed."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from blake3 import blake3
 
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
 from pagedeck_tasks.base.digests import FileDigest
-from pagedeck_tasks.base.faults import Fault, Refusal, refusing
 from pagedeck_tasks.base.files import read_file, update_file, write_file
-from pagedeck_tasks.base.state import State
+from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.config.model import Config, Tree, file_in
 from pagedeck_tasks.config.names import locale_in
 from pagedeck_tasks.plan import xml
-from pagedeck_tasks.publish import records
+from pagedeck_tasks.protocol import limits
+from pagedeck_tasks.publish.manifest import MANIFEST, Manifest, manifest_text, row_of
 from pagedeck_tasks.publish.ownership import claim, last_good, obstacle, own_files, remove
 from pagedeck_tasks.publish.records import (
-    Manifest,
+    LOCALES,
+    TREES,
     PublishedFile,
     TreeRecord,
     load_record,
-    record_name,
-    row_of,
+    load_trees,
 )
-from pagedeck_tasks.publish.robots import keep_robots
-
-SitemapDates = Mapping[str, tuple[str, str]]
-"""A sitemap's URL maps to the digest of its content and the date on which it came to be that."""
-
-
-def date_in_index(dates: SitemapDates, url: str, digests: Collection[str]) -> str:
-    """A sitemap has its stamped date for as long as it has its stamped content."""
-    content, date = dates.get(url, ("", ""))
-    return date if content and any(each.startswith(content) for each in digests) else ""
-
-
-def note_locales(config: Config, state: State) -> None:
-    """This precedes all writing, so that not even a killed run leaves a file unaccounted for."""
-    trees = records.load_trees(state)
-    for tree in config.trees:
-        record = trees.get(tree.folder, TreeRecord())
-        codes = sorted({*record.codes, *tree.codes})
-        trees[tree.folder] = record._replace(codes=codes, out_dir=config.out_dir)
-    state.save("trees", trees)
+from pagedeck_tasks.publish.robots import robots_lines, update_robots
+from pagedeck_tasks.sources.dates import IndexDates
 
 
 class Trees:
     """This changes the trees and their records. With a read-only state, it only says what goes."""
 
-    def __init__(self, config: Config, state: State) -> None:
+    def __init__(self, config: Config, store: Store) -> None:
         self.removed: list[str] = []
-        self._config, self._state = config, state
-        self._records = records.load_trees(state)
+        self._config, self._store = config, store
+        self._records = load_trees(store)
         self._present = config.trees if config.sitemap else ()
+        self._key = config.index_now.key if config.index_now else ""
 
     @classmethod
     @contextmanager
-    def open(cls, config: Config, state: State) -> Iterator["Trees"]:
+    def open(cls, config: Config, store: Store) -> Iterator["Trees"]:
         """Save the records and the manifest at the end. Index tasks under `-n` take turns."""
-        with refusing("written", state.file(records.MANIFEST)), state.lock("trees"):
-            trees = cls(config, state)
+        with os_errors("written", store.file(MANIFEST)), store.lock("trees"):
+            trees = cls(config, store)
             try:
                 yield trees
             finally:
-                if not state.read_only:
-                    state.save("trees", trees._records)
+                if not store.read_only:
+                    store.save(TREES, trees._records)
                     parts = sorted(filter(None, (r.manifest for r in trees._records.values())))
-                    update_file(state.path(records.MANIFEST), "\n".join(parts).encode())
+                    update_file(store.path(MANIFEST), "\n".join(parts).encode())
 
     def moved_out(self, tree: Tree) -> set[str]:
         """Return the locales that must be built in their new tree before this one is tidied."""
@@ -74,14 +58,12 @@ class Trees:
         noted = {code for f in folders for code in self._records.get(f, TreeRecord()).codes}
         return noted.intersection(self._config.locales).difference(tree.codes)
 
-    def publish(self, tree: Tree, dates: SitemapDates) -> None:
+    def publish(self, tree: Tree, dates: IndexDates) -> None:
         """Write the index, and remove what is no longer made. The first tree tidies former ones."""
         others = self._claim(tree.folder)
         named = self._write_index(tree, tree.codes, dates)
-        self._keep_robots(tree.folder, others, tree.url(named[0]) if named else "")
-        self._keep_key_file(
-            tree.folder, self._config.index_now.key if self._config.index_now else ""
-        )
+        self._update_robots(tree.folder, others, tree.url(named[0]) if named else "")
+        self._update_key_file(tree.folder, self._key)
         self._sweep(tree.folder, {*named, *others}, tree.codes)
         if tree == self._config.trees[0]:
             self.tidy_former()
@@ -91,33 +73,33 @@ class Trees:
         config, former = self._config, self._former()
         for folder in former:
             others = self._claim(folder)
-            self._keep_robots(folder, others)
-            self._keep_key_file(folder, "")
+            self._update_robots(folder, others)
+            self._update_key_file(folder, "")
             self._sweep(folder, others, ())
         for folder in self._records.keys() - {tree.folder for tree in self._present}:
             if (codes := self._records.pop(folder).codes) and folder in former:
                 self._records[folder] = TreeRecord(codes, out_dir=config.out_dir)
-        wanted = set(map(record_name, config.locales if self._present else ()))
-        for name in set(self._state.names("locales")) - wanted:
-            self._state.forget(name)
+        self._store.prune(LOCALES.name, config.locales if self._present else ())
 
     def clean_locale(self, tree: Tree, code: str) -> None:
         """Remove a locale's files, after the index has stopped naming them."""
         ours = self._own(tree.folder, self._claim(tree.folder))
         indexes = [name for name in ours if name in self._records[tree.folder].indexes]
         named = indexes
-        if indexes and not self._state.read_only:
-            named = self._write_index(tree, [each for each in tree.codes if each != code], {})
+        if indexes and not self._store.read_only:
+            named = self._write_index(
+                tree, [each for each in tree.codes if each != code], IndexDates()
+            )
         doomed = (name for name in ours if name in indexes or locale_in(name) == code)
         self._remove(tree.folder, [name for name in doomed if name not in named])
-        self._state.forget(record_name(code))
+        self._store.forget(LOCALES.named(code).name)
 
     def clean_index(self, tree: Tree) -> None:
         """Remove a tree's index and its line in robots.txt, and the files of dropped locales."""
         others = self._claim(tree.folder)
-        self._keep_key_file(tree.folder, "")
+        self._update_key_file(tree.folder, "")
+        self._update_robots(tree.folder, others)
         ours, record = self._own(tree.folder, others), self._records[tree.folder]
-        self._keep_robots(tree.folder, others)
         doomed = [n for n in ours if n in record.indexes or locale_in(n) not in tree.codes]
         self._remove(tree.folder, doomed)
         self._records[tree.folder] = record._replace(indexes=[], manifest="")
@@ -140,79 +122,93 @@ class Trees:
         before = self._records.get(folder, TreeRecord())
         self._records[folder], others = claim(self._config, folder, before)
         if self._records[folder] != before:
-            self._state.try_save("trees", self._records)
+            self._store.try_save(TREES, self._records)
         return others
 
-    def _write_index(self, tree: Tree, codes: Collection[str], dates: SitemapDates) -> list[str]:
+    def _write_index(self, tree: Tree, codes: Collection[str], dates: IndexDates) -> list[str]:
         """Write an index of these locales' files, if there are any. Return all their names."""
         config, record = self._config, self._records[tree.folder]
         name = config.sitemap.index_name if config.sitemap else ""
         manifest, names = Manifest([], []), []
         for code in codes:
-            for each in last_good(config, config.locales[code], load_record(self._state, code)):
+            for each in last_good(config, config.locales[code], load_record(self._store, code)):
                 row = row_of(tree, each) | {"locale": code}
-                if date := date_in_index(dates, row["url"], [each.content]):
+                if date := dates.of(row["url"], [each.content]):
                     row["lastmod"] = date
                 manifest.sitemaps.append(row)
                 names.append(each.name)
         if names:
             if fault := obstacle(config, tree.folder, name, name in record.indexes):
-                raise Refusal(fault)
+                raise InputError(fault)
             named = {row["url"]: row.get("lastmod") for row in manifest.sitemaps}
             named |= dict.fromkeys(config.external_of(tree))
-            data = xml.index(name, named.items())
-            with refusing("written", tree.file(name)):
+            data = xml.index(name, named.items(), self._key)
+            with os_errors("written", tree.file(name)):
                 write_file(config.at(tree.file(name)), data)
             digest = FileDigest(blake3(data).hexdigest())
             manifest.indexes.append(
                 row_of(tree, PublishedFile(name, "", len(named), len(data), "", digest))
             )
-            record = record._replace(indexes=sorted({*record.indexes, name}))
-        self._records[tree.folder] = record._replace(manifest=records.manifest_text(manifest))
+            indexes = sorted({*record.indexes, name})
+            record = record._replace(indexes=indexes, index_digest=digest.digest)
+        self._records[tree.folder] = record._replace(manifest=manifest_text(manifest))
         return [name, *names] if names else []
 
-    def _keep_key_file(self, folder: str, key: str) -> None:
-        """Keep the file that IndexNow asks for. One that was there before stays the user's."""
+    def _update_key_file(self, folder: str, key: str) -> None:
+        """Keep the file that IndexNow asks for, and remove that of the last key."""
         record, config, name = self._records[folder], self._config, key and f"{key}.txt"
-        if record.key_file not in ("", name):
-            if read_file(config.at(folder, record.key_file)) == record.key_file[:-4].encode():
-                self._remove(folder, [record.key_file])
-            record = record._replace(key_file="")
-        found = read_file(config.at(folder, name)) if name else None
-        if name and (found or b"").strip() != key.encode():
-            if found and not record.key_file:
+
+        def content(name: str) -> bytes | None:
+            with os_errors("read", file_in(folder, name)):
+                data = read_file(config.at(folder, name), limits.MIB)
+            # A power cut can leave a file empty or zeroed.
+            return data and data.strip(b"\0\t\r\n ")
+
+        old = record.key_file
+        if old not in ("", name) and content(old) in (old[:-4].encode(), b""):
+            self._remove(folder, [old])
+        if name and (found := content(name)) != key.encode():
+            if found and old != name:
                 remedy = "Choose another `key` under [build.indexNow], or remove the file."
-                raise Refusal(
-                    Fault(file_in(folder, name), "holds something else than the key", remedy)
-                )
-            record = self._records[folder] = record._replace(key_file=name)
-            self._state.try_save("trees", self._records)
-            with refusing("written", file_in(folder, name)):
+                problem = "holds something else than the key"
+                raise InputError(Diagnostic(file_in(folder, name), problem, remedy))
+            self._records[folder] = record._replace(key_file=name)
+            self._store.try_save(TREES, self._records)
+            with os_errors("written", file_in(folder, name)):
                 write_file(config.at(folder, name), key.encode())
-        self._records[folder] = record
+        self._records[folder] = record._replace(key_file=name)
 
     def _sweep(self, folder: str, keep: set[str], codes: Collection[str]) -> None:
         record, staying, sitemap = self._records[folder], set(codes), self._config.sitemap
         # A failed locale keeps what no index names: its damaged files, and those in its old tree.
         for code in self._config.locales.keys() & {*record.codes, *codes} if sitemap else ():
-            if (built := load_record(self._state, code)) and built.folder == folder:
+            if (built := load_record(self._store, code)) and built.folder == folder:
                 keep |= {each.name for each in built.files}
                 staying.add(code)
         self._remove(folder, self._own(folder, keep))
         indexes = [name for name in record.indexes if sitemap and name == sitemap.index_name]
         self._records[folder] = record._replace(codes=sorted(staying), indexes=indexes)
 
-    def _keep_robots(self, folder: str, others: set[str], index_url: str = "") -> None:
+    def _update_robots(self, folder: str, others: set[str], index_url: str = "") -> None:
         """Even without an index, a declared tree wants its `allow` and `disallow`."""
         config = self._config
         robots = config.robots if any(tree.folder == folder for tree in config.trees) else None
-        if not self._state.read_only and keep_robots(config, folder, robots, others, index_url):
+        if self._store.read_only:
+            return
+        record, wanted = self._records[folder], robots_lines(robots, index_url)
+        # Record the lines first, or after a killed run they would look like the user's.
+        known = record._replace(robots=sorted({*record.robots, *wanted}))
+        if known != record:
+            self._records[folder] = known
+            self._store.try_save(TREES, self._records)
+        if update_robots(config, folder, wanted, known, others):
             self.removed.append(file_in(folder, "robots.txt"))
+        self._records[folder] = record._replace(robots=sorted(wanted))
 
     def _own(self, folder: str, spared: set[str]) -> list[str]:
         return own_files(self._config, folder, self._records[folder], spared)
 
     def _remove(self, folder: str, names: list[str]) -> None:
-        if not self._state.read_only:
+        if not self._store.read_only:
             remove(self._config, folder, names)
         self.removed += [file_in(folder, name) for name in names if not name.endswith(".tmp")]

@@ -7,12 +7,13 @@ from typing import Any
 
 import tomli_w
 
-from pagedeck_tasks.base import limits
-from pagedeck_tasks.base.faults import Fault, Refusal, shown
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
 from pagedeck_tasks.base.files import read_limited
+from pagedeck_tasks.base.text import shown
 from pagedeck_tasks.config.model import USUAL_FILE, USUAL_LASTMOD_FILE, Config
 from pagedeck_tasks.config.toml import parse_toml
-from pagedeck_tasks.model.lastmod import DIGEST_LENGTH, DatedDigest, Lastmods
+from pagedeck_tasks.pages.lastmod import DIGEST_LENGTH, DatedDigest, Lastmods
+from pagedeck_tasks.protocol import limits
 
 # Version 2 is version 1 with the key `config`, and is written only where that is needed.
 _VERSIONS = (1, 2)
@@ -41,7 +42,7 @@ def read_lastmods(config: Config) -> Lastmods:
             f"Give this site a file of its own, as `build.sitemap.lastmodFile` in {config.file}. "
             f'If these dates are this site\'s, put the line config = "{config.file}" at the top.'
         )
-        raise Refusal(Fault(file, f"holds the dates of {owner}", remedy))
+        raise InputError(Diagnostic(file, f"holds the dates of {owner}", remedy))
     return lastmods
 
 
@@ -57,12 +58,15 @@ def lastmods_text(lastmods: Lastmods) -> bytes:
     return (_HEADING + tomli_w.dumps(values)).encode()
 
 
+def other_config(config: Config, lastmods: Lastmods) -> str:
+    """Return the config that the file was written for, if that is not this one."""
+    owner = lastmods.config or (USUAL_FILE if config.lastmod_file == USUAL_LASTMOD_FILE else "")
+    return "" if owner == config.file else owner
+
+
 def _other_owner(config: Config, lastmods: Lastmods) -> str:
     """A config that no longer exists owns nothing, since it has likely been renamed to this one."""
-    owner = lastmods.config or (USUAL_FILE if config.lastmod_file == USUAL_LASTMOD_FILE else "")
-    if owner == config.file:
-        return ""
-    if owner and os.path.isfile(config.at(owner)):
+    if (owner := other_config(config, lastmods)) and os.path.isfile(config.at(owner)):
         return f"the site of {owner}"
     urls = [] if lastmods.config or config.file == USUAL_FILE else list(lastmods.files)
     is_foreign = urls and not any(tree.holds(url) for url in urls for tree in config.trees)
@@ -73,16 +77,18 @@ def _values(data: bytes, file: str) -> dict[str, Any]:
     if marker := re.search(rb"\n(?:<<<<<<<|=======|>>>>>>>)", b"\n" + data):
         line = data.count(b"\n", 0, marker.start()) + 1
         remedy = "Keep either side of each conflict, then run `doit stamp`."
-        raise Refusal(Fault(f"{file}, line {line}", "holds a merge conflict", remedy))
+        raise InputError(Diagnostic(f"{file}, line {line}", "holds a merge conflict", remedy))
     values = parse_toml(data, file, _RESTORE)
     version = values.get("version")
     if isinstance(version, int) and version > max(_VERSIONS):
-        raise Refusal(Fault(file, f"has format version {version}", "Upgrade pagedeck-tasks."))
+        raise InputError(
+            Diagnostic(file, f"has format version {version}", "Upgrade pagedeck-tasks.")
+        )
     if version not in _VERSIONS or values.get("end") != {}:
         problem = "is cut short: it lacks `version` or the last line, [end]"
-        raise Refusal(Fault(file, problem, _RESTORE))
+        raise InputError(Diagnostic(file, problem, _RESTORE))
     if unknown := values.keys() - {"version", "config", "method", "pages", "files", "end"}:
-        raise Refusal(Fault(file, f"has the unknown key {shown(min(unknown))}", _RESTORE))
+        raise InputError(Diagnostic(file, f"has the unknown key {shown(min(unknown))}", _RESTORE))
     return values
 
 
@@ -92,7 +98,7 @@ def _texts(lines: dict[str, DatedDigest]) -> dict[str, str]:
 
 def _table(value: object, place: str) -> dict[str, Any]:
     if not isinstance(value, dict):
-        raise Refusal(Fault(place, "is not a table", _RESTORE))
+        raise InputError(Diagnostic(place, "is not a table", _RESTORE))
     return value
 
 
@@ -102,7 +108,7 @@ def _lines(table: object, place: str) -> dict[str, DatedDigest]:
         match = _LINE.fullmatch(text) if isinstance(text, str) else None
         if not match or not _is_real(match[2]):
             problem = f"{shown(text)} is not a digest and a date"
-            raise Refusal(Fault(f"{place}, {shown(key)}", problem, _RESTORE))
+            raise InputError(Diagnostic(f"{place}, {shown(key)}", problem, _RESTORE))
         lines[key] = match[1], match[2] or ""
     return lines
 

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from doit.exceptions import TaskFailed
 
-from pagedeck_tasks.base.faults import Fault, Refusal, count, refusing
-from pagedeck_tasks.read.options import (
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
+from pagedeck_tasks.base.text import count
+from pagedeck_tasks.network.options import (
     AUDIT_OPTIONS,
     DIFF_OPTIONS,
     JSON,
@@ -16,13 +17,13 @@ from pagedeck_tasks.read.options import (
     read_options,
     read_url,
 )
-from pagedeck_tasks.sources.project import Project
-from pagedeck_tasks.tasks.actions import UNFIT, action_for, cleaning
+from pagedeck_tasks.site import Site
+from pagedeck_tasks.tasks.actions import NOT_DEPLOYABLE, action_for, cleaning
 from pagedeck_tasks.tasks.doit_internals import CommandTask, Task, attach, attached, run_after
 from pagedeck_tasks.tasks.run import Progress, Run, is_yes
 
 if TYPE_CHECKING:
-    from pagedeck_tasks.judge.findings import Verdict
+    from pagedeck_tasks.check.findings import Verdict
 
 ORDER = ("stamp", "sitemap", "head", "check", "diff", "audit", "notify", "report")
 
@@ -56,7 +57,7 @@ def command_tasks(run: Run, locales: list[Task]) -> Iterator[Task]:
             }
             for key, (default, text) in options.items()
         ]
-        action = action_for(work, run.project, closing=UNFIT if name == "head" else "")
+        action = action_for(work, run.site, closing=NOT_DEPLOYABLE if name == "head" else "")
         return CommandTask(
             name, doc=doc, params=params, **action, **run.status(partial(_line_up, run)), **more
         )
@@ -64,11 +65,9 @@ def command_tasks(run: Run, locales: list[Task]) -> Iterator[Task]:
     doc, options = "date new and changed pages", {"from": ("", f"take first dates from {_PLACE}")}
     yield task("stamp", doc, _stamp, options | SERVER_OPTIONS, waiting=locales, task_dep=run.after)
 
-    if run.project.config.head:
+    if run.site.config.head:
         doc = "add the canonical and hreflang tags that built pages lack"
-        yield task(
-            "head", doc, _head, {}, task_dep=run.after, **cleaning(run.project, _clean_heads)
-        )
+        yield task("head", doc, _head, {}, task_dep=run.after, **cleaning(run.site, _clean_heads))
 
     yield task(
         "check", "fail if the sitemaps are unsound, or disagree with the pages", _check, JSON
@@ -99,22 +98,22 @@ def _line_up(run: Run, task: Task) -> str:
     return "it looks at the files as they lie, on every run"
 
 
-def _stamp(task: Task, project: Project) -> None:
+def _stamp(task: Task, site: Site) -> None:
     from pagedeck_tasks.commands.stamp import stamp
 
     asked, first, remark = attached(task), dict[str, str](), ""
     if place := task.options["from"]:
         from pagedeck_tasks.commands.first_dates import first_dates
 
-        first, remark = first_dates(project.config, place, read_options(task.options))
+        first, remark = first_dates(site.config, place, read_options(task.options))
     shrink = asked.shrink if asked.is_guarded else None
-    print(remark + stamp(project.fresh(), asked.prune, shrink, first))
+    print(remark + stamp(site.fresh(), asked.prune, shrink, first))
 
 
-def _head(task: Task, project: Project) -> None:
-    from pagedeck_tasks.commands.head import keep_heads
+def _head(task: Task, site: Site) -> None:
+    from pagedeck_tasks.commands.head import update_heads
 
-    changed = keep_heads(project.fresh(), attached(task).shrink)
+    changed = update_heads(site.fresh(), attached(task).shrink)
     print(f"Changed the head of {count(changed, 'page')}.")
 
 
@@ -124,65 +123,62 @@ def _clean_heads(*args: Any) -> list[str]:
     return remove_tags(*args)
 
 
-def _check(task: Task, project: Project) -> object:
-    from pagedeck_tasks.commands.check.check import check
+def _check(task: Task, site: Site) -> object:
+    from pagedeck_tasks.check.gate import check
 
-    verdict = check(project.fresh(), attached(task).progress.unbuilt)
-    verdict.keep(project.state, "check")
-    return _tell(task, verdict, f"\n{UNFIT}")
+    verdict = check(site.fresh(), attached(task).progress.unbuilt)
+    verdict.keep(site.store, "check")
+    return _print_verdict(task, verdict, f"\n{NOT_DEPLOYABLE}")
 
 
-def _diff(task: Task, project: Project) -> None:
-    from pagedeck_tasks.commands.diff.diff import DEPLOYED, diff_project
-    from pagedeck_tasks.commands.notify import fill_outbox
+def _diff(task: Task, site: Site) -> None:
+    from pagedeck_tasks.commands.diff.diff import diff_site
 
     place, shrink = task.options["against"], attached(task).shrink
-    if place == DEPLOYED:
-        fill_outbox(project.state, None)
-    outcome = diff_project(project.fresh(), place, read_options(task.options), shrink)
-    outcome.keep(project.state, place)
+    outcome = diff_site(site.fresh(), place, read_options(task.options), shrink)
+    outcome.keep(site.store, place)
     if task.options["json"]:
-        path = Path(project.state.path("diff.json"))
-        with refusing("written", project.state.file(path.name)), path.open("w") as stream:
+        path = Path(site.store.path("diff.json"))
+        with os_errors("written", site.store.file(path.name)), path.open("w") as stream:
             outcome.write_json(stream)
         attach(task, path)
     elif task.options["markdown"]:
         attach(task, outcome.markdown())
     print(outcome.text())
     if outcome.faults:
-        raise Refusal(*outcome.faults)
-    if place == DEPLOYED:
-        fill_outbox(project.state, outcome.difference)
+        raise InputError(*outcome.faults)
 
 
-def _audit(task: Task, project: Project) -> object:
+def _audit(task: Task, site: Site) -> object:
     from pagedeck_tasks.commands.audit.audit import audit
     from pagedeck_tasks.commands.audit.expected import expected_at
 
     if task.options["all"] and task.options["url"]:
-        raise Refusal(Fault("--all", "audits every tree", "Give it or --url, and not both."))
+        raise InputError(
+            Diagnostic("--all", "audits every tree", "Give it or --url, and not both.")
+        )
     url = None if task.options["all"] else read_url("the URL to audit", task.options["url"])
-    options, trees = read_options(task.options), expected_at(project, url)
+    options, trees = read_options(task.options), expected_at(site, url)
     targets = {url or tree.url(""): expected for tree, expected in trees.items()}
-    verdict = audit(targets, options, project.config.gate, is_whole_site=url is None)
+    verdict = audit(targets, options, site.config.gate, is_whole_site=url is None)
     for tree in trees:
-        verdict.keep(project.state, f"audit@{tree.host}")
-    return _tell(task, verdict, "")
+        verdict.keep(site.store, f"audit@{tree.host}")
+    return _print_verdict(task, verdict, "")
 
 
-def _notify(task: Task, project: Project) -> None:
+def _notify(task: Task, site: Site) -> None:
     from pagedeck_tasks.commands.notify import notify
 
-    notify(project.config, project.state, read_options(task.options), task.options["dry_run"])
+    notify(site.config, site.store, read_options(task.options), task.options["dry_run"])
 
 
-def _report(_task: Task, project: Project) -> None:
+def _report(_task: Task, site: Site) -> None:
     from pagedeck_tasks.commands.report.report import write_report
 
-    print(f"Wrote {write_report(project.fresh())}.")
+    print(f"Wrote {write_report(site.fresh())}.")
 
 
-def _tell(task: Task, verdict: "Verdict", closing: str) -> object:
+def _print_verdict(task: Task, verdict: "Verdict", closing: str) -> object:
     attach(task, verdict.json)
     if not verdict.ok:
         return TaskFailed(verdict.text + closing)

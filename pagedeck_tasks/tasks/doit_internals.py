@@ -7,14 +7,17 @@ each section below.
 import json
 import os
 import pprint
+import signal
 import sqlite3
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from glob import escape, glob
+from multiprocessing import Process
+from threading import Thread
 from typing import Any, ClassVar
 
-from doit import cmd_base
+from doit import cmd_base, runner
 from doit.action import PythonAction
 from doit.cmd_dumpdb import DumpDB
 from doit.cmd_resetdep import ResetDep
@@ -23,8 +26,9 @@ from doit.exceptions import InvalidCommand, InvalidDodoFile
 from doit.loader import generate_tasks, get_module
 from doit.task import Task
 
-from pagedeck_tasks.base.faults import Refusal, refusing
-from pagedeck_tasks.base.state import FOLDER, State, run_lock
+from pagedeck_tasks.base.diagnostics import InputError, os_errors
+from pagedeck_tasks.base.store import FOLDER, Store, run_lock
+from pagedeck_tasks.base.workers import WORKER_DIED, exit_with_parent
 
 __all__ = ["Task", "generate_tasks", "get_module"]
 
@@ -110,6 +114,35 @@ class CommandTask(Task):  # type: ignore[misc]
 # task's attributes travel there and back, and its `value_savers` run in the main process.
 
 
+def supervise_workers() -> None:
+    """doit's workers outlive a killed run, and a run waits for ever for a killed worker."""
+    # The runner compares these two to distinguish processes from threads.
+    runner.Process = runner.MRunner.Child = _Worker
+    runner.MRunner._run_start_processes = _start_workers
+
+
+class _Worker(Process):
+    def run(self) -> None:
+        exit_with_parent()
+        super().run()
+
+
+_usual_start_workers = runner.MRunner._run_start_processes
+
+
+def _start_workers(*args: Any) -> Any:
+    def end_run_if_killed(worker: _Worker) -> None:
+        worker.join()
+        if worker.exitcode == -getattr(signal, "SIGKILL", 9):
+            print(f"ERROR: {WORKER_DIED}", file=sys.stderr, flush=True)
+            os._exit(2)
+
+    workers = _usual_start_workers(*args)
+    for worker in (each for each in workers if isinstance(each, _Worker)):
+        Thread(target=end_run_if_killed, args=(worker,), daemon=True).start()
+    return workers
+
+
 def attach(task: Task, value: object) -> None:
     task.attachment = value
 
@@ -153,31 +186,31 @@ class CleanAction(PythonAction):  # type: ignore[misc]
 # does so. The sqlite backend keeps its connection in `_conn`, and its rows in the table `doit`.
 
 
-def take_over_database(state: State) -> None:
-    _Database.state = state
+def take_over_database(store: Store) -> None:
+    _Database.store = store
     cmd_base.Dependency = _Database
     ResetDep._execute = _reset_dep
 
 
 class _Database(Dependency):  # type: ignore[misc]
-    state: ClassVar[State]
+    store: ClassVar[Store]
 
     def __init__(self, backend: type, file: str, **options: Any) -> None:
         if file == DATABASE and backend is not SqliteDB:
             # Backends cannot read each other's files, and each fails in its own way on damage.
-            file = self.state.path(f"doit.{backend.__name__.lower()}")
+            file = self.store.path(f"doit.{backend.__name__.lower()}")
             try:
                 backend(file, options["codec_cls"]()).dump()
             except Exception:
                 for damaged in glob(f"{escape(file)}*"):
                     os.unlink(damaged)
         elif file == DATABASE:
-            file = self.state.path("doit.sqlite3")
+            file = self.store.path("doit.sqlite3")
             try:
-                with refusing("written", FOLDER):
-                    _repair(self.state, file)
-            except Refusal as refusal:
-                raise InvalidDodoFile(str(refusal)) from None
+                with os_errors("written", FOLDER):
+                    _repair(self.store, file)
+            except InputError as error:
+                raise InvalidDodoFile(str(error)) from None
         super().__init__(backend, file, **options)
         if backend is SqliteDB:
             self.backend._conn.execute("pragma busy_timeout = 60000")
@@ -200,12 +233,12 @@ def _tolerant(write: Callable[..., None]) -> Callable[..., None]:
     return attempt
 
 
-def _repair(state: State, file: str) -> None:
+def _repair(store: Store, file: str) -> None:
     if _rows(file) is None:
-        with run_lock(state):
+        with run_lock(store):
             if _rows(file) is None:
-                state.forget("doit.sqlite3-journal")
-                state.forget("doit.sqlite3")
+                store.forget("doit.sqlite3-journal")
+                store.forget("doit.sqlite3")
                 _rows(file)
 
 

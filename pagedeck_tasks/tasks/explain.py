@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from pagedeck_tasks.base.faults import Reason, few, report
+from pagedeck_tasks.base.diagnostics import report
+from pagedeck_tasks.base.text import Reason, few
 from pagedeck_tasks.publish.job import Job
 
 
@@ -27,11 +28,11 @@ def at_length(job: Job, why: Sequence[Reason], after: Sequence[str]) -> str:
         lines += _part("It will fail, and its last good files will stay", [report(job.faults)])
     else:
         lines += _part("It will run because", why) or ["It is up to date."]
-    if history := job.record and job.record.history:
+    if log := job.record and job.record.log:
         unknown = ["The record of why its bytes last changed was lost."]
-        lines += _part("Its bytes last changed because", history.why) or unknown
-        lines += _part("That run wrote", history.written)
-        lines += _part("Since then, a run has put back the same bytes because", history.restored)
+        lines += _part("Its bytes last changed because", log.why) or unknown
+        lines += _part("That run wrote", log.written)
+        lines += _part("Since then, a run has put back the same bytes because", log.restored)
     if after:
         lines.append(
             f"This judges the pages as they lie: {', '.join(after)} may have yet to make them, "

@@ -4,20 +4,20 @@ from functools import partial
 
 from doit.exceptions import InvalidTask
 
-from pagedeck_tasks.base.faults import Refusal, refusing
-from pagedeck_tasks.base.state import FOLDER, State, run_lock
+from pagedeck_tasks.base.diagnostics import InputError, os_errors
+from pagedeck_tasks.base.store import FOLDER, Store, run_lock
 from pagedeck_tasks.tasks.doit_internals import Task, is_ours, on_success, with_needs
 
 
-def lock_for_run(state: State, tasks: dict[str, Task], selected: set[str]) -> object:
+def lock_for_run(store: Store, tasks: dict[str, Task], selected: set[str]) -> object:
     """Take the run lock, and return it. It is held for as long as the caller keeps it."""
     try:
-        with refusing("locked", FOLDER):
-            lock = run_lock(state)
+        with os_errors("locked", FOLDER):
+            lock = run_lock(store)
             if selected:
-                state.tidy()
-    except Refusal as refusal:
-        raise InvalidTask(str(refusal)) from None
+                store.tidy()
+    except InputError as error:
+        raise InvalidTask(str(error)) from None
 
     def finish(name: str) -> None:
         if unfinished == {name}:

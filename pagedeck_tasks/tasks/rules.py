@@ -8,11 +8,12 @@ from typing import Any
 from doit import Globals
 from doit.exceptions import InvalidDodoFile
 
-from pagedeck_tasks.base.faults import Fault, Refusal, refusing
-from pagedeck_tasks.base.state import FOLDER
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
+from pagedeck_tasks.base.store import FOLDER
 from pagedeck_tasks.base.terminal import escape_unshowable
 from pagedeck_tasks.config.load import Overrides, load_config
-from pagedeck_tasks.sources.project import Project, RoutesFunction
+from pagedeck_tasks.site import Site
+from pagedeck_tasks.sources.sources import RoutesFunction
 from pagedeck_tasks.tasks import doit_internals as internals
 from pagedeck_tasks.tasks.checker import SignatureChecker
 from pagedeck_tasks.tasks.commands import command_tasks
@@ -57,12 +58,13 @@ class SitemapRules:
         gc.freeze()
         self._after = [after] if isinstance(after, str) else list(after)
         try:
-            self.project = _open_project(config, routes, overrides)
-        except Refusal as refusal:
-            raise InvalidDodoFile(str(refusal)) from None
-        internals.take_over_database(self.project.state)
+            self.site = _open_site(config, routes, overrides)
+        except InputError as error:
+            raise InvalidDodoFile(str(error)) from None
+        internals.take_over_database(self.site.store)
+        internals.supervise_workers()
         defaults = DOIT_CONFIG["default_tasks"]
-        if self.project.config.head and "check" in defaults and "head" not in defaults:
+        if self.site.config.head and "check" in defaults and "head" not in defaults:
             defaults.insert(defaults.index("check"), "head")
         # This is set on the instance, since doit would also call a method of the imported class.
         self.create_doit_tasks = self._tasks
@@ -73,32 +75,33 @@ class SitemapRules:
                 "dodo.py must use our DOIT_CONFIG: import it from pagedeck_tasks, "
                 "and add your own settings with DOIT_CONFIG.update(...)."
             )
-        run = Run(self.project, self._after)
+        run = Run(self.site, self._after)
         sitemap = internals.generate_tasks("sitemap", SitemapTasks(run).tasks())
         yield from sitemap
         yield from command_tasks(run, locales=[task for task in sitemap if task.file_dep])
 
 
-def project_of_dodo() -> Project:
+def site_of_dodo() -> Site:
     """Load the `dodo.py` of the current folder, and return the project of its rules."""
     if not os.path.isfile("dodo.py"):
-        raise Refusal(Fault("dodo.py", "is not in this folder", "Run the command beside it."))
+        raise InputError(
+            Diagnostic("dodo.py", "is not in this folder", "Run the command beside it.")
+        )
     try:
         found = vars(internals.get_module("dodo.py")).values()
     except InvalidDodoFile as error:
-        raise Refusal(Fault("dodo.py", "cannot be loaded", str(error))) from None
+        raise InputError(Diagnostic("dodo.py", "cannot be loaded", str(error))) from None
     for rules in found:
         if isinstance(rules, SitemapRules):
-            return rules.project
-    raise Refusal(Fault("dodo.py", "has no SitemapRules", "Assign them to a name in it."))
+            return rules.site
+    raise InputError(Diagnostic("dodo.py", "has no SitemapRules", "Assign them to a name in it."))
 
 
-def _open_project(
+def _open_site(
     path: str | os.PathLike[str], routes: RoutesFunction | None, overrides: Overrides | None
-) -> Project:
+) -> Site:
     # By now doit has moved to the folder of dodo.py.
-    config, state = load_config(path, os.getcwd(), routes is not None, overrides)
-    with refusing("written", FOLDER):
-        state.prepare()
-    state.remember("vetted-config", config.digest)
-    return Project(config, state, routes)
+    config, store = load_config(path, os.getcwd(), routes is not None, overrides)
+    with os_errors("written", FOLDER):
+        store.prepare()
+    return Site(config, store, routes)

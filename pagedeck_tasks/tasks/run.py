@@ -8,15 +8,14 @@ from functools import partial
 from doit import get_var
 from doit.exceptions import InvalidTask
 
-from pagedeck_tasks.base.faults import Fault, nearest, shown
-from pagedeck_tasks.config.model import fold
-from pagedeck_tasks.sources.project import Project
-from pagedeck_tasks.tasks.actions import UNFIT
+from pagedeck_tasks.base.diagnostics import Diagnostic
+from pagedeck_tasks.base.text import nearest, shown
+from pagedeck_tasks.config.model import NO, YES, fold, shrink_word
+from pagedeck_tasks.site import Site
+from pagedeck_tasks.tasks.actions import NOT_DEPLOYABLE
 from pagedeck_tasks.tasks.doit_internals import Status, Task, selected
 from pagedeck_tasks.tasks.locking import lock_for_run
 from pagedeck_tasks.tasks.machine_output import reserve_stdout
-
-_NO = ("no", "false", "0")
 
 
 @dataclass
@@ -30,28 +29,34 @@ class Progress:
 
 
 def is_yes(variable: str) -> bool:
-    return str(get_var(variable)).lower() in ("yes", "true", "1")
+    return str(get_var(variable)).lower() in YES
 
 
 class Run:
-    def __init__(self, project: Project, after: list[str]) -> None:
-        self.project = project
+    def __init__(self, site: Site, after: list[str]) -> None:
+        self.site = site
         self.after = after
         self.selected: set[str] = set()
-        self.progress = Progress(set(project.config.locales))
+        self.progress = Progress(set(site.config.locales))
         self._lock: object = None
 
     @property
     def shrink(self) -> list[str]:
         """Return the locales whose losses `shrink=` accepts."""
-        codes = {fold(code): code for code in self.project.config.locales}
+        codes = {fold(code): code for code in self.site.config.locales}
         words = [word for word in fold(get_var("shrink") or "").replace(" ", "").split(",") if word]
-        if is_yes("shrink"):
-            return list(codes.values())
-        for word in (word for word in words if word not in (*codes, *_NO)):
+        if len(words) == 1 and words[0] in (*YES, *NO):
+            if words[0] not in codes:
+                return list(codes.values()) if words[0] in YES else []
+            other = "true` for all" if words[0] in YES else "false` for none"
+            remedy = f"Write `shrink={shrink_word(words[0])}` for that locale, or `shrink={other}."
+            problem = f"{shown(words[0])} is ambiguous, since it is also a locale's code"
+            raise InvalidTask(str(Diagnostic("shrink", problem, remedy)))
+        words = [word.removeprefix("locale:") for word in words]
+        for word in (word for word in words if word not in codes):
             remedy = f"Give yes, or locales as in shrink=de,fr. {nearest(word, codes.values())}"
-            raise InvalidTask(str(Fault("shrink", f"{shown(word)} is not a locale", remedy)))
-        return [codes[word] for word in words if word in codes]
+            raise InvalidTask(str(Diagnostic("shrink", f"{shown(word)} is not a locale", remedy)))
+        return [codes[word] for word in words]
 
     def status(self, look: Callable[[Task], str]) -> dict[str, list[Status]]:
         """Return a task's `uptodate`, in which `look(task)` says why it must run, if it must."""
@@ -63,12 +68,12 @@ class Run:
             self.selected = selected(tasks)
             reserve_stdout(tasks.values())
             sys.excepthook = partial(_quiet_on_interrupt, sys.excepthook)
-            self._lock = lock_for_run(self.project.state, tasks, self.selected)
+            self._lock = lock_for_run(self.site.store, tasks, self.selected)
         return look(task)
 
 
 def _quiet_on_interrupt(usual: Callable[..., object], kind: type, *rest: object) -> None:
     if kind is KeyboardInterrupt:
-        print(f"\nInterrupted. {UNFIT}", file=sys.stderr)
+        print(f"\nInterrupted. {NOT_DEPLOYABLE}", file=sys.stderr)
     else:
         usual(kind, *rest)

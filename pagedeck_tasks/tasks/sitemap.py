@@ -3,20 +3,24 @@
 import atexit
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
 
-from pagedeck_tasks.base.faults import Fault, Reason, few
-from pagedeck_tasks.base.state import State
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, SiteError
+from pagedeck_tasks.base.store import Store
+from pagedeck_tasks.base.text import Reason, few
+from pagedeck_tasks.base.workers import gc_disabled
 from pagedeck_tasks.config.model import Config, Tree
 from pagedeck_tasks.publish.job import Job
 from pagedeck_tasks.publish.records import load_record
-from pagedeck_tasks.publish.survey import Survey, files_digest, survey
+from pagedeck_tasks.publish.start import start_publishing
 from pagedeck_tasks.publish.trees import Trees
-from pagedeck_tasks.sources.project import Project
+from pagedeck_tasks.site import Site
+from pagedeck_tasks.survey.survey import Survey, files_digest, survey
 from pagedeck_tasks.tasks import doit_internals as internals
 from pagedeck_tasks.tasks import explain
-from pagedeck_tasks.tasks.actions import UNFIT, action_for, cleaning
+from pagedeck_tasks.tasks.actions import NOT_DEPLOYABLE, action_for, cleaning
 from pagedeck_tasks.tasks.checker import SignatureChecker, dependencies_of
 from pagedeck_tasks.tasks.doit_internals import Task
 from pagedeck_tasks.tasks.run import Progress, Run
@@ -24,19 +28,19 @@ from pagedeck_tasks.tasks.run import Progress, Run
 
 class SitemapTasks:
     def __init__(self, run: Run) -> None:
-        self._run, self._project = run, run.project
+        self._run, self._site = run, run.site
         self._first_failed = ""
         atexit.register(self._warn_if_never_surveyed)
 
     def tasks(self) -> Iterator[dict[str, Any]]:
-        run, project, config = self._run, self._project, self._project.config
+        run, site, config = self._run, self._site, self._site.config
         doc = "publish each locale's sitemap and each host's index"
         group = {"basename": "sitemap", "doc": doc} | cleaning(
-            project, _change_trees, Trees.tidy_former
+            site, _change_trees, Trees.tidy_former
         )
         if config.sitemap is None:
             status = run.status(lambda _: "the config asks for no sitemap, so any are removed")
-            yield group | action_for(_withdraw, project) | status | {"task_dep": run.after}
+            yield group | action_for(_withdraw, site) | status | {"task_dep": run.after}
             return
         yield group | {"name": None}
         for tree in config.trees:
@@ -49,8 +53,8 @@ class SitemapTasks:
                     "task_dep": run.after,
                     "title": _title,
                     **run.status(partial(self._look_at_locale, code)),
-                    **action_for(_build, project, closing=UNFIT),
-                    **cleaning(project, _change_trees, Trees.clean_locale, tree, code),
+                    **action_for(_build, site, closing=NOT_DEPLOYABLE),
+                    **cleaning(site, _change_trees, Trees.clean_locale, tree, code),
                 }
         for tree in config.trees:
             yield {
@@ -61,21 +65,27 @@ class SitemapTasks:
                 # Unlike `task_dep`, `setup` lets this run when a locale has failed.
                 "setup": [f"sitemap:{code}" for code in tree.codes],
                 **run.status(partial(self._look_at_index, tree)),
-                **action_for(_index, project, tree, closing=UNFIT),
-                **cleaning(project, _change_trees, Trees.clean_index, tree),
+                **action_for(_index, site, tree, closing=NOT_DEPLOYABLE),
+                **cleaning(site, _change_trees, Trees.clean_index, tree),
             }
 
     @cached_property
     def _survey(self) -> Survey:
         """The first locale's status check makes the survey, so it follows the `after` tasks."""
-        project = self._project.fresh(read_only=not self._run.selected)
-        found = survey(project, self._run.shrink, will_check="check" in self._run.selected)
-        self._run.progress.may_write = not found.is_vetoed
+        site = self._site.fresh(read_only=not self._run.selected)
+        found = survey(site, self._run.shrink)
+        self._run.progress.may_write = not isinstance(found.error, SiteError)
+        if self._run.selected and not found.error:
+            # If the records cannot be written, the locales' tasks will say so.
+            with suppress(OSError):
+                start_publishing(site.config, site.store, found.jobs.values(), found.snapshot)
+            if site.is_read and "check" in self._run.selected:
+                _prepare_check(site)
         return found
 
     @cached_property
     def _trees(self) -> Trees:
-        return Trees(self._project.config, self._project.state)
+        return Trees(self._site.config, self._site.store)
 
     def _look_at_locale(self, code: str, task: Task) -> str:
         """Serve the locale's digests, by which doit decides. Only a fault forces a run."""
@@ -97,13 +107,13 @@ class SitemapTasks:
             return job
         self._first_failed = self._first_failed or job.code
         remedy = f"See the failure of sitemap:{self._first_failed}."
-        pointer = [Fault(f"locale {job.code}", "cannot be built", remedy)]
+        pointer = [Diagnostic(f"locale {job.code}", "cannot be built", remedy)]
         return job if job.code == self._first_failed else job._replace(faults=pointer)
 
     def _note_built(self, code: str) -> None:
         """doit is about to save the digests, and that of the files must be the new one."""
         self._run.progress.unbuilt.discard(code)
-        files = record.files if (record := load_record(self._project.state, code)) else []
+        files = record.files if (record := load_record(self._site.store, code)) else []
         SignatureChecker.digests[dependencies_of(code)[-1]] = files_digest(files, files)
 
     def _look_at_index(self, tree: Tree, task: Task) -> str:
@@ -113,9 +123,17 @@ class SitemapTasks:
 
     def _warn_if_never_surveyed(self) -> None:
         """When an `after` task fails, doit stops before any task of ours could say this."""
-        is_wanted = "sitemap" in self._run.selected and self._project.config.sitemap
+        is_wanted = "sitemap" in self._run.selected and self._site.config.sitemap
         if is_wanted and "_survey" not in vars(self):
-            print(f"No sitemap was built. {UNFIT}", file=sys.stderr)
+            print(f"No sitemap was built. {NOT_DEPLOYABLE}", file=sys.stderr)
+
+
+def _prepare_check(site: Site) -> None:
+    """Cache what `check` needs of the pages while they are in memory."""
+    from pagedeck_tasks.check.source import source_facts
+
+    with suppress(InputError), gc_disabled():
+        source_facts(site)
 
 
 def _why(task: Task) -> list[Reason]:
@@ -127,40 +145,40 @@ def _title(task: Task) -> str:
     return f"{task.name} ({why})" if (why := explain.in_short(_why(task))) else str(task.name)
 
 
-def _build(task: Task, project: Project) -> None:
+def _build(task: Task, site: Site) -> None:
     from pagedeck_tasks.publish.locale import publish_locale
 
     job = internals.attached(task)
     # A worker sends the task back, and need not send the pages with it.
     internals.attach(task, job._replace(stale=()))
-    publish_locale(project.config, project.state, job)
+    publish_locale(site.config, site.store, job)
 
 
-def _index(task: Task, project: Project, tree: Tree) -> None:
+def _index(task: Task, site: Site, tree: Tree) -> None:
     progress: Progress = internals.attached(task)
     if not progress.may_write:
-        print(f"No file of {tree.host} has changed. {UNFIT}")
+        print(f"No file of {tree.host} has changed. {NOT_DEPLOYABLE}")
         return
-    # If lastmod.toml is damaged, the locales have said so and kept their files, dates and all.
-    dates = project.fresh().index_dates(or_last_known=True)
-    for file in _change_trees(project.config, project.state, Trees.publish, tree, dates.files):
+    dates = site.fresh().dates.of_index()
+    for file in _change_trees(site.config, site.store, Trees.publish, tree, dates):
         print(f"Removed {file}")
     if unbuilt := [code for code in tree.codes if code in progress.unbuilt]:
-        print(f"Not built: {few(unbuilt)}. The index names the last good files, if any. {UNFIT}")
-    if dates.needs_stamp and tree == project.config.trees[0]:
+        kept = "The index names the last good files, if any."
+        print(f"Not built: {few(unbuilt)}. {kept} {NOT_DEPLOYABLE}")
+    if dates.needs_stamp and tree == site.config.trees[0]:
         print(
-            f"The digests in {project.config.lastmod_file} were made in another way, so no edit "
+            f"The digests in {site.config.lastmod_file} were made in another way, so no edit "
             "can be seen. Every date is kept. Run `doit stamp`, and commit the file."
         )
 
 
-def _withdraw(_task: Task, project: Project) -> None:
-    for file in _change_trees(project.config, project.state, Trees.tidy_former):
+def _withdraw(_task: Task, site: Site) -> None:
+    for file in _change_trees(site.config, site.store, Trees.tidy_former):
         print(f"Removed {file}")
-    print(f"{project.config.file} has no [build.sitemap], so there is no sitemap.")
+    print(f"{site.config.file} has no [build.sitemap], so there is no sitemap.")
 
 
-def _change_trees(config: Config, state: State, step: Callable[..., None], *args: Any) -> list[str]:
-    with Trees.open(config, state) as trees:
+def _change_trees(config: Config, store: Store, step: Callable[..., None], *args: Any) -> list[str]:
+    with Trees.open(config, store) as trees:
         step(trees, *args)
     return trees.removed

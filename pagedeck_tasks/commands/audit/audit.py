@@ -4,33 +4,33 @@ from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
 
-from pagedeck_tasks.base.faults import count, few
-from pagedeck_tasks.base.kinds import Kind
-from pagedeck_tasks.base.robots import RobotsTxt
+from pagedeck_tasks.base.text import count, few
 from pagedeck_tasks.base.urls import exact_url, origin_in
-from pagedeck_tasks.base.workers import without_collector
+from pagedeck_tasks.base.workers import gc_disabled
+from pagedeck_tasks.check.entries import Host
+from pagedeck_tasks.check.files import Built, FileChecks
+from pagedeck_tasks.check.findings import Findings, Verdict
+from pagedeck_tasks.check.links import Catalog, LinkSets
 from pagedeck_tasks.commands.audit.expected import Expected, compare_urls
 from pagedeck_tasks.commands.audit.sample import sample_pages
-from pagedeck_tasks.config.model import Gate
-from pagedeck_tasks.judge.entries import Host
-from pagedeck_tasks.judge.files import Built, Inspection
-from pagedeck_tasks.judge.findings import Findings, Verdict
-from pagedeck_tasks.judge.links import Catalog, LinkSets
-from pagedeck_tasks.read.budget import Budget
-from pagedeck_tasks.read.options import Options, names_a_file
-from pagedeck_tasks.read.parser import Unreadable
-from pagedeck_tasks.read.server import Server, Servers
+from pagedeck_tasks.config.model import CheckSettings
+from pagedeck_tasks.network.options import Options
+from pagedeck_tasks.network.server import Server, Servers
+from pagedeck_tasks.protocol.addresses import USUAL_NAMES, names_a_file
+from pagedeck_tasks.protocol.errors import UnreadableFile
+from pagedeck_tasks.protocol.kinds import Kind
+from pagedeck_tasks.protocol.robots import RobotsTxt
 
 
 def audit(
     targets: Mapping[str, Expected | None],
     options: Options,
-    gate: Gate,
+    gate: CheckSettings,
     is_whole_site: bool = False,
 ) -> Verdict:
     """Audit each URL, which is a site or one of its files."""
     catalog, link_sets = Catalog(Findings(gate)), LinkSets()
-    with closing(Servers(options)) as servers, without_collector():
+    with closing(Servers(options)) as servers, gc_disabled():
         read = {
             url: _inspect(servers[origin_in(url)], url, each, catalog, link_sets)
             for url, each in targets.items()
@@ -42,32 +42,31 @@ def audit(
             if each.complete and (targets[url] or not names_a_file(url))
         ]
         has_all = is_whole_site and len(whole) == len(read)
-        unjudged = catalog.judge_links(None if has_all else list(map(origin_in, whole)))
+        unjudged = catalog.check_links(None if has_all else list(map(origin_in, whole)))
+        catalog.check_spellings()
         for url, expected in targets.items():
             if expected:
                 compare_urls(expected, read[url], catalog)
         pages = sample_pages(servers, list(map(origin_in, targets)), catalog)
-        return _verdict(read, servers.budget, pages, unjudged, catalog)
+        return _verdict(read, servers, pages, unjudged, catalog)
 
 
 def _inspect(
     server: Server, url: str, expected: Expected | None, catalog: Catalog, link_sets: LinkSets
-) -> Inspection:
+) -> FileChecks:
     findings, robots_url, data = catalog.findings, f"{server.base_url}/robots.txt", None
     try:
         data = server.robots()
-    except Unreadable as error:
-        findings.add(Kind.UNREADABLE, robots_url, detail=error.detail)
+    except UnreadableFile as error:
+        findings.add(Kind.UNREADABLE, robots_url, detail=error.finding.problem)
     robots = RobotsTxt(data or b"")
-    inspection = Inspection(findings, Host(server.base_url, robots), server, link_sets)
+    inspection = FileChecks(findings, Host(server.base_url, robots), server, link_sets)
     if not expected and names_a_file(url):
         inspection.inspect(url, Built(), catalog)
     else:
         named = _named_here(robots, robots_url, findings)
         folder = url.rstrip("/")
-        usual = next(
-            (each for each in named if each.startswith(f"{folder}/")), f"{folder}/sitemap.xml"
-        )
+        usual = next(iter(robots.sitemaps_under(folder)), f"{folder}/{USUAL_NAMES[0]}")
         first, built = (expected.index_url, expected.built) if expected else (usual, Built())
         if data is not None and first not in named:
             findings.add(Kind.NOT_IN_ROBOTS, robots_url, detail=first)
@@ -84,43 +83,41 @@ def _inspect(
 
 def _named_here(robots: RobotsTxt, file: str, findings: Findings) -> list[str]:
     """Return the sitemaps that robots.txt names on its own host, and mention the others."""
-    named = []
+    named = robots.sitemaps_under(origin_in(file))
     for line in robots.sitemaps:
         if (url := exact_url(line)) is None:
             findings.add(Kind.RELATIVE_SITEMAP, file, detail=line)
-        elif origin_in(url) != origin_in(file):
-            findings.add(
-                Kind.OTHER_SITEMAP, file, detail=f"{url} is on another host, and was not read"
-            )
-        else:
-            named.append(url)
+        elif url not in named:
+            detail = f"{url} is on another host, and was not read"
+            findings.add(Kind.OTHER_SITEMAP, file, detail=detail)
     return named
 
 
 def _verdict(
-    read: dict[str, Inspection],
-    budget: Budget,
+    read: dict[str, FileChecks],
+    servers: Servers,
     pages: dict[str, Any],
     unjudged: int,
     catalog: Catalog,
 ) -> Verdict:
-    findings = catalog.findings
+    findings, budget, via = catalog.findings, servers.budget, servers.options.via
     files, where = [file for each in read.values() for file in each.sitemaps], few(list(read))
     whole = sum(each.complete for each in files)
     if budget.stop_reason:
         findings.add(Kind.BUDGET, where, detail=f"of {budget.stop_reason}{budget.held_by}")
-    capped = any(each.status == Kind.OVER_CAP.label for each in files)
+    capped = any(each.status == Kind.OVER_CAP.value for each in files)
     partial = bool(budget.stop_reason) or not all(each.complete for each in read.values())
     fetched = (
         f"{count(pages['fetched'], 'page')} fetched" if pages["fetched"] else "no page was fetched"
     )
     subject = (
-        f"{'PARTIAL' if partial else 'Complete'} audit of {where} "
+        f"{'PARTIAL' if partial else 'Complete'} audit of {where} {via and f'through {via} '}"
         f"({count(len(catalog.listed), 'URL')}, "
         f"{whole:,} of {count(len(files), 'sitemap')} read in full, {fetched})"
     )
     facts = {
         "url": next(iter(read)),
+        "via": via or None,
         "partial": partial,
         "truncated": bool(budget.stop_reason) or capped,
         "stopReason": budget.stop_reason or ("size" if capped else None),

@@ -1,19 +1,21 @@
 """An audit can fetch listed pages, and judge them against their entries."""
 
 import re
+from email.message import Message
 from functools import partial
 from itertools import groupby
 from typing import Any
 
-from pagedeck_tasks.base import limits
-from pagedeck_tasks.base.directives import noindex_from
-from pagedeck_tasks.base.kinds import Kind
 from pagedeck_tasks.base.terminal import progress
 from pagedeck_tasks.base.urls import normalize_url, origin_in, resolve
-from pagedeck_tasks.judge.links import Catalog
-from pagedeck_tasks.judge.pages import judge_page
-from pagedeck_tasks.read.parser import Unreadable, unpack
-from pagedeck_tasks.read.server import Answer, Servers
+from pagedeck_tasks.check.links import Catalog
+from pagedeck_tasks.check.pages import check_page
+from pagedeck_tasks.network.bodies import unpack
+from pagedeck_tasks.network.server import Answer, Servers
+from pagedeck_tasks.protocol import limits
+from pagedeck_tasks.protocol.directives import read_directives
+from pagedeck_tasks.protocol.errors import UnreadableFile
+from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.sources.html.tags import (
     PageTags,
     ReadOptions,
@@ -24,10 +26,6 @@ from pagedeck_tasks.sources.html.tags import (
 
 # A page says what we ask of it near its start, so no more than this is read.
 _READ_BYTES = 2 * limits.MIB
-
-# These follow RFC 8288, under which a URL may hold `;` and `,`, and a quoted value anything.
-_PARAMETER = re.compile(r'\s*;\s*([^\s=;,]+)\s*(?:=\s*(?:"((?:[^"\\]|\\.)*)"|([^;,]*)))?')
-_LINK = re.compile(rf"<([^>]*)>((?:{_PARAMETER.pattern})*+)")
 
 
 def sample_pages(servers: Servers, origins: list[str], catalog: Catalog) -> dict[str, Any]:
@@ -41,7 +39,7 @@ def sample_pages(servers: Servers, origins: list[str], catalog: Catalog) -> dict
         for origin, own in groupby(chosen, origin_in):
             for answer in servers[origin].get_all(own, _READ_BYTES, follow=False):
                 with answer.body:
-                    outcomes.append(_judge(answer, catalog))
+                    outcomes.append(_check_page(answer, catalog))
                 advance(1)
     return {
         "wanted": wanted,
@@ -51,7 +49,7 @@ def sample_pages(servers: Servers, origins: list[str], catalog: Catalog) -> dict
     }
 
 
-def _judge(answer: Answer, catalog: Catalog) -> str:
+def _check_page(answer: Answer, catalog: Catalog) -> str:
     findings, (file, links) = catalog.findings, catalog.listed[answer.url]
     if answer.redirected_to:
         findings.add(Kind.REDIRECT, file, answer.url, f"to {answer.redirected_to}")
@@ -61,7 +59,7 @@ def _judge(answer: Answer, catalog: Catalog) -> str:
         findings.add(kind, file, answer.url, answer.problem or "broken gzip")
         return "error"
     base = resolve(tags.base, answer.url) or answer.url
-    judge_page(findings, file, answer.url, lambda: links, tags, partial(resolve, page=base))
+    check_page(findings, file, answer.url, lambda: links, tags, partial(resolve, page=base))
     return "page"
 
 
@@ -71,10 +69,11 @@ def _page_tags(answer: Answer) -> PageTags | None:
     if "html" in headers.get("Content-Type", "text/html").lower():
         try:
             data = unpack(answer.body, _READ_BYTES)[-1]
-        except Unreadable:
+        except UnreadableFile:
             return None
         tags = as_served(read_tags(_in_utf8(data, answer.charset), ReadOptions()))
-    times = [tags.noindex_from, *map(noindex_from, headers.get_list("X-Robots-Tag"))]
+    directives = map(read_directives, headers.get_list("X-Robots-Tag"))
+    times = [tags.noindex_from, *(each.noindex_from for each in directives)]
 
     def elsewhere(href: str) -> str | None:
         url = resolve(href, answer.url) if href else None
@@ -90,12 +89,13 @@ def _page_tags(answer: Answer) -> PageTags | None:
 
 
 def _canonical_in(header: str) -> str:
-    for link in _LINK.finditer(header):
-        values = {
-            name.lower(): quoted or bare for name, quoted, bare in _PARAMETER.findall(link[2])
-        }
-        if "canonical" in values.get("rel", "").lower().split():
-            return link[1].strip()
+    """httpx's own parser stops at a quoted `=` and splits a URL at `;`, so `email` is used."""
+    parts = re.split(r"(?:^|,)\s*<([^>]*)>", header)
+    for url, parameters in zip(parts[1::2], parts[2::2], strict=True):
+        link = Message()
+        link["Link"] = f"link{parameters}"
+        if "canonical" in str(link.get_param("rel", "", "Link")).lower().split():
+            return url.strip()
     return ""
 
 

@@ -1,16 +1,17 @@
 """A difference is told as text, as Markdown or as JSON."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple, TextIO
 
 from pagedeck_tasks.base.dates import present
-from pagedeck_tasks.base.faults import Fault
-from pagedeck_tasks.base.state import State
+from pagedeck_tasks.base.diagnostics import Diagnostic
+from pagedeck_tasks.base.store import Record, Store
+from pagedeck_tasks.base.text import printable
 from pagedeck_tasks.base.urls import readable
-from pagedeck_tasks.commands.diff.changes import Difference
+from pagedeck_tasks.inventory.compare import Difference
 
 KINDS = ("added", "removed", "moved", "redated", "relinked", "media")
 
@@ -22,41 +23,63 @@ class Absence(NamedTuple):
     redirect: str | None
 
 
-class Outcome(NamedTuple):
-    difference: Difference
-    faults: list[Fault]
-    locale_of: Callable[[str, str], str]
-    """This names a URL's locale, given the one that its sitemap tells."""
-    absence: Callable[[str], Absence] | None = None
-    """This says why a URL is out, where the source is at hand."""
+class Summary(NamedTuple):
+    """The first few changes of the latest diff, for the report."""
+
+    ok: bool
+    summary: str
+    against: str
+    at: str
+    faults: list[str]
+    samples: dict[str, tuple[int, list[tuple[str, str]]]]
+
+
+LATEST_DIFF = Record("diff", Summary)
+
+
+class Outcome:
+    def __init__(
+        self,
+        difference: Difference | None,
+        faults: list[Diagnostic],
+        locale_of: Callable[[str, str], str],
+        absence: Callable[[str], Absence] | None = None,
+    ) -> None:
+        """There is no difference if a file was not read in full.
+
+        `locale_of` takes a URL and the locale that its sitemap shows. `absence` says why a URL is
+        not listed, where the site is known.
+        """
+        self.faults = faults
+        self._locale_of, self._absence = locale_of, absence
+        self._urls = difference.urls() if difference else {}
+        self._old, self._new = (difference.old, difference.new) if difference else ({}, {})
+        self._moved = difference.moved if difference else {}
 
     def items(self, kind: str) -> Iterator[dict[str, Any]]:
-        old, new = self.difference.old, self.difference.new
-        for source, target in self.difference.moved.items() if kind == "moved" else ():
-            yield {"from": source, "to": target}
-        for url in self.difference.urls.get(kind, ()):
-            if kind == "redated":
+        old, new = self._old, self._new
+        for url in self._urls.get(kind, ()):
+            if kind == "moved":
+                yield {"from": url, "to": self._moved[url]}
+            elif kind == "redated":
                 yield {"url": url, "old": old[url].lastmod or None, "new": new[url].lastmod or None}
-            elif kind == "removed" and self.absence:
-                yield {"url": url} | self.absence(url)._asdict()
+            elif kind == "removed" and self._absence:
+                yield {"url": url} | self._absence(url)._asdict()
             else:
                 yield {"url": url}
 
     def counts(self) -> dict[str, Counter[str]]:
         """Count the changes of each kind, by locale."""
-        old, new, found = self.difference.old, self.difference.new, dict[str, Counter[str]]()
-        by_kind = self.difference.urls | {"moved": list(self.difference.moved.values())}
-        for kind, urls in by_kind.items():
-            for url in urls:
-                code = self.locale_of(url, (new.get(url) or old[url]).locale) or "(none)"
-                if code not in found:
-                    found[code] = Counter()
-                found[code][kind] += 1
+        found: dict[str, Counter[str]] = defaultdict(Counter)
+        for kind, urls in self._urls.items():
+            for url in (self._moved.get(each, each) for each in urls):
+                entry = self._new.get(url) or self._old[url]
+                found[self._locale_of(url, entry.locale) or "(none)"][kind] += 1
         return dict(sorted(found.items()))
 
     def write_json(self, stream: TextIO) -> None:
         """Write one item at a time, each on its own line, since there may be millions."""
-        told = [f"{fault.place}: {fault.problem}. {fault.remedy}" for fault in self.faults]
+        told = [fault.on_one_line() for fault in self.faults]
         head = {
             "ok": not self.faults,
             "summary": self.summary(),
@@ -72,8 +95,8 @@ class Outcome(NamedTuple):
         stream.write("\n}\n")
 
     def summary(self) -> str:
-        if not self.difference.urls:
-            return "Nothing was compared, since a side was not read in full."
+        if not self._urls:
+            return "Nothing was compared, since a sitemap was not read in full."
         totals = [f"{self._total(kind):,} {_label(kind)}" for kind in KINDS if self._total(kind)]
         return f"URLs: {', '.join(totals)}." if totals else "The sitemaps list the same."
 
@@ -82,7 +105,7 @@ class Outcome(NamedTuple):
         return {
             _label(kind): (
                 self._total(kind),
-                list(map(_told, islice(self.items(kind), _SHOWN))),
+                list(map(_sample, islice(self.items(kind), _SHOWN))),
             )
             for kind in KINDS
             if self._total(kind)
@@ -103,7 +126,7 @@ class Outcome(NamedTuple):
     def markdown(self) -> str:
         lines = ["### Sitemap changes", "", self.summary()]
         for fault in self.faults:
-            lines += ["", f"**Failed:** {_code(f'{fault.place}: {fault.problem}. {fault.remedy}')}"]
+            lines += ["", f"**Failed:** {_code(fault.on_one_line())}"]
         kinds = [kind for kind in KINDS if self._total(kind)]
         if kinds:
             lines += [
@@ -124,19 +147,17 @@ class Outcome(NamedTuple):
                 lines.append(f"- and {total - _SHOWN:,} more")
         return "\n".join(lines)
 
-    def keep(self, state: State, place: str) -> None:
+    def keep(self, store: Store, place: str) -> None:
         """Remember the first few changes for the report."""
-        head = {"ok": not self.faults, "summary": self.summary(), "against": place, "at": present()}
-        state.remember(
-            "diff",
-            head | {"faults": list(map(str, self.faults[:_SHOWN])), "samples": self.samples()},
-        )
+        faults = list(map(str, self.faults[:_SHOWN]))
+        summary = Summary(not faults, self.summary(), place, present(), faults, self.samples())
+        store.try_save(LATEST_DIFF, summary)
 
     def _total(self, kind: str) -> int:
-        return len(self.difference.moved if kind == "moved" else self.difference.urls.get(kind, ()))
+        return len(self._urls.get(kind, ()))
 
 
-def _told(item: dict[str, Any]) -> tuple[str, str]:
+def _sample(item: dict[str, Any]) -> tuple[str, str]:
     if "from" in item:
         return _plain(f"{item['from']} -> {item['to']}"), ""
     remark = f"({item['old'] or 'no date'} -> {item['new'] or 'no date'})" if "old" in item else ""
@@ -151,8 +172,7 @@ def _label(kind: str) -> str:
 
 
 def _plain(text: str) -> str:
-    """The text may come from any server, and goes to a terminal."""
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in readable(text))
+    return printable(readable(text))
 
 
 def _code(text: str) -> str:

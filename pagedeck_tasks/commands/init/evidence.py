@@ -7,7 +7,8 @@ from pagedeck_tasks.base.languages import is_tag, normalize_tag
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.urls import resolve
 from pagedeck_tasks.config.toml import PLAIN_NAME
-from pagedeck_tasks.sources.html.site import address_of, unlisted_by_name
+from pagedeck_tasks.sources.html.files import address_of
+from pagedeck_tasks.sources.html.special import special_kind
 from pagedeck_tasks.sources.html.tags import PageTags
 
 Files = dict[str, PageTags]
@@ -17,7 +18,7 @@ def public(files: Files) -> Files:
     return {
         name: tags
         for name, tags in files.items()
-        if not (tags.refresh or tags.noindex or tags.no_page or _is_special(name))
+        if not (tags.refresh or tags.noindex or tags.no_page or _is_special(name, tags))
     }
 
 
@@ -71,6 +72,8 @@ def same_language(one: str, other: str) -> bool:
     return bool(one) and normalize_tag(one).split("-")[0] == normalize_tag(other).split("-")[0]
 
 
-def _is_special(name: str) -> bool:
+def _is_special(name: str, tags: PageTags) -> bool:
     """Tell a 404 page or the like, at the top or in a first-level folder that may be a locale's."""
-    return any(unlisted_by_name(address_of(each)) for each in (name, name.partition("/")[2]))
+    return any(
+        special_kind(address_of(each), tags.title) for each in (name, name.partition("/")[2])
+    )

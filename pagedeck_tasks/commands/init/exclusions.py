@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from pagedeck_tasks.base.paths import stem
-from pagedeck_tasks.base.robots import RobotsTxt
 from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.model.rules import PagePatterns
+from pagedeck_tasks.pages.patterns import PagePatterns
+from pagedeck_tasks.protocol.robots import RobotsTxt
 
 Page = tuple[str, str]
 """A page is its locale's code and its path."""

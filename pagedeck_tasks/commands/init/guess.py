@@ -4,13 +4,13 @@ import os
 from collections import Counter
 from typing import Any
 
-from pagedeck_tasks.base.faults import Fault, Refusal, count, few, refusing, report
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors, report
 from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.base.languages import X_DEFAULT, better_tag, is_withdrawn, normalize_tag
-from pagedeck_tasks.base.robots import RobotsTxt
-from pagedeck_tasks.base.state import State
+from pagedeck_tasks.base.store import Store
+from pagedeck_tasks.base.text import count, few
 from pagedeck_tasks.base.urls import resolve
-from pagedeck_tasks.commands.init import exclusions, migration
+from pagedeck_tasks.commands.init import exclusions, migration, takeover
 from pagedeck_tasks.commands.init.draft import Draft
 from pagedeck_tasks.commands.init.evidence import Files, by_folder, public
 from pagedeck_tasks.commands.init.locales import Found, locales_in
@@ -24,18 +24,16 @@ from pagedeck_tasks.commands.init.old_sitemap import (
 from pagedeck_tasks.commands.init.platforms import generator_of, hosting_of
 from pagedeck_tasks.config.model import file_in
 from pagedeck_tasks.config.names import file_name
-from pagedeck_tasks.model.listing import faults_of
-from pagedeck_tasks.model.lookup import Lookup
+from pagedeck_tasks.protocol.robots import RobotsTxt
 from pagedeck_tasks.publish.ownership import obstacle
-from pagedeck_tasks.publish.robots import crawled_robots
+from pagedeck_tasks.site import Site
+from pagedeck_tasks.sources.hosts.files import crawled_robots
 from pagedeck_tasks.sources.html.anchors import anchors_of, links_without_ending
+from pagedeck_tasks.sources.html.file import HtmlFile
+from pagedeck_tasks.sources.html.files import HtmlFiles, address_of
 from pagedeck_tasks.sources.html.scan import read_pages
-from pagedeck_tasks.sources.html.site import HtmlFile, HtmlSite, address_of
 from pagedeck_tasks.sources.html.tags import ReadOptions
 from pagedeck_tasks.sources.html.walk import walk
-from pagedeck_tasks.sources.project import Project
-
-_INDEX_NAMES = ("sitemap.xml", "sitemap_index.xml", "sitemaps.xml", "pagedeck.xml")
 
 
 class Guess:
@@ -43,15 +41,15 @@ class Guess:
 
     def __init__(self, folder: str, given: Mount) -> None:
         self.draft, self._folder, self._given = Draft(os.getcwd()), folder, given
-        with refusing("read", folder):
+        with os_errors("read", folder):
             found = walk(folder, followed=_linked_folders(folder), others=True)
         self._tags = dict(read_pages(folder, list(found.stat_keys), ReadOptions(), parallel=True))
         self._files = public(self._tags)
         if not self._files:
             remedy = "Build the site first, and name the folder that you deploy."
-            raise Refusal(Fault(folder, "holds no public HTML page", remedy))
-        self._old = read_old_sitemap(folder, found.others, given.origin)
-        self._old_urls = urls_by_file(self._old, self._files)
+            raise InputError(Diagnostic(folder, "holds no public HTML page", remedy))
+        self.old = read_old_sitemap(folder, given.origin)
+        self._old_urls = urls_by_file(self.old, self._files)
         home = min(self._files, key=lambda name: (name.count("/"), len(name)))
         self._generator = generator_of(read_file(os.path.join(folder, home)) or b"")
 
@@ -60,23 +58,23 @@ class Guess:
         lines = self._add_locales()
         if hosting := hosting_of(self._folder):
             self.draft.set("hosting", *hosting)
-        lines += self._add_index()
+        self._add_index()
         try:
             self._add_spelling()
             self._add_default()
             lines += self._add_exclusions()
             return self._outcome(lines)
-        except Refusal as refusal:
-            return [*lines, "The build will stop on this:", report(refusal.faults)]
+        except InputError as error:
+            return [*lines, "The build will stop on this:", report(error.faults)]
 
-    def _project(self) -> Project:
+    def _site(self) -> Site:
         config = self.draft.config()
-        project = Project(config, State(config.root, read_only=True))
-        project.html.known = {file_in(self._folder, n): tags for n, tags in self._tags.items()}
-        return project
+        site = Site(config, Store(config.root, read_only=True))
+        site.sources.html.known = {file_in(self._folder, n): tags for n, tags in self._tags.items()}
+        return site
 
     def _add_locales(self) -> list[str]:
-        given, files = self._given, with_old_tags(self._files, self._old, self._old_urls)
+        given, files = self._given, with_old_tags(self._files, self.old, self._old_urls)
         mounts, folders = trees_in(files, given.origin), by_folder(files)[0]
         trees = [(name, mount, folders[name]) for name, mount in mounts.items()]
         if rest := {name: tags for name, tags in files.items() if name.split("/")[0] not in mounts}:
@@ -100,26 +98,22 @@ class Guess:
             return []
         return [f"The pages say that they are at {home[1].origin}; build them for {given.origin}."]
 
-    def _add_index(self) -> list[str]:
-        config, (usual, *_) = self.draft.config(), _INDEX_NAMES
-        free = (
-            n
-            for n in _INDEX_NAMES
-            if not any(obstacle(config, t.folder, n, False) for t in config.trees)
-        )
-        if (index := next(free, _INDEX_NAMES[-1])) != usual:
-            self.draft.sitemap["index"] = index
-            self.draft.comments["index"] = f"Another tool writes {usual}."
+    def _add_index(self) -> None:
+        config, draft = self.draft.config(), self.draft
         assert config.sitemap, "init always writes [build.sitemap]"
-        names = [
-            (each.folder, file_name(config.sitemap, code)) for code, each in config.locales.items()
-        ]
-        return [str(fault) for at in names if (fault := obstacle(config, *at, False))]
+        index, reason = takeover.index_name(config, self.old, self._generator)
+        if index != config.sitemap.index_name:
+            draft.sitemap["index"], draft.comments["index"] = index, reason
+        files = [(tree.folder, index) for tree in config.trees]
+        files += [(e.folder, file_name(config.sitemap, c)) for c, e in config.locales.items()]
+        if any(obstacle(config, folder, name, False) for folder, name in files):
+            draft.sitemap["overwrite"] = True
+            draft.comments["overwrite"] = "The new sitemap replaces the generator's own."
 
     def _add_spelling(self) -> None:
         """A page's canonical settles its own address, so only the others are asked about."""
-        site = self._project().html.site
-        own = {built.file: url for built in site.files if (url := _own_link(site, built))}
+        html = self._site().html
+        own = {built.file: url for built in html.files if (url := _own_link(html, built))}
         silent = [name for name, tags in self._files.items() if not tags.canonical]
         told = {name: own.get(file_in(self._folder, name)) for name in silent}
         for urls, source in (
@@ -133,11 +127,11 @@ class Guess:
                 self.draft.set("cleanUrls", True, f"{source} have no .html.")
         has_endings = any(
             each.path.endswith(".html") and not (each.omit or each.tags.canonical)
-            for each in site.files
+            for each in html.files
         )
         if "cleanUrls" in self.draft.build or not has_endings:
             return
-        if links_without_ending(site):
+        if links_without_ending(html):
             self.draft.set("cleanUrls", True, "The home pages link to pages without their .html.")
         elif self._generator and self._generator.has_clean_urls:
             self.draft.set(
@@ -145,27 +139,27 @@ class Guess:
             )
 
     def _add_default(self) -> None:
-        site = self._project().html.site
+        html = self._site().html
         links = (
             (each, href)
-            for each in site.files
+            for each in html.files
             for tag, href in each.tags.alternates
             if tag.lower() == X_DEFAULT
         )
-        targets = (site.locate(page.resolve(href)) for page, href in links)
+        targets = (html.locate(page.resolve(href)) for page, href in links)
         votes = Counter(
             each.locale for each in targets if each and each.locale and not each.locale.is_neutral
         )
-        if votes and len(site.config.locales) > 1:
+        if votes and len(html.config.locales) > 1:
             self.draft.set(
                 "xDefault", votes.most_common(1)[0][0].code, "The heads give it as x-default."
             )
 
     def _add_exclusions(self) -> list[str]:
-        project = self._project()
-        config, listings = project.config, Lookup(project.config, project.pages()).listings
-        if faults := faults_of(listings):
-            raise Refusal(*faults)
+        site = self._site()
+        config, listings = site.config, site.listings
+        if site.faults:
+            raise InputError(*site.faults)
         pages = [(code, path) for code, own in listings.items() for path in own.paths.values()]
         robots = {tree.host: RobotsTxt(crawled_robots(config, tree)) for tree in config.trees}
         known = self._generator.non_pages if self._generator else ()
@@ -174,7 +168,7 @@ class Guess:
                 p for p in known if exclusions.matching(config, [p], pages)
             ],
             "The old sitemap lists nothing here.": exclusions.unlisted_folders(
-                config, pages, self._old.entries
+                config, pages, self.old.entries
             ),
             "robots.txt disallows these.": exclusions.disallowed(config, pages, robots),
         }
@@ -189,23 +183,21 @@ class Guess:
         return lines
 
     def _outcome(self, lines: list[str]) -> list[str]:
-        project = self._project()
-        config, site = project.config, project.html.site
-        lookup = Lookup(config, project.pages())
-        for code, listing in lookup.listings.items():
+        site = self._site()
+        config = site.config
+        for code, listing in site.listings.items():
             lines.append(
                 f"Locale {code}: {count(len(listing.paths), 'page')} at "
                 f"{config.locales[code].url('/')}"
             )
-        if strays := [each.file for each in site.files if not (each.locale or each.omit)]:
+        if strays := [each.file for each in site.html.files if not (each.locale or each.omit)]:
             lines.append(
                 f"Under no locale, so not listed: {few(strays)}. `doit check` will say so."
             )
-        if self._old.entries:
-            lines += migration.differences(self._old, lookup, site)
-        if self._old.addresses:
-            lines += migration.takeover(config, self._folder, self._old, site, self._generator)
-        return lines
+        if self.old.entries:
+            lines += migration.differences(self.old, site)
+        lines += [f"The old sitemap {each.place} {each.problem}." for each in self.old.unread]
+        return lines + takeover.describe(config, self.old, self._generator)
 
 
 def _linked_folders(folder: str) -> list[str]:
@@ -230,9 +222,9 @@ def _has_picker(folder: str, url: str, files: Files) -> bool:
     return len(linked & {(url + address_of(name)).rstrip("/") for name in homes}) > 1
 
 
-def _own_link(site: HtmlSite, built: HtmlFile) -> str | None:
+def _own_link(html: HtmlFiles, built: HtmlFile) -> str | None:
     urls = (built.resolve(href) for _, href in built.tags.alternates if not href.startswith("."))
-    return next((url for url in urls if site.locate(url) is built), None)
+    return next((url for url in urls if html.locate(url) is built), None)
 
 
 def _locale(code: str, found: Found, shared: bool) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from pagedeck_tasks.commands.init.evidence import (
     same_language,
     self_links,
 )
-from pagedeck_tasks.sources.html.site import address_of
+from pagedeck_tasks.sources.html.files import address_of
 
 _CODE_IN_NAME = re.compile(r"[._-]([a-z]{2}(?:[-_][A-Za-z]{2}|[-_][Hh]an[st])?)(?=\.html?$)")
 _LIKE_A_CODE = re.compile("[A-Za-z]{2}(?:[-_][A-Za-z]{2,4})?|[A-Za-z]{3}")

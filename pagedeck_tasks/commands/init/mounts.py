@@ -11,7 +11,7 @@ from pagedeck_tasks.commands.init.evidence import (
     is_code,
     same_language,
 )
-from pagedeck_tasks.sources.html.site import address_of
+from pagedeck_tasks.sources.html.files import address_of
 
 
 class Mount(NamedTuple):

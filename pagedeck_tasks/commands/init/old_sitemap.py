@@ -1,58 +1,61 @@
-"""The sitemap that is being replaced knows things of the site that its pages may not say."""
+"""Reads the sitemap that is being replaced, which can show what the pages themselves do not."""
 
 import os
+import re
 from collections import Counter
-from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple
 
-from pagedeck_tasks.base.paths import path_of_file, stem
-from pagedeck_tasks.base.urls import resolve, split_url
+from pagedeck_tasks.base.diagnostics import Diagnostic
+from pagedeck_tasks.base.paths import stem
+from pagedeck_tasks.base.urls import origin_in, resolve
 from pagedeck_tasks.commands.init.evidence import Files
-from pagedeck_tasks.publish.ownership import first_bytes
-from pagedeck_tasks.read.crawl import Folder, read_files
-from pagedeck_tasks.read.parser import Parser
-from pagedeck_tasks.sources.html.site import address_of
+from pagedeck_tasks.config.model import fold
+from pagedeck_tasks.inventory.discovery import Discovery, sitemaps_in
+from pagedeck_tasks.inventory.inventory import Entries, Listed, links_text, merged
+from pagedeck_tasks.sources.html.files import address_of
 
-_PLACE = "folder://"
 _DEEPEST_BASE = 4
 
 
-@dataclass
-class OldSitemap:
-    entries: dict[str, dict[str, str]] = field(default_factory=dict)
-    """Each URL maps to its links by tag."""
-    addresses: list[str] = field(default_factory=list)
-    """These files are the ones that crawlers are told of, since no index names them."""
-    unread: list[str] = field(default_factory=list)
+class OldSitemap(NamedTuple):
+    entries: Entries
+    files: list[str]
+    entry_points: list[str]
+    """The files that no index names, so that crawlers were given their addresses."""
+    unread: list[Diagnostic]
 
 
-def read_old_sitemap(folder: str, names: list[str], origin: str) -> OldSitemap:
-    """Read every sitemap among these files. One built for another origin is moved to ours."""
-    old, named = OldSitemap(), set()
-    found = [name for name in sorted(names) if _is_sitemap(os.path.join(folder, name))]
-    place = Folder(_PLACE, folder, ".")
-    urls = [f"{_PLACE}/{path_of_file(name)}" for name in found]
-    for name, file in zip(found, read_files(place, urls, Parser(), may_be_index=True), strict=True):
-        for entry in file.entries:
-            links = zip(entry.links[::2], entry.links[1::2], strict=True)
-            # A generator that was given no base URL writes paths alone.
-            if url := entry.loc and resolve(entry.loc, origin):
-                old.entries[url] = {t: resolve(href, origin) or href for t, href in links if t}
-        named |= {
-            each for child in file.children for each in found if child.loc.endswith(f"/{each}")
-        } - {name}
-        old.unread += [] if file.complete else [name]
-    # A file in gzip beside its plain twin is no address of its own.
-    named |= {f"{name}.gz" for name in found}
-    old.addresses = [name for name in found if name not in named]
-    origins = {(split_url(url) or [""])[0] for url in old.entries}
-    if len(origins) == 1 and (other := origins.pop()) != origin:
-        old.entries = {
-            url.replace(other, origin, 1): {
-                tag: href.replace(other, origin, 1) for tag, href in links.items()
-            }
-            for url, links in old.entries.items()
-        }
-    return old
+def read_old_sitemap(folder: str, origin: str) -> OldSitemap:
+    """Read the sitemaps in a folder. URLs that were built for another origin are moved to ours."""
+    discovery = Discovery()
+    discovery.add_folder(folder)
+    # A generator that was given no base URL writes only paths.
+    found = [(resolve(url, origin) or "", entry) for url, entry in discovery.inventory if url]
+    hosts = {_host(url) for url, _ in found if url}
+    ours = hosts if len(hosts) == 1 else {_host(f"{origin}/")}
+
+    def moved(href: str) -> str:
+        url = resolve(href, origin) or href
+        return origin + url.removeprefix(origin_in(url)) if _host(url) in ours else url
+
+    @cache
+    def links(text: str) -> str:
+        by_tag = Listed(links=text).links_by_tag
+        return links_text((fold(tag), moved(href)) for tag, href in by_tag.items() if tag)
+
+    entries = merged((moved(url), e._replace(links=links(e.links))) for url, e in found if url)
+    files = sorted({*sitemaps_in(folder), *discovery.entry_points})
+    # A file in gzip beside its plain twin is not an address of its own.
+    entry_points = [f for f in discovery.entry_points if f not in (f"{each}.gz" for each in files)]
+    names = (
+        [os.path.relpath(f).replace(os.sep, "/") for f in each] for each in (files, entry_points)
+    )
+    return OldSitemap(entries, next(names), next(names), discovery.inventory.unread)
+
+
+def _host(url: str) -> str:
+    return re.sub(r"^https?://(?:www\.)?", "", origin_in(url))
 
 
 def urls_by_file(old: OldSitemap, files: Files) -> dict[str, str]:
@@ -68,15 +71,15 @@ def urls_by_file(old: OldSitemap, files: Files) -> dict[str, str]:
 
 
 def with_old_tags(files: Files, old: OldSitemap, urls: dict[str, str]) -> Files:
-    """Lend each silent page the address and the links of its old entry."""
-    lent = dict(files)
+    """Fill in missing canonicals and links from the old sitemap."""
+    filled = dict(files)
     for name, url in urls.items():
-        links = "".join(f"{tag}\t{href}\n" for tag, href in old.entries[url].items())
+        links = "".join(f"{tag}\t{href}\n" for tag, href in old.entries[url].links_by_tag.items())
         tags = files[name]
-        lent[name] = tags._replace(
+        filled[name] = tags._replace(
             canonical=tags.canonical or url, hreflangs=tags.hreflangs or links
         )
-    return lent
+    return filled
 
 
 def spelling_of(urls: dict[str, str]) -> tuple[bool | None, str | None]:
@@ -94,8 +97,3 @@ def spelling_of(urls: dict[str, str]) -> tuple[bool | None, str | None]:
         return True, "always"
     is_bare = sum(not url.endswith(("/", ".html")) for url in folders) * 2 > len(folders)
     return is_clean, "never" if is_bare else None
-
-
-def _is_sitemap(path: str) -> bool:
-    start = first_bytes(path, 4096) if path.endswith((".xml", ".xml.gz")) else b""
-    return b"<urlset" in start or b"<sitemapindex" in start

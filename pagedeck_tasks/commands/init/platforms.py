@@ -14,9 +14,13 @@ class Generator(NamedTuple):
     non_pages: tuple[str, ...] = ()
     has_clean_urls: bool = False
     sitemap_switch: str = ""
+    reads_sitemap: bool = False
+    """Its scripts read its own sitemap.xml, which an index cannot replace."""
 
 
 GENERATORS = (
+    Generator("Material for MkDocs", b'"navigation.instant"', reads_sitemap=True),
+    Generator("Material for MkDocs", b'"provider": "mike"', reads_sitemap=True),
     Generator(
         "Next.js",
         b"/_next/",

@@ -7,19 +7,20 @@ from urllib.parse import unquote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from pagedeck_tasks.base import limits
 from pagedeck_tasks.base.dates import present
-from pagedeck_tasks.base.faults import Fault, Refusal, count, refusing, total
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors, total
 from pagedeck_tasks.base.files import write_file
 from pagedeck_tasks.base.paths import sections_of
+from pagedeck_tasks.base.text import count
 from pagedeck_tasks.base.urls import readable
+from pagedeck_tasks.check.findings import latest_verdict
+from pagedeck_tasks.commands.diff.output import LATEST_DIFF
 from pagedeck_tasks.config.model import Config, file_in
 from pagedeck_tasks.config.names import is_news_file
-from pagedeck_tasks.judge.findings import latest_verdict
-from pagedeck_tasks.model.listing import faults_of, list_pages
-from pagedeck_tasks.model.pages import Listings
-from pagedeck_tasks.publish.records import History, LocaleRecord, PublishedFile, load_record
-from pagedeck_tasks.sources.project import Project
+from pagedeck_tasks.pages.model import Listings
+from pagedeck_tasks.protocol import limits
+from pagedeck_tasks.publish.records import LocaleRecord, PublishedFile, RebuildLog, load_record
+from pagedeck_tasks.site import Site
 
 SECTIONS = 14
 FILES = 32
@@ -42,7 +43,7 @@ class LocaleFiles(NamedTuple):
     code: str
     folder: str
     files: list[PublishedFile]
-    history: History | None
+    log: RebuildLog | None
 
 
 class LeftOut(NamedTuple):
@@ -71,7 +72,7 @@ def coverage(config: Config, listings: Listings) -> Coverage:
     for code, listing in listings.items():
         listed = Counter(map(section_of.__getitem__, listing.paths))
         borrowed = Counter(
-            section_of[key] for key, path in listing.paths.items() if path in listing.lenders
+            section_of[key] for key, path in listing.paths.items() if path in listing.fallback_from
         )
         cells = zip(columns(listed - borrowed), columns(borrowed), columns(totals), strict=True)
         rows[code] = [Cell(*cell) for cell in cells]
@@ -95,7 +96,7 @@ def files_of(config: Config, code: str, record: LocaleRecord | None) -> LocaleFi
     if record is None:
         return LocaleFiles(code, "", [], None)
     fullest = sorted(record.files, key=lambda f: -max(f.entries / cap, f.size / limits.FILE_BYTES))
-    return LocaleFiles(code, record.folder, fullest, record.history)
+    return LocaleFiles(code, record.folder, fullest, record.log)
 
 
 def left_out(config: Config, listings: Listings) -> list[LeftOut]:
@@ -113,9 +114,9 @@ def by_kind(verdict: dict[str, Any]) -> Iterator[tuple[int, list[dict[str, Any]]
         yield number, [each for each in verdict["findings"] if each["kind"] == kind][:SAMPLES]
 
 
-def write_report(project: Project) -> str:
-    config, state = project.config, project.state
-    listings, faults = _listings(project)
+def write_report(site: Site) -> str:
+    config, store = site.config, site.store
+    listings, faults = _listings(site)
     names = ["check", *(f"audit@{tree.host}" for tree in config.trees)]
     environment = Environment(
         loader=PackageLoader(__package__, "."),
@@ -135,27 +136,26 @@ def write_report(project: Project) -> str:
         faults=faults,
         fault_count=total(faults),
         coverage=coverage(config, listings),
-        locales=[files_of(config, code, load_record(state, code)) for code in config.locales],
+        locales=[files_of(config, code, load_record(store, code)) for code in config.locales],
         left_out=left_out(config, listings),
-        verdicts={name: latest_verdict(state, name) for name in names},
-        diff=state.recall("diff"),
+        verdicts={name: latest_verdict(store, name) for name in names},
+        diff=store.load(LATEST_DIFF),
         by_kind=by_kind,
         samples=SAMPLES,
         most_files=FILES,
         file_in=file_in,
     )
-    with refusing("written", state.file("report.html")):
-        write_file(state.path("report.html"), page.encode(errors="replace"))
-    return state.file("report.html")
+    with os_errors("written", store.file("report.html")):
+        write_file(store.path("report.html"), page.encode(errors="replace"))
+    return store.file("report.html")
 
 
-def _listings(project: Project) -> tuple[Listings, list[Fault]]:
+def _listings(site: Site) -> tuple[Listings, list[Diagnostic]]:
     """A report is most wanted when something is wrong, so faults go in it instead of ending it."""
     try:
-        listings = list_pages(project.config, project.pages())
-    except Refusal as refusal:
-        return {}, refusal.faults
-    return listings, faults_of(listings)
+        return site.listings, site.faults
+    except InputError as error:
+        return {}, error.faults
 
 
 def _size(number: int) -> str:

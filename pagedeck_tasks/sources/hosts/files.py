@@ -4,14 +4,16 @@ import os
 
 from blake3 import blake3
 
-from pagedeck_tasks.base import limits
-from pagedeck_tasks.base.files import read_limited
+from pagedeck_tasks.base.files import read_file, read_limited
 from pagedeck_tasks.config.model import Config, Tree, file_in
+from pagedeck_tasks.protocol import limits
+from pagedeck_tasks.protocol.robots import READ_BYTES
 
 _NAMES = {
     None: ("_redirects", "_headers"),
     "netlify": ("_redirects", "_headers", "netlify.toml"),
-    "cloudflare": ("_redirects", "_headers"),
+    # Wrangler prefers them in the opposite order, and the last that is read wins.
+    "cloudflare": ("wrangler.toml", "wrangler.jsonc", "wrangler.json", "_redirects", "_headers"),
     "vercel": ("vercel.json",),
 }
 
@@ -21,8 +23,8 @@ RuleFiles = dict[str, bytes]
 def rule_files(config: Config, tree: Tree) -> RuleFiles:
     """Return the bytes of each file that there is, by its path from the project's root."""
     published = [tree.folder]
-    if config.base and f"/{tree.folder}".endswith(config.base):
-        published.append(f"/{tree.folder}".removesuffix(config.base)[1:] or ".")
+    if config.base and f"/{tree.folder}".lower().endswith(config.base.lower()):
+        published.append(f"/{tree.folder}"[1 : -len(config.base)] or ".")
     # A host's own config lies in the project, or in a folder between that and the site.
     parts = tree.folder.split("/") if tree.folder == config.out_dir else []
     above = ["/".join(parts[:depth]) or "." for depth in reversed(range(len(parts)))]
@@ -40,3 +42,8 @@ def files_fingerprint(files: dict[Tree, RuleFiles]) -> str:
         (file, blake3(data).digest()) for own in files.values() for file, data in own.items()
     ]
     return blake3(ascii(digests).encode()).hexdigest()
+
+
+def crawled_robots(config: Config, tree: Tree) -> bytes:
+    """Crawlers read robots.txt only at a host's root, so under a base there is none to obey."""
+    return b"" if config.base else read_file(config.at(tree.file("robots.txt")), READ_BYTES) or b""

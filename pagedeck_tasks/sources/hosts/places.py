@@ -1,23 +1,37 @@
 """TOML and JSON parsers keep no lines, so a rule's line is found again by its text."""
 
+import json
+import re
+from collections import defaultdict, deque
 from typing import Any
 
-from pagedeck_tasks.base.faults import Fault, Refusal
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
+from pagedeck_tasks.base.text import shown
+
+_PAIR = re.compile(r"""\b(source|from|for)["']?[ \t]*[:=][ \t]*("(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')""")
 
 
 class Places:
     def __init__(self, file: str, data: bytes) -> None:
-        self._file, self._lines = file, data.decode(errors="replace").splitlines()
-        self._next: dict[str, int] = {}
+        self._file = file
+        self._lines: dict[tuple[str, str], deque[int]] = defaultdict(deque)
+        for number, line in enumerate(data.decode(errors="replace").splitlines(), 1):
+            if not line.lstrip().startswith("#"):
+                for key, quoted in _PAIR.findall(line):
+                    self._lines[key, _unquoted(quoted)].append(number)
 
     def of(self, key: str, value: str) -> str:
         """Name the next line that gives `key` this value. Rules are asked for in their order."""
-        start, quoted = self._next.get(key, 0), (f'"{value}"', f"'{value}'")
-        for at in range(start, len(self._lines)):
-            if key in self._lines[at] and any(each in self._lines[at] for each in quoted):
-                self._next[key] = at
-                return f"{self._file}, line {at + 1}"
-        return f"{self._file}, the rule for {value}"
+        if lines := self._lines[key, value]:
+            return f"{self._file}, line {lines.popleft()}"
+        return f"{self._file}, the rule for {shown(value)}"
+
+
+def _unquoted(text: str) -> str:
+    try:
+        return str(json.loads(text))
+    except ValueError:
+        return text[1:-1]
 
 
 def tables_in(values: Any, key: str, needed: str, file: str) -> list[dict[str, Any]]:
@@ -27,5 +41,5 @@ def tables_in(values: Any, key: str, needed: str, file: str) -> list[dict[str, A
         isinstance(each, dict) and isinstance(each.get(needed), str) for each in tables
     ):
         problem = f"has no list under `{key}` whose items each have a `{needed}`"
-        raise Refusal(Fault(file, problem, "Mend it as the host's documentation shows."))
+        raise InputError(Diagnostic(file, problem, "Mend it as the host's documentation shows."))
     return tables

@@ -2,13 +2,21 @@
 
 import json
 import re
-from collections.abc import Iterator
-from typing import Any
+from contextlib import suppress
+from urllib.parse import quote
 
-from pagedeck_tasks.base.directives import ALWAYS, noindex_from
-from pagedeck_tasks.base.faults import Fault, Refusal, shown
-from pagedeck_tasks.base.paths import normalize_pattern
-from pagedeck_tasks.model.hosting import HostRule, Spelling
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
+from pagedeck_tasks.base.text import shown
+from pagedeck_tasks.pages.hosting import (
+    LOOKAROUND,
+    Header,
+    Redirect,
+    Source,
+    Spelling,
+    compile_pattern,
+)
+from pagedeck_tasks.protocol import limits
+from pagedeck_tasks.protocol.directives import read_directives
 from pagedeck_tasks.sources.hosts.places import Places, tables_in
 
 # A group may hold groups of its own, two deep.
@@ -19,46 +27,84 @@ _TOKEN = re.compile(
     rf"|(?P<prefix>[/.]?)(?=:\w|\(){_PARAMETER}(?P<modifier>[?*+]?)"
     r"|\\?(?P<letter>.)"
 )
+_NOT_CONTAINING = re.compile(r"\(\?:\(\?![^()*+{]*\)\.\)")
+_MOST_REPEATS = 3
+_MOST_OPTIONS = 16
 
 
-def read_vercel(file: str, data: bytes) -> tuple[list[HostRule], list[HostRule], Spelling]:
+def read_vercel(file: str, data: bytes) -> tuple[list[Redirect], list[Header], Spelling]:
     try:
         values = json.loads(data)
     except (ValueError, RecursionError) as error:
-        raise Refusal(Fault(file, f"is not valid JSON: {error}", "Mend that line.")) from None
+        raise InputError(
+            Diagnostic(file, f"is not valid JSON: {error}", "Fix that line.")
+        ) from None
+    # The rules are read in the file's order, in which their lines are found.
+    places, rules = Places(file, data), {}
+    for key in sorted(
+        ("redirects", "rewrites", "headers"), key=lambda key: data.find(f'"{key}"'.encode())
+    ):
+        placed = [
+            (places.of("source", r["source"]), r) for r in tables_in(values, key, "source", file)
+        ]
+        rules[key] = [
+            (at, rule) for at, rule in placed if not (rule.get("has") or rule.get("missing"))
+        ]
     redirects = [
-        _rule(place, rule["source"], rule["source"] != rule.get("destination"))._replace(
-            target=str(rule.get("destination", ""))
+        Redirect(
+            _source(place, rule["source"]),
+            keeps_out=rule["source"] != rule.get("destination"),
+            target=str(rule.get("destination", "")),
+            passes_path=True,
         )
-        for place, rule in _unconditional(values, "redirects", file, data)
+        for place, rule in rules["redirects"]
     ]
+    for place, rule in rules["rewrites"]:
+        # A rewrite keeps nothing out, so one that cannot be read does no harm.
+        with suppress(InputError):
+            if re.search("[:$]", str(rule.get("destination"))):
+                redirects.append(Redirect(_source(place, rule["source"]), False, passes_path=True))
     headers = [
-        _rule(place, rule["source"], noindex_from(str(header.get("value"))) == ALWAYS)
-        for place, rule in _unconditional(values, "headers", file, data)
+        Header(_source(place, rule["source"]), read_directives(str(header.get("value"))), True)
+        for place, rule in rules["headers"]
         for header in tables_in(rule, "headers", "key", file)
         if header["key"].lower() == "x-robots-tag"
     ]
     slash = values.get("trailingSlash") if isinstance(values.get("trailingSlash"), bool) else None
-    return redirects, headers, Spelling(values.get("cleanUrls") is True, slash, slash)
+    spelling = Spelling(values.get("cleanUrls") is True, slash, slash, dot_means_file=True)
+    return redirects, headers, spelling
 
 
-def _unconditional(values: Any, key: str, file: str, data: bytes) -> Iterator[tuple[str, Any]]:
-    places = Places(file, data)
-    for rule in tables_in(values, key, "source", file):
-        place = places.of("source", rule["source"])
-        if not (rule.get("has") or rule.get("missing")):
-            yield place, rule
-
-
-def _rule(place: str, source: str, keeps_out: bool) -> HostRule:
-    pattern = _expression(source)
+def _source(place: str, source: str) -> Source:
     try:
-        re.compile(pattern)
-    except re.error as error:
+        if len(source) > 2 * limits.URL_LENGTH:
+            raise ValueError("it is too long")
+        compile_pattern(pattern := _expression(source))
+    except ValueError as error:
         problem = f"{shown(source)} cannot be read: {error}"
-        raise Refusal(Fault(place, problem, "Write the source as Vercel documents it.")) from None
-    start = re.split(r"[/.]?[:({\\]", source)[0]
-    return HostRule(place, normalize_pattern(start), pattern, keeps_out)
+        raise InputError(
+            Diagnostic(place, problem, "Write the source as Vercel documents it.")
+        ) from None
+    if LOOKAROUND.search(pattern) and _may_be_slow(source):
+        problem = f"{shown(source)} could take very long to match"
+        remedy = "Beside a lookahead, use no repeated group and few other repetitions."
+        raise InputError(Diagnostic(place, problem, remedy))
+    letters = "".join(_encoded(token["letter"] or "\0") for token in _TOKEN.finditer(source))
+    return Source(place, pattern, letters.split("\0"))
+
+
+def _may_be_slow(source: str) -> bool:
+    """A pattern with a lookaround needs a backtracking matcher."""
+    plain = _NOT_CONTAINING.sub(".", re.sub(r"\\.|\[[^\]]*\]", "x", source))
+    repeats = max(len(re.findall("[*+{]", part)) for part in plain.split("|"))
+    options = len(re.findall(r"(?<!\()\?|\(", plain))
+    return (
+        bool(re.search(r"[)}][*+{]", plain)) or repeats > _MOST_REPEATS or options > _MOST_OPTIONS
+    )
+
+
+def _encoded(letter: str) -> str:
+    return letter if letter.isascii() else quote(letter)
 
 
 def _expression(source: str) -> str:
@@ -67,8 +113,7 @@ def _expression(source: str) -> str:
         if token["braced"] is not None:
             parts.append(f"(?:{_expression(token['braced'])}){token['times']}")
         elif token["letter"]:
-            letter = token["letter"]
-            parts.append(re.escape(letter if letter.isascii() else normalize_pattern(letter)))
+            parts.append(re.escape(_encoded(token["letter"])))
         else:
             value = token["group"][1:-1] if token["group"] else "[^/]+?"
             prefix, times = re.escape(token["prefix"]), token["modifier"]

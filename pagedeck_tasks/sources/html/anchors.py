@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborHTMLParser
 
-from pagedeck_tasks.base import limits
-from pagedeck_tasks.base.faults import Fault, Refusal
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
 from pagedeck_tasks.base.files import read_limited
-from pagedeck_tasks.sources.html.site import HtmlFile, HtmlSite
+from pagedeck_tasks.protocol import limits
+from pagedeck_tasks.sources.html.file import HtmlFile
+from pagedeck_tasks.sources.html.files import HtmlFiles
 
 
 def anchors_of(root: str, file: str) -> list[str]:
@@ -15,29 +16,29 @@ def anchors_of(root: str, file: str) -> list[str]:
     return [node.attributes["href"] or "" for node in page.css("a[href]")]
 
 
-def links_without_ending(site: HtmlSite) -> list[tuple[HtmlFile, str]]:
+def links_without_ending(html: HtmlFiles) -> list[tuple[HtmlFile, str]]:
     """Return the home pages' links to unsettled `.html` files, if most of them drop the ending."""
     unsettled = {
         built
-        for built in site.files
+        for built in html.files
         if built.path.endswith(".html") and not (built.omit or built.tags.canonical)
     }
-    links = list(_home_links(site, unsettled)) if unsettled else []
+    links = list(_home_links(html, unsettled)) if unsettled else []
     bare = [(home, url) for home, url in links if not url.endswith(".html")]
     return bare if len(bare) * 2 > len(links) else []
 
 
-def refuse_unsettled_addresses(site: HtmlSite) -> None:
-    if site.config.clean_urls is None and (bare := links_without_ending(site)):
+def refuse_unsettled_addresses(html: HtmlFiles) -> None:
+    if html.config.clean_urls is None and (bare := links_without_ending(html)):
         home, url = bare[0]
         problem = f"is not set, and {home.file} links to {url}, whose file ends in .html"
         remedy = "Set cleanUrls = true to list such pages without the ending, or false to keep it."
-        raise Refusal(Fault(f"{site.config.file}, build.cleanUrls", problem, remedy))
+        raise InputError(Diagnostic(f"{html.config.file}, build.cleanUrls", problem, remedy))
 
 
-def _home_links(site: HtmlSite, targets: set[HtmlFile]) -> Iterator[tuple[HtmlFile, str]]:
-    for home in (built for built in site.files if built.identity == "/" and not built.is_document):
-        for href in anchors_of(site.config.root, home.file):
+def _home_links(html: HtmlFiles, targets: set[HtmlFile]) -> Iterator[tuple[HtmlFile, str]]:
+    for home in (built for built in html.files if built.identity == "/" and not built.is_document):
+        for href in anchors_of(html.config.root, home.file):
             url = (home.resolve(href) or "").partition("?")[0]
-            if not href.startswith("#") and site.locate(url) in targets:
+            if not href.startswith("#") and html.locate(url) in targets:
                 yield home, url

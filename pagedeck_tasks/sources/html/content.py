@@ -9,6 +9,7 @@ from blake3 import blake3
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from stringzilla import contains
 
+from pagedeck_tasks.sources.html.date_lines import LABEL_HINTS, has_only_date, is_date_line
 from pagedeck_tasks.sources.html.markup import in_lower_case
 
 # A minifier keeps the space around these, and drops it around all other elements.
@@ -30,33 +31,18 @@ _SUSPECTS = {
 # Themes give these names to what changes with other pages, or with the commit that was built.
 _FURNITURE_NAME = re.compile(
     r"(?:^|[\s_-])(?:pagination|pager|breadcrumbs?|toc|table-?of-?contents|prev-?next|post-?nav\w*"
-    r"|last-?(?:updated?|mod|modified)|updated|modified|git-revision|source-file"
+    r"|last-?(?:updated?|mod|modified)|git-revision|source-file"
     r"|edit-?(?:this|link))"
     r"(?:$|[\s_-])"
 )
-_UPDATED = re.compile(
-    r"\W*(?:(?:this )?page )?(?:was )?(?:last[ -](?:updat|modifi|edit|chang|revis|built)"
-    r"|updated|modified"
-    r"|zuletzt|letzte[sr]? (?:update|änderung|aktual)|aktualisiert|geändert"
-    r"|derni[eè]re (?:mise|modif)"
-    r"|mis à jour|[uú]ltim[ao] (?:actualiza|atualiza|modifica|aggiorna)|laatst (?:bijge|gewij)"
-    r"|ostatni[ao] (?:aktual|zmi)|последнее (?:обнов|измен)|обновлено|最終更新|最后更新|最後更新"
-    r"|上次更新|更新日|최종 (?:수정|업데이트)|마지막 (?:수정|업데이트))",
-    re.IGNORECASE,
-)
-_DATE = re.compile(r"(?:19|20)\d\d|\d\d?[/.]\d\d?[/.]\d\d|\bago\b")
+_DATE_NAME = re.compile(r"(?:^|[\s_-])(?:updated|modified)(?:$|[\s_-])", re.IGNORECASE)
 _NEIGHBOUR = re.compile(
     r"[←«\u2039]|(?:previous|prev|next|older|newer)(?: (?:page|post|article|chapter)s?)?\s*(?::|$)"
     r"|.*[→»\u203a]$",
     re.IGNORECASE | re.DOTALL,
 )
-_SHORT_LINE = 100
 _MOST_TAGS = 4096
-# Any text that one of those two patterns matches holds one of these, which are quick to seek.
-_UPDATED_HINTS = (
-    *("last", "updat", "modif", "letzt", "aktual", "geändert", "derni", "jour", "ltim", "laatst"),
-    *("ostatni", "последнее", "обновлено", "更新", "수정", "업데이트"),
-)
+# Any text that this pattern matches holds one of these, which are quick to seek.
 _NEIGHBOUR_HINTS = ("prev", "next", "older", "newer", *"←«\u2039→»\u203a")
 
 
@@ -88,9 +74,9 @@ def _own_text(region: LexborNode) -> str:
     parts = _texts_and_tags(_COMMENT.sub("", region.html or ""))
     parts[1::2] = map(_GAPS.__getitem__, parts[1::2])
     text = "".join(parts).replace("&nbsp;", " ")
-    if any(contains(lowered, hint) for hint in _UPDATED_HINTS):
+    if any(contains(lowered, hint) for hint in LABEL_HINTS):
         lines = text.split("\0")
-        dropped = set(filter(_is_short_and_dated, filter(_UPDATED.match, set(lines))))
+        dropped = set(filter(is_date_line, set(lines)))
         return "\0".join(filterfalse(dropped.__contains__, lines))
     return text
 
@@ -137,6 +123,8 @@ def _is_furniture(part: LexborNode, region: LexborNode) -> bool:
         owners = _SECTIONS if tag == "footer" else {*_SECTIONS, "main"}
         if owners.isdisjoint(_ancestors(part)):
             return True
+    if _DATE_NAME.search(attributes.get("class") or "") and has_only_date(part.text()):
+        return True
     # An `id` is often a heading's slug, so it counts only on a `<div>`.
     is_named = _names_furniture(attributes.get("class") or "") or (
         tag == "div" and _names_furniture(attributes.get("id") or "")
@@ -149,10 +137,6 @@ def _ancestors(node: LexborNode) -> Iterator[str | None]:
     while (above := node.parent) is not None and above.is_element_node:
         node = above
         yield "main" if node.attributes.get("role") == "main" else node.tag
-
-
-def _is_short_and_dated(line: str) -> bool:
-    return len(line.strip()) <= _SHORT_LINE and bool(_DATE.search(line))
 
 
 @lru_cache(maxsize=4096)

@@ -1,46 +1,26 @@
 """A page can declare when it last changed, in several vocabularies."""
 
-import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from stringzilla import contains
 
-from pagedeck_tasks.sources.html.markup import in_lower_case
+from pagedeck_tasks.sources.html.structured import StructuredData, is_about_page, text_of
 
-_NOT_THE_PAGE = re.compile(
-    r"\b(?:WebSite|Blog|Comment|Review|Person|\w*Organization|ImageObject)\b"
-)
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? "
-_DATE_START = re.compile(rf"\b{_MONTH}\d|\d", re.IGNORECASE)
+_WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
+_DATE_START = re.compile(rf"\b(?:{_WEEKDAY})?{_MONTH}\d|(?:\b{_WEEKDAY})?\d", re.IGNORECASE)
 
 
-def may_declare_date(data: bytes) -> bool:
+def may_declare_date(lowered: bytes) -> bool:
     """Each vocabulary has one of these words in it. A page in UTF-16 has zeros between letters."""
-    lowered = in_lower_case(data)
     return any(contains(lowered, word) for word in (b"modified", b"updated_time", b"\0"))
 
 
-def declared_date(page: LexborHTMLParser, selector: str | None) -> str:
+def declared_date(page: LexborHTMLParser, structured: StructuredData, selector: str | None) -> str:
     """Return the date as it is written, from the most deliberate source that has one."""
-    return next(filter(None, map(str.strip, _candidates(page, selector))), "")
-
-
-def own_nodes(page: LexborHTMLParser) -> Iterator[dict[str, Any]]:
-    """Yield the JSON-LD nodes that are about the page, and not about the site or a comment."""
-    return _nodes_in(json_ld(page))
-
-
-def json_ld(page: LexborHTMLParser) -> list[Any]:
-    documents = []
-    for script in page.css("script[type*='ld+json' i]"):
-        # What cannot be read here, crawlers cannot read either.
-        with suppress(ValueError, RecursionError):
-            documents.append(json.loads(script.text(), strict=False))
-    return documents
+    return next(filter(None, map(str.strip, _candidates(page, structured, selector))), "")
 
 
 def meta_content(page: LexborHTMLParser, name: str) -> str:
@@ -48,13 +28,15 @@ def meta_content(page: LexborHTMLParser, name: str) -> str:
     return (node.attributes.get("content") or "") if node else ""
 
 
-def _candidates(page: LexborHTMLParser, selector: str | None) -> Iterator[str]:
+def _candidates(
+    page: LexborHTMLParser, structured: StructuredData, selector: str | None
+) -> Iterator[str]:
     yield from map(_date_of, page.css(selector) if selector else ())
     yield meta_content(page, "article:modified_time")
-    for node in own_nodes(page):
-        yield node["dateModified"] if isinstance(node.get("dateModified"), str) else ""
+    for node in structured.own_nodes:
+        yield text_of(node.get("dateModified"))
     for element in page.css("[itemprop~=dateModified]"):
-        yield "" if _NOT_THE_PAGE.search(_item_type(element)) else _date_of(element)
+        yield _date_of(element) if is_about_page(_item_type(element).split()) else ""
     yield meta_content(page, "og:updated_time")
 
 
@@ -73,14 +55,3 @@ def _item_type(element: LexborNode) -> str:
         if "itemscope" in element.attributes:
             return element.attributes.get("itemtype") or ""
     return ""
-
-
-def _nodes_in(documents: list[Any]) -> Iterator[dict[str, Any]]:
-    pending = documents[::-1]
-    while pending:
-        if isinstance(node := pending.pop(), list):
-            pending += reversed(node)
-        elif isinstance(node, dict):
-            if not _NOT_THE_PAGE.search(str(node.get("@type"))):
-                yield node
-            pending += [node.get("mainEntity"), node.get("@graph")]

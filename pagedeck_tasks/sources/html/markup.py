@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from stringzilla import contains, translate
 
-from pagedeck_tasks.base.faults import BadValue
+from pagedeck_tasks.base.diagnostics import InvalidValue
 
 START = "<!-- pagedeck-tasks start -->"
 END = "<!-- pagedeck-tasks end -->"
@@ -52,7 +52,7 @@ def may_be_managed(data: bytes) -> bool:
 
 
 def split(data: bytes) -> Split:
-    """Raise `BadValue` if the markers are damaged, or the user's tags could be taken for ours."""
+    """Raise `InvalidValue` if the markers are damaged, or have the user's tags between them."""
     # Our tags are ASCII, and these codecs give back every other byte as it came.
     codec = _UTF16.get(data[:2], "latin-1")
     whole = len(data) if codec == "latin-1" else len(data) // 2 * 2
@@ -66,7 +66,7 @@ def split(data: bytes) -> Split:
         managed = text[markers[0].end() : markers[-1].start()]
         if [marker[0] for marker in markers] != [START, END] or not _OUR_TAGS.fullmatch(managed):
             remedy = "Build the page again, or remove the markers and the tags that `head` added."
-            raise BadValue(
+            raise InvalidValue(
                 "has lost a pagedeck-tasks marker, or has other tags between them", remedy
             )
         before = text[: markers[0].start()] + text[markers[-1].end() : end]

@@ -1,76 +1,113 @@
 """The HTML files of each locale become its pages."""
 
 import json
+import re
+from collections import Counter
 from datetime import datetime
+from functools import partial
 
 from pagedeck_tasks.base.dates import normalize_date
-from pagedeck_tasks.base.faults import BadValue, Fault, count, shown
+from pagedeck_tasks.base.diagnostics import Diagnostic, InvalidValue
+from pagedeck_tasks.base.text import count, shown
 from pagedeck_tasks.base.urls import normalize_url, split_url
 from pagedeck_tasks.config.model import Locale
-from pagedeck_tasks.model.media import images_of, videos_of
-from pagedeck_tasks.model.pages import Extras, Given, Omission, Omit, Pages
-from pagedeck_tasks.model.rules import Exclusions
+from pagedeck_tasks.pages.media import images_of, videos_of
+from pagedeck_tasks.pages.model import Extras, Pages, SourceLocations
+from pagedeck_tasks.pages.omissions import Omission, Omit
+from pagedeck_tasks.pages.rules import Exclusions
+from pagedeck_tasks.protocol.directives import Directives
+from pagedeck_tasks.protocol.kinds import Kind
+from pagedeck_tasks.sources.html.file import HtmlFile
+from pagedeck_tasks.sources.html.files import HtmlFiles
+from pagedeck_tasks.sources.html.images import ImageFiles
 from pagedeck_tasks.sources.html.pairing import translation_keys
-from pagedeck_tasks.sources.html.site import HtmlFile, HtmlSite
+
+_MANY_PAGES = 20
+_NEARLY_ALL = 0.9
 
 
-def pages_of(site: HtmlSite, now: datetime, declared: bool) -> dict[str, Pages]:
-    files: dict[str, list[HtmlFile]] = {code: [] for code in site.config.locales}
-    for built in site.files:
+def pages_of(html: HtmlFiles, images: ImageFiles, now: datetime | None) -> dict[str, Pages]:
+    """Declared dates are read only if `now` is given."""
+    files: dict[str, list[HtmlFile]] = {code: [] for code in html.config.locales}
+    for built in html.files:
         if built.locale:
             files[built.locale.code].append(built)
-    pages = {built: code for code, each in files.items() for built in each if not built.omit}
-    keys = translation_keys(site, pages)
-    return {
-        code: _pages(site, locale, files[code], keys, now if declared else None)
-        for code, locale in site.config.locales.items()
-    }
+    public = {built: code for code, each in files.items() for built in each if not built.omit}
+    keys = translation_keys(html, public)
+    build_time, findings = _build_time(list(public) if now else [])
+    pages = {}
+    for code, locale in html.config.locales.items():
+        own, by_path = _pages(files[code], keys)
+        own.faults = _leading_away(html, locale, files[code])
+        for built in by_path.values():
+            if now and built.tags.modified != build_time:
+                _add_date(own, built, now)
+            if built.tags.media:
+                _add_media(html, images, own, built)
+        pages[code] = own
+    for own in pages.values():
+        own.findings += [*findings, *html.unknown_locales, *images.findings()]
+    return pages
 
 
-def _pages(
-    site: HtmlSite,
-    locale: Locale,
-    files: list[HtmlFile],
-    keys: dict[HtmlFile, str],
-    now: datetime | None,
-) -> Pages:
+def _pages(files: list[HtmlFile], keys: dict[HtmlFile, str]) -> tuple[Pages, dict[str, HtmlFile]]:
+    """Return a locale's pages, and the file of each that is public."""
     # Where two files claim one path, the one that is a page comes last and wins.
     ordered = sorted(files, key=lambda built: not built.omit)
-    given = Given([built.path for built in ordered], [built.file for built in ordered])
-    pages = Pages({}, [given], faults=_leading_away(site, locale, files))
+    given = SourceLocations([built.path for built in ordered], [built.file for built in ordered])
+    pages, public = Pages({}, [given]), {}
     for path, built in dict(zip(given.paths, ordered, strict=True)).items():
         pages.paths[keys.get(built) or f"!{built.file}"] = path
         if built.omit:
             pages.omissions[path] = Omission(built.omit)
             continue
-        if built.tags.noindex_from:
-            pages.valid_until = min(pages.valid_until or "9", built.tags.noindex_from)
-        if built.tags.digest:
-            pages.digests[path] = built.tags.digest
-        if now and (date := built.tags.modified.strip()):
-            try:
-                if lastmod := normalize_date(date, now):
-                    pages.extras[path] = Extras(lastmod)
-            except BadValue as bad:
-                problem, remedy = bad.args
-                objection = f"date {shown(date)} {problem}", remedy
-                pages.omissions[path] = Omission(Omit.MISDATED, objection=objection)
-        if built.tags.media:
-            _add_media(site, pages, built)
-    return pages
+        public[path], tags = built, built.tags
+        if tags.noindex_from:
+            pages.valid_until = min(pages.valid_until or "9", tags.noindex_from)
+        if tags.digest:
+            pages.digests[path] = tags.digest
+        if tags.no_images or tags.no_news:
+            pages.directives[path] = Directives("", tags.no_images, tags.no_news)
+    return pages, public
 
 
-def _add_media(site: HtmlSite, pages: Pages, built: HtmlFile) -> None:
-    def report(flaw: str) -> None:
-        pages.flaws.append((built.path, flaw))
+def _build_time(files: list[HtmlFile]) -> tuple[str, list[Diagnostic]]:
+    """Return the one second that nearly all pages declare, as after a shallow git clone."""
+    dates = Counter(built.tags.modified for built in files if built.tags.modified)
+    for date, number in dates.most_common(1):
+        is_shared = dates.total() >= _MANY_PAGES and number >= _NEARLY_ALL * dates.total()
+        if is_shared and re.search(r"\d:\d\d", date):
+            first = next(built.file for built in files if built.tags.modified == date)
+            problem = f"it is one of {number:,} pages that declare {shown(date)}"
+            return date, [Diagnostic(first, problem, kind=Kind.SAME_DATE)]
+    return "", []
+
+
+def _add_date(pages: Pages, built: HtmlFile, now: datetime) -> None:
+    try:
+        if built.tags.modified and (lastmod := normalize_date(built.tags.modified, now)):
+            pages.extras[built.path] = Extras(lastmod)
+    except InvalidValue as bad:
+        fault = bad.at("", f"date {shown(built.tags.modified)}")
+        pages.omissions[built.path] = Omission(Omit.MISDATED, fault=fault)
+
+
+def _add_media(html: HtmlFiles, files: ImageFiles, pages: Pages, built: HtmlFile) -> None:
+    report = partial(pages.note_left_out, built.path)
 
     def is_page(url: str) -> bool:
-        return site.locate(normalize_url(url)) is built
+        return html.locate(normalize_url(url)) is built
 
-    images, videos, published, title = json.loads(built.tags.media)
+    hrefs, videos, published, title = json.loads(built.tags.media)
+    images = []
+    for url in images_of(hrefs, built.base, report).splitlines():
+        if files.is_missing(url):
+            report(f"image {url} has no file")
+        else:
+            images.append(url)
     extras = Extras(
         pages.extras.get(built.path, Extras()).lastmod,
-        images_of(images, built.base, report),
+        "\n".join(images),
         videos_of(videos, built.base, is_page, report),
         published,
         title,
@@ -79,30 +116,30 @@ def _add_media(site: HtmlSite, pages: Pages, built: HtmlFile) -> None:
         pages.extras[built.path] = extras
 
 
-def _leading_away(site: HtmlSite, locale: Locale, files: list[HtmlFile]) -> list[Fault]:
+def _leading_away(html: HtmlFiles, locale: Locale, files: list[HtmlFile]) -> list[Diagnostic]:
     """Fail a locale whose canonicals are wrong, since what is left of it would be no sitemap."""
     if not any(built.omit is Omit.COPY for built in files):
         return []
-    omits = Exclusions(site.config).omits
+    exclusions = Exclusions(html.config)
     wanted = [
         each
         for each in files
-        if each.omit in (None, Omit.COPY) and not omits(locale.code, each.path)
+        if each.omit in (None, Omit.COPY) and not exclusions.omission(locale, each.path)
     ]
     copies = [built for built in wanted if built.omit]
     lost = [
         built
         for built in copies
-        if not site.locate((built.resolve(built.tags.canonical) or "").partition("?")[0])
+        if not html.locate((built.resolve(built.tags.canonical) or "").partition("?")[0])
     ]
     if not copies or len(lost) <= len(wanted) - len(copies) > 0:
         return []
     first, share = (lost or copies)[0], "every page" if copies == wanted else "most pages"
     canonical = first.resolve(first.tags.canonical) or ""
     origin, _ = split_url(canonical) or ("", "")
-    if site.locate(canonical):
+    if html.locate(canonical):
         remedy = "They are all copies of other pages: mend the canonicals, or drop the locale."
-    elif locale.prefix and site.locate(canonical.replace(first.tree.base_url, locale.base_url, 1)):
+    elif locale.prefix and html.locate(canonical.replace(first.tree.base_url, locale.base_url, 1)):
         remedy = (
             f"The canonicals lack the locale's `prefix`, {locale.prefix}: "
             f"build that locale with {locale.url('/')} as its base URL."
@@ -119,4 +156,4 @@ def _leading_away(site: HtmlSite, locale: Locale, files: list[HtmlFile]) -> list
         f"({count(len(lost or copies), 'file')}); "
         f"this one is at {first.url} and names {canonical}"
     )
-    return [Fault(first.file, problem, f"{remedy} Real copies can go in `exclude`.")]
+    return [Diagnostic(first.file, problem, f"{remedy} Real copies can go in `exclude`.")]

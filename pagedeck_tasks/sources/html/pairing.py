@@ -4,19 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from pagedeck_tasks.base.languages import X_DEFAULT
-from pagedeck_tasks.sources.html.site import HtmlFile, HtmlSite
+from pagedeck_tasks.sources.html.file import HtmlFile
+from pagedeck_tasks.sources.html.files import HtmlFiles
 
 _Group = dict[str, HtmlFile]
 
 
-def translation_keys(site: HtmlSite, pages: dict[HtmlFile, str]) -> dict[HtmlFile, str]:
+def translation_keys(html: HtmlFiles, pages: dict[HtmlFile, str]) -> dict[HtmlFile, str]:
     """Return a key for each page. `pages` maps each to its locale's code."""
-    groups = _by_links(site, pages)
+    groups = _by_links(html, pages)
     at_path: dict[str, list[_Group]] = defaultdict(list)
     for page, group in groups.items():
         at_path[page.identity].append(group)
     # Of `a.en.html` and `a.html`, the one that bears its code is the version that the others mean.
-    locales = site.config.locales.values()
+    locales = html.config.locales.values()
     has_prefix_shared = len({each.base_url for each in locales}) < len(locales)
     ordered = sorted(pages, key=lambda page: -len(page.file)) if has_prefix_shared else pages
     for page in ordered:
@@ -34,25 +35,18 @@ def translation_keys(site: HtmlSite, pages: dict[HtmlFile, str]) -> dict[HtmlFil
     for page in pages:
         if page not in keys:
             group = groups[page]
-            anchor = group.get(site.config.x_default or "") or group[min(group)]
+            anchor = group.get(html.config.x_default or "") or group[min(group)]
             key = anchor.url if anchor.identity in taken else anchor.identity
             taken.add(key)
             keys.update(dict.fromkeys(group.values(), key))
     return keys
 
 
-def _by_links(site: HtmlSite, pages: dict[HtmlFile, str]) -> dict[HtmlFile, _Group]:
+def _by_links(html: HtmlFiles, pages: dict[HtmlFile, str]) -> dict[HtmlFile, _Group]:
     """Group pages that link to each other. A link that would give a locale two pages is void."""
-    named = dict(_named(site, pages))
+    named = dict(_named(html, pages))
     groups: dict[HtmlFile, _Group] = {}
-    settled: set[HtmlFile] = set()
     for page, others in named.items():
-        if page in settled:
-            continue
-        if group := _closed_group(page, named, pages):
-            groups.update(dict.fromkeys(others, group))
-            settled.update(others)
-            continue
         for other in others:
             one, two = groups.get(page), groups.get(other)
             if (one is None or one is not two) and page in named.get(other, ()):
@@ -63,24 +57,13 @@ def _by_links(site: HtmlSite, pages: dict[HtmlFile, str]) -> dict[HtmlFile, _Gro
     return groups
 
 
-def _closed_group(
-    page: HtmlFile, named: dict[HtmlFile, list[HtmlFile]], pages: dict[HtmlFile, str]
-) -> _Group | None:
-    """Most often all versions of a page give the very same links, and so link to nothing else."""
-    others = named[page]
-    if page not in others or any(named.get(other) is not others for other in others):
-        return None
-    group = {pages[other]: other for other in others}
-    return group if len(group) == len(set(others)) > 1 else None
-
-
-def _named(site: HtmlSite, pages: Iterable[HtmlFile]) -> Iterator[tuple[HtmlFile, list[HtmlFile]]]:
+def _named(html: HtmlFiles, pages: Iterable[HtmlFile]) -> Iterator[tuple[HtmlFile, list[HtmlFile]]]:
     """Yield the files that each page's links name. Its versions mostly give the same full URLs."""
     known: dict[str, list[HtmlFile]] = {}
     for page in pages:
         found = known.get(page.tags.hreflangs)
         if found is None:
-            found = list(_linked(site, page))
+            found = list(_linked(html, page))
             links = page.tags.alternates
             is_plain = all(href.startswith(("https://", "http://")) for _, href in links)
             if is_plain and len(dict(links)) == len(links):
@@ -88,10 +71,10 @@ def _named(site: HtmlSite, pages: Iterable[HtmlFile]) -> Iterator[tuple[HtmlFile
         yield page, found
 
 
-def _linked(site: HtmlSite, page: HtmlFile) -> Iterator[HtmlFile]:
+def _linked(html: HtmlFiles, page: HtmlFile) -> Iterator[HtmlFile]:
     by_tag = defaultdict(list)
     for tag, href in page.tags.alternates:
-        other = site.at_url(href) or site.locate(page.resolve(href))
+        other = html.at_url(href) or html.locate(page.resolve(href))
         # An x-default link repeats another link, or leads to the home page, unless it is neutral.
         if other and (tag.lower() != X_DEFAULT or (other.locale and other.locale.is_neutral)):
             by_tag[tag.lower()].append(other)

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import stringzilla
 from selectolax.lexbor import SelectolaxError
 
-from pagedeck_tasks.base import limits
-from pagedeck_tasks.base.faults import Fault, Refusal
-from pagedeck_tasks.base.files import read_limited
-from pagedeck_tasks.base.state import State
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
+from pagedeck_tasks.base.files import over_limit, read_limited
+from pagedeck_tasks.base.store import Cache, Store
 from pagedeck_tasks.base.terminal import progress
 from pagedeck_tasks.base.workers import in_processes
+from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.sources.html.tags import PageTags, ReadOptions, read_tags
 
 _BATCH = 500
@@ -33,40 +33,50 @@ class Scan(NamedTuple):
     """Each file has a hash of its bytes, in the order of `tags`."""
 
 
-def scan(state: State, stat_keys: dict[str, int], options: ReadOptions, parallel: bool) -> Scan:
+class _Columns(NamedTuple):
+    """The cache holds the files' tags in columns, which are quicker to load than rows."""
+
+    files: list[str] = []  # noqa: RUF012
+    stat_keys: list[int] = []  # noqa: RUF012
+    hashes: list[int] = []  # noqa: RUF012
+    links: list[str] = []  # noqa: RUF012
+    """A page's versions have the same long links, so the tags hold a position in this list."""
+    tags: list[Any] = []  # noqa: RUF012
+
+    def rows(self) -> Iterator[Sequence[Any]]:
+        columns = list(self.tags)
+        if columns:
+            columns[_LINKS] = map(self.links.__getitem__, columns[_LINKS])
+        return zip(*columns, strict=True)
+
+
+_PAGE_TAGS = Cache("page-tags", _Columns)
+
+
+def scan(store: Store, stat_keys: dict[str, int], options: ReadOptions, parallel: bool) -> Scan:
     """Read the files, which are given by their paths from the project's root."""
-    memo = state.recall("page-tags", repr(options))
-    known = _unpacked(*memo) if memo else {}
-    # Generators write every page anew, so a file that was touched may still have its old bytes.
-    doubtful = {
-        file: known[file][1] if file in known else None
-        for file, key in stat_keys.items()
-        if not key or file not in known or known[file][0] != key
-    }
-    for file, (content, tags) in _read_all(state.root, doubtful, options, parallel):
-        known[file] = stat_keys[file], content, tags or known[file][2]
-    files = list(stat_keys)
-    _, hashes, rows = zip(*map(known.__getitem__, files), strict=True) if files else ((), (), ())
-    if doubtful:
-        packed = files, list(stat_keys.values()), hashes, *_packed(rows)
-        state.remember("page-tags", packed, repr(options))
-    return Scan(dict(zip(files, map(PageTags._make, rows), strict=True)), hashes)
+    files, keys = list(stat_keys), list(stat_keys.values())
 
+    def refresh(last: _Columns | None) -> _Columns:
+        last = last or _Columns()
+        if (last.files, last.stat_keys) == (files, keys) and all(keys):
+            return last
+        old_keys = dict(zip(last.files, last.stat_keys, strict=True))
+        hashes = dict(zip(last.files, last.hashes, strict=True))
+        rows = dict(zip(last.files, last.rows(), strict=True))
+        # Generators write every page again, so a file that was touched may have its old bytes.
+        touched = {
+            f: hashes.get(f) for f, key in stat_keys.items() if key != (old_keys.get(f) or None)
+        }
+        for file, (content, tags) in _read_all(store.root, touched, options, parallel):
+            hashes[file], rows[file] = content, tags or rows[file]
+        columns: list[Any] = list(zip(*map(rows.__getitem__, files), strict=True))
+        positions = dict(zip(dict.fromkeys(columns[_LINKS]), count()))
+        columns[_LINKS] = list(map(positions.__getitem__, columns[_LINKS]))
+        return _Columns(files, keys, list(map(hashes.__getitem__, files)), list(positions), columns)
 
-def _packed(rows: Sequence[Sequence[Any]]) -> tuple[list[str], list[Sequence[Any]]]:
-    """Turn tags into columns. A page's versions have the same long links, which are kept once."""
-    columns: list[Sequence[Any]] = list(zip(*rows, strict=True))
-    numbers = dict(zip(dict.fromkeys(columns[_LINKS]), count()))
-    columns[_LINKS] = list(map(numbers.__getitem__, columns[_LINKS]))
-    return list(numbers), columns
-
-
-def _unpacked(
-    files: list[str], keys: list[int], hashes: list[int], links: list[str], columns: list[Any]
-) -> dict[str, tuple[int, int, Sequence[Any]]]:
-    columns[_LINKS] = map(links.__getitem__, columns[_LINKS])
-    rows = zip(keys, hashes, zip(*columns, strict=True), strict=True)
-    return dict(zip(files, rows, strict=True))
+    found = store.update(_PAGE_TAGS, options, refresh) if files else _Columns()
+    return Scan(dict(zip(files, map(PageTags._make, found.rows()), strict=True)), found.hashes)
 
 
 def read_pages(
@@ -101,7 +111,9 @@ def _read_batch(root: str, options: ReadOptions, hashes: dict[str, int | None]) 
         # The parser has one error for all that stops it, and no markup does.
         except (MemoryError, SelectolaxError):
             remedy = "Allow more memory, or move the page out of the tree."
-            raise Refusal(Fault(file, "does not fit in memory as it is parsed", remedy)) from None
+            raise InputError(
+                Diagnostic(file, "does not fit in memory as it is parsed", remedy)
+            ) from None
     return found
 
 
@@ -110,5 +122,7 @@ def _read_page(root: str, file: str) -> bytes:
     data = read_limited(root, file, limits.PAGE_BYTES)
     if data.startswith(b"\x1f\x8b"):
         with suppress(zlib.error):
-            return zlib.decompressobj(wbits=31).decompress(data, limits.PAGE_BYTES)
+            data = zlib.decompressobj(wbits=31).decompress(data, limits.PAGE_BYTES + 1)
+        if len(data) > limits.PAGE_BYTES:
+            raise over_limit(f"{file}, unpacked", limits.PAGE_BYTES)
     return data

@@ -9,18 +9,21 @@ from typing import TYPE_CHECKING
 
 from blake3 import blake3
 
-from pagedeck_tasks.base.faults import Fault, Refusal, refusing
-from pagedeck_tasks.base.state import State
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
+from pagedeck_tasks.base.files import read_file
+from pagedeck_tasks.base.store import Cache, Store
 from pagedeck_tasks.config.model import Config, Tree
 from pagedeck_tasks.config.names import locale_in
 from pagedeck_tasks.sources.html.walk import Walk, walk_tree
 
 if TYPE_CHECKING:
-    from pagedeck_tasks.model.hosting import HostRules
-    from pagedeck_tasks.model.pages import Pages
+    from pagedeck_tasks.pages.hosting import HostRules
+    from pagedeck_tasks.pages.model import Pages
+    from pagedeck_tasks.sources.html.files import HtmlFiles
     from pagedeck_tasks.sources.html.scan import Scan
-    from pagedeck_tasks.sources.html.site import HtmlSite
     from pagedeck_tasks.sources.html.tags import PageTags
+
+_CONTENT_DIGEST = Cache("html-digest", str)
 
 
 class HtmlSource:
@@ -29,12 +32,12 @@ class HtmlSource:
     def __init__(
         self,
         config: Config,
-        state: State,
+        store: Store,
         hosts: Callable[[], "dict[Tree, HostRules]"],
         parallel: bool,
     ) -> None:
         self._config = config
-        self._state = state
+        self._store = store
         self.known: dict[str, PageTags] = {}
         """A caller that has read some files already can put their tags here."""
         self._hosts = hosts
@@ -44,13 +47,13 @@ class HtmlSource:
     def walks(self) -> dict[Tree, Walk]:
         walks = {}
         for tree in self._config.trees:
-            with refusing("read", tree.folder):
+            with os_errors("read", tree.folder):
                 walks[tree] = walk_tree(self._config, tree)
         return walks
 
     @cached_property
-    def site(self) -> "HtmlSite":
-        return self._site(self.known | self._scan.tags)
+    def files(self) -> "HtmlFiles":
+        return self._placed(self.known | self._scan.tags)
 
     @cached_property
     def _scan(self) -> "Scan":
@@ -74,25 +77,29 @@ class HtmlSource:
             for name, key in walk.stat_keys.items()
         }
         unread = {file: key for file, key in stat_keys.items() if file not in self.known}
-        return scan(self._state, unread, options, self._parallel)
+        return scan(self._store, unread, options, self._parallel)
 
-    def _site(self, tags: dict[str, "PageTags"]) -> "HtmlSite":
+    def _placed(self, tags: dict[str, "PageTags"]) -> "HtmlFiles":
         """Make the site of these HTML files, and of all documents."""
-        from pagedeck_tasks.sources.html.site import HtmlSite
+        from pagedeck_tasks.sources.html.files import HtmlFiles
 
         by_tree: dict[Tree, dict[str, PageTags | None]] = {}
         for tree, walk in self.walks.items():
-            by_tree[tree] = dict.fromkeys(self._not_ours(walk.others))
+            by_tree[tree] = dict.fromkeys(self._not_ours(tree) if self._config.documents else ())
             by_tree[tree] |= {name: tags[tree.file(name)] for name in walk.stat_keys if tags}
         aliases = [tree.file(name) for tree, walk in self.walks.items() for name in walk.aliases]
-        return HtmlSite(self._config, by_tree, aliases, self._hosts())
+        return HtmlFiles(self._config, by_tree, aliases, self._hosts())
 
-    def _not_ours(self, names: list[str]) -> list[str]:
+    def _not_ours(self, tree: Tree) -> list[str]:
         """The build's own files are no documents, or a second build would differ from the first."""
-        sitemap = self._config.sitemap
-        key = self._config.index_now and f"{self._config.index_now.key}.txt"
-        ours = ("robots.txt", sitemap and sitemap.index_name, key)
-        return [name for name in names if name not in ours and not locale_in(name)]
+        config = self._config
+        ours = ("robots.txt", config.sitemap and config.sitemap.index_name)
+        return [
+            name
+            for name in self.walks[tree].others
+            if name not in ours and not (name.endswith((".xml", ".xml.gz")) and locale_in(name))
+            if not (name.endswith(".txt") and _is_key_file(config, tree, name))
+        ]
 
     def fingerprint(self) -> str:
         return self.content_digest if self._config.reads_html else self.names_digest
@@ -100,9 +107,17 @@ class HtmlSource:
     @cached_property
     def names_digest(self) -> str:
         hasher = blake3()
-        for walk in self.walks.values():
+        for tree, walk in self.walks.items():
             # The same file is another page in another tree, or behind a link to its folder.
-            names = [*walk.stat_keys, "", *walk.aliases, *self._not_ours(walk.others), "/"]
+            names = [
+                *walk.stat_keys,
+                "",
+                *walk.aliases,
+                *self._not_ours(tree),
+                "",
+                *walk.unseen,
+                "/",
+            ]
             hasher.update(os.fsencode("\0".join(names)))
         return hasher.hexdigest()
 
@@ -110,30 +125,32 @@ class HtmlSource:
     def content_digest(self) -> str:
         """This stays the same when a generator writes every page anew with the same bytes."""
         stat_keys = [key for walk in self.walks.values() for key in walk.stat_keys.values()]
-        key = self.names_digest + blake3(array("q", stat_keys).tobytes()).hexdigest()
-        if (digest := self._state.recall("html-digest", key)) is None:
-            digest = self.names_digest + blake3(array("Q", self._scan.hashes).tobytes()).hexdigest()
-            if all(stat_keys):
-                self._state.remember("html-digest", digest, key)
-        return str(digest)
+        return self._store.memo(
+            _CONTENT_DIGEST,
+            (self.names_digest, blake3(array("q", stat_keys).tobytes()).hexdigest()),
+            lambda: self.names_digest + blake3(array("Q", self._scan.hashes).tobytes()).hexdigest(),
+            lambda _: all(stat_keys),
+        )
 
     def read(self, declared: bool) -> dict[str, "Pages"]:
         from pagedeck_tasks.sources.html.anchors import refuse_unsettled_addresses
+        from pagedeck_tasks.sources.html.images import ImageFiles
         from pagedeck_tasks.sources.html.pages import pages_of
 
+        images = ImageFiles(self._config, self.walks, self._hosts())
         if not self._config.reads_html:
-            return pages_of(self._site({}), datetime.now(UTC), declared)
+            return pages_of(self._placed({}), images, None)
         folders = " or ".join(tree.folder for tree in self.walks)
         if not any(walk.stat_keys for walk in self.walks.values()):
             remedy = (
                 "Build the site first, correct `build.outDir`, or give a table in `build.routes`."
             )
-            raise Refusal(Fault(folders, "holds no HTML", remedy))
-        if not any(built.locale for built in self.site.files):
+            raise InputError(Diagnostic(folders, "holds no HTML", remedy))
+        if not any(built.locale for built in self.files.files):
             remedy = 'Correct the locales\' `prefix`; the one at the root needs prefix = "".'
-            raise Refusal(Fault(folders, "holds no HTML under any locale's prefix", remedy))
-        refuse_unsettled_addresses(self.site)
-        pages = pages_of(self.site, datetime.now(UTC), declared)
+            raise InputError(Diagnostic(folders, "holds no HTML under any locale's prefix", remedy))
+        refuse_unsettled_addresses(self.files)
+        pages = pages_of(self.files, images, datetime.now(UTC) if declared else None)
         self._check_selector(pages)
         return pages
 
@@ -143,4 +160,13 @@ class HtmlSource:
         if selector and not any(each.digests for each in pages.values()):
             place = f"{self._config.file}, build.sitemap.contentSelector"
             remedy = "Name the element that holds a page's own text, or remove the setting."
-            raise Refusal(Fault(place, f"{selector!r} matches nothing in any page", remedy))
+            raise InputError(Diagnostic(place, f"{selector!r} matches nothing in any page", remedy))
+
+
+def _is_key_file(config: Config, tree: Tree, name: str) -> bool:
+    """An IndexNow key file holds its own name, whichever key it is for."""
+    if config.index_now and name == f"{config.index_now.key}.txt":
+        return True
+    with os_errors("read", tree.file(name)):
+        data = None if "/" in name else read_file(config.at(tree.file(name)), 2 * len(name))
+    return bool(data) and os.fsdecode(data or b"").strip() == name.removesuffix(".txt")

@@ -10,8 +10,8 @@ from selectolax.lexbor import LexborHTMLParser
 from stringzilla import contains, find
 
 from pagedeck_tasks.base.dates import present
-from pagedeck_tasks.base.directives import noindex_from
-from pagedeck_tasks.base.faults import BadValue
+from pagedeck_tasks.base.diagnostics import InvalidValue
+from pagedeck_tasks.protocol.directives import CRAWLERS, Directives, read_directives
 from pagedeck_tasks.sources.html.content import content_digest, content_of
 from pagedeck_tasks.sources.html.declared import declared_date, may_declare_date
 from pagedeck_tasks.sources.html.markup import END, in_lower_case, may_be_managed, split
@@ -22,8 +22,14 @@ from pagedeck_tasks.sources.html.media import (
     shown_images,
 )
 from pagedeck_tasks.sources.html.nonpages import is_stub_for, no_page, title_of
+from pagedeck_tasks.sources.html.structured import StructuredData
 
+_TITLE = 200
 _OTHER_SCHEME = re.compile(r"\s*+(?!https?:)[a-z][a-z0-9+.-]*:", re.IGNORECASE)
+_HIDING = [(b"<", b">"), (b"<!--", b"-->")] + [
+    (b"<" + name, b"</" + name) for name in (b"script", b"noscript", b"template")
+]
+"""Between each start and end, a tag is only text."""
 _REFRESH = re.compile(r"""\s*[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.I)
 
 
@@ -46,6 +52,9 @@ class PageTags(NamedTuple):
     """This names the kind of `Omit`, if the file has nothing to show."""
     media: str = ""
     """This is JSON: the images, the videos, and an article's date and title, all as written."""
+    title: str = ""
+    no_images: bool = False
+    no_news: bool = False
 
     @property
     def noindex(self) -> bool:
@@ -78,22 +87,30 @@ def read_tags(data: bytes, options: ReadOptions) -> PageTags:
         try:
             parts = split(data)
             data, managed = parts.joined(""), parts.managed
-        except BadValue:
+        except InvalidValue:
             managed = None
+    lowered = in_lower_case(data)
+    cut = find(lowered, b"<body")
+    has_content = cut >= 0 and _shows_heading_or_list(lowered, cut)
     needs_body = options.content or options.date_selector or options.has_media
-    head = None if needs_body else _head_if_enough(data, options)
-    page = head or _parse(data)
+    # Parsing the head alone is far quicker, and most bodies hold nothing for us.
+    is_head_enough = has_content and not needs_body and not _has_tags_in_body(lowered, cut, options)
+    page = (_head(data, cut) if is_head_enough else None) or _parse(data)
     tags = _tags(page, managed)
-    if head and not options.dates:
+    # The options must not matter here, or they would change which pages are listed.
+    if not (has_content and tags.title and "{" not in tags.title and "<" not in tags.title):
+        page = _parse(data) if is_head_enough else page
+        if omit := no_page(page, data, bool(tags.canonical)):
+            return tags._replace(no_page=omit.name)
+    if not (options.dates or needs_body):
         return tags
-    if not head and (omit := no_page(page, data, bool(tags.canonical))):
-        return tags._replace(no_page=omit.name)
-    if options.dates and (options.date_selector or may_declare_date(data)):
-        tags = tags._replace(modified=declared_date(page, options.date_selector))
+    structured = StructuredData(page)
+    if options.dates and (options.date_selector or may_declare_date(lowered)):
+        tags = tags._replace(modified=declared_date(page, structured, options.date_selector))
     # Structured data is read first, since finding the content takes the scripts out.
-    images = list(declared_images(page)) if options.images else []
-    videos = list(declared_videos(page)) if options.videos else []
-    article = declared_article(page) if options.news else ("", "")
+    images = list(declared_images(structured)) if options.images else []
+    videos = list(declared_videos(structured)) if options.videos else []
+    article = declared_article(page, structured) if options.news else ("", "")
     regions = content_of(page, options.selector) if options.content or options.images else []
     images += shown_images(regions) if options.images else ()
     if images or videos or any(article):
@@ -124,24 +141,25 @@ def _parse(data: bytes) -> LexborHTMLParser:
     return LexborHTMLParser(data, encoding=True, scripting=True)
 
 
-def _head_if_enough(data: bytes, options: ReadOptions) -> LexborHTMLParser | None:
-    """Parsing the head alone is far quicker, and most bodies hold nothing for us."""
-    lowered = in_lower_case(data)
-    cut = find(lowered, b"<body")
-    body = lowered[cut:]
-    # A page with a heading or a list is not empty, and any other is small.
-    if cut < 0 or not (contains(body, b"<h1") or contains(body, b"<li")):
-        return None
-    if contains(body, b"<meta") or contains(lowered, b"{%") or not lowered.startswith(b"<!"):
-        return None
-    if options.dates and contains(body, b"datemodified"):
-        return None
-    page = _head(data, cut)
-    # Whether a refresh in `<noscript>` counts depends on the body.
-    if page is None or contains(lowered[:cut], b"refresh"):
-        return None
-    title = title_of(page)
-    return page if title and "{" not in title and "<" not in title else None
+def _shows_heading_or_list(lowered: bytes, body: int) -> bool:
+    """A rendered page with one of those is not empty. In doubt, return False."""
+    if not lowered.startswith(b"<!") or contains(lowered, b"{%"):
+        return False
+    for tag in (b"<h1", b"<li>", b"<li "):
+        if (at := find(lowered, tag, body)) >= 0:
+            ends = ((lowered.rfind(a, body, at), lowered.rfind(b, body, at)) for a, b in _HIDING)
+            if all(start <= end for start, end in ends):
+                return True
+    return False
+
+
+def _has_tags_in_body(lowered: bytes, body: int, options: ReadOptions) -> bool:
+    # Whether a refresh in `<noscript>` counts depends on the body too.
+    return (
+        find(lowered, b"<meta", body) >= 0
+        or find(lowered, b"refresh", 0, body) >= 0
+        or (options.dates and find(lowered, b"datemodified", body) >= 0)
+    )
 
 
 def _head(data: bytes, cut: int) -> LexborHTMLParser | None:
@@ -171,18 +189,20 @@ def _tags(page: LexborHTMLParser, managed: str | None) -> PageTags:
                 hreflangs += f"{tag}\t{href.strip()}".replace("\n", "") + "\n"
         elif name == "base":
             base = base or href.strip()
-    noindex = refresh = ""
+    directives, refresh = Directives(), ""
     for meta, is_fallback in _metas(page):
         name = (meta.get("name") or meta.get("property") or "").strip().lower()
         content = meta.get("content") or ""
-        if name in ("robots", "googlebot"):
-            noindex = min(filter(None, [noindex, noindex_from(content)]), default="")
+        if name in CRAWLERS:
+            directives = directives.merged(read_directives(content, name))
         elif not refresh and (meta.get("http-equiv") or "").strip().lower() == "refresh":
             target = refresh_target(content)
             refresh = target if not is_fallback or is_stub_for(page, target) else ""
     html = root.attributes if (root := page.root) else {}
     lang = html.get("lang") or html.get("xml:lang") or ""
-    return PageTags(noindex, refresh, canonical, hreflangs, base, lang, managed)
+    noindex, no_images, no_news = directives
+    tags = noindex, refresh, canonical, hreflangs, base, lang, managed
+    return PageTags(*tags, title=title_of(page)[:_TITLE], no_images=no_images, no_news=no_news)
 
 
 @lru_cache(maxsize=256)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from pagedeck_tasks.base.digests import stat_key
 from pagedeck_tasks.base.files import TEMPORARY
 from pagedeck_tasks.base.paths import file_name_of
+from pagedeck_tasks.base.store import FOLDER
 from pagedeck_tasks.config.model import Config, Tree, file_in
 
 _ENDINGS = (".html", ".htm", ".HTML", ".HTM")
@@ -23,6 +24,8 @@ class Walk(NamedTuple):
     """These files are not HTML, and may be documents. They are gathered only on request."""
     aliases: list[str]
     """These link to other folders of the tree, as `latest/` may. Their files are among the rest."""
+    unseen: list[str]
+    """The hidden folders, and the links to folders, that were not entered."""
 
 
 def walk_tree(config: Config, tree: Tree) -> Walk:
@@ -31,6 +34,7 @@ def walk_tree(config: Config, tree: Tree) -> Walk:
     skipped = [config.at(folder) for folder in inner if folder.startswith(within) or ".." in within]
     prefixes = [file_name_of(config.locales[code].prefix[1:]) for code in tree.codes]
     others = bool(config.documents) or (config.hosting == "netlify" and config.has_rows)
+    others = others or (config.reads_html and config.media.images)
     return walk(config.at(tree.folder), skipped, prefixes, others)
 
 
@@ -38,7 +42,7 @@ def walk(
     folder: str, skipped: Iterable[str] = (), followed: Iterable[str] = (), others: bool = False
 ) -> Walk:
     """A link to a folder is followed if it is among `followed`, or is an alias."""
-    found = Walk({}, [], [], [])
+    found = Walk({}, [], [], [], [])
     skipped, followed = set(map(os.path.normpath, skipped)), set(followed)
     now = time.time_ns()
     pending = [(os.path.normpath(folder), "")] if os.path.isdir(folder) else []
@@ -50,15 +54,24 @@ def walk(
                 if name[0] == ".":
                     if TEMPORARY.fullmatch(name):
                         found.temporaries.append(os.path.join(path, name))
+                    elif others and name != FOLDER:
+                        found.unseen.append(inside + name)
                 elif entry.is_dir(follow_symlinks=False) or (
                     entry.is_symlink() and os.path.isdir(os.path.join(path, name))
                 ):
                     inner, named = os.path.join(path, name), inside + name
-                    if entry.is_symlink() and named not in followed:
+                    if (
+                        entry.is_symlink()
+                        and named not in followed
+                        and named.lower() not in followed
+                    ):
                         if named.startswith(tuple(found.aliases)) or not _is_alias(folder, inner):
+                            found.unseen.append(f"{named}/")
                             continue
                         found.aliases.append(f"{named}/")
-                    if inner not in skipped:
+                    if inner in skipped:
+                        found.unseen.append(f"{named}/")
+                    else:
                         pending.append((inner, f"{named}/"))
                 elif name.endswith(_ENDINGS):
                     try:

@@ -6,7 +6,7 @@ from functools import partial
 from unicodedata import normalize
 
 from pagedeck_tasks.base.dates import any_date, normalize_date
-from pagedeck_tasks.base.faults import BadValue
+from pagedeck_tasks.base.diagnostics import InvalidValue
 from pagedeck_tasks.base.paths import all_normalized, normalize_path, refuse_control_characters
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.sources.table.rows import BAD, MEDIA_COLUMNS, NULLS
@@ -16,7 +16,7 @@ _TRUE = ("true", "t", "yes", "1")
 _FALSE = ("false", "f", "no", "0", "")
 
 
-class Meanings(dict[str, str]):
+class CellParser(dict[str, str]):
     """This maps a cell to its meaning, or to `BAD`. Locales repeat most cells, so it remembers."""
 
     def __init__(
@@ -27,45 +27,45 @@ class Meanings(dict[str, str]):
         """`all_plain` may tell in bulk that cells mean just what they say."""
         self.understand = understand
         self.all_plain = all_plain
-        self.objections: dict[str, tuple[str, str]] = {}
+        self.invalid: dict[str, InvalidValue] = {}
         self._last: tuple[list[str], list[str]] = ([], [])
 
     def of(self, cells: list[str]) -> list[str]:
-        """Return the meanings of a column. The list may be shared, and must not be changed."""
+        """Return the parsers of a column. The list may be shared, and must not be changed."""
         if cells != self._last[0]:
-            meanings: list[str] = []
+            parsers: list[str] = []
             for start in range(0, len(cells), _RUN):
                 run = cells[start : start + _RUN]
-                meanings += run if self.all_plain(run) else map(self.__getitem__, run)
-            self._last = cells, meanings
+                parsers += run if self.all_plain(run) else map(self.__getitem__, run)
+            self._last = cells, parsers
         return self._last[1]
 
     def __missing__(self, cell: str) -> str:
         try:
             if cell.startswith(BAD):
-                raise BadValue("is not text", "Give text or a number.")
+                raise InvalidValue("is not text", "Give text or a number.")
             text = cell.strip()
             meaning = self.understand("" if text in NULLS else text)
-        except BadValue as bad:
-            meaning, self.objections[cell] = BAD, bad.args
+        except InvalidValue as bad:
+            meaning, self.invalid[cell] = BAD, bad.with_traceback(None)
         self[cell] = meaning
         return meaning
 
 
-def column_meanings(config: Config, now: datetime, day_first: bool | None) -> dict[str, Meanings]:
+def cell_parsers(config: Config, now: datetime, day_first: bool | None) -> dict[str, CellParser]:
     slash = config.trailing_slash
     return {
-        "path": Meanings(
+        "path": CellParser(
             lambda text: normalize_path(text, slash), lambda run: all_normalized(run, slash)
         ),
-        "key": Meanings(
+        "key": CellParser(
             lambda text: normalize_path(text, slash) if text.startswith("/") else _key(text)
         ),
-        "noindex": Meanings(_noindex),
-        "lastmod": Meanings(lambda text: text and normalize_date(text, now, day_first)),
-        "digest": Meanings(str),
-        **{name: Meanings(str, lambda _run: True) for name in MEDIA_COLUMNS},
-        "published": Meanings(partial(_published, day_first), lambda _run: day_first is None),
+        "noindex": CellParser(_noindex),
+        "lastmod": CellParser(lambda text: text and normalize_date(text, now, day_first)),
+        "digest": CellParser(str),
+        **{name: CellParser(str, lambda _run: True) for name in MEDIA_COLUMNS},
+        "published": CellParser(partial(_published, day_first), lambda _run: day_first is None),
     }
 
 
@@ -73,13 +73,15 @@ def _published(day_first: bool | None, text: str) -> str:
     """Only here is the order of the column's dates known. A bad one is told of later."""
     try:
         return text and any_date(text, day_first)
-    except BadValue:
+    except InvalidValue:
         return text
 
 
 def _noindex(text: str) -> str:
     if text.lower() not in _TRUE + _FALSE:
-        raise BadValue("is neither true nor false", "Write true, false, yes, no, 1, 0 or nothing.")
+        raise InvalidValue(
+            "is neither true nor false", "Write true, false, yes, no, 1, 0 or nothing."
+        )
     return "yes" if text.lower() in _TRUE else ""
 
 

@@ -10,8 +10,9 @@ from io import StringIO
 from itertools import chain, islice
 from typing import NamedTuple, TextIO
 
-from pagedeck_tasks.base import limits
-from pagedeck_tasks.base.faults import Fault, Refusal, not_utf8, shown
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, not_utf8
+from pagedeck_tasks.base.text import shown
+from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.sources.table.rows import Rows, column_name, find_columns
 
 _BATCH = 1 << 16
@@ -50,7 +51,7 @@ def read_delimited(rows: Rows, text: TextIO) -> None:
             if widths.full and widths.short == [number - 1] and not batch.endswith(("\n", "\r")):
                 problem = "is cut short: the table ends in the middle of this row"
                 remedy = "Export it again. If the row is meant as it is, end it with a line break."
-                raise Refusal(Fault(rows.place(number - 1), problem, remedy))
+                raise InputError(Diagnostic(rows.place(number - 1), problem, remedy))
 
 
 @contextmanager
@@ -81,13 +82,13 @@ def _find_header(text: TextIO, file: str) -> _Header:
                     deque(islice(text, start + reader.line_num), maxlen=0)
                     return _Header(start + reader.line_num, delimiter, headings)
         if "\0" in "".join(lines[start : start + 1]):
-            raise Refusal(not_utf8(file))
+            raise InputError(not_utf8(file))
     first = next(filter(None, map(str.strip, lines)), "")
     found = f"it starts with {shown(first)}" if first else "it is empty"
     if len(lines) > limits.TITLE_ROWS:
         found += f", and the limit is {limits.TITLE_ROWS} lines above the header"
     remedy = "Put a header such as 'locale,path' above the rows, divided by comma, ';' or tab."
-    raise Refusal(Fault(file, f"has no `locale` and `path` columns: {found}", remedy))
+    raise InputError(Diagnostic(file, f"has no `locale` and `path` columns: {found}", remedy))
 
 
 def _one_row_to_a_line(text: TextIO, header: _Header) -> bool:
@@ -164,7 +165,7 @@ def _parse(
             limit = f"the limit of {limits.TABLE_LINE_BYTES // limits.MIB} MiB"
             problem = f"opens a quote that is never closed, or has a cell over {limit}"
         remedy = 'Close the quote; within a quoted cell, write a quote twice: "".'
-        raise Refusal(Fault(rows.place(first + done), problem, remedy)) from None
+        raise InputError(Diagnostic(rows.place(first + done), problem, remedy)) from None
     if taken:
         rows.take({name: [row[i] for row in taken] for name, i in at.items()}, numbers)
     return done
@@ -179,5 +180,5 @@ def _mend(rows: Rows, row: list[str], header: _Header, at: dict[str, int], numbe
     if own := rows.of_locale(row[at["locale"]], number):
         problem = f"has more cells than the header, from {shown(row[width])} on"
         remedy = f"Put quotes around a cell that holds {header.delimiter!r}."
-        own.faults.append(Fault(rows.place(number), problem, remedy))
+        own.faults.append(Diagnostic(rows.place(number), problem, remedy))
     return False

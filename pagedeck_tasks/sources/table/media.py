@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pagedeck_tasks.base import limits
-from pagedeck_tasks.base.faults import shown
 from pagedeck_tasks.base.paths import stem
+from pagedeck_tasks.base.text import shown
 from pagedeck_tasks.base.urls import PLAIN_ORIGIN
-from pagedeck_tasks.model.media import Report, images_of, videos_of
+from pagedeck_tasks.pages.media import Report, images_of, videos_of
+from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.sources.table.rows import NULLS
 
 _ENDING = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg|bmp)(?![^?#,\s])", re.IGNORECASE)

@@ -8,8 +8,9 @@ from datetime import date, timedelta
 from operator import itemgetter
 from typing import Any, TextIO
 
-from pagedeck_tasks.base import limits
-from pagedeck_tasks.base.faults import Fault, Refusal, shown
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
+from pagedeck_tasks.base.text import shown
+from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.sources.table.rows import BAD, MEDIA_COLUMNS, Rows, find_columns, too_many_rows
 
 _BATCH = 2048
@@ -23,11 +24,11 @@ def read_json_lines(rows: Rows, text: TextIO) -> None:
 def read_function(rows: Rows, function: Callable[[], Iterable[Any]]) -> None:
     try:
         _read(rows, _counted(function(), rows.source))
-    except Refusal:
+    except InputError:
         raise
     except (Exception, SystemExit) as error:
         problem = f"raised {type(error).__name__}: {error}{_users_line(error)}"
-        raise Refusal(Fault(rows.source, problem, "Mend the `routes` function.")) from None
+        raise InputError(Diagnostic(rows.source, problem, "Mend the `routes` function.")) from None
 
 
 def _users_line(error: BaseException) -> str:
@@ -39,7 +40,9 @@ def _users_line(error: BaseException) -> str:
 
 def _counted(objects: Iterable[Any] | None, source: str) -> Iterator[tuple[int, Any]]:
     if objects is None:
-        raise Refusal(Fault(source, "returned nothing", "Have it return or yield the rows."))
+        raise InputError(
+            Diagnostic(source, "returned nothing", "Have it return or yield the rows.")
+        )
     for number, row in enumerate(objects, 1):
         if number > limits.TABLE_ROWS:
             raise too_many_rows(source)
@@ -59,10 +62,10 @@ def _decoded(text: TextIO, file: str) -> Iterator[tuple[int, Any]]:
             except (ValueError, RecursionError) as error:
                 problem = f"{shown(line)} is not JSON ({getattr(error, 'msg', error)})"
                 remedy = "Write one whole object to a line, with no comma after it."
-                raise Refusal(Fault(f"{file}, line {number}", problem, remedy)) from None
+                raise InputError(Diagnostic(f"{file}, line {number}", problem, remedy)) from None
             yield number, row
     if row is _NO_ROW:
-        raise Refusal(Fault(file, "has no rows: it is empty", "Export the table again."))
+        raise InputError(Diagnostic(file, "has no rows: it is empty", "Export the table again."))
 
 
 def _read(rows: Rows, objects: Iterable[tuple[int, Any]]) -> None:
@@ -81,7 +84,7 @@ def _read(rows: Rows, objects: Iterable[tuple[int, Any]]) -> None:
     for number, row in objects:
         if not hasattr(row, "keys"):
             remedy = 'Give each row as a mapping, such as {"locale": "en", "path": "/about"}.'
-            raise Refusal(Fault(rows.place(number), f"{shown(row)} is not a row", remedy))
+            raise InputError(Diagnostic(rows.place(number), f"{shown(row)} is not a row", remedy))
         if (its := list(row.keys())) != headings or len(batch) == _BATCH:
             take()
             headings, at = its, _headings(its, rows.wanted, rows.place(number))
@@ -97,7 +100,7 @@ def _headings(headings: list[Any], wanted: list[str], place: str) -> dict[str, A
     at = find_columns(headings, wanted, place)
     if headings and not ("locale" in at and "path" in at):
         problem = f"has no `locale` and `path` columns, only {shown(headings)}"
-        raise Refusal(Fault(place, problem, "Give every row both."))
+        raise InputError(Diagnostic(place, problem, "Give every row both."))
     return {name: headings[position] for name, position in at.items()}
 
 

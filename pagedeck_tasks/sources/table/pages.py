@@ -5,10 +5,12 @@ from datetime import datetime
 from itertools import compress, repeat
 
 from pagedeck_tasks.base.dates import puts_day_first
-from pagedeck_tasks.base.faults import SHOWN, Fault, shown
+from pagedeck_tasks.base.diagnostics import SHOWN, Diagnostic
+from pagedeck_tasks.base.text import shown
 from pagedeck_tasks.config.model import Config, Locale, fold
-from pagedeck_tasks.model.pages import Extras, Given, Omission, Omit, Pages
-from pagedeck_tasks.sources.table.cells import Meanings, column_meanings
+from pagedeck_tasks.pages.model import Extras, Pages, SourceLocations
+from pagedeck_tasks.pages.omissions import Omission, Omit
+from pagedeck_tasks.sources.table.cells import CellParser, cell_parsers
 from pagedeck_tasks.sources.table.rows import BAD, MEDIA_COLUMNS, Rows
 
 
@@ -16,43 +18,25 @@ def pages_of(config: Config, rows: Rows, now: datetime, declared: bool) -> dict[
     """This empties `rows`. The `lastmod` column is read only if `declared` dates are asked for."""
     dated = ["published", "lastmod"] if declared else ["published"]
     dates = (own.columns[name] for own in rows.by_locale.values() for name in dated)
-    meanings = column_meanings(
-        config, now, puts_day_first(t for each in dates for t in each.texts())
-    )
+    parsers = cell_parsers(config, now, puts_day_first(t for each in dates for t in each.texts()))
     if not declared:
-        del meanings["lastmod"]
-    last = _LastPaths()
+        del parsers["lastmod"]
     return {
-        code: _Sheet(rows, each, meanings, last).pages(config.base)
+        code: _LocaleTable(rows, each, parsers).pages(config.base)
         for code, each in config.locales.items()
     }
 
 
-class _LastPaths:
-    """Locales often have the very same columns, and can then share one mapping of keys to paths."""
-
-    def __init__(self) -> None:
-        self._columns: tuple[list[str], list[str]] = [], []
-        self._paths: dict[str, str] = {}
-
-    def of(self, keys: list[str], paths: list[str]) -> dict[str, str]:
-        if (keys, paths) != self._columns:
-            self._columns, self._paths = (keys, paths), dict(zip(keys, paths, strict=True))
-        return self._paths
-
-
-class _Sheet:
-    def __init__(
-        self, rows: Rows, locale: Locale, meanings: dict[str, Meanings], last: _LastPaths
-    ) -> None:
-        self.rows, self._last = rows, last
+class _LocaleTable:
+    def __init__(self, rows: Rows, locale: Locale, parsers: dict[str, CellParser]) -> None:
+        self.rows = rows
         self.misdated: dict[str, Omission] = {}
         self.locale = locale
         raw, numbers, self.faults = rows.by_locale[locale.code]
         self.numbers: Sequence[int] = numbers
         self.columns: dict[str, list[str]] = {}
         bad: set[int] = set()
-        for name, meaning in meanings.items():
+        for name, meaning in parsers.items():
             cells = raw[name].cells()
             if name == "path" or any(cells):
                 bad.update(self._understand(name, cells, meaning))
@@ -72,7 +56,11 @@ class _Sheet:
         extras = {date: Extras(date) for date in set(dates.values()) - {BAD}}
         pages = Pages(
             paths,
-            [Given(self.columns["path"], self.numbers, f"{self.rows.source}, {self.rows.unit}")],
+            [
+                SourceLocations(
+                    self.columns["path"], self.numbers, f"{self.rows.source}, {self.rows.unit}"
+                )
+            ],
             omissions=self.misdated
             | dict.fromkeys(self._by_path("noindex"), Omission(Omit.NOINDEX)),
             extras={path: extras[date] for path, date in dates.items() if date != BAD},
@@ -86,8 +74,8 @@ class _Sheet:
     def _add_media(self, pages: Pages) -> None:
         from pagedeck_tasks.sources.table.media import images_in, text_in, videos_in
 
-        def report(flaw: str) -> None:
-            pages.flaws.append((path, flaw))
+        def report(problem: str) -> None:
+            pages.note_left_out(path, problem)
 
         columns = (self.columns.get(name) or repeat("") for name in MEDIA_COLUMNS)
         for path, images, videos, published, title in zip(self._paths(), *columns, strict=False):
@@ -102,26 +90,27 @@ class _Sheet:
             if any(extras):
                 pages.extras[path] = extras
 
-    def _understand(self, name: str, cells: list[str], meanings: Meanings) -> list[int]:
+    def _understand(self, name: str, cells: list[str], parsers: CellParser) -> list[int]:
         """Add a column, and give the rows whose cell in it is bad."""
-        column = self.columns[name] = meanings.of(cells)
-        bad = [at for at, each in enumerate(column) if each == BAD] if meanings.objections else []
+        column = self.columns[name] = parsers.of(cells)
+        bad = [at for at, each in enumerate(column) if each == BAD] if parsers.invalid else []
         if name == "lastmod":
-            return self._set_aside_dates(cells, bad, meanings)
+            return self._set_aside_dates(cells, bad, parsers)
         for at in bad[:SHOWN]:
-            problem, remedy = meanings.objections[cells[at]]
-            self._refuse(at, f"{name} {shown(cells[at].removeprefix(BAD))} {problem}", remedy)
+            place, cell = self.rows.place(self.numbers[at]), shown(cells[at].removeprefix(BAD))
+            self.faults.append(parsers.invalid[cells[at]].at(place, f"{name} {cell}"))
         if len(bad) > SHOWN:
             self.faults[-1] = self.faults[-1]._replace(more=len(bad) - SHOWN)
         return bad
 
-    def _set_aside_dates(self, cells: list[str], bad: list[int], meanings: Meanings) -> list[int]:
+    def _set_aside_dates(self, cells: list[str], bad: list[int], parsers: CellParser) -> list[int]:
         """A date that cannot be read is a fault only if its page comes to need it."""
         for at in bad:
-            problem, remedy = meanings.objections[cells[at]]
-            objection = f"lastmod {shown(cells[at].removeprefix(BAD))} {problem}", remedy
+            fault = parsers.invalid[cells[at]].at(
+                "", f"lastmod {shown(cells[at].removeprefix(BAD))}"
+            )
             path = self.locale.local(self.columns["path"][at])
-            self.misdated[path] = Omission(Omit.MISDATED, objection=objection)
+            self.misdated[path] = Omission(Omit.MISDATED, fault=fault)
         return []
 
     def _refuse_own_prefix(self, base: str) -> None:
@@ -166,7 +155,7 @@ class _Sheet:
         self._refuse(at, problem, "Remove one of the two; until then neither counts.")
 
     def _refuse(self, at: int, problem: str, remedy: str) -> None:
-        self.faults.append(Fault(self.rows.place(self.numbers[at]), problem, remedy))
+        self.faults.append(Diagnostic(self.rows.place(self.numbers[at]), problem, remedy))
 
     def _drop(self, positions: Collection[int]) -> None:
         if positions:
@@ -181,7 +170,7 @@ class _Sheet:
         return list(map(self.locale.local, paths))
 
     def _by_key(self) -> dict[str, str]:
-        return self._last.of(self.columns.get("key", self.columns["path"]), self._paths())
+        return dict(zip(self.columns.get("key", self.columns["path"]), self._paths(), strict=True))
 
     def _by_path(self, name: str) -> dict[str, str]:
         column = self.columns.get(name)

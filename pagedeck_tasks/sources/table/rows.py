@@ -8,10 +8,11 @@ from functools import lru_cache
 from itertools import compress
 from typing import NamedTuple
 
-from pagedeck_tasks.base import limits
-from pagedeck_tasks.base.faults import Fault, Refusal, nearest, shown
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
 from pagedeck_tasks.base.terminal import Advance
+from pagedeck_tasks.base.text import nearest, shown
 from pagedeck_tasks.config.model import Config, fold
+from pagedeck_tasks.protocol import limits
 
 NULLS = ("\\N", "NULL")
 """PostgreSQL and MySQL write these for an empty cell."""
@@ -53,7 +54,7 @@ class Column:
 class LocaleRows(NamedTuple):
     columns: defaultdict[str, Column]
     numbers: "array[int]"
-    faults: list[Fault]
+    faults: list[Diagnostic]
 
 
 class Rows:
@@ -66,7 +67,7 @@ class Rows:
             code: LocaleRows(defaultdict(Column), array("I"), []) for code in config.locales
         }
         self._folded = {fold(code): rows for code, rows in self.by_locale.items()}
-        self._undeclared: dict[str, Fault] = {}
+        self._undeclared: dict[str, Diagnostic] = {}
 
     def place(self, number: int) -> str:
         return f"{self.source}, {self.unit} {number}"
@@ -111,20 +112,20 @@ class Rows:
 
     def finish(self) -> None:
         if self._undeclared:
-            raise Refusal(*self._undeclared.values())
+            raise InputError(*self._undeclared.values())
 
-    def _not_declared(self, cell: str, number: int) -> Fault:
+    def _not_declared(self, cell: str, number: int) -> Diagnostic:
         if cell.strip() in ("", *NULLS):
-            return Fault(self.place(number), "has no locale", "Give one, or remove the row.")
+            return Diagnostic(self.place(number), "has no locale", "Give one, or remove the row.")
         remedy = f"{nearest(cell, self.by_locale)} Or declare it under [locales] in the config."
-        return Fault(
+        return Diagnostic(
             self.place(number), f"locale {shown(cell.removeprefix(BAD))} is not declared", remedy
         )
 
 
-def too_many_rows(source: str) -> Refusal:
+def too_many_rows(source: str) -> InputError:
     problem = f"has more than the limit of {limits.TABLE_ROWS:,} rows"
-    return Refusal(Fault(source, problem, "Check the export, or split the site by host."))
+    return InputError(Diagnostic(source, problem, "Check the export, or split the site by host."))
 
 
 def _wanted_columns(config: Config) -> list[str]:
@@ -146,5 +147,7 @@ def find_columns(headings: Iterable[object], wanted: Sequence[str], place: str) 
     found: dict[str, int] = {}
     for position, name in enumerate(map(column_name, headings)):
         if name in ("locale", *wanted) and found.setdefault(name, position) != position:
-            raise Refusal(Fault(place, f"has two `{name}` columns", "Remove or rename one."))
+            raise InputError(
+                Diagnostic(place, f"has two `{name}` columns", "Remove or rename one.")
+            )
     return found

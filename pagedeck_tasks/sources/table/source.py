@@ -6,24 +6,24 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, BinaryIO, TextIO
 
-from pagedeck_tasks.base import limits
-from pagedeck_tasks.base.faults import Fault, Refusal, not_utf8, refusing
-from pagedeck_tasks.base.state import State
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, not_utf8, os_errors
+from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.terminal import progress
 from pagedeck_tasks.config.model import Config
+from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.sources.table.rows import Rows, too_many_rows
 
 if TYPE_CHECKING:
-    from pagedeck_tasks.model.pages import Pages
+    from pagedeck_tasks.pages.model import Pages
 
 _ATTEMPTS = 3
 
 
 class FileSource:
-    def __init__(self, config: Config, state: State) -> None:
+    def __init__(self, config: Config, store: Store) -> None:
         self._config = config
         self._file = config.routes or ""
-        self._state = state
+        self._store = store
         self._digest = ""
 
     def fingerprint(self) -> str:
@@ -38,12 +38,12 @@ class FileSource:
             if self._digest == before:
                 return _pages(self._config, rows, declared)
         remedy = "Run again when it is written, or name the task that writes it in `after`."
-        raise Refusal(Fault(self._file, "keeps changing while it is read", remedy))
+        raise InputError(Diagnostic(self._file, "keeps changing while it is read", remedy))
 
     def _digest_now(self) -> str:
-        with refusing("read", self._file):
+        with os_errors("read", self._file):
             _check_size(self._config.at(self._file), self._file)
-            return self._state.digest_of("table-digest", self._file)
+            return self._store.digest_of("table-digest", self._file)
 
     def _rows(self) -> Rows:
         from pagedeck_tasks.sources.table.delimited import read_delimited
@@ -51,7 +51,7 @@ class FileSource:
 
         read = read_json_lines if self._file.lower().endswith(".jsonl") else read_delimited
         with (
-            refusing("read", self._file),
+            os_errors("read", self._file),
             _gathering(self._config, self._file, "line") as rows,
             _open_table(self._config.at(self._file), self._file) as text,
         ):
@@ -60,12 +60,14 @@ class FileSource:
 
 
 class FunctionSource:
-    def __init__(self, config: Config, function: Callable[[], Iterable[Any]]) -> None:
+    def __init__(self, config: Config, function: Callable[[], Iterable[Any]], run: str) -> None:
         self._config = config
         self._function = function
+        self._run = run
 
     def fingerprint(self) -> str:
-        return ""
+        """Nothing shows whether a function's rows have changed, so they are cached for one run."""
+        return self._run
 
     def read(self, declared: bool) -> dict[str, "Pages"]:
         from pagedeck_tasks.sources.table.objects import read_function
@@ -93,10 +95,10 @@ def _pages(config: Config, rows: Rows, declared: bool) -> dict[str, "Pages"]:
 def _check_size(path: str, file: str) -> None:
     if not os.path.isfile(path):
         remedy = "Correct `build.routes`, or name the task that makes the table in `after`."
-        raise Refusal(Fault(file, "is missing, or is not a file", remedy))
+        raise InputError(Diagnostic(file, "is missing, or is not a file", remedy))
     if os.path.getsize(path) > limits.TABLE_BYTES:
         problem = f"is over the limit of {limits.TABLE_BYTES // limits.MIB:,} MiB"
-        raise Refusal(Fault(file, problem, "Export only the columns that sitemaps need."))
+        raise InputError(Diagnostic(file, problem, "Export only the columns that sitemaps need."))
 
 
 @contextmanager
@@ -107,7 +109,7 @@ def _open_table(path: str, file: str) -> Iterator[TextIO]:
         with open(path, encoding="utf-8-sig", newline="") as text:
             yield text
     except UnicodeDecodeError:
-        raise Refusal(not_utf8(f"{file}, line {_first_bad_line(path)}")) from None
+        raise InputError(not_utf8(f"{file}, line {_first_bad_line(path)}")) from None
 
 
 def _check_lines(raw: BinaryIO, file: str) -> None:
@@ -119,7 +121,9 @@ def _check_lines(raw: BinaryIO, file: str) -> None:
         breaks = [at for at in (chunk.find(b"\n"), chunk.find(b"\r")) if at >= 0]
         if unbroken + min(breaks, default=len(chunk)) > limits.TABLE_LINE_BYTES:
             problem = f"has a line over the limit of {limits.TABLE_LINE_BYTES // limits.MIB} MiB"
-            raise Refusal(Fault(file, problem, "Check that it is a table, with one row to a line."))
+            raise InputError(
+                Diagnostic(file, problem, "Check that it is a table, with one row to a line.")
+            )
         if breaks:
             unbroken = len(chunk) - 1 - max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
         else:

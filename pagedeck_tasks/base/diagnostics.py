@@ -1,0 +1,90 @@
+"""The one type for anything that is wrong, from where it is found to where it is printed."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from pagedeck_tasks.base.text import count
+
+SHOWN = 10
+
+
+class Diagnostic(NamedTuple):
+    """A problem with a file, a row or a setting.
+
+    One that stops a task is called a fault, and one that `check` or `audit` reports a finding.
+    """
+
+    place: str
+    problem: str
+    remedy: str = ""
+    kind: str = ""
+    """A finding's kind, which supplies its severity, heading and usual remedy."""
+    page: str = ""
+    more: int = 0
+    """The number of similar ones that were only counted: a bad export can have one on every row."""
+
+    def __str__(self) -> str:
+        where = f"{self.page} in {self.place}" if self.page else self.place
+        headline = ": ".join(filter(None, [where, self.problem]))
+        return f"{headline}\n    {self.remedy}" if self.remedy else headline
+
+    def on_one_line(self) -> str:
+        return str(self).replace("\n    ", ". ")
+
+
+class InputError(ValueError):
+    """The input cannot be used. The exception's text is the whole message for the user."""
+
+    def __init__(self, *faults: Diagnostic) -> None:
+        super().__init__(*faults)
+        self.faults = list(faults)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.faults))
+
+
+class SiteError(InputError):
+    """A fault of the whole site, so that no file may change, not even an index."""
+
+
+class InvalidValue(ValueError):
+    """A value cannot be used. The caller knows where it stands, and adds that with `at`."""
+
+    def __init__(self, problem: str, remedy: str = "") -> None:
+        super().__init__(problem, remedy)
+        self.fault = Diagnostic("", problem, remedy)
+
+    def at(self, place: str, subject: str = "") -> Diagnostic:
+        return self.fault._replace(place=place, problem=f"{subject} {self.fault.problem}".lstrip())
+
+
+def report(faults: Sequence[Diagnostic]) -> str:
+    lines = [str(fault) for fault in faults[:SHOWN]]
+    if rest := total(faults) - len(lines):
+        lines.append(f"... and {count(rest, 'more fault')}")
+    return "\n".join(lines)
+
+
+def total(diagnostics: Sequence[Diagnostic]) -> int:
+    return sum(1 + each.more for each in diagnostics)
+
+
+def os_error(error: OSError, action: str, place: str) -> InputError:
+    """Turn an error of the operating system into a fault, which is printed with no traceback."""
+    remedy = "Check the path, its permissions and the free space on its disk, then run again."
+    return InputError(Diagnostic(place, f"cannot be {action}: {error.strerror or error}", remedy))
+
+
+@contextmanager
+def os_errors(action: str, place: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise os_error(error, action, place) from None
+
+
+def not_utf8(place: str) -> Diagnostic:
+    is_table = ".csv" in place.lower() or ".tsv" in place.lower()
+    spreadsheet = "; in Excel, choose the file type 'CSV UTF-8'" if is_table else ""
+    return Diagnostic(place, "is not UTF-8 text", f"Save it as UTF-8{spreadsheet}.")

@@ -1,0 +1,184 @@
+"""`.pagedeck/` holds records and caches. Either may be lost or damaged, and is then made again.
+
+A record is a result, such as which files the build wrote. A cache only saves time, and is valid
+for one release and one set of inputs. Each has a type and a version of its own.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Container
+from contextlib import suppress
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+
+from blake3 import blake3
+from msgspec import ValidationError, convert
+
+from pagedeck_tasks.base.digests import examine, present_stat_key
+from pagedeck_tasks.base.files import make_folder, read_file, remove_temporaries, update_file
+from pagedeck_tasks.version import __version__
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+FOLDER = ".pagedeck"
+T = TypeVar("T")
+
+
+class Record(NamedTuple, Generic[T]):
+    """A file in the store. Raise its version when the meaning of its value changes."""
+
+    name: str
+    type: type[T]
+    version: int = 1
+
+    def named(self, name: str) -> "Record[T]":
+        """Return one of several records of this kind, which share a folder."""
+        return self._replace(name=f"{self.name}/{name}")
+
+
+class Cache(NamedTuple, Generic[T]):
+    """A kind of value for `Store.memo`. Raise its version when the way to compute it changes."""
+
+    name: str
+    type: type[T]
+    version: int = 1
+
+
+class Encoded(NamedTuple):
+    """A record's value, ready to be saved."""
+
+    digest: str
+    data: bytes
+
+
+class Store(NamedTuple):
+    root: str
+    folder: str = FOLDER
+    read_only: bool = False
+
+    @classmethod
+    def of_site(cls, root: str, name: str) -> "Store":
+        """Each site of a project has its own folder. The default site uses `.pagedeck/` itself."""
+        parts = ["_" if part == ".." else part for part in name.split("/")]
+        return cls(root, "/".join([FOLDER, "sites", *parts]) if name else FOLDER)
+
+    def file(self, name: str) -> str:
+        return f"{self.folder}/{name}"
+
+    def path(self, name: str) -> str:
+        return os.path.join(self.root, self.folder, name)
+
+    def prepare(self) -> None:
+        make_folder(os.path.normpath(self.path("")))
+        update_file(os.path.join(self.root, FOLDER, ".gitignore"), b"*\n")
+
+    def load(self, record: Record[T]) -> T | None:
+        """Return a record's value, or None if it is missing or is not exactly as it was saved."""
+        return self._read(record.name, record.type, record.version)
+
+    def save(self, record: Record[T], value: T) -> None:
+        self.save_encoded(record.name, encode(record, value))
+
+    def try_save(self, record: Record[T], value: T) -> None:
+        """Save a record that the run can do without."""
+        with suppress(OSError):
+            self.save(record, value)
+
+    def save_encoded(self, name: str, value: Encoded) -> None:
+        if not self.read_only:
+            update_file(self.path(name), value.data)
+
+    def memo(
+        self,
+        cache: Cache[T],
+        inputs: object,
+        compute: Callable[[], T],
+        is_current: Callable[[T], bool] = lambda _value: True,
+    ) -> T:
+        """Return `compute()`, or its last result if that was for equal `inputs`.
+
+        `inputs` is plain data. If computing can come upon newer inputs, it is a function that
+        returns them. `is_current` is for what a key cannot hold, such as an expiry time.
+        """
+        return self.update(
+            cache, inputs, lambda last: last if last is not None and is_current(last) else compute()
+        )
+
+    def update(self, cache: Cache[T], inputs: object, refresh: Callable[[T | None], T]) -> T:
+        """This is `memo` for a value that can be reused in part. `refresh` gets the last one."""
+
+        def key() -> object:
+            return __version__, cache.version, inputs() if callable(inputs) else inputs
+
+        name = f"cache/{cache.name}"
+        last = self._read(name, cache.type, key())
+        if (value := refresh(last)) is not last and not self.read_only:
+            with suppress(OSError):
+                update_file(self.path(name), _encode(key(), value).data)
+        return value
+
+    def digest_of(self, name: str, file: str) -> str:
+        """Return an input file's digest. The file is read only if it may have changed."""
+        path = os.path.join(self.root, file)
+        key = present_stat_key(path)
+        return self.memo(
+            Cache(name, str), (file, key), lambda: examine(path).digest, lambda _: bool(key)
+        )
+
+    def forget(self, name: str) -> None:
+        if not self.read_only:
+            with suppress(FileNotFoundError):
+                os.unlink(self.path(name))
+
+    def prune(self, folder: str, kept: Container[str]) -> None:
+        """Remove the records in a folder, but for those with these names."""
+        with suppress(OSError):
+            for name in os.listdir(self.path(folder)):
+                if name not in kept and not name.startswith("."):
+                    self.forget(f"{folder}/{name}")
+
+    def tidy(self) -> None:
+        for folder, inner, _ in os.walk(self.path("")):
+            inner[:] = [name for name in inner if name != "sites"]
+            remove_temporaries(folder)
+
+    def lock(self, name: str) -> "BaseFileLock":
+        """Return a lock that the operating system releases when its process dies."""
+        from filelock import FileLock
+
+        return FileLock(self.path(f"{name}.lock"))
+
+    def _read(self, name: str, kind: type[T], key: object) -> T | None:
+        with suppress(OSError, ValidationError):
+            seal, _, body = (read_file(self.path(name)) or b"").partition(b"\n")
+            if seal == _seal(key, body).encode():
+                return convert(json.loads(body), kind)
+        return None
+
+
+def encode(record: Record[T], value: T) -> Encoded:
+    return _encode(record.version, value)
+
+
+def run_lock(store: Store) -> "BaseFileLock":
+    """Wait for other runs to end, and return the lock that keeps later ones waiting."""
+    lock = store.lock("run")
+    try:
+        lock.acquire(blocking=False)
+    except TimeoutError:
+        print("Waiting for another run in this folder to end...", file=sys.stderr, flush=True)
+        lock.acquire()
+    return lock
+
+
+def _encode(key: object, value: object) -> Encoded:
+    # msgspec's own JSON cannot hold the surrogates of file names that are not UTF-8.
+    body = json.dumps(value, separators=(",", ":"), check_circular=False).encode()
+    seal = _seal(key, body)
+    return Encoded(seal[:32], b"%s\n%s" % (seal.encode(), body))
+
+
+def _seal(key: object, body: bytes) -> str:
+    """One digest detects damage, another version and other inputs alike."""
+    return blake3(ascii(key).encode()).update(body).hexdigest()

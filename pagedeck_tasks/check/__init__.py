@@ -1,0 +1,1 @@
+"""The rules that `check` and `audit` apply, and the gate that `doit check` runs."""

@@ -1,0 +1,135 @@
+"""These are the rules for one host's files, wherever they were read from."""
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from pagedeck_tasks.base.urls import exact_url
+from pagedeck_tasks.check.entries import EntryChecks, Host
+from pagedeck_tasks.check.findings import Findings
+from pagedeck_tasks.check.links import Catalog, LinkSets
+from pagedeck_tasks.inventory.crawl import Location, SitemapFile, crawl
+from pagedeck_tasks.protocol.kinds import Kind
+from pagedeck_tasks.publish.manifest import Row
+
+
+class Reading(NamedTuple):
+    """This says how far one file was read, under the names that an audit's JSON gives."""
+
+    url: str
+    status: str
+    raw: int = 0
+    unique: int = 0
+    bytes: int = 0
+    complete: bool = False
+
+
+class Built(NamedTuple):
+    """This is what the site's own index should name, as far as that is known."""
+
+    rows: Mapping[str, Row] | None = None
+    external: Collection[str] = ()
+    dates: Mapping[str, str] | None = None
+
+
+class FileChecks:
+    def __init__(
+        self, findings: Findings, host: Host, place: Location, link_sets: LinkSets
+    ) -> None:
+        self.readings: dict[str, Reading] = {}
+        self.digests: dict[str, list[str]] = {}
+        self.sitemaps: list[Reading] = []
+        self.host, self.place = host, place
+        self._entries, self._findings = EntryChecks(findings, host, link_sets), findings
+        self._indexes: dict[str, SitemapFile] = {}
+
+    @property
+    def complete(self) -> bool:
+        return all(reading.complete for reading in self.readings.values())
+
+    def inspect(self, start: str, built: Built, catalog: Catalog) -> None:
+        """Judge an index or a sitemap, and then all that it names."""
+        for file in crawl(self.place, [start], set(self.readings)):
+            name = self.place.name_of(file.url)
+            catalog.found_through[name] = file.url if file.url in built.external else start
+            self.record(file, catalog.add(name, self._entries.check(file, name)), built)
+
+    def record(self, file: SitemapFile, unique: int, built: Built) -> None:
+        """Judge a file whose entries have been judged."""
+        status = self._status(file, self.place.name_of(file.url), built)
+        reading = Reading(file.url, status, file.count, unique, file.size, file.complete)
+        self.readings[file.url], self.digests[file.url] = reading, file.digests
+        if file.is_index:
+            self._indexes[file.url] = file
+        else:
+            self.sitemaps.append(reading)
+
+    def reconcile(self, start: str, built: Built) -> None:
+        """Compare the site's own index with what it should name."""
+        if not self.readings[start].complete:
+            return
+        children = self._indexes[start].children if start in self._indexes else []
+        named = {exact_url(child.loc): child.lastmod for child in children} | {start: None}
+        name = self.place.name_of(start)
+        for url in sorted({*(built.rows or ()), *built.external} - named.keys()):
+            self._findings.add(Kind.NOT_IN_INDEX, name, url)
+        for url, date in (built.dates or {}).items():
+            is_sound = url in self.readings and self.readings[url].status == "ok"
+            if is_sound and url in named and (named[url] or "") != date:
+                detail = f"it is dated {named[url] or 'none'}, and in this build {date or 'none'}"
+                self._findings.add(Kind.STALE, name, url, detail)
+
+    def _status(self, file: SitemapFile, name: str, built: Built) -> str:
+        add = self._findings.add
+        if file.redirected_to:
+            add(Kind.REDIRECT, name, detail=f"to {file.redirected_to}")
+        if file.retried:
+            add(Kind.RETRIED, name, detail=file.retried)
+        if file.error:
+            self._findings.extend([file.error._replace(place=name)])
+            return str(file.error.kind)
+        if not file.complete:
+            return "unread"
+        if file.is_index:
+            self._check_index(file, name, built)
+            return "ok"
+        # A news sitemap is rightly empty when there is no news.
+        if not file.count and "news" not in file.url.rpartition("/")[2]:
+            add(Kind.EMPTY, name)
+        if built.rows is None or file.url in built.external:
+            return "ok"
+        if how := _difference(built.rows.get(file.url), file):
+            add(Kind.STALE, name, detail=how)
+            return Kind.STALE.value
+        return "ok"
+
+    def _check_index(self, index: SitemapFile, name: str, built: Built) -> None:
+        add, seen = self._findings.add, set[str]()
+        if not index.children:
+            add(Kind.NOT_IN_INDEX, name, detail="it names none")
+        for child in index.children:
+            self._entries.check_lastmod(child, name)
+            url = exact_url(child.loc) or ""
+            self._findings.extend(e._replace(place=name, page=child.loc) for e in child.findings)
+            if url in seen:
+                add(Kind.REPEATED, name, child.loc)
+            elif url == index.url:
+                add(Kind.NESTED_INDEX, name, detail="it names itself")
+            elif url.startswith(f"{self.place.base_url}/") or url in built.external:
+                seen.add(url)
+            else:
+                kind = Kind.FOREIGN_CHILD if url else Kind.BAD_LOC
+                self.readings[child.loc] = Reading(child.loc, kind.value)
+                self.sitemaps.append(self.readings[child.loc])
+                add(kind, name, child.loc)
+
+
+def _difference(row: Row | None, file: SitemapFile) -> str:
+    """Say how a file differs from its row in the manifest, if it does."""
+    if row is None:
+        return "the manifest has no such file"
+    if (row["entries"], row["bytes"]) != (file.count, file.size):
+        return (
+            f"it has {file.count:,} entries in {file.size:,} bytes, "
+            f"not {row['entries']:,} in {row['bytes']:,}"
+        )
+    return "" if row["blake3"] in file.digests else "it has the right size, but other bytes"

@@ -1,0 +1,201 @@
+"""The gate reads each tree's index, and then judges the files, the source and the pages."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
+from pagedeck_tasks.base.paths import names_serving
+from pagedeck_tasks.base.text import count, few
+from pagedeck_tasks.base.urls import exact_url, origin_in
+from pagedeck_tasks.base.workers import gc_disabled
+from pagedeck_tasks.check.cross_file import CrossFileChecks
+from pagedeck_tasks.check.entries import Host
+from pagedeck_tasks.check.files import Built, FileChecks
+from pagedeck_tasks.check.findings import Findings, Verdict
+from pagedeck_tasks.check.links import LinkSets
+from pagedeck_tasks.check.source import SourceFacts, source_facts
+from pagedeck_tasks.check.summaries import Child, Summary, summaries_of
+from pagedeck_tasks.config.model import Config, Tree
+from pagedeck_tasks.config.names import locale_in
+from pagedeck_tasks.inventory.crawl import Folder, children_of, crawl
+from pagedeck_tasks.plan.shards import content_digest
+from pagedeck_tasks.protocol.kinds import Kind
+from pagedeck_tasks.protocol.robots import RobotsTxt
+from pagedeck_tasks.publish.manifest import MANIFEST, Row, read_manifest
+from pagedeck_tasks.publish.ownership import candidates, is_marked
+from pagedeck_tasks.site import Site
+from pagedeck_tasks.sources.dates import IndexDates
+from pagedeck_tasks.sources.hosts.files import crawled_robots
+from pagedeck_tasks.survey.survey import survey
+
+
+@gc_disabled()
+def check(site: Site, unbuilt: Collection[str]) -> Verdict:
+    """Judge the trees, and compare with the source the locales that this run has not just built."""
+    config, findings = site.config, Findings(site.config.gate)
+    if config.sitemap is None:
+        return findings.verdict(f"{config.file} has no [build.sitemap], so there is no sitemap")
+    rows = None
+    with _found(findings, Kind.MANIFEST):
+        if manifest := read_manifest(site.store):
+            rows = manifest.sitemaps
+        else:
+            findings.add(Kind.NO_MANIFEST, site.store.file(MANIFEST))
+
+    trees = [_TreeFiles(config, tree, config.sitemap.index_name, findings) for tree in config.trees]
+    children = [child for each in trees for child in each.children]
+    summaries = summaries_of(site.store, children, site.parallel)
+    dates = None
+    # The comparison with the source reports a damaged lastmod.toml.
+    with suppress(InputError):
+        dates = site.dates.of_index()
+    by_origin: dict[str, dict[str, Row]] = defaultdict(dict)
+    for row in rows or ():
+        by_origin[origin_in(row["url"])][row["url"]] = row
+    for each in trees:
+        each.check(summaries, None if rows is None else by_origin[each.tree.origin], dates)
+    read = {each.tree: each.inspection for each in trees}
+    cross_file = CrossFileChecks(site, summaries, [tree for tree in read if read[tree].complete])
+    urls = cross_file.check_entries(findings)
+    if unbuilt:
+        _compare_with_source(site, unbuilt, read, findings)
+    closing, source = "", SourceFacts()
+    # A source that cannot be read has been reported already.
+    with suppress(InputError):
+        source = source_facts(site)
+    findings.extend(source.findings)
+    with _found(findings, Kind.UNREADABLE):
+        if bare := cross_file.check_pages(findings, source.withheld):
+            closing = f"There are no built pages in {few(bare)} to compare the entries with."
+    files = count(sum(len(inspection.sitemaps) for inspection in read.values()), "sitemap")
+    return findings.verdict(f"Checked {count(urls, 'URL')} in {files}", None, closing)
+
+
+@contextmanager
+def _found(findings: Findings, kind: Kind) -> Iterator[None]:
+    """A refusal is one more finding, and the rest of the check goes on."""
+    try:
+        yield
+    except InputError as error:
+        for fault in error.faults:
+            findings.add(kind, fault.place, detail=f"{fault.problem}. {fault.remedy}")
+
+
+class _TreeFiles:
+    """A tree's index is read at once. Its sitemaps are read together with those of other trees."""
+
+    def __init__(self, config: Config, tree: Tree, index_name: str, findings: Findings) -> None:
+        self.tree, self._config, self._findings = tree, config, findings
+        robots = b""
+        with _found(findings, Kind.UNREADABLE), os_errors("read", tree.file("robots.txt")):
+            robots = crawled_robots(config, tree)
+        folder, url = Folder(tree.base_url, tree.folder, config.root), tree.url(index_name)
+        self._external = config.external_of(tree)
+        self.inspection = FileChecks(
+            findings, Host(tree.origin, RobotsTxt(robots)), folder, LinkSets()
+        )
+        self._index = next(crawl(folder, [url]))
+        # What stands at the index's address may be a plain sitemap.
+        is_urlset = next(self._index.entries, None) is not None
+        named = [each for each in children_of(self._index, folder) if each != url]
+        self.children = [
+            Child(each, folder, tree.origin, robots)
+            for each in ([url] if is_urlset else named)
+            if each not in self._external
+        ]
+
+    def check(
+        self,
+        summaries: dict[Child, Summary],
+        rows: dict[str, Row] | None,
+        stamped: IndexDates | None,
+    ) -> None:
+        inspection, built, index = self.inspection, Built(rows, self._external), self._index.url
+        if all(child.url != index for child in self.children):
+            inspection.record(self._index, 0, built)
+        for child in self.children:
+            self._findings.extend(summaries[child].findings)
+            inspection.record(summaries[child].as_file(child.url), 0, built)
+        digests = inspection.digests.items()
+        dates = stamped and {url: stamped.of(url, each) for url, each in digests}
+        inspection.reconcile(index, built._replace(dates=dates))
+        self._check_surroundings(rows or {})
+
+    def _check_surroundings(self, rows: dict[str, Row]) -> None:
+        tree, add, readings = self.tree, self._findings.add, self.inspection.readings
+        robots = self.inspection.host.robots
+        for line in (line for line in robots.sitemaps if not exact_url(line)):
+            add(Kind.RELATIVE_SITEMAP, tree.file("robots.txt"), detail=line)
+        for url in self._missing(robots):
+            remedy = (
+                "Crawlers look for a sitemap there. Correct that line, set `build.sitemap.index` "
+                "to that name, or add it to `build.sitemap.external` if it is served elsewhere."
+            )
+            problem = f"it names {url}, which is not in {tree.folder}"
+            self._findings.extend(
+                [Diagnostic(tree.file("robots.txt"), problem, remedy, Kind.MISSING)]
+            )
+        names = {tree.name_at(url): url for url in readings if tree.holds(url)}
+        for name in (name for name, url in names.items() if not robots.allows(url)):
+            add(Kind.FILE_BLOCKED, tree.file(name))
+        if readings[self._index.url].complete:
+            known = {*map(locale_in, names), *(row.get("locale") for row in rows.values())}
+            for code in sorted(set(tree.codes) - known):
+                index = tree.file(tree.name_at(self._index.url))
+                add(Kind.NOT_IN_INDEX, index, detail=f"locale {code} has no file")
+        for name in sorted(
+            set(candidates(self._config.at(tree.folder), tree.codes)) - names.keys()
+        ):
+            if tree.url(name) not in self._external and _is_anothers(self._config, tree, name):
+                add(Kind.OTHER_SITEMAP, tree.file(name))
+
+    def _missing(self, robots: RobotsTxt) -> Iterator[str]:
+        """Yield this host's sitemaps that robots.txt names and that nothing accounts for."""
+        tree, address = self.tree, self.tree.origin.partition("//")[2]
+        for scheme in ("https", "http"):
+            for written in robots.sitemaps_under(f"{scheme}://{address}"):
+                url = tree.origin + written.removeprefix(f"{scheme}://{address}")
+                names = names_serving(tree.name_at(url.partition("?")[0]))
+                exists = any(os.path.isfile(self._config.at(tree.file(name))) for name in names)
+                if not (exists or url in self._external or url in self.inspection.readings):
+                    yield written
+
+
+def _compare_with_source(
+    site: Site, codes: Collection[str], read: dict[Tree, FileChecks], findings: Findings
+) -> None:
+    jobs = survey(site.fresh(read_only=True), shrink=site.config.locales).jobs
+    for fault in dict.fromkeys(fault for code in sorted(codes) for fault in jobs[code].faults):
+        findings.add(Kind.OUT_OF_DATE, fault.place, detail=f"{fault.problem}. {fault.remedy}")
+    for tree, inspection in read.items():
+        built = {locale_in(tree.name_at(url)) for url in inspection.readings}
+        # A locale that was never built, or whose files are damaged, has a finding already.
+        for job in (jobs[code] for code in tree.codes if code in codes and code in built):
+            if job.faults or not job.causes:
+                continue
+            wanted = [*(shard.name for shard, _ in job.stale), *(each.name for each in job.kept)]
+            named = {
+                name
+                for url in inspection.readings
+                if locale_in(name := tree.name_at(url)) == job.code
+            }
+            differing = (
+                shard.name
+                for shard, _ in job.stale
+                if content_digest(shard) not in inspection.digests.get(tree.url(shard.name), ())
+            )
+            if name := next(differing, min(named.difference(wanted), default="")):
+                causes = few(list(map(str, job.causes))) if job.record else ""
+                findings.add(Kind.OUT_OF_DATE, tree.file(name), detail=causes)
+
+
+def _is_anothers(config: Config, tree: Tree, name: str) -> bool:
+    folder = config.at(tree.folder)
+    inner = tree.file(os.path.dirname(name))
+    if is_marked(folder, name) or any(other.folder == inner for other in config.trees):
+        return False
+    from pagedeck_tasks.inventory.discovery import is_sitemap
+
+    return is_sitemap(os.path.join(folder, name))

@@ -1,0 +1,108 @@
+"""The findings about the source of the pages. They are cached, so that it is not read twice."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from pagedeck_tasks.base.dates import has_passed
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
+from pagedeck_tasks.base.store import Cache
+from pagedeck_tasks.check.findings import Findings
+from pagedeck_tasks.config.model import Config
+from pagedeck_tasks.protocol.kinds import Kind
+from pagedeck_tasks.site import Site
+
+
+class SourceFacts(NamedTuple):
+    findings: list[Diagnostic] = []  # noqa: RUF012
+    withheld: list[str] = []  # noqa: RUF012
+    """The URLs of built pages that a row marks as noindex, which their files do not show."""
+    valid_until: str = ""
+
+
+_SOURCE_FACTS = Cache("source-facts", SourceFacts)
+
+
+def source_facts(site: Site) -> SourceFacts:
+    def inputs() -> list[str]:
+        if not site.config.reads_html and any(_patterns_of(site.config).values()):
+            # Beside a table, a built page can be all that a pattern matches.
+            with suppress(InputError):
+                return [*site.fingerprint(), site.sources.html.content_digest]
+        return site.fingerprint()
+
+    return site.store.memo(
+        _SOURCE_FACTS, inputs, lambda: _gather(site), lambda last: not has_passed(last.valid_until)
+    )
+
+
+def _gather(site: Site) -> SourceFacts:
+    from pagedeck_tasks.pages.omissions import Omit
+
+    config, findings, withheld = site.config, Findings(), []
+    for found in (_unused_patterns(site), _about_dates(site), _about_pages(site)):
+        findings.extend(found)
+    if config.reads_html and config.has_rows:
+        withheld = [
+            config.locales[code].url(path)
+            for code, listing in site.listings.items()
+            for path, omission in listing.omissions.items()
+            if omission.kind is Omit.NOINDEX
+        ]
+    return SourceFacts(findings.all(), withheld, site.valid_until)
+
+
+def _patterns_of(config: Config) -> dict[str, tuple[str, ...]]:
+    return {
+        "build.exclude": config.exclude,
+        "build.documents": config.documents,
+        "build.dynamic": config.dynamic,
+        "build.sitemap.news.paths": config.media.news.paths if config.media.news else (),
+    }
+
+
+def _unused_patterns(site: Site) -> Iterator[Diagnostic]:
+    from pagedeck_tasks.pages.patterns import PagePatterns
+
+    for key, patterns in _patterns_of(site.config).items():
+        if not (matcher := PagePatterns(site.config, patterns)):
+            continue
+        for code, listing in site.listings.items():
+            for path in (*listing.paths.values(), *listing.omissions):
+                matcher.matches(code, path)
+        if matcher.unused():
+            # A pattern also serves if it keeps `check` from asking for a file that is no row.
+            for built in site.html.files:
+                matcher.matches(built.locale and built.locale.code, built.path)
+        for pattern in matcher.unused():
+            yield Diagnostic(site.config.file, f"{pattern!r} in {key}", kind=Kind.UNUSED_PATTERN)
+
+
+def _about_pages(site: Site) -> Iterator[Diagnostic]:
+    """Yield what the sources found. A finding about a page counts only if that page is listed."""
+    shared: dict[Diagnostic, None] = {}
+    for code, listing in site.listings.items():
+        for finding in listing.findings:
+            if finding.place:
+                shared[finding] = None
+            elif (path := finding.page) not in listing.omissions:
+                url = site.config.locales[code].url(path)
+                yield finding._replace(place=listing.place(path), page=url)
+    yield from shared
+
+
+def _about_dates(site: Site) -> Iterator[Diagnostic]:
+    from pagedeck_tasks.pages.lastmod import method_of, unstamped
+
+    config, listings = site.config, site.listings.values()
+    if config.lastmod == "declared":
+        has_dates = any(extras.lastmod for own in listings for extras in own.extras.values())
+        is_explained = any(each.kind == Kind.SAME_DATE for own in listings for each in own.findings)
+        if not (has_dates or is_explained):
+            yield Diagnostic(config.file, "", kind=Kind.NO_DATES)
+    elif config.lastmod == "content":
+        for code, listing in site.listings.items():
+            for path in unstamped(listing, site.dates.lastmods, code, method_of(config)):
+                if path not in listing.omissions:
+                    url = config.locales[code].url(path)
+                    yield Diagnostic(config.lastmod_file, "", kind=Kind.UNSTAMPED, page=url)

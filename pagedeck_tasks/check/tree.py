@@ -1,0 +1,124 @@
+"""These rules compare the entries with the files that lie in a tree."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from pagedeck_tasks.base.text import few
+from pagedeck_tasks.check.findings import Findings
+from pagedeck_tasks.check.links import LinkSet
+from pagedeck_tasks.check.pages import check_page
+from pagedeck_tasks.config.model import Tree
+from pagedeck_tasks.pages.omissions import Omit
+from pagedeck_tasks.pages.patterns import PagePatterns
+from pagedeck_tasks.pages.prefixes import Prefixes
+from pagedeck_tasks.pages.rules import Exclusions
+from pagedeck_tasks.protocol.kinds import Kind
+from pagedeck_tasks.sources.html.file import HtmlFile
+from pagedeck_tasks.sources.html.files import HtmlFiles
+from pagedeck_tasks.sources.html.tags import as_served
+
+_MANY = 5
+_BESIDE_PAGES = (Omit.NOT_FOUND, Omit.ERROR_PAGE, Omit.VERIFICATION, Omit.FRAGMENT, Omit.TEMPLATE)
+
+
+def has_pages(files: Iterable[HtmlFile]) -> bool:
+    """A site that a server renders may still keep documents, error pages and the like as files."""
+    return any(not each.is_document and each.omit not in _BESIDE_PAGES for each in files)
+
+
+class TreeChecks:
+    def __init__(self, findings: Findings, html: HtmlFiles, excused: Iterable[str]) -> None:
+        """The pages at the `excused` URLs need no entry."""
+        self._findings, self._html, self._config = findings, html, html.config
+        self.other_files: dict[str, bool] = {}
+        """Other files that were checked: whether each path exists."""
+        self._covered = set(map(html.locate, excused))
+        self._exclusions = Exclusions(html.config)
+        self._dynamic = PagePatterns(html.config, html.config.dynamic)
+
+    def check_entries(
+        self, tree: Tree, listed: dict[str, str], links_of: Callable[[str, str], LinkSet]
+    ) -> None:
+        """`listed` maps each URL to its sitemap, and `links_of` takes those two."""
+        prefixes, fileless = Prefixes(self._config, tree), []
+        for url, file in listed.items():
+            address = url.partition("?")[0]
+            if built := self._html.locate(address):
+                self._covered.add(built)
+                tags = as_served(built.tags)
+                tags = tags if built.omit is Omit.REFRESH else tags._replace(refresh="")
+                links = partial(links_of, url, file)
+                check_page(
+                    self._findings, built.file, url, links, tags, built.resolve, self._may_exist
+                )
+            elif not self._is_dynamic(prefixes, url.removeprefix(tree.base_url)):
+                # A file that is not HTML, such as a PDF, is a page too.
+                name = tree.file(tree.name_at(address))
+                self.other_files[name] = os.path.isfile(self._config.at(name))
+                fileless += [] if self.other_files[name] else [url]
+        self._report_fileless(tree, prefixes, fileless, listed)
+
+    def check_files(self, files: list[HtmlFile], complete: bool) -> None:
+        """Find what is public and in no entry. That is known only if all sitemaps were read."""
+        add = self._findings.add
+        for built in (each for each in files if each not in self._covered):
+            if built.omit is Omit.COPY:
+                target = built.resolve(built.tags.canonical)
+                if target and not self._html.locate(target.partition("?")[0]):
+                    add(Kind.CANONICAL_ELSEWHERE, built.file, built.url, f"it names {target}")
+            elif not complete or not self._is_public(built):
+                continue
+            elif built.locale is None and built.identity == "/":
+                add(Kind.HOME_WITHOUT_LOCALE, built.file, built.url)
+            else:
+                detail = "" if built.locale else "it is under no locale's prefix"
+                add(Kind.UNLISTED, built.file, built.url, detail)
+
+    def _is_public(self, built: HtmlFile) -> bool:
+        if built.omit or self._exclusions.omission(built.locale, built.path):
+            return False
+        tags = as_served(built.tags)
+        named = self._html.locate(built.resolve(tags.canonical)) if tags.canonical else None
+        host = self._html.hosts.get(built.tree)
+        is_ruled = host and host.omission(built.url.removeprefix(built.tree.base_url))
+        return not (tags.noindex or is_ruled) and named in (None, built)
+
+    def _may_exist(self, url: str) -> bool:
+        """Only within the trees can a page be known to be missing."""
+        is_ours = any(tree.holds(url) for tree in self._config.trees)
+        return not is_ours or bool(self._dynamic or self._html.locate(url.partition("?")[0]))
+
+    def _is_dynamic(self, prefixes: Prefixes, address: str) -> bool:
+        locales = prefixes.at(address) if self._dynamic else []
+        return any(
+            self._dynamic.matches(each.code, address.removeprefix(each.prefix)) for each in locales
+        )
+
+    def _report_fileless(
+        self, tree: Tree, prefixes: Prefixes, urls: list[str], listed: dict[str, str]
+    ) -> None:
+        """Many entries without a file are one finding, since an application likely serves them."""
+
+        def folder_of(url: str) -> str:
+            address = url.removeprefix(tree.base_url).partition("?")[0]
+            path = address.removeprefix(next((each.prefix for each in prefixes.at(address)), ""))
+            return "/".join([*path.split("/")[:2], ""]) if path.count("/") > 1 else path
+
+        folders = Counter(map(folder_of, urls))
+        if len(urls) < _MANY or len(urls) * 2 < len(listed):
+            totals = Counter(map(folder_of, listed)) if len(urls) >= _MANY else folders
+            folders = Counter(
+                {name: n for name, n in folders.items() if _MANY <= n == totals[name]}
+            )
+        if folders:
+            names = few([f'"{name}"' for name, _ in folders.most_common()], 5)
+            first = next(url for url in urls if folder_of(url) in folders)
+            detail = (
+                f"and {folders.total() - 1:,} more have no file in {tree.folder}. "
+                f"If an application serves them, name them in `build.dynamic`: {names}"
+            )
+            self._findings.add(Kind.NO_PAGE, listed[first], first, detail)
+        for url in (url for url in urls if folder_of(url) not in folders):
+            self._findings.add(Kind.NO_PAGE, listed[url], url)

@@ -1,1 +1,0 @@
-"""`doit check` judges the trees as they lie."""

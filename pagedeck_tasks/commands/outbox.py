@@ -1,0 +1,63 @@
+"""The queue of changed URLs. A URL stays in it until a search engine has accepted it."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from pagedeck_tasks.base.diagnostics import os_errors
+from pagedeck_tasks.base.store import Record, Store
+from pagedeck_tasks.inventory.compare import Difference, is_same_time
+from pagedeck_tasks.inventory.inventory import Inventory
+from pagedeck_tasks.publish.manifest import manifest_digest
+
+
+class _Queue(NamedTuple):
+    live: list[str] = []  # noqa: RUF012
+    """These changes are known to have been deployed."""
+    expected: dict[str, str | None] = {}  # noqa: RUF012
+    """These are not yet. Each URL has the `lastmod` that it will have, or None if it will go."""
+    build: str = ""
+    """The digest of the manifest of the build that makes the expected changes."""
+
+
+_OUTBOX = Record("outbox", _Queue)
+
+
+class Outbox:
+    def __init__(self, store: Store) -> None:
+        self._store, queue = store, store.load(_OUTBOX)
+        self.exists = queue is not None
+        self._queue = queue or _Queue()
+
+    @property
+    def urls(self) -> list[str]:
+        return sorted({*self._queue.live, *self._queue.expected})
+
+    def add(self, difference: Difference) -> None:
+        """Expect the changes by which this build differs from what is deployed."""
+        urls = difference.urls()
+        expected: dict[str, str | None] = dict.fromkeys([*urls["removed"], *urls["moved"]])
+        for url in (*urls["added"], *urls["redated"], *difference.moved.values()):
+            expected[url] = difference.new[url].lastmod
+        live = self._live_in(difference.before)
+        self._save(_Queue(live, expected, manifest_digest(self._store)))
+
+    def confirm(self, built: Inventory) -> None:
+        """Note that the present build is deployed. Changes that it does not make are dropped."""
+        is_expected = self._queue.build == manifest_digest(self._store)
+        self._save(_Queue(self.urls if is_expected else self._live_in(built)))
+
+    def remove(self, urls: Iterable[str]) -> None:
+        self._save(self._queue._replace(live=sorted(set(self._queue.live).difference(urls))))
+
+    def _live_in(self, deployed: Inventory) -> list[str]:
+        entries, live = deployed.find(self._queue.expected), set(self._queue.live)
+        for url, date in self._queue.expected.items():
+            now = entries[url].lastmod if url in entries else None
+            if now == date or (now and date and is_same_time(now, date)):
+                live.add(url)
+        return sorted(live)
+
+    def _save(self, queue: _Queue) -> None:
+        self._queue = queue
+        with os_errors("written", self._store.file(_OUTBOX.name)):
+            self._store.save(_OUTBOX, queue)

@@ -1,0 +1,134 @@
+"""One reader serves folders and servers alike: it follows indexes, and yields files and entries."""
+
+import os
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import zip_longest
+from typing import NamedTuple, Protocol
+
+from pagedeck_tasks.base.diagnostics import Diagnostic
+from pagedeck_tasks.base.paths import file_name_of
+from pagedeck_tasks.base.terminal import progress
+from pagedeck_tasks.base.urls import exact_url
+from pagedeck_tasks.config.model import file_in
+from pagedeck_tasks.inventory.entries import Entry
+from pagedeck_tasks.inventory.parser import Parser
+from pagedeck_tasks.network.bodies import Body, Opener, digests_of, unpack
+from pagedeck_tasks.protocol import limits
+from pagedeck_tasks.protocol.errors import UnreadableFile
+from pagedeck_tasks.protocol.kinds import Kind
+
+
+class Location(Protocol):
+    """A place is a folder or a server that holds the files under `base_url`."""
+
+    @property
+    def base_url(self) -> str: ...
+
+    def open_all(self, urls: list[str]) -> Iterable[Opener]:
+        """Return an opener for each URL. They end early if a budget runs out."""
+
+    def name_of(self, url: str) -> str:
+        """Return what messages call the file at a URL."""
+
+
+class Folder(NamedTuple):
+    base_url: str
+    folder: str
+    root: str
+
+    def open_all(self, urls: list[str]) -> list[Opener]:
+        return [partial(open_file, os.path.join(self.root, self.name_of(url))) for url in urls]
+
+    def name_of(self, url: str) -> str:
+        return file_in(self.folder, file_name_of(url.removeprefix(f"{self.base_url}/")))
+
+
+@dataclass
+class SitemapFile:
+    """This is a sitemap or an index. Its fields are filled in while `entries` is consumed."""
+
+    url: str
+    entries: Iterator[Entry] = field(default_factory=lambda: iter(()))
+    """These are the pages that it lists. Reading them never raises, and sets `error` instead."""
+    children: list[Entry] = field(default_factory=list)
+    """These are the files that it names, if it is an index."""
+    is_index: bool = False
+    complete: bool = False
+    error: Diagnostic | None = None
+    count: int = 0
+    size: int = 0
+    digests: list[str] = field(default_factory=list)
+    """The first is that of the file as it lies, and the others are of what is packed within."""
+    redirected_to: str = ""
+    retried: str = ""
+
+
+def crawl(
+    place: Location, starts: list[str], unread: Collection[str] = ()
+) -> Iterator[SitemapFile]:
+    """Yield these sitemaps or indexes, and then each file of the place that the indexes name."""
+    starts, parser = list(dict.fromkeys(starts)), Parser()
+    named: list[str] = []
+    for file in read_files(place, starts, parser, may_be_index=True):
+        yield file
+        deque(file.entries, maxlen=0)
+        named += children_of(file, place)
+    wanted = [url for url in dict.fromkeys(named) if url not in starts and url not in unread]
+    yield from read_files(place, wanted, parser, may_be_index=False)
+
+
+def children_of(index: SitemapFile, place: Location) -> list[str]:
+    urls = (exact_url(child.loc) or "" for child in index.children if index.complete)
+    return [url for url in dict.fromkeys(urls) if url.startswith(f"{place.base_url}/")]
+
+
+def read_files(
+    place: Location, urls: list[str], parser: Parser, may_be_index: bool
+) -> Iterator[SitemapFile]:
+    with progress("Reading sitemaps", len(urls), "file") as advance:
+        for url, opener in zip_longest(urls, place.open_all(urls)):
+            yield read_sitemap(url, opener, parser, may_be_index) if opener else SitemapFile(url)
+            advance(1)
+
+
+def read_sitemap(
+    url: str, opener: Opener, parser: Parser, may_be_index: bool = False
+) -> SitemapFile:
+    file = SitemapFile(url)
+    file.entries = _entries(file, opener, parser, may_be_index)
+    return file
+
+
+def _entries(
+    file: SitemapFile, opener: Opener, parser: Parser, may_be_index: bool
+) -> Iterator[Entry]:
+    try:
+        with opener() as (stream, file.redirected_to, file.retried):
+            layers = unpack(stream, limits.FILE_BYTES)
+        file.size = len(layers[-1])
+        is_index, entries = parser.parse(layers[-1])
+        if is_index and not may_be_index:
+            raise UnreadableFile(Kind.NESTED_INDEX)
+        for file.count, entry in enumerate(entries, 1):
+            if is_index:
+                file.children.append(entry)
+            else:
+                yield entry
+        file.is_index, file.digests, file.complete = is_index, digests_of(layers), True
+    except UnreadableFile as error:
+        file.error = error.finding
+
+
+@contextmanager
+def open_file(path: str) -> Iterator[Body]:
+    if not os.path.isfile(path):
+        raise UnreadableFile(Kind.MISSING)
+    try:
+        with open(path, "rb") as stream:
+            yield Body(stream)
+    except OSError as error:
+        raise UnreadableFile(Kind.UNREADABLE, error.strerror or str(error)) from None

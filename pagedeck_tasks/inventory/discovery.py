@@ -1,0 +1,184 @@
+"""Finds the sitemaps in a folder or on a host."""
+
+import os
+import re
+import shutil
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from tempfile import NamedTemporaryFile
+from typing import TYPE_CHECKING
+
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
+from pagedeck_tasks.base.files import read_file
+from pagedeck_tasks.base.paths import file_name_of
+from pagedeck_tasks.base.urls import exact_url, origin_in
+from pagedeck_tasks.inventory.documents import Document
+from pagedeck_tasks.inventory.files import FileInventory
+from pagedeck_tasks.inventory.parser import Parser
+from pagedeck_tasks.network.options import read_url
+from pagedeck_tasks.protocol import limits
+from pagedeck_tasks.protocol.addresses import USUAL_NAMES, names_a_file
+from pagedeck_tasks.protocol.errors import UnreadableFile
+from pagedeck_tasks.protocol.kinds import Kind
+from pagedeck_tasks.protocol.robots import READ_BYTES, RobotsTxt
+
+if TYPE_CHECKING:
+    from pagedeck_tasks.network.server import Servers
+
+_SITEMAP_NAME = re.compile(r"(?:^|[._-])sitemap.*\.xml(?:\.gz)?$|^sitemap\.txt$")
+
+
+class Discovery:
+    """Collects files in `inventory`. Only indexes are parsed for that."""
+
+    def __init__(self, skipped: Collection[str] = ()) -> None:
+        """An index may name the `skipped` URLs, which do not belong to the inventory."""
+        self.inventory = FileInventory()
+        self.entry_points: list[str] = []
+        """The files that no index names, so that crawlers must be given their addresses."""
+        self._skipped = skipped
+        self._added: set[str] = set()
+
+    def add_path(self, path: str) -> None:
+        if os.path.isdir(path):
+            with os_errors("read", path):
+                self.add_folder(path)
+        elif os.path.exists(path):
+            self.add_file(path, os.path.dirname(path))
+        else:
+            remedy = "Give one that holds sitemaps."
+            raise InputError(Diagnostic(path, "is no folder, file or URL", remedy))
+
+    def add_file(self, path: str, top: str) -> None:
+        """Add a sitemap, or the files that an index names within the folder `top`."""
+        self.entry_points.append(path)
+        with self.inventory.reading(path):
+            children = self._children(Document.on_disk(path, path))
+            self._added.update([] if children is None else [path])
+            paths = [_local_path(url, os.path.dirname(path), top) for url in children or ()]
+            for each in [path] if children is None else paths:
+                self._add(Document.on_disk(each, each))
+
+    def add_folder(self, top: str) -> None:
+        """Add the indexes, what robots.txt names, and sitemaps that have no index above them."""
+        starts = {}
+        for path in sitemaps_in(top):
+            with self.inventory.reading(path):
+                starts[path] = Document.on_disk(path, path).start()
+        indexes = [path for path, start in starts.items() if b"sitemapindex" in start]
+        for path in indexes:
+            self.add_file(path, top)
+        robots = RobotsTxt(read_file(os.path.join(top, "robots.txt"), READ_BYTES) or b"")
+        named = [_local_path(url, top, top) for url in robots.sitemaps]
+        covered = tuple(os.path.join(os.path.dirname(path), "") for path in indexes)
+        for path in dict.fromkeys([*starts, *filter(os.path.isfile, named)]):
+            # A file that is neither kind may be an index that was cut short.
+            is_loose = path not in named and path.startswith(covered) and b"urlset" in starts[path]
+            if not (is_loose or path in self._added or path in self.entry_points):
+                self.add_file(path, top)
+
+    def _add(self, document: Document) -> None:
+        if document.name not in self._added:
+            self._added.add(document.name)
+            self.inventory.add(document)
+
+    def _children(self, document: Document) -> list[str] | None:
+        """Return the URLs that an index names, or None if the file is no index."""
+        if b"sitemapindex" not in document.start().replace(b"\0", b""):
+            return None
+        is_index, entries = Parser().parse(document.data())
+        urls = [exact_url(entry.loc) or entry.loc for entry in entries]
+        return [url for url in urls if url not in self._skipped] if is_index else None
+
+
+class RemoteDiscovery(Discovery):
+    """This also reads from servers, and keeps their files in the folder `scratch`."""
+
+    def __init__(self, servers: "Servers", scratch: str, skipped: Collection[str] = ()) -> None:
+        super().__init__(skipped)
+        self._servers, self._scratch = servers, scratch
+
+    def add(self, place: str) -> None:
+        """Add a folder, a file or a URL."""
+        if not re.match("https?://", place, re.IGNORECASE):
+            self.add_path(place)
+        elif names_a_file(url := read_url(place.rpartition("@")[2], place)):
+            self._fetch([url])
+        else:
+            self.add_host(url.rstrip("/"))
+
+    def add_host(self, base_url: str, index: str = "") -> None:
+        """Add `index` if it is there, else what robots.txt names, else a file of a usual name."""
+        if index and self._fetch([index], optional_under=base_url):
+            return
+        robots, origin = b"", origin_in(f"{base_url}/")
+        with self.inventory.reading(f"{origin}/robots.txt"):
+            robots = self._servers[origin].robots() or b""
+        named = RobotsTxt(robots).sitemaps_under(base_url)
+        if not self._fetch([url for url in named if url not in (index, *self._skipped)]):
+            for url in (f"{base_url}/{name}" for name in USUAL_NAMES):
+                if url != index and self._fetch([url], optional_under=base_url):
+                    break
+
+    def _fetch(self, urls: list[str], optional_under: str = "") -> bool:
+        """Fetch sitemaps or indexes of one host, and return whether any of them is there."""
+        found = len(self.inventory.unread)
+        for document in list(self._download(urls, optional_under)):
+            self.entry_points.append(document.name)
+            with self.inventory.reading(document.name):
+                if (children := self._children(document)) is None:
+                    self._add(document)
+                else:
+                    self._add_children(dict.fromkeys(children), origin_in(document.name))
+        return len(self.inventory.unread) > found or any(url in self.entry_points for url in urls)
+
+    def _add_children(self, urls: Iterable[str], origin: str) -> None:
+        for document in self._download([u for u in urls if u.startswith(f"{origin}/")]):
+            self._add(document)
+        for url in (url for url in urls if not url.startswith(f"{origin}/")):
+            with self.inventory.reading(url):
+                raise UnreadableFile(Kind.FOREIGN_CHILD, "it is not on the host of its index")
+
+    def _download(self, urls: list[str], optional_under: str = "") -> Iterator[Document]:
+        if not urls:
+            return
+        server = self._servers[origin_in(urls[0])]
+        answers = server.get_all(urls, limits.FILE_BYTES, follow=True)
+        for url in urls:
+            with self.inventory.reading(url):
+                if (answer := next(answers, None)) is None:
+                    raise UnreadableFile(Kind.UNREADABLE, "the budget ran out")
+                if optional_under and server.is_missing(answer, optional_under):
+                    continue
+                with (
+                    answer.opened() as body,
+                    NamedTemporaryFile(dir=self._scratch, delete=False) as copy,
+                ):
+                    shutil.copyfileobj(body.stream, copy, limits.MIB)
+                yield Document.on_disk(url, copy.name)
+
+
+def sitemaps_in(top: str) -> Iterator[str]:
+    """Yield every file below a folder that has a sitemap's name or start."""
+    for folder, inner, names in os.walk(top):
+        inner[:] = sorted(name for name in inner if not name.startswith("."))
+        for name in sorted(name for name in names if name.endswith((".xml", ".xml.gz", ".txt"))):
+            path = os.path.join(folder, name)
+            if os.path.isfile(path) and (_SITEMAP_NAME.search(name) or is_sitemap(path)):
+                yield path
+
+
+def is_sitemap(path: str) -> bool:
+    with suppress(UnreadableFile):
+        return bool(re.search(rb"<urlset|<sitemapindex", Document.on_disk(path, path).start()))
+    return False
+
+
+def _local_path(url: str, beside: str, top: str) -> str:
+    """The base URL is not known, so the longest ending of the URL that is a file is taken."""
+    path = re.sub(r"^\w+://[^/]*", "", url.partition("?")[0])
+    parts = [part for part in file_name_of(path).split("/") if part not in ("", "..")]
+    paths = (
+        os.path.join(folder, *parts[at:]) for at in range(len(parts)) for folder in (beside, top)
+    )
+    return next(filter(os.path.isfile, paths), os.path.join(beside, *parts))

@@ -1,0 +1,150 @@
+"""A broken export looks like a mass deletion, so the guard refuses one unless it is confirmed."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cache
+from typing import NamedTuple
+
+from pagedeck_tasks.base.diagnostics import Diagnostic
+from pagedeck_tasks.base.paths import sections_of
+from pagedeck_tasks.base.text import count, few
+from pagedeck_tasks.base.urls import readable
+from pagedeck_tasks.config.model import Config, shrink_word
+from pagedeck_tasks.inventory.compare import Difference
+from pagedeck_tasks.inventory.losses import Loss, Losses, What
+from pagedeck_tasks.site import Site
+
+ALL_OF = 5
+"""Losing everything counts from this many pages on."""
+MANY = 10
+"""Losing a share, or a folder, counts from this many pages on."""
+
+Shrink = Collection[str]
+"""The locales whose losses the user has accepted."""
+
+
+class _Group(NamedTuple):
+    """Pages that are judged together. An empty field stands for all."""
+
+    code: str = ""
+    section: str = ""
+    folder: str = ""
+
+    def __str__(self) -> str:
+        names = zip(("locale", "section", "folder"), self, strict=True)
+        return (
+            ", ".join(f"{name} {readable(value)}" for name, value in names if value) or "the site"
+        )
+
+
+def guard(
+    site: Site, differences: Mapping[str, Difference], shrink: Shrink, task: str = "sitemap"
+) -> list[Diagnostic]:
+    """Return the faults for which the whole run is refused.
+
+    `differences` has the difference from the last good build, for each locale that has had one.
+    """
+    if site.config.locales.keys() <= set(shrink):
+        return []
+    is_empty = not any(listing.paths for listing in site.listings.values())
+    if is_empty and (faults := _all_left_out(site)):
+        return faults
+    finders = {each: Losses(site, each, shrink) for each in set(differences.values())}
+    by_locale = {code: finders[each] for code, each in differences.items() if code not in shrink}
+    losses: dict[What, list[Loss]] = defaultdict(list)
+    for code, finder in by_locale.items():
+        for loss in finder.of(code):
+            losses[loss.what].append(loss)
+    # Where pages are lost, the loss of links only follows from that.
+    for what in ("pages", "links", "dates", "images", "videos"):
+        if faults := list(_mass_losses(site, by_locale, losses[what], task)):
+            return faults
+    if is_empty:
+        everything = "true" if "yes" in site.config.locales else "yes"
+        accept = f"If it is meant, run `doit {task} shrink={everything}`."
+        remedy = f"Likely the export came back empty. {accept}"
+        return site.faults or [Diagnostic("the site", "would list no page at all", remedy)]
+    return []
+
+
+def _all_left_out(site: Site) -> list[Diagnostic]:
+    omissions = (each for own in site.listings.values() for each in own.omissions.values())
+    counts = Counter(each for each in omissions if not each.original_locale)
+    if site.faults or not counts:
+        return []
+    cause, number = counts.most_common(1)[0]
+    others = "" if number == counts.total() else f", but for {counts.total() - number:,}"
+    remedy = f"Each page is {cause}{others}. Fix that: this may be a build for staging."
+    return [Diagnostic("the site", "would list no page at all", remedy)]
+
+
+def _mass_losses(
+    site: Site, finders: Mapping[str, Losses], losses: list[Loss], task: str
+) -> Iterator[Diagnostic]:
+    if len(losses) < ALL_OF:
+        return
+    config = site.config
+    assert config.sitemap, "there is nothing to guard without [build.sitemap]"
+    what, sections, max_loss = losses[0].what, config.sitemap.sections, config.sitemap.max_loss
+
+    def groups_of(code: str, paths: Iterable[str]) -> Iterator[set[_Group]]:
+        for path, section in zip(paths := list(paths), sections_of(paths, sections), strict=True):
+            if what not in ("pages", "links"):
+                yield {_Group(code), _Group()}
+                continue
+            groups = {_Group(code), _Group(code, section), _Group("", section)} - {_Group()}
+            yield groups | {_Group(code, "", _folder(path))} if what == "pages" else groups
+
+    @cache
+    def sizes(code: str) -> Counter[_Group]:
+        paths = finders[code].earlier_paths(code, what)
+        return Counter(group for groups in groups_of(code, paths) for group in groups)
+
+    by_group, by_code = defaultdict(list), defaultdict(list)
+    for loss in losses:
+        by_code[loss.code].append(loss)
+    for code, own in by_code.items():
+        for loss, groups in zip(own, groups_of(code, (each.path for each in own)), strict=True):
+            for group in groups:
+                by_group[group].append(loss)
+    refused: set[str] = set()
+    for group in sorted(by_group, key=lambda each: (not each.code, bool(each.folder), each)):
+        lost = by_group[group]
+        if len(lost) < ALL_OF or (codes := {loss.code for loss in lost}) <= refused:
+            continue
+        total = sum(sizes(code)[group] for code in ([group.code] if group.code else finders))
+        if group.folder:
+            # A generator goes on writing the folder's own page, with an empty list.
+            is_mass_loss = len(lost) >= max(MANY, total - _has_own_page(site, group))
+        else:
+            is_share = what in ("pages", "links") and len(lost) >= MANY
+            is_mass_loss = len(lost) >= total or (is_share and len(lost) > max_loss * total)
+        if is_mass_loss:
+            refused |= codes
+            yield _fault(config, group, lost, total, task)
+
+
+def _folder(path: str) -> str:
+    first = path.partition("?")[0][1:].partition("/")[0]
+    return f"/{first}/" if first else ""
+
+
+def _has_own_page(site: Site, group: _Group) -> bool:
+    paths = site.listings[group.code].keys
+    return group.folder in paths or group.folder[:-1] in paths
+
+
+def _fault(config: Config, group: _Group, lost: list[Loss], total: int, task: str) -> Diagnostic:
+    share, what = "all" if len(lost) >= total else f"{len(lost):,}", lost[0].what
+    amount = {
+        "pages": f"{share} of its {count(total, 'page')}",
+        "links": f"the links of {share} of its {total:,} linked entries",
+    }.get(what, f"the {what} of all {total:,} pages that have any")
+    examples = readable(few(sorted(loss.path or "/" for loss in lost)))
+    cause = Counter(loss.cause for loss in lost).most_common(1)[0][0]
+    codes = ",".join(map(shrink_word, sorted({loss.code for loss in lost})))
+    return Diagnostic(
+        str(group),
+        f"would lose {amount}, which looks like a broken export: {examples}",
+        f"{cause} If it is meant, run `doit {task} shrink={codes}`.",
+    )

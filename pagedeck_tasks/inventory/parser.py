@@ -1,0 +1,183 @@
+"""Any sitemap is parsed here. No code is shared with the writer, whose bugs must show."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from lxml import etree
+
+from pagedeck_tasks.inventory.entries import FORMATS, NAMESPACE, Entry, entry_of
+from pagedeck_tasks.network.bodies import is_html, prolog_of
+from pagedeck_tasks.protocol import limits
+from pagedeck_tasks.protocol.errors import UnreadableFile
+from pagedeck_tasks.protocol.kinds import Kind
+
+_PLAIN_ENTRY = re.compile(
+    rb"<url>\s*+<loc>((?:[!#-%'-;=?-\\^-~]++|&amp;|&apos;)++)</loc>"
+    rb"(?:\s*+<lastmod>([\d:TZ.+-]++)</lastmod>)?"
+)
+_SAFE: dict[str, Any] = {"resolve_entities": False, "load_dtd": False, "no_network": True}
+_LEAN: dict[str, Any] = {"remove_blank_text": True, "remove_comments": True, "remove_pis": True}
+_CHUNK = 1 << 16
+
+
+class Parser:
+    """A page's versions end their entries with the same links, so each such text is parsed once."""
+
+    def __init__(self, memory: int = 128 * limits.MIB) -> None:
+        """So many bytes of those texts are remembered from one file to the next."""
+        self._memory, self._held = memory, 0
+        self._start = b""
+        self._rests: dict[bytes, Entry] = {}
+        self._latest: tuple[list[bytes], list[Entry]] = [], []
+
+    def parse(self, data: bytes) -> tuple[bool, Iterator[Entry]]:
+        """Return whether this is an index, and its entries. Either may raise `UnreadableFile`."""
+        if len(data) > limits.FILE_BYTES:
+            raise UnreadableFile(Kind.OVER_CAP, f"over {limits.FILE_BYTES:,} bytes")
+        if re.match(rb"(?:\xef\xbb\xbf)?\s*https?://", data):
+            return False, _capped(_lines(data))
+        _refuse_prolog(data)
+        if (entries := self._plain(data)) is not None:
+            return False, iter(entries)
+        items = _items(data)
+        root = next(items)
+        return root.tag == f"{NAMESPACE}sitemapindex", _capped(map(entry_of, items))
+
+    def _plain(self, data: bytes) -> list[Entry] | None:
+        """Read a urlset whose entries all begin plainly. In any doubt, leave it to `_items`."""
+        start, *parts = _PLAIN_ENTRY.split(data)
+        rests = parts[2::3]
+        if not 0 < len(rests) <= limits.FILE_URLS:
+            return None
+        if (found := self._endings(start, rests)) is None:
+            return None
+        locs = b"\n".join(parts[::3]).decode().replace("&apos;", "'").replace("&amp;", "&")
+        return [
+            Entry(loc, date.decode() if date else lastmod, links, media, findings)
+            for loc, date, (_, lastmod, links, media, findings) in zip(
+                locs.split("\n"), parts[1::3], found, strict=True
+            )
+        ]
+
+    def _endings(self, start: bytes, rests: list[bytes]) -> list[Entry] | None:
+        """Return what each text after a `<loc>` holds, and parse only those that are new."""
+        context = re.sub(rb"<!--.*?-->", b"", start, flags=re.DOTALL)
+        if context != self._start or self._held > self._memory:
+            self._start, self._rests, self._held, self._latest = context, {}, 0, ([], [])
+        # The last text ends the file, so it is parsed every time and is not remembered.
+        *shared, last = rests
+        # The next locale's file often has the very same texts, and comparing beats hashing them.
+        is_same, known = shared == self._latest[0], self._rests
+        new = [] if is_same else list(dict.fromkeys(rest for rest in shared if rest not in known))
+        if (parsed := _parse_rests(start, [*new, last])) is None:
+            return None
+        if not is_same:
+            known.update(zip(new, parsed, strict=False))
+            self._held += sum(map(len, new))
+            self._latest = shared, list(map(known.__getitem__, shared))
+        return [*self._latest[1], parsed[-1]]
+
+
+def _parse_rests(start: bytes, rests: list[bytes]) -> list[Entry] | None:
+    """Parse these endings of entries as a file of their own. Each must be one whole ending."""
+    body = b"<url><loc/>".join([b"", *rests])
+    if b"<!" in body or b"<?" in body:
+        return None
+    if max(map(len, rests)) > 4 * limits.ENTRY_TAGS:
+        return None
+    try:
+        root = etree.fromstring(start + body, etree.XMLParser(**_SAFE, **_LEAN))
+    except etree.XMLSyntaxError:
+        return None
+    is_plain = root.tag == f"{NAMESPACE}urlset" and not root.getroottree().docinfo.doctype  # type: ignore[union-attr]
+    if not is_plain or [item.tag for item in root] != [f"{NAMESPACE}url"] * len(rests):
+        return None
+    entries = list(map(entry_of, root))
+    return None if any(entry.loc for entry in entries) else entries
+
+
+def _capped(entries: Iterator[Entry]) -> Iterator[Entry]:
+    for number, entry in enumerate(entries, 1):
+        if number > limits.FILE_URLS:
+            raise UnreadableFile(Kind.OVER_CAP, f"over {limits.FILE_URLS:,} entries")
+        yield entry
+
+
+def _lines(data: bytes) -> Iterator[Entry]:
+    try:
+        return (
+            Entry(line.strip()) for line in data.decode("utf-8-sig").splitlines() if line.strip()
+        )
+    except UnicodeDecodeError:
+        raise UnreadableFile(Kind.MALFORMED, "it is a list of URLs that is not UTF-8") from None
+
+
+def _items(data: bytes) -> Iterator[etree._Element]:
+    """Yield the root, and then each entry as it is completed, without holding the whole tree."""
+    parser = etree.XMLPullParser(("start",), tag=tuple(FORMATS), **_SAFE, **_LEAN)
+    root, tags = None, 0
+    try:
+        for end in range(_CHUNK, len(data) + _CHUNK, _CHUNK):
+            parser.feed(data[end - _CHUNK : end])
+            for _, element in parser.read_events():
+                if root is None:
+                    yield (root := _root(element))
+            holder = _holder(root) if root is not None else None
+            if root is not None and holder is not None and len(holder) > 1:
+                # The last element may be unfinished.
+                yield from _taken(root, holder, len(holder) - 1)
+                tags = 0
+            elif (tags := tags + data.count(b"<", end - _CHUNK, end)) > limits.ENTRY_TAGS:
+                problem = f"no entry ends within {limits.ENTRY_TAGS:,} tags"
+                raise UnreadableFile(Kind.MALFORMED, problem)
+        whole = _closed(parser, data)
+    except etree.XMLSyntaxError as error:
+        raise UnreadableFile(Kind.MALFORMED, error.msg) from None
+    if root is None:
+        yield (root := _root(whole))
+    yield from _taken(root, _holder(root), len(_holder(root)))
+
+
+def _closed(parser: Any, data: bytes) -> Any:
+    try:
+        return parser.close()
+    except etree.XMLSyntaxError:
+        if data[-128:].rstrip().endswith((b"urlset>", b"sitemapindex>", b"</rss>", b"</feed>")):
+            raise
+        raise UnreadableFile(Kind.CUT_SHORT, f"it ends after {len(data):,} bytes") from None
+
+
+def _root(element: Any) -> etree._Element:
+    root: etree._Element = element.getroottree().getroot()
+    if element.getroottree().docinfo.doctype:
+        raise UnreadableFile(Kind.DOCTYPE)
+    if root.tag not in FORMATS:
+        raise UnreadableFile(Kind.MALFORMED, f"its root is <{root.tag}>, not the protocol's")
+    return root
+
+
+def _holder(root: etree._Element) -> etree._Element:
+    return root[0] if root.tag == "rss" and len(root) else root
+
+
+def _refuse_prolog(data: bytes) -> None:
+    if is_html(data):
+        raise UnreadableFile(Kind.HTML)
+    if b"<!DOCTYPE" in prolog_of(data):
+        raise UnreadableFile(Kind.DOCTYPE)
+
+
+def _taken(root: etree._Element, holder: etree._Element, number: int) -> Iterator[etree._Element]:
+    for item in list(holder)[:number]:
+        if item.tag == FORMATS[root.tag]:
+            yield item
+        elif str(item.tag).startswith(NAMESPACE) or _is_entry_in_another_namespace(item):
+            problem = f"line {item.sourceline}: <{item.tag}> is out of place"
+            raise UnreadableFile(Kind.MALFORMED, problem)
+        item.clear()
+    del holder[:number]
+
+
+def _is_entry_in_another_namespace(item: etree._Element) -> bool:
+    return str(item.tag).rpartition("}")[2] in ("url", "sitemap")

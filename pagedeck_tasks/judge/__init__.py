@@ -1,1 +1,0 @@
-"""These are the rules that `check` and `audit` apply to what they read."""

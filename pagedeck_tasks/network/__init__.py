@@ -1,0 +1,1 @@
+"""HTTP requests to one host at a time, within a budget and with retries."""

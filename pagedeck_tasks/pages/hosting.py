@@ -1,0 +1,163 @@
+"""A host redirects some URLs, and serves others with a noindex header. Neither kind is listed."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from pagedeck_tasks.base.paths import file_name_of, in_lower_case, names_serving
+from pagedeck_tasks.base.substrings import SubstringIndex
+from pagedeck_tasks.pages.omissions import Omission, Omit
+from pagedeck_tasks.protocol.directives import ALWAYS, Directives
+
+LOOKAROUND = re.compile(r"\(\?<?[=!]")
+
+
+class Source(NamedTuple):
+    """The paths that a rule applies to."""
+
+    place: str
+    pattern: str
+    """A regular expression for the whole path."""
+    literals: list[str]
+    """Every path that matches holds these texts."""
+
+
+class Redirect(NamedTuple):
+    source: Source
+    keeps_out: bool
+    """A rewrite matches, and yet leaves the page listed."""
+    beats_files: bool = True
+    target: str = ""
+    """Each `:name` in this stands for the pattern's group of that name."""
+    passes_path: bool = False
+    """Whether it can serve a file from elsewhere, unlike `/* /index.html 200`."""
+
+
+class Header(NamedTuple):
+    source: Source
+    directives: Directives
+    replaces: bool = False
+    """Whether it removes the `X-Robots-Tag` of earlier rules."""
+
+
+class Spelling(NamedTuple):
+    """A host redirects a file's other addresses to this spelling. None is no preference."""
+
+    clean: bool = False
+    file_slash: bool | None = None
+    folder_slash: bool | None = None
+    dot_means_file: bool = False
+    """A last segment with a dot, as in `/v1.2`, gets no slash."""
+    needs_file_name: bool = False
+    """Not even a folder's index is served without its name."""
+    lower_case: bool = False
+
+    def of(self, path: str, file: str) -> str:
+        """Return the path at which the host serves an HTML file without a redirect."""
+        if self.needs_file_name:
+            return file
+        if self.lower_case:
+            path = in_lower_case(path)
+        if self.clean:
+            path = re.sub(r"(?<=/)index\.html$|\.html$", "", path)
+        is_index = file.endswith(("/index.html", "/index.htm"))
+        slash = self.folder_slash if is_index else self.file_slash
+        if slash is None or path.endswith((".html", ".htm")):
+            return path
+        bare = path.rstrip("/")
+        if self.dot_means_file and re.search(r"[^/]\.\w+$", bare, re.ASCII):
+            return bare
+        return f"{bare}/" if slash else bare or "/"
+
+
+class HostRules:
+    def __init__(
+        self, base: str, redirects: list[Redirect], headers: list[Header], spelling: Spelling
+    ) -> None:
+        """The first redirect that matches decides. The rules' paths start with `base`."""
+        self.spelling = spelling
+        self.files: Collection[str] | None = None
+        """The tree's files. None means that every page has one."""
+        self._base = base
+        self._redirects, self._headers = _Index(redirects), _Index(headers)
+        self._has_effect = any(rule.keeps_out for rule in redirects) or bool(headers)
+
+    def __bool__(self) -> bool:
+        return self._has_effect
+
+    def omission(self, address: str) -> Omission | None:
+        """Say why the host keeps an address within the tree from being listed, if it does."""
+        rule, _ = next(self._redirects.matching(self._path(address)), (None, None))
+        if rule and rule.keeps_out and (rule.beats_files or not self._has_file(address)):
+            return Omission(Omit.HOST_REDIRECT, place=rule.source.place)
+        for header in self._headers_at(address):
+            if header.directives.noindex_from == ALWAYS:
+                return Omission(Omit.HOST_NOINDEX, place=header.source.place)
+        return None
+
+    def directives(self, address: str) -> Directives:
+        found = Directives()
+        for header in self._headers_at(address):
+            found = found.merged(header.directives)
+        return found
+
+    def redirect(self, address: str) -> str | None:
+        """Return where the host sends an address at which there is no page."""
+        for rule, match in self._redirects.matching(self._path(address)):
+            groups = {name: text or "" for name, text in match.groupdict().items()}
+            return _filled(rule.target, groups) or None
+        return None
+
+    def has_rule_for(self, address: str) -> bool:
+        """Check for a redirect or a proxy rule. One that answers with a page serves no file."""
+        rule, _ = next(self._redirects.matching(self._path(address)), (None, None))
+        return rule is not None and rule.passes_path
+
+    def _headers_at(self, address: str) -> list[Header]:
+        found: list[Header] = []
+        for header, _ in self._headers.matching(self._path(address)):
+            found = [header] if header.replaces else [*found, header]
+        return found
+
+    def _path(self, address: str) -> str:
+        return self._base + address.partition("?")[0] or "/"
+
+    def _has_file(self, address: str) -> bool:
+        names = names_serving(file_name_of(address.partition("?")[0][1:]))
+        return self.files is None or any(name in self.files for name in names)
+
+
+_Rule = TypeVar("_Rule", Redirect, Header)
+
+
+class _Index(Generic[_Rule]):
+    def __init__(self, rules: Iterable[_Rule]) -> None:
+        self._rules: list[_Rule] = list(rules)
+        self._index = SubstringIndex([rule.source.literals for rule in self._rules])
+
+    def matching(self, path: str) -> Iterator[tuple[_Rule, Any]]:
+        for rule in map(self._rules.__getitem__, self._index.candidates(path)):
+            has_literals = all(text in path for text in rule.source.literals)
+            if has_literals and (match := compile_pattern(rule.source.pattern).fullmatch(path)):
+                yield rule, match
+
+
+@lru_cache(maxsize=4096)
+def compile_pattern(pattern: str) -> Any:
+    """RE2 takes linear time, but has no lookarounds. This raises `ValueError` for a bad pattern."""
+    import re2
+
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return re.compile(pattern) if LOOKAROUND.search(pattern) else re2.compile(pattern, options)
+    except (re.error, re2.error, OverflowError, RecursionError) as error:
+        reason = error.args[0]
+        raise ValueError(
+            reason.decode(errors="replace") if type(reason) is bytes else reason
+        ) from None
+
+
+def _filled(target: str, groups: dict[str, str]) -> str:
+    return re.sub(r":(\w+)[*+]?", lambda name: groups.get(name[1], name[0]), target)

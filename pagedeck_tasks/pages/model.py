@@ -1,0 +1,140 @@
+"""Every source yields its pages in this one form, which is plain data."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from pagedeck_tasks.base.diagnostics import SHOWN, Diagnostic
+from pagedeck_tasks.base.paths import file_name_of, names_serving
+from pagedeck_tasks.config.model import Locale, file_in
+from pagedeck_tasks.pages.hosting import HostRules
+from pagedeck_tasks.pages.omissions import Omission
+from pagedeck_tasks.protocol.directives import Directives
+from pagedeck_tasks.protocol.kinds import Kind
+
+
+class Extras(NamedTuple):
+    """These are the optional elements of a page's entry, which `plan.xml.optional` renders."""
+
+    lastmod: str = ""
+    images: str = ""
+    """Each line has a URL."""
+    videos: str = ""
+    """This is JSON: for each video, a list of its elements' names and texts."""
+    published: str = ""
+    """A page with this and a `title` is a news article, which has an entry of its own."""
+    title: str = ""
+
+    def over(self, other: "Extras") -> "Extras":
+        return Extras._make(own or theirs for own, theirs in zip(self, other, strict=True))
+
+
+class SourceLocations(NamedTuple):
+    """Two columns say where some pages were given: in which rows of a table, or in which files."""
+
+    paths: Sequence[str]
+    places: Sequence[int] | Sequence[str]
+    table: str = ""
+    """These words go before a row's number, as in "routes.csv, line". Files have none."""
+
+
+@dataclass
+class Pages:
+    """These are one locale's pages. All but `paths` is sparse, and is looked up by path."""
+
+    paths: dict[str, str]
+    """Each key maps to a path. Pages that share a key are translations of each other."""
+    given: Sequence[SourceLocations] = ()
+    omissions: dict[str, Omission] = field(default_factory=dict)
+    extras: dict[str, Extras] = field(default_factory=dict)
+    digests: dict[str, str] = field(default_factory=dict)
+    """A digest is any text that changes when the page's content does."""
+    fallback_from: dict[str, str] = field(default_factory=dict)
+    """A fallback copy maps to the locale that it comes from."""
+    faults: list[Diagnostic] = field(default_factory=list)
+    host: HostRules | None = None
+    """The host applies these to every URL of the locale, a fallback copy's too."""
+    valid_until: str = ""
+    """At this time a page changes though no input does, as when it expires."""
+    findings: list[Diagnostic] = field(default_factory=list)
+    """These are for `check`, such as an image that is left out. Each `page` is a path or empty."""
+    old_news: set[str] = field(default_factory=set)
+    """These articles are too old for the news sitemap."""
+    directives: dict[str, Directives] = field(default_factory=dict)
+    """The robots tags that keep a page's images or its article out."""
+
+    def merged(self, other: "Pages") -> "Pages":
+        """Return the pages of both. Where both have a path, what `other` says of it wins."""
+        theirs = set(other.paths.values())
+        return Pages(
+            {key: path for key, path in self.paths.items() if path not in theirs} | other.paths,
+            [*self.given, *other.given],
+            self.omissions | other.omissions,
+            self.extras | other.extras,
+            self.digests | other.digests,
+            self.fallback_from | other.fallback_from,
+            self.faults + other.faults,
+            other.host or self.host,
+            min(filter(None, [self.valid_until, other.valid_until]), default=""),
+            self.findings + other.findings,
+            self.old_news | other.old_news,
+            self.directives | other.directives,
+        )
+
+    def place(self, path: str) -> str:
+        table, place = self._places.get(path) or self._places["" if path == "/" else "/"]
+        return f"{table} {place}" if table else str(place)
+
+    def note_left_out(self, path: str, problem: str) -> None:
+        """Record why an image, a video or an article of a page is left out."""
+        self.findings.append(Diagnostic("", problem, kind=Kind.ITEM_LEFT_OUT, page=path))
+
+    def faults_at(self, paths: Iterable[str]) -> list[Diagnostic]:
+        """Return the faults of these omitted pages. Past the first few, they are only counted."""
+        found = [(path, fault) for path in paths if (fault := self.omissions[path].fault)]
+        faults = [fault._replace(place=self.place(path)) for path, fault in found[:SHOWN]]
+        if len(found) > SHOWN:
+            faults[-1] = faults[-1]._replace(more=len(found) - SHOWN)
+        return faults
+
+    def find(self, locale: Locale, path: str) -> str:
+        """Return the path of the page that answers at `path`, since a file has many addresses."""
+        path = locale.local(path)
+        if self._by_file and "?" not in path and path not in self._places:
+            for name in names_serving(file_name_of(locale.prefix + path)[1:]):
+                file = file_in(locale.folder, name)
+                found = (
+                    self._by_lower_file.get(file.lower())
+                    if locale.lower_case
+                    else self._by_file.get(file)
+                )
+                if found is not None:
+                    return found
+        return path
+
+    @cached_property
+    def keys(self) -> dict[str, str]:
+        """Each path's key."""
+        return {path: key for key, path in self.paths.items()}
+
+    @cached_property
+    def _places(self) -> dict[str, tuple[str, object]]:
+        return {
+            path: (each.table, place)
+            for each in self.given
+            for path, place in zip(each.paths, each.places, strict=True)
+        }
+
+    @cached_property
+    def _by_file(self) -> dict[object, str]:
+        files = (each for each in self.given if not each.table)
+        return {file: p for each in files for p, file in zip(each.paths, each.places, strict=True)}
+
+    @cached_property
+    def _by_lower_file(self) -> dict[str, str]:
+        return {str(file).lower(): path for file, path in self._by_file.items()}
+
+
+Listings = dict[str, Pages]
+"""In a locale's listing, `paths` has the listed pages alone, and `omissions` has all the others."""

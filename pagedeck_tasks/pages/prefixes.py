@@ -1,0 +1,30 @@
+"""Finds the locales that a path belongs to by their prefixes."""
+
+from pagedeck_tasks.config.model import Config, Locale, Tree
+
+
+class Prefixes:
+    """The locales of one tree, by prefix."""
+
+    def __init__(self, config: Config, tree: Tree) -> None:
+        self._locales: dict[str, list[Locale]] = {}
+        locales = map(config.locales.__getitem__, tree.codes)
+        for locale in sorted(locales, key=lambda each: each.position):
+            self._locales.setdefault(locale.prefix, []).append(locale)
+        self._depths = sorted({prefix.count("/") for prefix in self._locales}, reverse=True)
+
+    def at(self, address: str) -> list[Locale]:
+        """Return the locales with the longest prefix that this path starts with."""
+        folders = address.partition("?")[0].removesuffix(".html").split("/")
+        for depth in self._depths:
+            if found := self._locales.get("/".join(folders[: depth + 1])):
+                return found
+        return []
+
+
+def without_prefix(config: Config, locale: Locale, path: str) -> str | None:
+    """Return the page's own path, if this one was pasted with the locale's prefix."""
+    for start in (config.base + locale.prefix, locale.prefix) if locale.prefix else ():
+        if path.startswith(start) and path[len(start) :][:1] in ("", "/", "?"):
+            return "/" + path[len(start) :].removeprefix("/")
+    return None

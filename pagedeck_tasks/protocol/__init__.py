@@ -1,0 +1,1 @@
+"""What the sitemap protocol and crawlers define: limits, robots rules and kinds of finding."""

@@ -1,0 +1,180 @@
+"""This decides each built file's locale and URL, and whether it is a page at all."""
+
+from collections.abc import Iterator
+
+from pagedeck_tasks.base.diagnostics import Diagnostic
+from pagedeck_tasks.base.paths import (
+    INDEX_FILES,
+    in_lower_case,
+    names_serving,
+    normalize_path,
+    path_of_file,
+)
+from pagedeck_tasks.base.urls import looks_alike
+from pagedeck_tasks.config.model import Config, Tree
+from pagedeck_tasks.pages.hosting import HostRules, Spelling
+from pagedeck_tasks.pages.omissions import Omit
+from pagedeck_tasks.pages.patterns import PagePatterns
+from pagedeck_tasks.pages.prefixes import Prefixes
+from pagedeck_tasks.protocol.kinds import Kind
+from pagedeck_tasks.sources.html.file import HtmlFile
+from pagedeck_tasks.sources.html.placing import choose_locale, without_code
+from pagedeck_tasks.sources.html.special import may_be_special, special_kind
+from pagedeck_tasks.sources.html.tags import PageTags
+from pagedeck_tasks.sources.html.unknown_locales import unknown_locales
+
+_NO_TAGS = PageTags()
+
+
+class HtmlFiles:
+    def __init__(
+        self,
+        config: Config,
+        tags: dict[Tree, dict[str, PageTags | None]],
+        aliases: list[str],
+        hosts: dict[Tree, HostRules],
+    ) -> None:
+        """`tags` are by the files' names in their trees. A file that is not HTML has None."""
+        self.config = config
+        self.aliases = tuple(aliases)
+        self.hosts = hosts
+        self.documents = PagePatterns(config, config.documents)
+        self._trees = {tree.origin: tree for tree in tags}
+        self._by_name = {tree: dict(self._placed(tree, each)) for tree, each in tags.items()}
+        self.files = [built for each in self._by_name.values() for built in each.values()]
+        self._by_url: dict[str, HtmlFile] = {}
+        for built in self.files:
+            built.omit = self._classify(built)
+            if built.tree in hosts and not built.is_document:
+                _respell(built, hosts[built.tree].spelling)
+        self.unknown_locales: list[Diagnostic] = []
+        if config.reads_html and Kind.UNKNOWN_LOCALE not in config.gate.ignore:
+            for finding, files in unknown_locales(config, self.files):
+                self.unknown_locales.append(finding)
+                for built in files:
+                    built.omit = built.omit or Omit.UNKNOWN_LOCALE
+        # Of files that claim one URL, a folder's index is the one that servers give.
+        for built in sorted(
+            self.files, key=lambda each: not f"/{each.file}".endswith("/index.html")
+        ):
+            if not built.omit and self._by_url.setdefault(built.url, built) is not built:
+                built.omit = Omit.TWIN
+
+    def at_url(self, url: str) -> HtmlFile | None:
+        return self._by_url.get(url)
+
+    def locate(self, url: str | None) -> HtmlFile | None:
+        """Return the file that serves a normalized URL."""
+        return (self.at_url(url) or next(self._serving(url), None)) if url else None
+
+    def _placed(
+        self, tree: Tree, files: dict[str, PageTags | None]
+    ) -> Iterator[tuple[str, HtmlFile]]:
+        prefixes = Prefixes(self.config, tree)
+        for name in sorted(files):
+            built = _place(self.config, tree, prefixes, name, files[name] or _NO_TAGS)
+            built.is_document = files[name] is None
+            code = built.locale and built.locale.code
+            if not built.is_document or self.documents.matches(code, built.path):
+                yield name.lower() if tree.lower_case else name, built
+
+    def _serving(self, url: str) -> Iterator[HtmlFile]:
+        tree = self._trees.get("/".join(url.split("/", 3)[:3]))
+        url = in_lower_case(url) if tree and tree.lower_case else url
+        if tree and tree.holds(url) and "?" not in url:
+            name, files = tree.name_at(url), self._by_name[tree]
+            name = name.lower() if tree.lower_case else name
+            found = [files[each] for each in names_serving(name) if each in files]
+            # `a.html` answers at `/a/` only where there is no `a/index.html`.
+            beside = files.get(f"{name[:-1]}.html") if name.endswith("/") else None
+            yield from [each for each in found if each is not beside] or found
+
+    def _special_kind(self, built: HtmlFile) -> Omit | None:
+        if not may_be_special(built.identity, built.tags.title):
+            return None
+        base_url, tags = built.url.removesuffix(built.path), built.tags
+        names_itself = bool(tags.canonical) and built in self._serving(
+            built.resolve(tags.canonical) or ""
+        )
+        return special_kind(
+            built.identity,
+            tags.title,
+            names_itself,
+            lambda path: bool(self.locate(base_url + path)),
+        )
+
+    def _classify(self, built: HtmlFile) -> Omit | None:
+        """Give the reason why a file is no page, and move a page to its canonical's spelling."""
+        tags = built.tags
+        if reason := self._special_kind(built):
+            return reason
+        if tags.refresh and built not in self._serving(built.resolve(tags.refresh) or ""):
+            return Omit.REFRESH
+        if tags.no_page and not tags.noindex:
+            return Omit[tags.no_page]
+        if tags.noindex:
+            return Omit.NOINDEX
+        if not tags.canonical and built.file.startswith(self.aliases):
+            return Omit.ALIAS
+        if self.config.clean_urls and not built.is_document:
+            _clean(self.config, built)
+        canonical = tags.canonical not in ("", built.url) and built.resolve(tags.canonical)
+        if canonical and canonical != built.url:
+            if built not in self._serving(canonical):
+                # `check` reports a canonical that only looks like the page's address.
+                is_lookalike = looks_alike(canonical, built.url) and not self.locate(canonical)
+                return None if is_lookalike else Omit.COPY
+            base_url = built.url.removesuffix(built.path)
+            if canonical.startswith(base_url):
+                built.path = canonical.removeprefix(base_url)
+            if not canonical.endswith(".html"):
+                _pair_as_folder(built)
+        return None
+
+
+def address_of(name: str) -> str:
+    """Return the URL path of a file within its tree, such as `/about/` for `about/index.html`."""
+    folder, slash, last = name.rpartition("/")
+    return path_of_file(f"/{folder}{slash}" if last in INDEX_FILES else f"/{name}")
+
+
+def _clean(config: Config, built: HtmlFile) -> None:
+    if built.path.endswith(".html"):
+        built.path = built.path.removesuffix(".html")
+        if config.trailing_slash == "always":
+            built.path += "/"
+        _pair_as_folder(built)
+
+
+def _respell(built: HtmlFile, spelling: Spelling) -> None:
+    """List the address that the host serves, even against a canonical, which `check` then shows."""
+    start = built.locale.prefix if built.locale else ""
+    address = spelling.of(start + built.path, path_of_file(f"/{built.name}"))
+    built.path = address.removeprefix(start)
+    if not address.endswith(".html"):
+        _pair_as_folder(built)
+
+
+def _pair_as_folder(built: HtmlFile) -> None:
+    """Once `a.html` has lost its ending, it is the same page as another locale's `a/index.html`."""
+    if built.identity.endswith(".html"):
+        built.identity = f"{built.identity.removesuffix('.html')}/"
+
+
+def _place(config: Config, tree: Tree, prefixes: Prefixes, name: str, tags: PageTags) -> HtmlFile:
+    address = identity = path = (
+        in_lower_case(address_of(name)) if tree.lower_case else address_of(name)
+    )
+    locale = None
+    if sharing := prefixes.at(address):
+        locale = choose_locale(sharing, tree, address, tags) if sharing[1:] else sharing[0]
+        path = address.removeprefix(locale.prefix)
+        identity = without_code(locale, path) if sharing[1:] else path
+    # A file such as `de.html` is the home page of `/de`.
+    if locale and path == ".html":
+        identity = "/"
+        path = locale.home if config.trailing_slash else path
+    elif config.trailing_slash == "never":
+        path = normalize_path(path, "never")
+        path = locale.local(path) if locale else path
+    return HtmlFile(tree.file(name), tree, locale, tags, tree.base_url + address, identity, path)

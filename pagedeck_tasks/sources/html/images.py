@@ -1,0 +1,62 @@
+"""Checks that the images which built pages show on their own host have files."""
+
+import re
+
+from pagedeck_tasks.base.diagnostics import Diagnostic
+from pagedeck_tasks.base.urls import exact_url
+from pagedeck_tasks.config.model import Config, Tree
+from pagedeck_tasks.pages.hosting import HostRules
+from pagedeck_tasks.pages.patterns import PagePatterns
+from pagedeck_tasks.protocol.kinds import Kind
+from pagedeck_tasks.sources.html.walk import Walk
+
+_IMAGE = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg|bmp)$", re.IGNORECASE)
+_SERVICES = ("cdn-cgi/", ".netlify/", "_vercel/", "_next/image", "_ipx/", "_gatsby/")
+"""Hosts make the images under these paths on request."""
+
+
+class ImageFiles:
+    def __init__(
+        self, config: Config, walks: dict[Tree, Walk], hosts: dict[Tree, HostRules]
+    ) -> None:
+        self._walks, self._hosts = walks, hosts
+        self._dynamic = PagePatterns(config, config.dynamic)
+        self._names = {
+            tree: {
+                name.lower() if tree.lower_case else name
+                for name in walk.others
+                if _IMAGE.search(name)
+            }
+            for tree, walk in walks.items()
+        }
+        self._unchecked: dict[Tree, str] = {}
+
+    def is_missing(self, url: str) -> bool:
+        address = exact_url(url.partition("?")[0]) or ""
+        tree = next((each for each in self._walks if each.holds(address)), None)
+        if tree is None or not _IMAGE.search(name := tree.name_at(address)):
+            return False
+        if (name.lower() if tree.lower_case else name) in self._names[tree]:
+            return False
+        path, host = address.removeprefix(tree.base_url), self._hosts.get(tree)
+        is_served = (host is not None and host.has_rule_for(path)) or self._dynamic.matches(
+            None, path
+        )
+        if is_served or name.startswith((*_SERVICES, *self._walks[tree].unseen)):
+            return False
+        if not self._names[tree]:
+            self._unchecked.setdefault(tree, url)
+        return bool(self._names[tree])
+
+    def findings(self) -> list[Diagnostic]:
+        """A tree without any image gets them from elsewhere, so its pages keep theirs."""
+        remedy = "They stay listed. Nothing is wrong if the images are deployed separately."
+        return [
+            Diagnostic(
+                tree.folder,
+                f"it holds no images at all, not even {url}",
+                remedy,
+                Kind.ITEM_LEFT_OUT,
+            )
+            for tree, url in self._unchecked.items()
+        ]

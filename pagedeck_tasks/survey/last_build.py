@@ -1,0 +1,76 @@
+"""Loads the last good build, from its snapshots or else from its files, and guards against it."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import TYPE_CHECKING
+
+from pagedeck_tasks.base.diagnostics import SiteError
+from pagedeck_tasks.base.store import Record
+from pagedeck_tasks.config.model import Config, file_in
+from pagedeck_tasks.inventory.compare import Difference, compare
+from pagedeck_tasks.inventory.guard import Shrink, guard
+from pagedeck_tasks.inventory.snapshots import SnapshotInventory
+from pagedeck_tasks.plan.changes import Changes
+from pagedeck_tasks.plan.snapshot import Snapshot
+from pagedeck_tasks.publish.ownership import names_in_tree
+from pagedeck_tasks.publish.records import SNAPSHOTS, LocaleRecord, load_record
+from pagedeck_tasks.site import Site
+
+if TYPE_CHECKING:
+    from pagedeck_tasks.inventory.files import FileInventory
+
+SNAPSHOT = Record(SNAPSHOTS, Snapshot)
+
+
+class LastBuild:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._changes = cache(self._load_changes)
+
+    def changes_since(self, record: LocaleRecord | None) -> Changes | None:
+        return self._changes(record.snapshot) if record else None
+
+    def refuse_losses(self, records: dict[str, LocaleRecord | None], shrink: Shrink) -> None:
+        """Guard the locales of these records. Their own faults are added, as likely causes."""
+        site, changes = (
+            self._site,
+            {c: self.changes_since(r) for c, r in records.items() if c not in shrink},
+        )
+        by_changes = {each: self._difference(each) for each in set(changes.values())}
+        differences = {c: found for c, each in changes.items() if (found := by_changes[each])}
+        if faults := guard(site, differences, shrink):
+            raise SiteError(*dict.fromkeys([*faults, *site.faults]))
+
+    def _load_changes(self, name: str) -> Changes | None:
+        snapshot = self._site.store.load(SNAPSHOT.named(name))
+        return snapshot and Changes(snapshot, self._site.plan.snapshot)
+
+    def _difference(self, changes: Changes | None) -> Difference | None:
+        site = self._site
+        if changes:
+            old, new = SnapshotInventory(changes.old, changes), SnapshotInventory(changes.new)
+            return compare(old, new, site.redirect, losses_only=True)
+        if not any(names_in_tree(site.config, each) for each in site.config.locales.values()):
+            return None
+        files = published_files(site.config, site.config.locales)
+        return compare(files, files.of_plan(site.plan), site.redirect, losses_only=True)
+
+
+def published_files(config: Config, codes: Iterable[str]) -> "FileInventory":
+    """Return the inventory of these locales' files in their trees."""
+    from pagedeck_tasks.inventory.documents import Document
+    from pagedeck_tasks.inventory.files import FileInventory
+
+    inventory = FileInventory()
+    for locale in map(config.locales.__getitem__, codes):
+        for name in names_in_tree(config, locale):
+            file = file_in(locale.folder, name)
+            inventory.add(Document.on_disk(file, config.at(file)), name)
+    return inventory
+
+
+def refuse_losses(site: Site, shrink: Shrink) -> None:
+    """Apply the build's guard for another command that is about to write."""
+    if site.config.sitemap:
+        records = {code: load_record(site.store, code) for code in site.config.locales}
+        LastBuild(site).refuse_losses(records, shrink)

@@ -1,0 +1,121 @@
+"""A survey examines the pages and the published files once, and changes nothing but caches."""
+
+from collections.abc import Collection, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from blake3 import blake3
+
+from pagedeck_tasks.base.dates import has_passed
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, SiteError
+from pagedeck_tasks.base.digests import is_unchanged
+from pagedeck_tasks.base.store import Cache, Encoded
+from pagedeck_tasks.base.workers import gc_disabled, in_threads
+from pagedeck_tasks.config.model import Config
+from pagedeck_tasks.plan.signature import Signature
+from pagedeck_tasks.publish.job import Job
+from pagedeck_tasks.publish.ownership import intact, refuse_collisions
+from pagedeck_tasks.publish.records import LocaleRecord, PublishedFile, load_record
+from pagedeck_tasks.site import Site
+
+if TYPE_CHECKING:
+    from pagedeck_tasks.survey.planner import Planner
+
+_Records = dict[str, LocaleRecord | None]
+_Files = dict[str, list[PublishedFile]]
+
+
+class Survey(NamedTuple):
+    jobs: dict[str, Job]
+    files: dict[str, str]
+    """A digest of each locale's published files, as they are on disk."""
+    snapshot: Encoded | None = None
+    """The jobs' snapshot, if the pages had to be read."""
+    error: InputError | None = None
+    """A fault of the whole source, which fails every job."""
+
+
+class _Signatures(NamedTuple):
+    """While the inputs are the same and the files match these, the pages need not be read."""
+
+    by_locale: dict[str, Signature]
+    snapshot: str
+    valid_until: str
+    is_sound: bool
+
+
+_SIGNATURES = Cache("signatures", _Signatures)
+
+
+def files_digest(recorded: Sequence[PublishedFile], intact: Sequence[PublishedFile]) -> str:
+    digests = {each.name: "" for each in recorded} | {f.name: f.file.digest for f in intact}
+    return blake3(repr(digests).encode()).hexdigest()
+
+
+@gc_disabled()
+def survey(site: Site, shrink: Collection[str]) -> Survey:
+    records = {code: load_record(site.store, code) for code in site.config.locales}
+    files = _intact_files(site.config, records)
+    digests = {code: files_digest(r.files if r else (), files[code]) for code, r in records.items()}
+    try:
+        jobs, snapshot = _jobs(site, records, files, shrink)
+        return Survey(jobs, digests, snapshot)
+    except InputError as error:
+        failure = error.with_traceback(None)
+    except MemoryError:
+        remedy = "Allow 400 MiB for each million."
+        failure = InputError(Diagnostic("the pages", "do not fit in memory", remedy))
+    jobs = {code: Job(code, record, faults=failure.faults) for code, record in records.items()}
+    return Survey(jobs, digests, error=failure)
+
+
+def _jobs(
+    site: Site, records: _Records, files: _Files, shrink: Collection[str]
+) -> tuple[dict[str, Job], Encoded | None]:
+    @cache
+    def planner() -> "Planner":
+        from pagedeck_tasks.survey.planner import Planner
+
+        return Planner(site)
+
+    def sign() -> _Signatures:
+        is_sound = not site.faults and any(each.paths for each in site.listings.values())
+        signatures, snapshot = planner().signatures, planner().snapshot.digest
+        return _Signatures(signatures, snapshot, site.valid_until, is_sound)
+
+    refuse_collisions(site.config)
+    try:
+        site.dates.of_index()
+    except InputError as error:
+        # Without the stored dates, not even an index can be written.
+        raise SiteError(*error.faults) from None
+    known = site.store.memo(
+        _SIGNATURES, site.fingerprint, sign, lambda last: not has_passed(last.valid_until)
+    )
+    jobs = {}
+    for code, record in records.items():
+        routes, co_routed, settings, shards = known.by_locale[code]
+        is_built = shards == {each.name: each.signature for each in files[code]}
+        if not (known.is_sound and is_built and record and record.snapshot == known.snapshot):
+            return planner().jobs(records, files, shrink), planner().snapshot
+        jobs[code] = Job(code, record, [routes, co_routed, settings], known.snapshot, files[code])
+    return jobs, None
+
+
+def _intact_files(config: Config, records: _Records) -> _Files:
+    found: _Files = {code: [] for code in records}
+    doubtful = []
+    for code, record in records.items():
+        locale = config.locales[code]
+        for each in record.files_for(locale) if record else ():
+            if is_unchanged(config.at(locale.folder, each.name), each.file):
+                found[code].append(each)
+            else:
+                doubtful.append((locale, each))
+
+    hashed = in_threads(
+        "Verifying sitemaps", lambda each: intact(config, each[0].folder, each[1]), doubtful
+    )
+    for (locale, _), verified in zip(doubtful, hashed, strict=True):
+        found[locale.code] += [verified] if verified else []
+    return {code: sorted(files) for code, files in found.items()}
