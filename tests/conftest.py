@@ -57,4 +57,8 @@ def server(project, servers):
 def how_commands_run(request, monkeypatch):
     """Tests of doit's contracts, of histories and of the manual start the installed programs."""
     is_contract = request.path.parent.name in ("tasks", "histories", "manual")
-    monkeypatch.setattr(Project, "forks", hasattr(os, "fork") and not is_contract)
+    monkeypatch.setattr(
+        Project,
+        "forks",
+        hasattr(os, "fork") and (not is_contract or bool(os.environ.get("FORK_ALL"))),
+    )

@@ -9,7 +9,7 @@ from urllib.parse import unquote_to_bytes
 import pytest
 
 from pagedeck_tasks import Site
-from pagedeck_tasks.base.faults import BadValue, Refusal
+from pagedeck_tasks.base.diagnostics import InputError, InvalidValue
 from pagedeck_tasks.base.paths import all_normalized, normalize_path
 from pagedeck_tasks.sources.html.tags import ReadOptions, read_tags
 
@@ -59,7 +59,7 @@ def test_a_spelling_is_a_valid_uri_and_final(rule):
     for text in texts(1, PIECES * 4 + BAD_PIECES, 20_000):
         try:
             normalized = normalize_path(text, rule)
-        except BadValue:
+        except InvalidValue:
             continue
         accepted += 1
         assert URI_PATH.fullmatch(normalized), text
@@ -107,8 +107,8 @@ def test_a_mangled_table_is_read_or_refused(project, name):
         project.write(name, content)
         try:
             Site.load(project / "config/pagedeck.toml")
-        except Refusal as refusal:
-            assert name in str(refusal)
+        except InputError as error:
+            assert name in str(error)
             refused += 1
     assert 0 < refused < 1000
 

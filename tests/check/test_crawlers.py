@@ -11,7 +11,7 @@ from http.server import ThreadingHTTPServer
 import pytest
 import trustme
 
-from pagedeck_tasks.base.robots import RobotsTxt
+from pagedeck_tasks.protocol.robots import RobotsTxt
 
 from harness import ORIGIN, QuietFiles, data, nginx, page
 from servers import CHILD, answer, audit, audit_any, deployed, found, urlset
@@ -70,6 +70,7 @@ def test_our_rules_never_join_their_last_group(project, theirs):
         ({"Link": '</x>; rel="Canonical"'}, "", "canonical"),
         ({"Link": '</x>; rel="canonical alternate"'}, "", "canonical"),
         ({"Link": '</s>; rel=preload, </x>; title="a=b"; rel=canonical'}, "", "canonical"),
+        ({"Link": "</f>; type=font/woff2; crossorigin, </x>; rel=canonical;"}, "", "canonical"),
         ({"Link": "</de/b/;x>; rel=canonical"}, "", "canonical"),
         ({"Link": '</de/b/>; rel=canonical, </x>; title="; rel=canonical"'}, "", None),
         ({"Refresh": "0; url=/de/a/"}, "", "redirect"),

@@ -4,6 +4,7 @@ import csv
 import gzip
 import json
 import shutil
+from collections import defaultdict
 from urllib.parse import unquote
 
 import pytest
@@ -178,6 +179,8 @@ def test_the_report_shows_the_latest_diff_and_the_worse_verdict(project, server)
     report = (project / ".pagedeck/report.html").read_text("utf-8")
     assert "URLs: 1 added." in report
     assert 'class="error">Failed' in report
+    assert f"Audit of the preview at {server.origin}" in report
+    assert "Audit of example.com" not in report
     assert "/de/größe/" in report
     assert "%C3" not in report
 
@@ -204,3 +207,38 @@ def test_links_that_a_fresh_clone_has_lost_are_guarded_too(project):
     shutil.rmtree(project / ".pagedeck"), shutil.rmtree(project / "site")
     project.routes(*rows, columns="locale,path,id").build()
     project.doit("diff", "--against", "old", code=1).says("`key` column")
+
+
+@pytest.mark.parametrize(
+    "missing", [answer(403), answer(200, page().encode())], ids=["403", "home"]
+)
+def test_a_host_that_answers_a_missing_file_in_its_own_way(project, servers, missing):
+    project.routes("en /a").build()
+    host = servers(project / "config")
+    host.planted = defaultdict(lambda: missing, {"/": answer(200, page().encode())})
+    assert lists(against_deployed(project, host)) == {"added": ["/en/a"]}
+    # A sitemap that is treated differently from a made-up name is there, and cannot be read.
+    host.planted["/sitemap.xml"] = answer(401)
+    against_deployed(project, host, code=1)
+
+
+@pytest.mark.parametrize("refusal", [answer(403), answer(302, Location="/login?next=1")])
+def test_a_host_that_refuses_everything_is_a_failure(project, servers, refusal):
+    project.routes("en /a").build()
+    host = servers(project / "config")
+    host.planted = defaultdict(lambda: refusal, {"/login?next=1": answer(200, page().encode())})
+    assert "was not read in full" in against_deployed(project, host, code=1)["faults"][0]
+
+
+def test_a_base_that_looks_like_a_file(project, servers):
+    project.set({"build.base": "/chart.js", "build.outDir": "site/chart.js"}).routes(
+        "en /a"
+    ).build()
+    assert lists(against_deployed(project, servers(project / "config")))["added"]
+    host = servers(project / "site")
+    assert lists(between(project, f"{ORIGIN}/chart.js", "site", "--via", host.origin)) == {}
+    project.tool("audit", f"{ORIGIN}/chart.js", "--via", host.origin).says("(1 URL")
+
+
+def against_deployed(project, host, code=0):
+    return project.findings("diff", "--against", "deployed", "--via", host.origin, code=code)

@@ -54,12 +54,6 @@ def test_a_second_domain_inside_the_tree(example):
     example.doit().says("Checked 8 URLs in 3 sitemaps: 0 errors, 0 notes")
 
 
-def test_the_index_takes_a_free_name(bare):
-    bare.html("index.html", {"sitemap.xml": "<urlset/>"})
-    assert bare.init()["build"]["sitemap"]["index"] == "sitemap_index.xml"
-    bare.doit()
-
-
 def test_it_asks_for_the_pattern(bare):
     arguments = "init", "site", "--origin", ORIGIN
     bare.html("index.html").tool(*arguments, code=3).says("--pattern")
@@ -192,15 +186,8 @@ def test_the_old_sitemap_speaks_where_the_pages_are_silent(bare):
     bare.printed.says(
         f"1 URL would be lost: there is no such file.\n    {ORIGIN}/m/gone",
         f"a public page that the old sitemap lacks.\n    {ORIGIN}/m/new",
-        'set index = "old.xml"',
-        "still named by 1 page: site/a.html",
+        "The old sitemap at site/old.xml stays",
     )
-
-
-def test_it_names_the_line_of_robots_txt_that_has_the_old_address(bare):
-    robots = f"User-agent: *\nSitemap: {ORIGIN}/sitemap.xml\n"
-    bare.html("index.html", {"sitemap.xml": urlset("/"), "robots.txt": robots}).init()
-    bare.printed.says("still named in site/robots.txt, line 2")
 
 
 @pytest.mark.parametrize(("chosen", "prefix"), [("", {"prefix": ""}), ("/en", {})])

@@ -60,10 +60,65 @@ def test_nothing_is_sent_before_this_build_is_deployed(site):
     assert site.engine.posts == []
 
 
-def test_a_failed_diff_leaves_nothing_to_send(site):
+def sent(site):
+    return sorted(url.removeprefix(ORIGIN) for url in site.engine.posts[-1]["urlList"])
+
+
+def test_there_is_nothing_to_send_without_a_diff(site):
+    site.project.routes("en /a").build()
+    site.deploy().notify(code=1).says("has no diff to send")
+
+
+def test_a_failed_diff_and_a_repeated_job_lose_nothing(site):
     site.prepare("en /a", "de /a").deploy()
     site.host.planted["/sitemap-de.xml"] = answer(403)
-    site.prepare("en /a", "de /a", code=1).notify(code=1).says("has no diff to send")
+    site.prepare("en /a", "de /a", code=1)
+    site.host.planted.clear()
+    site.prepare("en /a", "de /a").notify()
+    assert sent(site) == ["/de/a", "/en/a"]
+
+
+def test_urls_that_were_refused_go_with_the_next_deployment(site):
+    site.engine.replies = [answer(429)]
+    site.prepare("en /a").deploy().notify("--retries", "0", code=1)
+    site.prepare("en /a", "en /b").deploy().notify()
+    assert sent(site) == ["/en/a", "/en/b"]
+
+
+@pytest.mark.parametrize("is_diffed", [True, False])
+def test_a_change_that_never_went_live_is_not_sent(site, is_diffed):
+    site.prepare("en /a", "en /b").deploy().notify()
+    site.prepare("en /a", "en /c", "en /never")
+    site.project.routes("en /a", "en /b", "en /c").build()
+    if is_diffed:
+        site.prepare("en /a", "en /b", "en /c")
+    site.deploy().notify()
+    assert sent(site) == ["/en/c"]
+
+
+def test_a_429_without_retry_after_means_a_long_pause(site):
+    site.engine.replies = [answer(429)] * 3
+    site.prepare("en /a").deploy().notify("--max-seconds", "4", code=1).says("budget ran out")
+    assert len(site.engine.posts) == 1
+
+
+def test_a_key_in_a_folder_does_not_cover_the_folders_own_name(site):
+    site.project.set({"build.base": "/docs", "build.trailingSlash": "never", "locales.de": None})
+    site.prepare("en /", "en /a").notify("--dry-run").says("Left out 1 URL", '/docs/a"')
+
+
+@pytest.mark.parametrize("has_records", [True, False])
+def test_no_key_file_is_a_document_or_stays_behind(built_site, has_records):
+    index_now = {"key": KEY, "endpoint": "http://127.0.0.1/"}
+    built_site.set({"build.documents": ["*.txt"], "build.indexNow": index_now})
+    built_site.html("a.html", {"notes.txt": "notes.", "their-own-key.txt": "their-own-key"}).doit()
+    if not has_records:
+        shutil.rmtree(built_site / ".pagedeck")
+    built_site.set({"build.indexNow.key": "another-key"}).doit()
+    assert built_site.paths() == ["/a.html", "/notes.txt"]
+    texts = [name for name in built_site.files() if name.endswith(".txt")]
+    assert texts == ["another-key.txt", "notes.txt", "their-own-key.txt"]
+    assert b"another-key" not in built_site.files()["sitemap.xml"]
 
 
 @pytest.mark.parametrize(

@@ -60,3 +60,9 @@ def test_why_refuses(project):
     project.set({"build.orign": "x"}).tool("why", "/", code=3).says("Did you mean 'origin'")
     (project / "dodo.py").unlink()
     project.tool("why", "/", code=3).says("dodo.py: is not in this folder")
+
+
+@pytest.mark.parametrize("path", ["/old", "/old/", "/old?a=b", "/old.html"])
+def test_a_rule_applies_to_every_spelling_of_its_path(project, path):
+    project.configure(["en"], routing={"redirects": [{"from": "/old", "to": "/new"}]})
+    project.routes("en /new").tool("why", path).says("a redirect source", f"leads to: {ORIGIN}/new")

@@ -99,7 +99,7 @@ def test_random_history(project, servers, seed):
 
 TELL = """
 import sys
-from pagedeck_tasks.read import parser
+from pagedeck_tasks.inventory import parser
 from pagedeck_tasks.sources.html import scan
 def telling(function, is_told):
     def told(*arguments):
@@ -150,7 +150,7 @@ def test_files_that_are_worth_several_processes(project):
     project.routes(*pages("en de", 45_000)).doit().says("Checked 90,000 URLs in 2 sitemaps: 0 err")
     file = project / "site/sitemap-de.xml"
     file.write_text(file.read_text().replace(f"<loc>{ORIGIN}/de/p7<", f"<loc>{ORIGIN}/de/p8<"))
-    shutil.rmtree(project / ".pagedeck/memos")
+    shutil.rmtree(project / ".pagedeck/cache")
     counts = project.findings("-n", "2", "check")["counts"]
 
     assert counts == dict.fromkeys(("stale", *BETWEEN_FILES), 1) | {"unlisted-link": 2}

@@ -257,7 +257,7 @@ def test_random_history(project, seed):
     "breakage",
     [
         "from pagedeck_tasks.plan.cohorts import Cohort; Cohort.checksum = 0",
-        "from pagedeck_tasks.plan.inputs import Inputs; Inputs._own_paths = lambda *_: ''",
+        "from pagedeck_tasks.plan.plan import Plan; Plan._own_paths = lambda *_: ''",
         "DOIT_CONFIG['check_file_uptodate'].check_modified = lambda *_: False",
     ],
     ids=["links", "paths", "doit-decides"],

@@ -48,7 +48,7 @@ def test_no_page_at_all_on_a_fresh_checkout(project):
 
 @pytest.mark.parametrize(
     ("had", "has", "refused"),
-    [(4, 0, False), (5, 0, True), (19, 1, False), (20, 10, False), (20, 9, True)],
+    [(4, 0, False), (5, 0, True), (10, 1, False), (11, 1, True), (40, 30, False), (39, 29, True)],
 )
 def test_the_thresholds(project, build, had, has, refused):
     build("en /home", *pages("de", had))
@@ -185,6 +185,7 @@ def test_check_sees_the_rows_of_an_ignored_locale(project, options):
 
 
 def test_check_does_not_ask_a_live_source_again_after_the_build(project):
-    rows = "lambda: [{'locale': 'en', 'path': next(numbers)}]"
-    project.dodo("numbers = iter(range(9))", f", routes={rows}")
-    project.doit("--continue")
+    rows = "lambda: [print('asked', file=sys.stderr) or {'locale': 'en', 'path': '/a'}]"
+    project.dodo("import sys", f", routes={rows}")
+    for _ in range(2):
+        assert project.doit("--continue").err.count("asked") == 1

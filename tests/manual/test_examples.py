@@ -11,7 +11,7 @@ from contextlib import closing
 
 import pytest
 
-from pagedeck_tasks.base.kinds import Kind
+from pagedeck_tasks.protocol.kinds import Kind
 
 from examples import PATH, block, blocks, text_of
 from generators import django, hugo, mkdocs
@@ -111,6 +111,19 @@ def test_the_readmes_init_needs_no_answer(project):
     project.run("bash", "-ec", block("README.md", "sh"), env=PATH).says("Checked 1 URL")
 
 
+def test_the_tutorial(project):
+    shutil.rmtree(project.root), project.root.mkdir()
+    printed = [
+        project.run("bash", "-ec", code, env=PATH)
+        for *_, code in blocks(text_of("docs/tutorial.md"))
+    ]
+    printed[2].says("Checked 3 URLs in 2 sitemaps: 0 errors, 0 notes")
+    assert printed[3].says("Now: the URL is in no sitemap", "1 page added in de").ran == {
+        "en",
+        "de",
+    }
+
+
 def test_site(example, monkeypatch):
     monkeypatch.chdir(example.root)
     examples = doctest.DocTestParser().get_doctest(
@@ -167,7 +180,7 @@ def test_audit(example):
 
 def test_every_kind_of_finding_is_in_the_manual():
     manual = text_of("docs/check.md") + text_of("docs/audit.md")
-    assert [kind.label for kind in Kind if f"`{kind.label}`" not in manual] == []
+    assert [kind.value for kind in Kind if f"`{kind}`" not in manual] == []
 
 
 @pytest.mark.parametrize("doc", [REPO / "README.md", *REPO.glob("docs/*.md")], ids=lambda p: p.name)

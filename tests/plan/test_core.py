@@ -4,14 +4,17 @@ import json
 
 import pytest
 import tomli_w
+from msgspec import convert
 
 from pagedeck_tasks.config.load import parse_config
-from pagedeck_tasks.model.listing import list_pages
-from pagedeck_tasks.model.pages import Extras, Given, Omission, Omit, Pages
+from pagedeck_tasks.pages.listing import list_pages
+from pagedeck_tasks.pages.model import Extras, Pages, SourceLocations
+from pagedeck_tasks.pages.omissions import Omission, Omit
 from pagedeck_tasks.plan.changes import Changes, PageChange, SettingChange
-from pagedeck_tasks.plan.inputs import Inputs, Snapshot
+from pagedeck_tasks.plan.plan import Plan
 from pagedeck_tasks.plan.reasons import reasons_for
 from pagedeck_tasks.plan.shards import render
+from pagedeck_tasks.plan.snapshot import Snapshot
 
 from harness import ORIGIN
 
@@ -26,13 +29,15 @@ def config(de=(), sitemap=(), **build):
 def pages(*paths, **more):
     """A path may be given as `key=path`."""
     by_key = {path.partition("=")[0]: path.rpartition("=")[2] for path in paths}
-    return Pages(by_key, [Given(list(by_key.values()), range(2, len(paths) + 2), "line")], **more)
+    return Pages(
+        by_key, [SourceLocations(list(by_key.values()), range(2, len(paths) + 2), "line")], **more
+    )
 
 
 def inputs(en, de, **settings):
     loaded = config(**settings)
     listings = list_pages(loaded, {"en": en, "de": de})
-    return Inputs(loaded, listings), listings
+    return Plan(loaded, listings), listings
 
 
 def test_merged_pages_take_the_second_sources_key_and_extras_and_either_omission():
@@ -50,7 +55,7 @@ def test_merged_pages_take_the_second_sources_key_and_extras_and_either_omission
     [("/a", "/a/"), ("/a/index.html", "/a/"), ("/a.html", "/a.html"), ("/b/", "/b.html")],
 )
 def test_a_built_page_is_found_at_each_address_of_its_file(asked, found):
-    files = Given(["/a/", "/b.html"], ["site/de/a/index.html", "site/de/b.html"])
+    files = SourceLocations(["/a/", "/b.html"], ["site/de/a/index.html", "site/de/b.html"])
     assert Pages({}, [files]).find(config().locales["de"], asked) == found
 
 
@@ -59,7 +64,7 @@ def test_a_fallback_copy_has_its_originals_extras_and_omission():
     english = pages("/a", "/b", "k=/c", extras=date, omissions=noindex)
     german = list_pages(config({"fallback": "en"}), {"en": english, "de": pages("k=/d")})["de"]
     assert (german.paths, german.extras) == ({"/a": "/a", "k": "/d"}, date)
-    assert german.omissions == {"/b": Omission(Omit.NOINDEX, lender="en")}
+    assert german.omissions == {"/b": Omission(Omit.NOINDEX, original_locale="en")}
 
 
 @pytest.mark.parametrize("max_urls", [1, 2, 50])
@@ -94,7 +99,7 @@ def test_a_digest_moves_exactly_when_there_is_a_reason(en, de, settings, digests
     (old, _), (new, listings) = inputs(*BEFORE), inputs(en, de, **settings)
     was, now = old.signature("de")._asdict(), new.signature("de")._asdict()
     assert [name for name in was if was[name] != now[name]] == digests + ["shards"] * bool(digests)
-    stored = Snapshot.from_json(json.loads(json.dumps(old.snapshot)))
+    stored = convert(json.loads(json.dumps(old.snapshot)), Snapshot)
     told = reasons_for(
         config(**settings), Changes(stored, new.snapshot), "de", listings, resharded=False
     )

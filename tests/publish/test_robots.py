@@ -1,5 +1,7 @@
 """`[build.robots]`."""
 
+import shutil
+
 import pytest
 from protego import Protego
 
@@ -91,3 +93,26 @@ def test_a_symlink_is_left_a_symlink(site):
     (site / "site/robots.txt").symlink_to("../robots.txt")
     site.fail().says("site/robots.txt: is a symlink")
     assert (site / "site/robots.txt").is_symlink()
+
+
+@pytest.mark.parametrize("line", ["Disallow: /private", f"Sitemap: {ORIGIN}/blog.xml", "# mine"])
+@pytest.mark.parametrize("has_records", [True, False])
+def test_a_line_that_was_added_to_our_block_is_never_lost(site, line, has_records):
+    site.set({"build.robots.disallow": ["/search"]}).build()
+    edited = (
+        site.files()["robots.txt"]
+        .decode()
+        .replace("# pagedeck-tasks end", f"{line}\n# pagedeck-tasks end")
+    )
+    site.write("site/robots.txt", edited)
+    if not has_records:
+        shutil.rmtree(site / ".pagedeck")
+    site.fail().says(f"site/robots.txt, line 5: {line!r} is between our two marks")
+    site.doit("clean", "sitemap", code=1)
+    assert site.files()["robots.txt"].decode() == edited
+
+
+def test_a_line_that_the_config_no_longer_has_is_removed(site):
+    site.set({"build.robots.disallow": ["/a1", "/b"]}).build()
+    site.set({"build.robots.disallow": ["/b"], "build.origin": "https://example.org"}).build()
+    site.assert_as_first_build()

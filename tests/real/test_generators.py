@@ -8,7 +8,7 @@ import pytest
 from generators import HUGO_HOSTS, adopt, generate_with, hugo, markdown, mkdocs, replace_in
 from harness import ORIGIN, Project, need
 
-INDEX = "sitemap_index.xml"
+INDEX = "sitemap.xml"
 CAFE = "caf%C3%A9"
 HUGO_SETS = [
     {"en": "/", "de": "/", "fr": "/"},

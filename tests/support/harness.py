@@ -23,6 +23,10 @@ import pytest
 import tomli_w
 from lxml import etree
 
+from pagedeck_tasks import Site
+from pagedeck_tasks.config.load import load_config
+from pagedeck_tasks.pages.model import Extras
+
 import forkserver
 
 REPO = Path(__file__).parents[2]
@@ -95,6 +99,7 @@ class Project:
         # A prelude may patch the package, which must then be imported after it.
         self._is_patched = bool(prelude)
         self.write("dodo.py", DODO.format(prelude=prelude, arguments=arguments))
+        return self
 
     def configure(self, locales=("en", "de"), sitemap=(), **build):
         """Write a whole config. A setting given as None is left out."""
@@ -134,6 +139,23 @@ class Project:
             for name, text in (each if isinstance(each, dict) else {each: page()}).items():
                 self.write(f"site/{name}", text)
         return self
+
+    def site(self):
+        """The site object, in this process. It writes nothing."""
+        config, store = load_config(
+            self / "config/pagedeck.toml", str(self.root), False, None, True
+        )
+        return Site(config, store, parallel=False)
+
+    def listed(self):
+        """What the next build would list, by path from the origin, with each entry's extras."""
+        site = self.site()
+        assert site.faults == []
+        return {
+            site.config.locales[code].url(path).removeprefix(ORIGIN): own.extras.get(path, Extras())
+            for code, own in site.listings.items()
+            for path in own.paths.values()
+        }
 
     def findings(self, *arguments, code=None):
         """What `doit check --json`, or the task in `arguments`, prints."""
@@ -260,10 +282,14 @@ def pages(codes, number, start=0):
     return [f"{code} /p{at}" for code in codes.split() for at in range(start, number)]
 
 
-def page(head="", body="Text"):
-    return (
-        f"<!doctype html>\n<html><head><title>Title</title>{head}</head><body>{body}</body></html>"
-    )
+def page(head="", body="Text", title="Title", lang=""):
+    start = f'<html lang="{lang}">' if lang else "<html>"
+    head = f"<head><title>{title}</title>{head}</head>"
+    return f"<!doctype html>\n{start}{head}<body>{body}</body></html>"
+
+
+def json_ld(*nodes):
+    return f'<script type="application/ld+json">{json.dumps(nodes)}</script>'
 
 
 def canonical(url):

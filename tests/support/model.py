@@ -44,33 +44,35 @@ class Model:
 
     def listed(self, code):
         """Key -> the locale that the page comes from, and the page."""
-        found, seen, lender = {}, set(), code
-        while lender:
-            own = {key: page for (each, key), page in self.pages.items() if each == lender}
+        found, seen, original_locale = {}, set(), code
+        while original_locale:
+            own = {key: page for (each, key), page in self.pages.items() if each == original_locale}
             taken = {page.path for _, page in found.values()}
             found |= {
-                k: (lender, p) for k, p in own.items() if k not in seen and p.path not in taken
+                k: (original_locale, p)
+                for k, p in own.items()
+                if k not in seen and p.path not in taken
             }
             seen |= own.keys()
-            lender = self.locales[lender].get("fallback")
+            original_locale = self.locales[original_locale].get("fallback")
         return {
-            key: (lender, page)
-            for key, (lender, page) in found.items()
-            if not page.noindex and (lender, key) != self.not_found
+            key: (original_locale, page)
+            for key, (original_locale, page) in found.items()
+            if not page.noindex and (original_locale, key) != self.not_found
             if not (self.exclude and page.path.startswith(self.exclude))
         }
 
-    def date(self, lender, page):
+    def date(self, original_locale, page):
         if self.sitemap.get("lastmod") == "content":
-            digest, date = (self.page_stamps or {}).get((lender, page.path), ("", ""))
+            digest, date = (self.page_stamps or {}).get((original_locale, page.path), ("", ""))
             return date if digest == page.digest else ""
         return page.lastmod if self.sitemap.get("lastmod") else ""
 
     def entry(self, code, key):
-        lender, page = self.listed(code)[key]
+        original_locale, page = self.listed(code)[key]
         versions = {c: self.listed(c).get(key) for c in sorted(self.locales)}
         links = {c: self.url(c, version[1].path) for c, version in versions.items() if version}
-        text = f"<url>\n<loc>{escape(links[code])}</loc>\n{dated(self.date(lender, page))}"
+        text = f"<url>\n<loc>{escape(links[code])}</loc>\n{dated(self.date(original_locale, page))}"
         if len(links) > 1:
             default = {"x-default": links[self.x_default]} if self.x_default in links else {}
             for tag, url in (links | default).items():
@@ -136,7 +138,11 @@ class Model:
 
     def own_and_linked(self, code):
         listed = self.listed(code)
-        own = {key: page.path for key, (lender, page) in listed.items() if lender == code}
+        own = {
+            key: page.path
+            for key, (original_locale, page) in listed.items()
+            if original_locale == code
+        }
         others = [self.listed(each) for each in self.locales if each != code]
         return own, {key for key in listed if any(key in other for other in others)}
 

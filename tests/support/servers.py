@@ -23,7 +23,11 @@ class Server:
                 server.requests[self.path] += 1
                 server.hosts.add(self.headers["Host"])
                 server.headers.append(self.headers)
-                server.planted.get(self.path, QuietFiles.do_GET)(self)
+                try:
+                    respond = server.planted[self.path]
+                except KeyError:
+                    respond = QuietFiles.do_GET
+                respond(self)
 
             def do_POST(self):
                 server.headers.append(self.headers)

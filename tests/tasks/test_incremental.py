@@ -121,6 +121,8 @@ def test_lost_state_runs_all_and_rewrites_nothing(built):
 
 def test_a_new_release_runs_all(built):
     hook = "import sys, types; sys.modules['pagedeck_tasks.version'] = types.SimpleNamespace"
-    built.write("dodo.py", f"{hook}(__version__='99')\n" + (built / "dodo.py").read_text())
+    built.dodo("pass").write(
+        "dodo.py", f"{hook}(__version__='99')\n" + (built / "dodo.py").read_text()
+    )
     built.info("de").says("the release of pagedeck-tasks changed", '"99"')
     assert_runs(built, ALL)

@@ -19,8 +19,7 @@ def site(built_site):
 def left_out(site, hosting, files):
     for name, text in files.items():
         site.write(name, text)
-    site.set({"build.hosting": hosting}).doit()
-    return sorted(PATHS - set(site.paths()))
+    return sorted(PATHS - site.set({"build.hosting": hosting}).listed().keys())
 
 
 @pytest.mark.parametrize(
@@ -135,6 +134,17 @@ def test_on_netlify_a_row_without_a_file_yields_to_an_unforced_redirect(project)
         ("vercel", "vercel.json", '{"redirects": [{}]}', "each have a `source`"),
         ("vercel", "vercel.json", '{"redirects": [{"source": "/(*)"}]}', "line 1: '/(*)' cannot"),
         ("netlify", "netlify.toml", "[[redirects]", "netlify.toml: is not valid TOML"),
+        ("vercel", "vercel.json", r'{"redirects": [{"source": "/\ud800"}]}', "cannot be read"),
+        ("vercel", "vercel.json", '{"headers": [{"source": "/", "headers": 1}]}', "has no list"),
+        (
+            "vercel",
+            "vercel.json",
+            '{"redirects": [{"source": "/((?!x)a{99999999999})"}]}',
+            "cannot",
+        ),
+        ("vercel", "vercel.json", '{"redirects": [{"source": "/((?!x)(?:a+)+)"}]}', "very long"),
+        ("cloudflare", "wrangler.toml", 'assets = {html_handling = "x"}', "not a known value"),
+        ("cloudflare", "wrangler.jsonc", "{", "wrangler.jsonc: is not valid JSON"),
         (None, "site/_redirects", "/a /b".encode("utf-16"), "site/_redirects: is not UTF-8"),
     ],
 )
@@ -163,3 +173,73 @@ def test_real_rule_files(built_site, name, hosting, gone):
         shutil.copyfile(file, built_site / "site" / file.name)
     built_site.set({"build.hosting": hosting, "build.trailingSlash": "never"}).doit()
     assert {path.strip("/") for path in built_site.paths()} == set(names) - set(gone)
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ("/a/* /a/index.html 301\n/news/ /index", []),
+        ("/a/* https://example.org/index.html 301", ["/a/", "/a/b/"]),
+        ("/x/* /\n" + "/y /\n" * 98 + "/a/ /\n/news/ /", ["/a/"]),
+        ("/y /\n" * 1999 + "/a/ /\n/news/ /\n/de/* /", ["/a/", "/de/a/"]),
+    ],
+    ids=["loops", "another host", "dynamic limit", "static limit"],
+)
+def test_rules_that_cloudflare_ignores(site, lines, expected):
+    assert left_out(site, "cloudflare", {"site/_redirects": lines}) == expected
+
+
+@pytest.mark.parametrize(
+    ("handling", "paths"),
+    [
+        ("auto-trailing-slash", ["/", "/a", "/dir/"]),
+        ("force-trailing-slash", ["/", "/a/", "/dir/"]),
+        ("drop-trailing-slash", ["/", "/a", "/dir"]),
+        ("none", ["/a.html", "/dir/index.html", "/index.html"]),
+    ],
+)
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("wrangler.toml", '[assets]\nhtml_handling = "%s"'),
+        ("wrangler.jsonc", '// a comment\n{"assets": {"html_handling": "%s",},}'),
+    ],
+)
+def test_cloudflares_html_handling(built_site, name, text, handling, paths):
+    built_site.html("index.html", "a.html", "dir/index.html").write(name, text % handling)
+    assert sorted(built_site.set({"build.hosting": "cloudflare"}).listed()) == paths
+
+
+def test_vercel_gives_a_last_segment_with_a_dot_no_slash(built_site):
+    built_site.write("vercel.json", '{"trailingSlash": true}')
+    built_site.html("v1.2/index.html", "v1.2/a/index.html").set({"build.hosting": "vercel"})
+    assert sorted(built_site.listed()) == ["/v1.2", "/v1.2/a/"]
+
+
+def test_netlify_serves_pages_in_lower_case(built_site):
+    names = ["Über/index.html", "pt-BR/Über/index.html", "pt-BR/404.html", "Drafts/a.html"]
+    built_site.html(*names, "Old.html", "Hidden.html", {"_headers": f"/Hidden.html{NOINDEX}"})
+    built_site.set({"build.hosting": "netlify", "locales.pt-BR": {}, "build.exclude": ["/Drafts/"]})
+    built_site.set({"build.routing.redirects": [{"from": "/Old.html", "to": "/"}]}).doit()
+    assert built_site.paths() == ["/%C3%9Cber/", "/pt-br/%C3%9Cber/"]
+    assert built_site.entries()[f"{ORIGIN}/%C3%9Cber/"].keys() == {"en", "pt-BR"}
+    built_site.tool("why", "/pt-BR/Über/").says(f"is listed as {ORIGIN}/pt-br/")
+
+
+def test_a_pattern_that_backtracks_badly_is_matched_at_once(built_site):
+    rule = {"source": "/:slug((?:[a-z]+-?)+)", "destination": "/"}
+    built_site.write("vercel.json", json.dumps({"redirects": [rule]}))
+    built_site.set({"build.hosting": "vercel", "build.cleanUrls": True})
+    assert list(built_site.html("a-b.html", "a" * 99 + "1.html").listed()) == [f"/{'a' * 99}1"]
+
+
+@pytest.mark.parametrize("status", ['"' + "9" * 5000 + '"', "0x" + "f" * 5000], ids=["text", "hex"])
+def test_a_status_that_is_none_is_ignored(site, status):
+    toml = f'[[redirects]]\nfrom = "/a/"\nto = "/"\nstatus = {status}'
+    assert left_out(site, "netlify", {"netlify.toml": toml}) == []
+
+
+def test_a_rules_line_is_found_behind_json_escapes(site):
+    site.write("vercel.json", '{"redirects": [\n{"source": "\\/a\\/", "destination": "/"}]}')
+    omission = site.set({"build.hosting": "vercel"}).site().page_at(f"{ORIGIN}/a/").omission
+    assert omission.place == "vercel.json, line 2"
