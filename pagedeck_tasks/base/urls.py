@@ -136,3 +136,8 @@ def looks_alike(one: str, other: str) -> bool:
     """Check whether two URLs differ only in how letters such as `é` are composed."""
     written = [unquote(stem(url)) for url in (one, other)]
     return written[0] != written[1] and len({normalize("NFC", each) for each in written}) == 1
+
+
+def bare_host(url: str) -> str:
+    """Return the host of a normalized URL or origin, without `www.`."""
+    return url.partition("//")[2].partition("/")[0].removeprefix("www.")

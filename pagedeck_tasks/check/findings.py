@@ -19,6 +19,7 @@ KEPT = 1000
 _REPORTED_ONCE = (Kind.BAD_TAG, Kind.UNSUPPORTED_TAG, Kind.UNKNOWN_ELEMENT)
 """The same tag is in many entries, and is reported only where it first occurs."""
 
+_EXAMPLES = 3
 _LONGEST = 2 * limits.URL_LENGTH
 _VERDICTS = Record("verdicts", dict[str, Any])
 
@@ -48,9 +49,17 @@ class Findings:
         self._counts: Counter[str] = Counter()
         self._kept: dict[str, list[Diagnostic]] = {}
         self._seen: set[tuple[str, str]] = set()
+        self._groups: dict[tuple[str, str], list[Diagnostic]] = {}
+        self._group_sizes: Counter[tuple[str, str]] = Counter()
 
     def add(self, kind: Kind, file: str, page: str = "", detail: str = "") -> None:
         self.extend([Diagnostic(file, detail, "", kind, page)])
+
+    def add_grouped(self, finding: Diagnostic, cause: str) -> None:
+        """Add a finding that is merged with others of its kind and cause, if there are many."""
+        self._group_sizes[finding.kind, cause] += 1
+        if len(group := self._groups.setdefault((finding.kind, cause), [])) < _EXAMPLES:
+            group.append(finding)
 
     def extend(self, findings: Iterable[Diagnostic]) -> None:
         for finding in findings:
@@ -65,6 +74,7 @@ class Findings:
 
     def all(self) -> list[Diagnostic]:
         """Return the findings that were kept. The last of each kind counts the others too."""
+        self._close_groups()
         return [
             finding
             for kind, kept in self._kept.items()
@@ -75,6 +85,7 @@ class Findings:
         self, subject: str, facts: dict[str, Any] | None = None, closing: str = ""
     ) -> Verdict:
         """`subject` says what was examined, and `facts` go into the JSON beside the findings."""
+        self._close_groups()
         kinds = [k for k in Kind if self._counts[k] and k not in self._settings.ignore]
         counts = {kind.value: self._counts[kind] for kind in kinds}
         errors = sum(counts[kind] for kind in kinds if self._severity(kind) == "error")
@@ -86,6 +97,19 @@ class Findings:
         items = [self._as_json(kind, each) for kind in kinds for each in self._kept[kind]]
         head = {"ok": not errors, "summary": summary, **(facts or {})}
         return Verdict("\n".join([*lines, summary]), head | {"counts": counts, "findings": items})
+
+    def _close_groups(self) -> None:
+        for key, (first, *others) in self._groups.items():
+            if (size := self._group_sizes[key]) <= _EXAMPLES:
+                self.extend([first, *others])
+            else:
+                examples = ", ".join(each.page for each in others)
+                problem = (
+                    f"{first.problem}. The same on {size - 1:,} more pages, such as {examples}"
+                )
+                self.extend([first._replace(problem=problem)])
+        self._groups.clear()
+        self._group_sizes.clear()
 
     def _severity(self, kind: Kind) -> str:
         return "error" if kind in self._settings.fail else kind.severity

@@ -1,5 +1,6 @@
 """The findings about the source of the pages. They are cached, so that it is not read twice."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 from pagedeck_tasks.base.dates import has_passed
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
 from pagedeck_tasks.base.store import Cache
+from pagedeck_tasks.base.urls import readable
 from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.protocol.kinds import Kind
@@ -20,6 +22,7 @@ class SourceFacts(NamedTuple):
     valid_until: str = ""
 
 
+_SEVERAL = 2
 _SOURCE_FACTS = Cache("source-facts", SourceFacts)
 
 
@@ -40,7 +43,7 @@ def _gather(site: Site) -> SourceFacts:
     from pagedeck_tasks.pages.omissions import Omit
 
     config, findings, withheld = site.config, Findings(), []
-    for found in (_unused_patterns(site), _about_dates(site), _about_pages(site)):
+    for found in (_unused_patterns(site), _about_dates(site), _about_pages(site), _unpaired(site)):
         findings.extend(found)
     if config.reads_html and config.has_rows:
         withheld = [
@@ -106,3 +109,35 @@ def _about_dates(site: Site) -> Iterator[Diagnostic]:
                 if path not in listing.omissions:
                     url = config.locales[code].url(path)
                     yield Diagnostic(config.lastmod_file, "", kind=Kind.UNSTAMPED, page=url)
+
+
+def _unpaired(site: Site) -> Iterator[Diagnostic]:
+    """Compare each locale with the largest, in the first-level folders that both have."""
+    if not site.config.reads_html:
+        return
+    main = max(
+        site.listings,
+        key=lambda code: (code == site.config.x_default, len(site.listings[code].paths)),
+    )
+    by_folder: dict[str, dict[str, tuple[int, int]]] = defaultdict(dict)
+    for code in site.listings.keys() - {main}:
+        one, other = site.listings[main].paths, site.listings[code].paths
+        alone = [[p for k, p in a.items() if k not in b] for a, b in ((other, one), (one, other))]
+        if min(map(len, alone)) < _SEVERAL:
+            continue
+        shared = set(map(_folder, one.values())) & set(map(_folder, other.values()))
+        ours, theirs = (
+            Counter(f if (f := _folder(p)) in shared else "/" for p in paths) for paths in alone
+        )
+        for folder in ours.keys() & theirs.keys():
+            if min(ours[folder], theirs[folder]) >= _SEVERAL:
+                by_folder[folder][code] = ours[folder], theirs[folder]
+    for folder, counts in sorted(by_folder.items()):
+        pairs = [f"{a:,} in {code} and {b:,} in {main}" for code, (a, b) in sorted(counts.items())]
+        problem = f"under {readable(folder)}, these pages have no version in the other locale: "
+        yield Diagnostic(site.config.out_dir, problem + "; ".join(pairs[:5]), kind=Kind.UNPAIRED)
+
+
+def _folder(path: str) -> str:
+    first, slash, rest = path[1:].partition("/")
+    return f"/{first}/" if slash and rest else "/"

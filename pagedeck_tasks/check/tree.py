@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import partial
 
+from pagedeck_tasks.base.diagnostics import Diagnostic
 from pagedeck_tasks.base.text import few
+from pagedeck_tasks.base.urls import origin_in
 from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.check.links import LinkSet
-from pagedeck_tasks.check.pages import check_page
+from pagedeck_tasks.check.pages import PageChecks
 from pagedeck_tasks.config.model import Tree
 from pagedeck_tasks.pages.omissions import Omit
 from pagedeck_tasks.pages.patterns import PagePatterns
@@ -20,7 +22,14 @@ from pagedeck_tasks.sources.html.files import HtmlFiles
 from pagedeck_tasks.sources.html.tags import as_served
 
 _MANY = 5
-_BESIDE_PAGES = (Omit.NOT_FOUND, Omit.ERROR_PAGE, Omit.VERIFICATION, Omit.FRAGMENT, Omit.TEMPLATE)
+_BESIDE_PAGES = (
+    Omit.NOT_FOUND,
+    Omit.ERROR_PAGE,
+    Omit.VERIFICATION,
+    Omit.FRAGMENT,
+    Omit.TEMPLATE,
+    Omit.NOT_HTML,
+)
 
 
 def has_pages(files: Iterable[HtmlFile]) -> bool:
@@ -28,10 +37,11 @@ def has_pages(files: Iterable[HtmlFile]) -> bool:
     return any(not each.is_document and each.omit not in _BESIDE_PAGES for each in files)
 
 
-class TreeChecks:
+class TreeChecks(PageChecks):
     def __init__(self, findings: Findings, html: HtmlFiles, excused: Iterable[str]) -> None:
         """The pages at the `excused` URLs need no entry."""
-        self._findings, self._html, self._config = findings, html, html.config
+        super().__init__(findings)
+        self._html, self._config = html, html.config
         self.other_files: dict[str, bool] = {}
         """Other files that were checked: whether each path exists."""
         self._covered = set(map(html.locate, excused))
@@ -42,7 +52,7 @@ class TreeChecks:
         self, tree: Tree, listed: dict[str, str], links_of: Callable[[str, str], LinkSet]
     ) -> None:
         """`listed` maps each URL to its sitemap, and `links_of` takes those two."""
-        prefixes, fileless = Prefixes(self._config, tree), []
+        prefixes, fileless = Prefixes(self._config.locales_of(tree)), []
         for url, file in listed.items():
             address = url.partition("?")[0]
             if built := self._html.locate(address):
@@ -50,9 +60,7 @@ class TreeChecks:
                 tags = as_served(built.tags)
                 tags = tags if built.omit is Omit.REFRESH else tags._replace(refresh="")
                 links = partial(links_of, url, file)
-                check_page(
-                    self._findings, built.file, url, links, tags, built.resolve, self._may_exist
-                )
+                self.check_page(built.file, url, links, tags, built.resolve)
             elif not self._is_dynamic(prefixes, url.removeprefix(tree.base_url)):
                 # A file that is not HTML, such as a PDF, is a page too.
                 name = tree.file(tree.name_at(address))
@@ -67,7 +75,10 @@ class TreeChecks:
             if built.omit is Omit.COPY:
                 target = built.resolve(built.tags.canonical)
                 if target and not self._html.locate(target.partition("?")[0]):
-                    add(Kind.CANONICAL_ELSEWHERE, built.file, built.url, f"it names {target}")
+                    finding = Diagnostic(
+                        built.file, f"it names {target}", "", Kind.CANONICAL_ELSEWHERE, built.url
+                    )
+                    self._findings.add_grouped(finding, origin_in(target))
             elif not complete or not self._is_public(built):
                 continue
             elif built.locale is None and built.identity == "/":
@@ -85,7 +96,21 @@ class TreeChecks:
         is_ruled = host and host.omission(built.url.removeprefix(built.tree.base_url))
         return not (tags.noindex or is_ruled) and named in (None, built)
 
-    def _may_exist(self, url: str) -> bool:
+    def is_same_file(self, one: str, other: str) -> bool:
+        built = self._html.locate(one)
+        return built is self._html.locate(other) if built else super().is_same_file(one, other)
+
+    def is_guessed_pair(self, one: str, other: str) -> bool:
+        first, second = self._html.locate(one), self._html.locate(other)
+        return self._config.reads_html and bool(
+            first and second and first.identity == second.identity
+        )
+
+    def is_respelled_by_host(self, url: str, canonical: str) -> bool:
+        is_built = self._config.hosting and self._config.reads_html
+        return bool(is_built) and self.is_same_file(url, canonical)
+
+    def may_exist(self, url: str) -> bool:
         """Only within the trees can a page be known to be missing."""
         is_ours = any(tree.holds(url) for tree in self._config.trees)
         return not is_ours or bool(self._dynamic or self._html.locate(url.partition("?")[0]))

@@ -13,6 +13,7 @@ from pagedeck_tasks.pages.lookup import Page
 from pagedeck_tasks.pages.model import Extras
 from pagedeck_tasks.pages.omissions import Omit
 from pagedeck_tasks.pages.patterns import PagePatterns
+from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.publish.ownership import intact
 from pagedeck_tasks.publish.records import load_record
 from pagedeck_tasks.site import Site
@@ -77,7 +78,9 @@ def _listed(site: Site, page: Page, key: str, url: str) -> list[str]:
     ]
     extras = listing.extras.get(path, Extras())
     news = extras.published and f"{extras.title} ({extras.published})"
-    own_findings = (each for each in listing.findings if each.page == path and not each.place)
+    own_findings = (
+        each for each in listing.findings if each.page == path and each.kind == Kind.ITEM_LEFT_OUT
+    )
     details = {
         "lastmod": extras.lastmod,
         "images": few(extras.images.splitlines()),
@@ -100,7 +103,11 @@ def _not_listed(site: Site, page: Page, url: str) -> list[str]:
         other = page.path.removesuffix("/") if page.path.endswith("/") else f"{page.path}/"
         lines += [f"  but this is: {page.locale.url(other)}"] if other in listing.keys else []
     target = site.redirect(url) if page.omission or not page.has_source else None
-    if page.omission and page.omission.kind is Omit.COPY and (built := site.html.locate(url)):
+    if (
+        page.omission
+        and page.omission.kind in (Omit.COPY, Omit.BAD_CANONICAL)
+        and (built := site.html.locate(url))
+    ):
         target = built.resolve(built.tags.canonical)
     return lines + ([f"  leads to: {target}"] if target else [])
 

@@ -162,6 +162,9 @@ class Config(NamedTuple):
     def lastmod_file(self) -> str:
         return self.sitemap.lastmod_file if self.sitemap else USUAL_LASTMOD_FILE
 
+    def locales_of(self, tree: Tree) -> list[Locale]:
+        return [self.locales[code] for code in tree.codes]
+
     def external_of(self, tree: Tree) -> list[str]:
         external = self.sitemap.external if self.sitemap else ()
         return [url for url in external if url.startswith(f"{tree.origin}/")]

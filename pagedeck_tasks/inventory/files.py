@@ -161,7 +161,7 @@ def _listed(entry: Entry, code: str, file: str, links: str) -> tuple[str, Listed
     return url, listed._replace(
         images=hash(images) if images else 0,
         videos=hash(videos) if videos else 0,
-        is_news=bool(news),
+        publication=dict(news[0]).get("name", "") if news else "",
     )
 
 

@@ -17,7 +17,8 @@ class Listed(NamedTuple):
     images: int = 0
     """A hash of its images, or 0 if it has none."""
     videos: int = 0
-    is_news: bool = False
+    publication: str = ""
+    """The name of the publication, if this is a news article."""
     key: str | None = None
     is_fallback: bool | None = None
     """This and `key` are None where they are not known, as in a sitemap file."""

@@ -73,7 +73,9 @@ class SnapshotInventory(Inventory):
                         links,
                         int(extras["images"].get(path, "0"), 16),
                         int(extras["videos"].get(path, "0"), 16),
-                        path in extras["news"],
+                        self._snapshot.settings["build.sitemap.news.name"]
+                        if path in extras["news"]
+                        else "",
                         key,
                         path in self._fallbacks[code],
                     ),

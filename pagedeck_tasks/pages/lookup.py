@@ -33,7 +33,9 @@ class Locales:
     """Finds a URL's locale from the config alone."""
 
     def __init__(self, config: Config) -> None:
-        self._trees = {tree.origin: (tree, Prefixes(config, tree)) for tree in config.trees}
+        self._trees = {
+            tree.origin: (tree, Prefixes(config.locales_of(tree))) for tree in config.trees
+        }
         locales = config.locales.values()
         self._codes = {fold(tag): each.code for each in locales for tag in each.tags}
         self._codes |= {fold(each.code): each.code for each in locales}

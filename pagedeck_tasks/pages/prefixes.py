@@ -1,14 +1,15 @@
 """Finds the locales that a path belongs to by their prefixes."""
 
-from pagedeck_tasks.config.model import Config, Locale, Tree
+from collections.abc import Iterable
+
+from pagedeck_tasks.config.model import Config, Locale
 
 
 class Prefixes:
     """The locales of one tree, by prefix."""
 
-    def __init__(self, config: Config, tree: Tree) -> None:
+    def __init__(self, locales: Iterable[Locale]) -> None:
         self._locales: dict[str, list[Locale]] = {}
-        locales = map(config.locales.__getitem__, tree.codes)
         for locale in sorted(locales, key=lambda each: each.position):
             self._locales.setdefault(locale.prefix, []).append(locale)
         self._depths = sorted({prefix.count("/") for prefix in self._locales}, reverse=True)

@@ -7,6 +7,10 @@ from pagedeck_tasks.protocol import limits
 _REBUILD = (
     "If the file is this site's, build and deploy it again. If not, fix the tool that makes it."
 )
+_OWN_CANONICAL = (
+    "Have the template give each page its own URL as its canonical. "
+    "Real copies can go in `build.exclude`."
+)
 
 
 def _error(label: str, heading: str, remedy: str = _REBUILD) -> tuple[str, str, str, str]:
@@ -119,6 +123,11 @@ class Kind(StrEnum):
     UNKNOWN_LOCALE = _error(
         "unknown-locale", "some pages are in a language that the config does not declare"
     )
+    BAD_CANONICAL = _error(
+        "bad-canonical",
+        "wrong canonicals cost a locale its home page or many of its pages",
+        _OWN_CANONICAL,
+    )
     NO_PAGE = _error(
         "no-page", "an entry has no page behind it", "Build the page, or remove its row."
     )
@@ -206,6 +215,20 @@ class Kind(StrEnum):
         "canonical-elsewhere",
         "a page is left out, since its canonical names no page of this site",
         "If it is no copy, mend its canonical, or `build.origin` and `build.base`.",
+    )
+    DOUBTFUL_CANONICAL = _note(
+        "doubtful-canonical", "pages are left out by canonicals that look wrong", _OWN_CANONICAL
+    )
+    RESPELLED = _note(
+        "respelled",
+        "a head spells a page's address differently from its entry",
+        "Search engines usually work it out, but write the listed spelling in the template.",
+    )
+    UNPAIRED = _note(
+        "unpaired",
+        "two locales have pages that may be translations, but that nothing pairs",
+        "If they are, give their heads hreflang links to each other, or set `build.html = true` "
+        "and give them rows with one `key` in `build.routes`.",
     )
     HOME_WITHOUT_LOCALE = _note(
         "home-without-locale",

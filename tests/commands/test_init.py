@@ -162,7 +162,12 @@ def test_what_robots_txt_disallows_is_excluded(bare):
     rules = "User-agent: *\nDisallow: /private/\nDisallow: /*/tmp\n"
     rules += "Allow: /private/open\nDisallow: /none"
     kept = ["index.html", "de/index.html", "de/private/a.html", "private/open.html"]
-    bare.html(*kept, "private/a.html", "x/y/tmp-1.html", {"robots.txt": rules}).init()
+    bare.html(
+        {name: page(body=name) for name in kept},
+        "private/a.html",
+        "x/y/tmp-1.html",
+        {"robots.txt": rules},
+    ).init()
     bare.doit().says("0 errors, 0 notes")
     assert bare.paths() == sorted(f"/{name}".removesuffix("index.html") for name in kept)
 

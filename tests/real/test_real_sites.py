@@ -70,9 +70,10 @@ def test_the_right_links(project, name, path, links):
     assert entries(project)[ORIGIN + path] == {tag: ORIGIN + each for tag, each in links.items()}
 
 
-def test_init_tells_of_the_links_that_a_translated_slug_would_lose(project):
+def test_a_translated_slug_that_only_the_old_sitemap_pairs(project):
     adopt(project, "next")
-    project.printed.says("6 links would be lost", f"{ORIGIN}/de/preise -> {ORIGIN}/en/pricing (en)")
+    project.doit("--continue")
+    assert entries(project)[f"{ORIGIN}/de/preise"]["en"] == f"{ORIGIN}/en/pricing"
 
 
 def test_canonicals_that_lack_the_language_fail_the_build(project):

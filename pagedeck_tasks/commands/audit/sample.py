@@ -9,7 +9,7 @@ from typing import Any
 from pagedeck_tasks.base.terminal import progress
 from pagedeck_tasks.base.urls import normalize_url, origin_in, resolve
 from pagedeck_tasks.check.links import Catalog
-from pagedeck_tasks.check.pages import check_page
+from pagedeck_tasks.check.pages import PageChecks
 from pagedeck_tasks.network.bodies import unpack
 from pagedeck_tasks.network.server import Answer, Servers
 from pagedeck_tasks.protocol import limits
@@ -59,7 +59,9 @@ def _check_page(answer: Answer, catalog: Catalog) -> str:
         findings.add(kind, file, answer.url, answer.problem or "broken gzip")
         return "error"
     base = resolve(tags.base, answer.url) or answer.url
-    check_page(findings, file, answer.url, lambda: links, tags, partial(resolve, page=base))
+    PageChecks(findings).check_page(
+        file, answer.url, lambda: links, tags, partial(resolve, page=base)
+    )
     return "page"
 
 

@@ -13,10 +13,13 @@ class Draft:
     def __init__(self, root: str) -> None:
         self.build: dict[str, Any] = {}
         self.sitemap: dict[str, Any] = {}
+        self.news: dict[str, Any] = {}
         self.locales: dict[str, dict[str, Any]] = {}
         self.excluded: list[tuple[str, str]] = []
         """Each pattern comes with its reason."""
         self.comments: dict[str, str] = {}
+        self.rows = ""
+        """The route table, if one is needed."""
         self._root = root
 
     def set(self, key: str, value: object, reason: str) -> None:
@@ -35,6 +38,8 @@ class Draft:
                 lines.append(f"    {tomli_w.dumps({'a': pattern}).strip().removeprefix('a = ')},")
             lines.append("]")
         lines += ["", "[build.sitemap]", *self._settings(self.sitemap)]
+        if self.news:
+            lines += ["", "[build.sitemap.news]", *self._settings(self.news)]
         for code, table in self.locales.items():
             lines += ["", *_comment(self.comments.get(f"locales.{code}", "")), f"[locales.{code}]"]
             lines += self._settings(table)

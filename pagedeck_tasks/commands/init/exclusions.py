@@ -1,18 +1,27 @@
-"""`init` proposes patterns for the pages that the site already keeps from search engines."""
+"""Proposes patterns for the pages that the site already keeps from search engines."""
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, islice
 
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.pages.patterns import PagePatterns
 from pagedeck_tasks.protocol.robots import RobotsTxt
+from pagedeck_tasks.site import Site
+from pagedeck_tasks.sources.html.anchors import anchors_of
+from pagedeck_tasks.sources.html.file import HtmlFile
 
 Page = tuple[str, str]
-"""A page is its locale's code and its path."""
+"""A locale's code and a path."""
 
 _ROUNDS = 3
+_PAGE_NUMBER = re.compile(r"(?:/page)?/\d{1,3}$")
+
+
+def listed_pages(site: Site) -> list[Page]:
+    return [(code, path) for code, own in site.listings.items() for path in own.paths.values()]
 
 
 def matching(config: Config, patterns: list[str], pages: Collection[Page]) -> set[Page]:
@@ -20,28 +29,30 @@ def matching(config: Config, patterns: list[str], pages: Collection[Page]) -> se
     return {page for page in pages if matcher.matches(*page)}
 
 
-def unlisted_folders(config: Config, pages: list[Page], old_urls: Collection[str]) -> list[str]:
-    """Return patterns for first-level folders of which the old sitemap lists nothing."""
-    old = set(map(stem, old_urls))
-    by_folder: dict[Page, list[Page]] = defaultdict(list)
-    listed = set()
-    for code, path in pages:
-        folder = "/" + stem(path)[1:].partition("/")[0]
-        by_folder[code, folder].append((code, path))
-        listed |= {code, (code, folder)} if stem(config.locales[code].url(path)) in old else set()
-    # A folder that holds only its index is a single page, which may simply be new.
-    unlisted = {
-        at: own
-        for at, own in by_folder.items()
-        if at[0] in listed and at not in listed and any(stem(path) != at[1] for _, path in own)
-    }
-    patterns = []
-    for code, folder in sorted(unlisted):
-        is_everywhere = all(at in unlisted for at in by_folder if at[1] == folder)
-        patterns.append(
-            f"{'' if is_everywhere else config.locales[code].prefix}{_literal(folder)}/"
-        )
-    return _corrected(config, patterns, pages, {page for own in unlisted.values() for page in own})
+def hidden(site: Site, old_urls: Collection[str]) -> list[str]:
+    """Return patterns for the pages that the old sitemap omits and that no page links to.
+
+    Pages that link only to each other, as a library's own documentation does, count as unlinked.
+    """
+    pages = listed_pages(site)
+    in_old = {built for url in old_urls if (built := site.html.locate(url.partition("?")[0]))}
+    covered = {built.locale.code for built in in_old if built.locale and not built.omit}
+    # Where the old sitemap never covered a locale, its silence says nothing.
+    judged = [page for page in pages if page[0] in covered]
+    homes = [built for built in site.html.files if built.identity == "/"]
+    linked = _reached(site, [*in_old, *homes])
+    kept = {(built.locale.code, built.path) for built in (*in_old, *homes, *linked) if built.locale}
+    keys = {site.listings[code].keys.get(path) for code, path in kept}
+    kept |= {(code, path) for code, path in judged if site.listings[code].keys[path] in keys}
+    # Scripts often make the links to a list's later pages.
+    lists = {(code, stem(path)) for code, path in kept if path not in ("", "/")}
+    kept |= {(c, path) for c, path in judged if (c, _PAGE_NUMBER.sub("", stem(path))) in lists}
+    if not linked:
+        # Scripts make all links, so only a whole folder of which nothing is listed is hidden.
+        folders = {_folders(path)[:1] for _, path in kept}
+        has_inner = {_folders(path)[:1] for _, path in judged if _folders(path)[1:]}
+        kept |= {page for page in judged if _folders(page[1])[:1] not in has_inner - folders}
+    return _shortest(site.config, set(judged) - kept, kept.intersection(judged))
 
 
 def disallowed(config: Config, pages: list[Page], robots: dict[str, RobotsTxt]) -> list[str]:
@@ -57,26 +68,66 @@ def disallowed(config: Config, pages: list[Page], robots: dict[str, RobotsTxt]) 
     return _corrected(config, useful, pages, blocked)
 
 
+def literal(path: str) -> str:
+    return re.sub(r"[*?\[\]\\]", lambda letter: f"%{ord(letter[0]):02X}", path)
+
+
+def _reached(site: Site, starts: Iterable[HtmlFile]) -> set[HtmlFile]:
+    """Return the files that links lead to from these, by any number of steps."""
+    pending, reached = list(starts), set[HtmlFile]()
+    seen = set(pending)
+    while pending:
+        built = pending.pop()
+        hrefs = [] if built.is_document else anchors_of(site.config.root, built.file)
+        for href in {*hrefs, built.tags.refresh, built.tags.canonical}:
+            target = site.html.locate((built.resolve(href) or "").partition("?")[0])
+            if target and target is not built:
+                reached.add(target)
+                if target not in seen:
+                    seen.add(target)
+                    pending.append(target)
+    return reached
+
+
+def _folders(path: str) -> tuple[str, ...]:
+    return tuple(stem(path).split("/")[1:])
+
+
+def _shortest(config: Config, wanted: set[Page], kept: set[Page]) -> list[str]:
+    """Cover each wanted page by its highest folder that holds no kept one."""
+    keeping: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    for code, path in kept:
+        names = _folders(path)
+        for depth in range(1, len(names) + 1):
+            keeping[names[:depth]].add(code)
+    patterns = set()
+    for code, path in wanted:
+        names, prefix = _folders(path), config.locales[code].prefix
+        options = [(names[:depth], depth < len(names)) for depth in range(1, len(names) + 1)]
+        # A pattern holds in every locale unless it has a prefix. Some pages can have neither.
+        everywhere = (("", *each) for each in options if not keeping[each[0]])
+        here = ((prefix, *each) for each in options if prefix and code not in keeping[each[0]])
+        for start, folders, is_folder in islice(chain(everywhere, here), 1):
+            is_folder = is_folder or path.endswith("/")
+            patterns.add(literal(start + ("/".join(["", *folders, ""]) if is_folder else path)))
+    return sorted(p for p in patterns if f"{p}/" not in patterns)
+
+
 def _corrected(
     config: Config, patterns: list[str], pages: list[Page], wanted: set[Page]
 ) -> list[str]:
     """Add a line for each page that the patterns get wrong, since they are a coarser language."""
     patterns = list(dict.fromkeys(patterns))
     for _ in range(_ROUNDS):
-        for code, path in sorted(
-            matching(config, patterns, pages) ^ wanted, key=lambda page: len(page[1])
-        ):
+        wrong = matching(config, patterns, pages) ^ wanted
+        for code, path in sorted(wrong, key=lambda page: (len(page[1]), page)):
             sign = "" if (code, path) in wanted else "!"
-            patterns.append(sign + (_literal(config.locales[code].prefix + path) or "/"))
+            patterns.append(sign + (literal(config.locales[code].prefix + path) or "/"))
     return patterns
 
 
 def _as_gitignore(rule: str) -> Iterator[str]:
     if "?" not in rule and rule != "/":
-        body = _literal(rule.removesuffix("$")).replace("%2A", "*")
+        body = literal(rule.removesuffix("$")).replace("%2A", "*")
         body += "" if rule.endswith(("$", "/", "*")) else "*"
         yield body if body.startswith("/") and "*" not in body[:-1] else f"**/{body.lstrip('/')}"
-
-
-def _literal(path: str) -> str:
-    return re.sub(r"[*?\[\]\\]", lambda letter: f"%{ord(letter[0]):02X}", path)

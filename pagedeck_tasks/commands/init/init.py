@@ -3,14 +3,19 @@
 import os
 import sys
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors, report
 from pagedeck_tasks.base.files import write_file
-from pagedeck_tasks.base.text import shown
+from pagedeck_tasks.base.paths import stem
+from pagedeck_tasks.base.store import Store
+from pagedeck_tasks.base.text import count, few, shown
 from pagedeck_tasks.base.urls import split_url
+from pagedeck_tasks.commands.init import migration, takeover
+from pagedeck_tasks.commands.init.carry_over import ROUTES, account
 from pagedeck_tasks.commands.init.guess import Guess
 from pagedeck_tasks.commands.init.mounts import Mount
-from pagedeck_tasks.commands.init.takeover import save_copies
+from pagedeck_tasks.commands.stamp import stamp
 from pagedeck_tasks.config.model import USUAL_FILE
+from pagedeck_tasks.site import Site
 
 _DODO = f'''from pagedeck_tasks import DOIT_CONFIG, SitemapRules
 
@@ -38,12 +43,43 @@ def init(folder: str, address: str, pattern: str | None) -> str:
         os.path.relpath(folder).replace(os.sep, "/"), Mount(parts[0], parts[1].rstrip("/"))
     )
     guess.draft.sitemap["pattern"] = pattern or _ask_pattern()
-    lines = [*guess.complete(), *save_copies(guess.old, folder)]
-    for file, text in ((USUAL_FILE, guess.draft.text()), ("dodo.py", _DODO)):
+    lines = [*guess.complete(), *takeover.save_copies(guess.old, folder)]
+    files = {USUAL_FILE: guess.draft.text(), "dodo.py": _DODO, ROUTES: guess.draft.rows}
+    for file in filter(files.get, files):
         with os_errors("written", file):
-            write_file(os.path.abspath(file), text.encode())
-    closing = f"Wrote dodo.py and {USUAL_FILE}. Read the config, then run `doit --continue`."
-    return "\n".join([*lines, closing])
+            write_file(os.path.abspath(file), files[file].encode())
+    config = guess.draft.config()
+    site = Site(config, Store(config.root, read_only=True))
+    try:
+        lines += _outcome(site, guess)
+    except InputError as error:
+        lines += ["The build will stop on this:", report(error.faults)]
+    lines += [f"The old sitemap {each.place} {each.problem}." for each in guess.old.unread]
+    lines += takeover.describe(config, guess.old, guess.generator)
+    written = few([file for file in files if files[file]])
+    return "\n".join([*lines, f"Wrote {written}. Read the config, then run `doit --continue`."])
+
+
+def _outcome(site: Site, guess: Guess) -> list[str]:
+    """Store the old dates, and say what the build will list."""
+    config, lines = site.config, []
+    if guess.dates:
+        stamp(site, False, None, {stem(url): date for url, date in guess.dates.items()})
+    if site.faults:
+        raise InputError(*site.faults)
+    for code, listing in site.listings.items():
+        number = count(len(listing.paths), "page")
+        lines.append(f"Locale {code}: {number} at {config.locales[code].url('/')}")
+    if strays := [each.file for each in site.html.files if not (each.locale or each.omit)]:
+        lines.append(f"Under no locale, so not listed: {few(strays)}. `doit check` will say so.")
+    if guess.old.entries:
+        lines += migration.differences(guess.old, site) + account(site, guess.old.entries)
+    if guess.dates:
+        lines.append(
+            f"Kept {count(len(guess.dates), 'date')} in {config.lastmod_file}: commit it, "
+            "and run `doit stamp` after you edit a page."
+        )
+    return lines
 
 
 def _ask_pattern() -> str:

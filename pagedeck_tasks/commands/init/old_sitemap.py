@@ -1,14 +1,12 @@
 """Reads the sitemap that is being replaced, which can show what the pages themselves do not."""
 
 import os
-import re
-from collections import Counter
 from functools import cache
 from typing import NamedTuple
 
 from pagedeck_tasks.base.diagnostics import Diagnostic
 from pagedeck_tasks.base.paths import stem
-from pagedeck_tasks.base.urls import origin_in, resolve
+from pagedeck_tasks.base.urls import bare_host, origin_in, resolve
 from pagedeck_tasks.commands.init.evidence import Files
 from pagedeck_tasks.config.model import fold
 from pagedeck_tasks.inventory.discovery import Discovery, sitemaps_in
@@ -32,12 +30,12 @@ def read_old_sitemap(folder: str, origin: str) -> OldSitemap:
     discovery.add_folder(folder)
     # A generator that was given no base URL writes only paths.
     found = [(resolve(url, origin) or "", entry) for url, entry in discovery.inventory if url]
-    hosts = {_host(url) for url, _ in found if url}
-    ours = hosts if len(hosts) == 1 else {_host(f"{origin}/")}
+    hosts = {bare_host(url) for url, _ in found if url}
+    ours = hosts if len(hosts) == 1 else {bare_host(f"{origin}/")}
 
     def moved(href: str) -> str:
         url = resolve(href, origin) or href
-        return origin + url.removeprefix(origin_in(url)) if _host(url) in ours else url
+        return origin + url.removeprefix(origin_in(url)) if bare_host(url) in ours else url
 
     @cache
     def links(text: str) -> str:
@@ -52,10 +50,6 @@ def read_old_sitemap(folder: str, origin: str) -> OldSitemap:
         [os.path.relpath(f).replace(os.sep, "/") for f in each] for each in (files, entry_points)
     )
     return OldSitemap(entries, next(names), next(names), discovery.inventory.unread)
-
-
-def _host(url: str) -> str:
-    return re.sub(r"^https?://(?:www\.)?", "", origin_in(url))
 
 
 def urls_by_file(old: OldSitemap, files: Files) -> dict[str, str]:
@@ -80,20 +74,3 @@ def with_old_tags(files: Files, old: OldSitemap, urls: dict[str, str]) -> Files:
             canonical=tags.canonical or url, hreflangs=tags.hreflangs or links
         )
     return filled
-
-
-def spelling_of(urls: dict[str, str]) -> tuple[bool | None, str | None]:
-    """Return the `cleanUrls` and `trailingSlash` that give these files these URLs."""
-    plain = [
-        url
-        for name, url in urls.items()
-        if name.endswith(".html") and not name.endswith("index.html")
-    ]
-    is_clean = (
-        Counter(not url.endswith(".html") for url in plain).most_common(1)[0][0] if plain else None
-    )
-    folders = [url for name, url in urls.items() if name.endswith("/index.html")]
-    if is_clean and sum(url.endswith("/") for url in plain) * 2 > len(plain):
-        return True, "always"
-    is_bare = sum(not url.endswith(("/", ".html")) for url in folders) * 2 > len(folders)
-    return is_clean, "never" if is_bare else None

@@ -13,7 +13,7 @@ from pagedeck_tasks.sources.html.files import HtmlFiles
 
 def anchors_of(root: str, file: str) -> list[str]:
     page = LexborHTMLParser(read_limited(root, file, limits.PAGE_BYTES), encoding=True)
-    return [node.attributes["href"] or "" for node in page.css("a[href]")]
+    return [node.attributes["href"] or "" for node in page.css("a[href], area[href]")]
 
 
 def links_without_ending(html: HtmlFiles) -> list[tuple[HtmlFile, str]]:

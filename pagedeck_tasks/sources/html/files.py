@@ -1,5 +1,6 @@
 """This decides each built file's locale and URL, and whether it is a page at all."""
 
+import re
 from collections.abc import Iterator
 
 from pagedeck_tasks.base.diagnostics import Diagnostic
@@ -17,13 +18,18 @@ from pagedeck_tasks.pages.omissions import Omit
 from pagedeck_tasks.pages.patterns import PagePatterns
 from pagedeck_tasks.pages.prefixes import Prefixes
 from pagedeck_tasks.protocol.kinds import Kind
+from pagedeck_tasks.sources.html.canonicals import implausible_canonicals
 from pagedeck_tasks.sources.html.file import HtmlFile
-from pagedeck_tasks.sources.html.placing import choose_locale, without_code
+from pagedeck_tasks.sources.html.placing import place
 from pagedeck_tasks.sources.html.special import may_be_special, special_kind
 from pagedeck_tasks.sources.html.tags import PageTags
 from pagedeck_tasks.sources.html.unknown_locales import unknown_locales
 
 _NO_TAGS = PageTags()
+SHELL_NAME = re.compile(
+    r"/(?:200|index\.\w+|_*(?:app-?)?shell|_*(?:spa-?)?fallback|spa)\.html$"
+    r"|app-shell-fallback/$"
+)
 
 
 class HtmlFiles:
@@ -47,10 +53,11 @@ class HtmlFiles:
             built.omit = self._classify(built)
             if built.tree in hosts and not built.is_document:
                 _respell(built, hosts[built.tree].spelling)
-        self.unknown_locales: list[Diagnostic] = []
+        _mark_shells(self.files)
+        self.findings: list[Diagnostic] = []
         if config.reads_html and Kind.UNKNOWN_LOCALE not in config.gate.ignore:
             for finding, files in unknown_locales(config, self.files):
-                self.unknown_locales.append(finding)
+                self.findings.append(finding)
                 for built in files:
                     built.omit = built.omit or Omit.UNKNOWN_LOCALE
         # Of files that claim one URL, a folder's index is the one that servers give.
@@ -59,6 +66,11 @@ class HtmlFiles:
         ):
             if not built.omit and self._by_url.setdefault(built.url, built) is not built:
                 built.omit = Omit.TWIN
+        if config.reads_html:
+            for finding, files in implausible_canonicals(config, self.files, self.locate, hosts):
+                self.findings.append(finding)
+                for built in files:
+                    built.omit = Omit.BAD_CANONICAL
 
     def at_url(self, url: str) -> HtmlFile | None:
         return self._by_url.get(url)
@@ -70,7 +82,7 @@ class HtmlFiles:
     def _placed(
         self, tree: Tree, files: dict[str, PageTags | None]
     ) -> Iterator[tuple[str, HtmlFile]]:
-        prefixes = Prefixes(self.config, tree)
+        prefixes = Prefixes(self.config.locales_of(tree))
         for name in sorted(files):
             built = _place(self.config, tree, prefixes, name, files[name] or _NO_TAGS)
             built.is_document = files[name] is None
@@ -110,7 +122,7 @@ class HtmlFiles:
             return reason
         if tags.refresh and built not in self._serving(built.resolve(tags.refresh) or ""):
             return Omit.REFRESH
-        if tags.no_page and not tags.noindex:
+        if tags.no_page not in ("", Omit.SHELL.name) and not tags.noindex:
             return Omit[tags.no_page]
         if tags.noindex:
             return Omit.NOINDEX
@@ -138,6 +150,21 @@ def address_of(name: str) -> str:
     return path_of_file(f"/{folder}{slash}" if last in INDEX_FILES else f"/{name}")
 
 
+def _mark_shells(files: list[HtmlFile]) -> None:
+    """Leave out an application's empty shell, where it stands beside pages that are rendered.
+
+    An empty page with a title or a canonical of its own is a route, and a home page is one too.
+    """
+    public = [built for built in files if not (built.omit or built.is_document)]
+    empty = [built for built in public if built.tags.no_page and built.identity != "/"]
+    titles = {built.tags.title for built in public if built.identity == "/"}
+    has_rendered = any(not built.tags.no_page for built in public)
+    for built in empty:
+        is_generic = has_rendered and built.tags.title in titles and not built.tags.canonical
+        if is_generic or SHELL_NAME.search(built.address):
+            built.omit = Omit.SHELL
+
+
 def _clean(config: Config, built: HtmlFile) -> None:
     if built.path.endswith(".html"):
         built.path = built.path.removesuffix(".html")
@@ -162,17 +189,10 @@ def _pair_as_folder(built: HtmlFile) -> None:
 
 
 def _place(config: Config, tree: Tree, prefixes: Prefixes, name: str, tags: PageTags) -> HtmlFile:
-    address = identity = path = (
-        in_lower_case(address_of(name)) if tree.lower_case else address_of(name)
-    )
-    locale = None
-    if sharing := prefixes.at(address):
-        locale = choose_locale(sharing, tree, address, tags) if sharing[1:] else sharing[0]
-        path = address.removeprefix(locale.prefix)
-        identity = without_code(locale, path) if sharing[1:] else path
-    # A file such as `de.html` is the home page of `/de`.
+    address = in_lower_case(address_of(name)) if tree.lower_case else address_of(name)
+    locale, identity = place(prefixes, tree.base_url, address, tags)
+    path = address.removeprefix(locale.prefix if locale else "")
     if locale and path == ".html":
-        identity = "/"
         path = locale.home if config.trailing_slash else path
     elif config.trailing_slash == "never":
         path = normalize_path(path, "never")

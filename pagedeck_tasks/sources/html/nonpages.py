@@ -15,11 +15,19 @@ _STATEMENTS = re.compile(
 _GOES_ELSEWHERE = re.compile(
     r"\blocation(?:\.href)?\s*=[^=]|\blocation\.(?:replace|assign)\(|NEXT_REDIRECT"
 )
+_OTHER_FORMAT = re.compile(
+    rb"(?:\xef\xbb\xbf)?(?:\s|<\?xml[^>]*>|<!--.*?-->)*+"
+    rb"(?:<(?:rss|feed|rdf:RDF|urlset|sitemapindex|opml|svg|!DOCTYPE svg)[\s>]"
+    rb'|\{\s*["}]|\[\s*[{"]|%PDF-)',
+    re.DOTALL,
+)
 _STUB_TEXT = 300
 
 
 def no_page(page: LexborHTMLParser, data: bytes, has_canonical: bool) -> Omit | None:
     """Say why a whole parsed file is no page, if it is none."""
+    if _is_other_format(data):
+        return Omit.NOT_HTML
     title = title_of(page)
     if not has_canonical and _is_template(page, data, title):
         return Omit.TEMPLATE
@@ -30,7 +38,9 @@ def no_page(page: LexborHTMLParser, data: bytes, has_canonical: bool) -> Omit | 
     text = _text(page)
     if (not text or (len(text) < 80 and "redirect" in text.lower())) and _only_redirects(page):
         return Omit.SCRIPT_REDIRECT
-    return None if title or text else Omit.BLANK
+    if text or page.css_first("canvas, iframe, frameset, img, video, object, embed, form"):
+        return None if title or text else Omit.BLANK
+    return (Omit.SHELL if page.css_first("script") else None) if title else Omit.BLANK
 
 
 def is_stub_for(page: LexborHTMLParser, target: str) -> bool:
@@ -47,6 +57,16 @@ def title_of(page: LexborHTMLParser) -> str:
     if title and (parent := title.parent) and parent.tag != "head":
         title = page.css_first("title:not(svg title)")
     return title.text().strip() if title else ""
+
+
+def _is_other_format(data: bytes) -> bool:
+    """Feeds, JSON and images get `.html` names from generators that give every route one."""
+    start = data[:4096]
+    if start.startswith((b"\xff\xfe", b"\xfe\xff", b"<\0", b"\0<")):
+        return False
+    return bool(_OTHER_FORMAT.match(start)) or (
+        b"\0" in start[:512] and not _DOCUMENT.search(start)
+    )
 
 
 def _is_template(page: LexborHTMLParser, data: bytes, title: str) -> bool:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Iterable
 from datetime import datetime
 from functools import partial
 
@@ -22,6 +23,7 @@ from pagedeck_tasks.sources.html.files import HtmlFiles
 from pagedeck_tasks.sources.html.images import ImageFiles
 from pagedeck_tasks.sources.html.pairing import translation_keys
 
+_BY_CANONICAL = (Omit.COPY, Omit.BAD_CANONICAL)
 _MANY_PAGES = 20
 _NEARLY_ALL = 0.9
 
@@ -44,9 +46,10 @@ def pages_of(html: HtmlFiles, images: ImageFiles, now: datetime | None) -> dict[
                 _add_date(own, built, now)
             if built.tags.media:
                 _add_media(html, images, own, built)
+        _note_duplicates(own, by_path.values())
         pages[code] = own
     for own in pages.values():
-        own.findings += [*findings, *html.unknown_locales, *images.findings()]
+        own.findings += [*findings, *html.findings, *images.findings()]
     return pages
 
 
@@ -69,6 +72,15 @@ def _pages(files: list[HtmlFile], keys: dict[HtmlFile, str]) -> tuple[Pages, dic
         if tags.no_images or tags.no_news:
             pages.directives[path] = Directives("", tags.no_images, tags.no_news)
     return pages, public
+
+
+def _note_duplicates(pages: Pages, files: Iterable[HtmlFile]) -> None:
+    """Nothing says which of two equal files is the page, so both stay listed."""
+    first: dict[int, HtmlFile] = {}
+    for built in (each for each in files if not (each.tags.canonical or each.is_document)):
+        if (other := first.setdefault(built.tags.checksum, built)) is not built:
+            problem = f"it has the same bytes as {other.file}, and no canonical"
+            pages.findings.append(Diagnostic("", problem, kind=Kind.DUPLICATE, page=built.path))
 
 
 def _build_time(files: list[HtmlFile]) -> tuple[str, list[Diagnostic]]:
@@ -118,13 +130,13 @@ def _add_media(html: HtmlFiles, files: ImageFiles, pages: Pages, built: HtmlFile
 
 def _leading_away(html: HtmlFiles, locale: Locale, files: list[HtmlFile]) -> list[Diagnostic]:
     """Fail a locale whose canonicals are wrong, since what is left of it would be no sitemap."""
-    if not any(built.omit is Omit.COPY for built in files):
+    if not any(built.omit in _BY_CANONICAL for built in files):
         return []
     exclusions = Exclusions(html.config)
     wanted = [
         each
         for each in files
-        if each.omit in (None, Omit.COPY) and not exclusions.omission(locale, each.path)
+        if each.omit in (None, *_BY_CANONICAL) and not exclusions.omission(locale, each.path)
     ]
     copies = [built for built in wanted if built.omit]
     lost = [
@@ -138,7 +150,7 @@ def _leading_away(html: HtmlFiles, locale: Locale, files: list[HtmlFile]) -> lis
     canonical = first.resolve(first.tags.canonical) or ""
     origin, _ = split_url(canonical) or ("", "")
     if html.locate(canonical):
-        remedy = "They are all copies of other pages: mend the canonicals, or drop the locale."
+        remedy = "They all name other pages: correct the canonicals, or drop the locale."
     elif locale.prefix and html.locate(canonical.replace(first.tree.base_url, locale.base_url, 1)):
         remedy = (
             f"The canonicals lack the locale's `prefix`, {locale.prefix}: "

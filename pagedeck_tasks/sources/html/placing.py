@@ -6,13 +6,26 @@ from functools import cache
 from pagedeck_tasks.base.languages import X_DEFAULT, language_of
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.urls import resolve
-from pagedeck_tasks.config.model import Locale, Tree, fold
+from pagedeck_tasks.config.model import Locale, fold
+from pagedeck_tasks.pages.prefixes import Prefixes
 from pagedeck_tasks.sources.html.tags import PageTags
 
 
-def choose_locale(sharing: list[Locale], tree: Tree, address: str, tags: PageTags) -> Locale:
+def place(
+    prefixes: Prefixes, base_url: str, address: str, tags: PageTags
+) -> tuple[Locale | None, str]:
+    """Return a file's locale, and the path by which it is paired with its translations."""
+    if not (sharing := prefixes.at(address)):
+        return None, address
+    locale = _choose(sharing, base_url, address, tags) if sharing[1:] else sharing[0]
+    path = address.removeprefix(locale.prefix)
+    # A file such as `de.html` is the home page of `/de`.
+    return locale, "/" if path == ".html" else without_code(locale, path) if sharing[1:] else path
+
+
+def _choose(sharing: list[Locale], base_url: str, address: str, tags: PageTags) -> Locale:
     """Of locales that share a prefix, go by the page's own link, its `lang`, then its path."""
-    url = tree.base_url + address
+    url = base_url + address
     base = (tags.base and resolve(tags.base, url)) or url
     own = {
         fold(tag) for tag, href in tags.alternates if stem(resolve(href, base) or "") == stem(url)

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+import stringzilla
 from selectolax.lexbor import LexborHTMLParser
 from stringzilla import contains, find
 
 from pagedeck_tasks.base.dates import present
 from pagedeck_tasks.base.diagnostics import InvalidValue
+from pagedeck_tasks.pages.omissions import Omit
 from pagedeck_tasks.protocol.directives import CRAWLERS, Directives, read_directives
 from pagedeck_tasks.sources.html.content import content_digest, content_of
 from pagedeck_tasks.sources.html.declared import declared_date, may_declare_date
@@ -55,6 +57,8 @@ class PageTags(NamedTuple):
     title: str = ""
     no_images: bool = False
     no_news: bool = False
+    checksum: int = 0
+    """A hash of the page's bytes without the managed tags, if it has no canonical."""
 
     @property
     def noindex(self) -> bool:
@@ -97,11 +101,16 @@ def read_tags(data: bytes, options: ReadOptions) -> PageTags:
     is_head_enough = has_content and not needs_body and not _has_tags_in_body(lowered, cut, options)
     page = (_head(data, cut) if is_head_enough else None) or _parse(data)
     tags = _tags(page, managed)
+    if not tags.canonical:
+        tags = tags._replace(checksum=stringzilla.hash(data))
     # The options must not matter here, or they would change which pages are listed.
     if not (has_content and tags.title and "{" not in tags.title and "<" not in tags.title):
         page = _parse(data) if is_head_enough else page
         if omit := no_page(page, data, bool(tags.canonical)):
-            return tags._replace(no_page=omit.name)
+            tags = tags._replace(no_page=omit.name)
+            # Whether a shell is a page depends on the other files.
+            if omit is not Omit.SHELL:
+                return tags
     if not (options.dates or needs_body):
         return tags
     structured = StructuredData(page)

@@ -1,0 +1,127 @@
+"""Carries over what was true in the old sitemap: translation pairs, documents, media and dates."""
+
+import csv
+import os
+from collections import Counter, defaultdict
+from io import StringIO
+
+from pagedeck_tasks.base.languages import X_DEFAULT
+from pagedeck_tasks.base.text import count
+from pagedeck_tasks.commands.first_dates import credible_dates
+from pagedeck_tasks.commands.init.draft import Draft
+from pagedeck_tasks.commands.init.exclusions import literal
+from pagedeck_tasks.inventory.inventory import Entries
+from pagedeck_tasks.pages.lookup import Page
+from pagedeck_tasks.pages.omissions import Omit
+from pagedeck_tasks.site import Site
+
+ROUTES = "config/routes.csv"
+_DOCUMENTS = (".pdf", ".doc", ".docx", ".xls", ".xlsx", ".ppt", ".pptx", ".odt", ".epub", ".rtf")
+
+
+def pages_by_old_url(site: Site, old: Entries) -> dict[str, Page]:
+    """Return the listed page that each of the old URLs stands for, where there is one."""
+    found = {}
+    for url in old:
+        built = site.html.locate(url)
+        page = built and built.locale and site.lookup.page(built.locale, built.path)
+        if page and page.key is not None:
+            found[url] = page
+    return found
+
+
+def keyed_rows(site: Site, old: Entries) -> str:
+    """Return a table that pairs the translations which only the old sitemap links, if any."""
+    pages = pages_by_old_url(site, old)
+    groups: dict[str, dict[str, str]] = {}
+    for url, page in pages.items():
+        for tag, href in old[url].links_by_tag.items():
+            is_returned = href in pages and url in old[href].links_by_tag.values()
+            if tag != X_DEFAULT and is_returned:
+                keys = page.key or "", pages[href].key or ""
+                one, other = (groups.get(key) or site.lookup.versions(key) for key in keys)
+                if one.keys().isdisjoint(other):
+                    both = one | other
+                    groups |= {site.listings[code].keys[path]: both for code, path in both.items()}
+    rows = {
+        (f"{min(versions)}:{versions[min(versions)] or '/'}", code, path or "/")
+        for versions in groups.values()
+        for code, path in versions.items()
+    }
+    text = StringIO()
+    csv.writer(text, lineterminator="\n").writerows([("key", "locale", "path"), *sorted(rows)])
+    return text.getvalue() if rows else ""
+
+
+def add_documents(draft: Draft, site: Site, old: Entries, files: set[str]) -> None:
+    """`files` are the folder's files that are not HTML, by their paths from the project."""
+    listed: dict[str, dict[str, str]] = defaultdict(dict)
+    for url in old:
+        tree = next((each for each in site.config.trees if each.holds(url)), None)
+        if (
+            tree
+            and url.lower().endswith(_DOCUMENTS)
+            and (file := tree.file(tree.name_at(url))) in files
+        ):
+            listed[os.path.splitext(url)[1]][file] = url.removeprefix(tree.base_url)
+    present = Counter(os.path.splitext(file)[1] for file in files)
+    patterns = []
+    for ending, paths in sorted(listed.items()):
+        patterns += (
+            [f"*{ending}"]
+            if len(paths) == present[ending]
+            else sorted(map(literal, paths.values()))
+        )
+    if patterns:
+        draft.set("documents", patterns, "The old sitemap lists these too.")
+
+
+def add_media(draft: Draft, old: Entries) -> None:
+    for name in ("images", "videos"):
+        if any(getattr(entry, name) for entry in old.values()):
+            draft.sitemap[name], draft.comments[name] = True, f"The old sitemap has {name}."
+    for name, _ in Counter(e.publication for e in old.values() if e.publication).most_common(1):
+        draft.news = {"name": " ".join(name.split())[:100]}
+
+
+def add_dates(draft: Draft, declared: Site, old: Entries) -> dict[str, str]:
+    """Choose where dates come from, and return those that must be stored, by URL.
+
+    `declared` is the site as it would be with lastmod = "declared".
+    """
+    listings = declared.listings.values()
+    number = sum(bool(each.lastmod) for own in listings for each in own.extras.values())
+    has_bad_date = any(e.kind is Omit.MISDATED for own in listings for e in own.omissions.values())
+    pages = pages_by_old_url(declared.without_dates(), old)
+    stored = {pages[url].url: date for url, date in credible_dates(old)[0].items() if url in pages}
+    # Under "content", a page's declared date is its first one too, so that keeps both.
+    if number and not has_bad_date and number * 2 >= len(stored):
+        draft.sitemap["lastmod"] = "declared"
+        draft.comments["lastmod"] = "The pages declare when they changed."
+        return {}
+    if stored:
+        draft.sitemap["lastmod"] = "content"
+        draft.comments["lastmod"] = "The old sitemap's dates are kept in lastmod.toml."
+    return stored
+
+
+def account(site: Site, old: Entries) -> list[str]:
+    """Say how many of the old dates, images and videos are not kept, and why."""
+    pages, lost = pages_by_old_url(site, old), Counter[tuple[str, str]]()
+    why_not = {url: why for why, urls in credible_dates(old)[1].items() for url in urls}
+    for url, entry in old.items():
+        page = pages.get(url)
+        extras = page and site.listings[page.locale.code].extras.get(page.path)
+        if entry.lastmod and not (extras and extras.lastmod):
+            why = "the page declares none" if page else "the URL is not listed"
+            lost["date", why_not.get(url, why)] += 1
+        for name in ("images", "videos"):
+            if page and getattr(entry, name) and not (extras and getattr(extras, name)):
+                lost[name, "the page's own content or structured data has none"] += 1
+    lines = []
+    for (what, why), number in sorted(lost.items()):
+        amount = (
+            count(number, "date") if what == "date" else f"The {what} of {count(number, 'URL')}"
+        )
+        lines.append(f"  {amount} would not be kept: {why}.")
+    return lines

@@ -1,0 +1,106 @@
+"""Finds canonicals that are a template's mistake, and so do not mark a copy of another page."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+
+from pagedeck_tasks.base.diagnostics import Diagnostic
+from pagedeck_tasks.base.paths import stem
+from pagedeck_tasks.base.text import count, few
+from pagedeck_tasks.base.urls import bare_host, resolve
+from pagedeck_tasks.config.model import Config, Tree
+from pagedeck_tasks.pages.hosting import HostRules
+from pagedeck_tasks.pages.omissions import Omit
+from pagedeck_tasks.pages.rules import Exclusions
+from pagedeck_tasks.protocol.kinds import Kind
+from pagedeck_tasks.sources.html.file import HtmlFile
+
+Locate = Callable[[str | None], HtmlFile | None]
+
+_MANY_TITLES = 3
+_LARGE_SHARE = 0.25
+_LATER_PAGE = re.compile(r"/(?:[^/]+/)?\d+$|/(?:page|index)[-_]?\d+$")
+_NOWHERE = "name an address of this site at which there is no page"
+_OTHER_HOST = "name this site with another scheme, or with or without `www.`"
+_LOOP = "name an address that redirects or points back to them"
+
+
+def implausible_canonicals(
+    config: Config, files: list[HtmlFile], locate: Locate, hosts: dict[Tree, HostRules]
+) -> Iterator[tuple[Diagnostic, list[HtmlFile]]]:
+    """Yield a finding for each cause, with the pages that it keeps out."""
+    copies = [built for built in files if built.omit is Omit.COPY and built.locale]
+    if not copies:
+        return
+    exclusions, own_hosts = Exclusions(config), {bare_host(tree.origin) for tree in config.trees}
+    by_cause: dict[str, list[HtmlFile]] = defaultdict(list)
+    by_target: dict[HtmlFile, list[HtmlFile]] = defaultdict(list)
+    for built in (each for each in copies if not exclusions.omission(each.locale, each.path)):
+        url = _canonical(built)
+        if _loops(built, locate, hosts):
+            by_cause[_LOOP].append(built)
+        elif target := locate(url):
+            by_target[target].append(built)
+        elif any(tree.holds(url) for tree in config.trees):
+            by_cause[_NOWHERE].append(built)
+        elif bare_host(url) in own_hosts:
+            is_own_origin = any(url.startswith(f"{tree.origin}/") for tree in config.trees)
+            by_cause[_NOWHERE if is_own_origin else _OTHER_HOST].append(built)
+    for target, own in by_target.items():
+        unrelated = [built for built in own if not _is_version_of(built, target)]
+        if len({built.tags.title for built in unrelated} - {target.tags.title}) >= _MANY_TITLES:
+            # Under such a template, even a translated home page is not a copy.
+            wrong = [b for b in own if b in unrelated or b.tags.title != target.tags.title]
+            by_cause["name one URL, though they have different titles"] += wrong
+    sizes = Counter(b.locale for b in files if b.omit in (None, Omit.COPY))
+    has_home = {built.locale for built in files if built.identity == "/" and not built.omit}
+    for cause, own in by_cause.items():
+        lost = Counter(built.locale for built in own)
+        is_serious = any(b.identity == "/" and b.locale not in has_home for b in own) or any(
+            number >= _MANY_TITLES and number > _LARGE_SHARE * sizes[locale]
+            for locale, number in lost.items()
+        )
+        minor = (
+            Kind.CANONICAL_ELSEWHERE
+            if cause in (_NOWHERE, _OTHER_HOST)
+            else Kind.DOUBTFUL_CANONICAL
+        )
+        first, more = own[0], few([built.file for built in own[1:]])
+        problem = (
+            f"it names {_canonical(first)}. The canonicals of {count(len(own), 'page')} {cause}"
+        )
+        problem += f": also {more}" if more else ""
+        kind = Kind.BAD_CANONICAL if is_serious else minor
+        yield Diagnostic(first.file, problem, kind=kind, page=first.url), own
+
+
+def _canonical(built: HtmlFile) -> str:
+    return (built.resolve(built.tags.canonical) or "").partition("?")[0]
+
+
+def _loops(start: HtmlFile, locate: Locate, hosts: dict[Tree, HostRules]) -> bool:
+    """Follow canonicals and redirects until a page is reached, or one is met again."""
+    url, seen = _canonical(start), {start.url}
+    while url not in seen:
+        seen.add(url)
+        built, host = locate(url), hosts.get(start.tree)
+        address = url.removeprefix(start.tree.base_url)
+        is_redirected = host is not None and (built is None or host.omission(address))
+        if host is not None and is_redirected and (target := host.redirect(address)):
+            url = resolve(target, url) or ""
+        elif built is start:
+            return True
+        elif built and built.omit in (Omit.COPY, Omit.REFRESH):
+            url = (built.redirect or _canonical(built)).partition("?")[0]
+        else:
+            return False
+    return True
+
+
+def _is_version_of(copy: HtmlFile, original: HtmlFile) -> bool:
+    """Detect an untranslated copy, an older version, or a later page of a list."""
+    names = [stem(built.identity).rpartition("/")[2] for built in (copy, original)]
+    is_later_page = bool(
+        _LATER_PAGE.fullmatch(stem(copy.identity).removeprefix(stem(original.identity)))
+    )
+    return names[0] == names[1] or is_later_page or copy.tags.title == original.tags.title
