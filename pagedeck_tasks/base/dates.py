@@ -1,4 +1,4 @@
-"""A `lastmod` has one normal form: it is a date, or a time in UTC."""
+"""Parses dates and normalizes a `lastmod` to a date, or to a time in UTC."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from pagedeck_tasks.base.text import shown
 
 AHEAD = timedelta(hours=24)
 EARLIEST = "1970-01-02"
-"""An earlier date is a database's way of saying none, and search engines take it for an error."""
+"""Databases use earlier dates to mean "no date", and search engines treat them as errors."""
 
 _YEAR_FIRST = re.compile(
     r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)"
@@ -33,7 +33,7 @@ _REMEDY = "Write it as 2026-01-02, or with a time and zone as 2026-01-02T03:04:0
 def normalize_date(text: str, now: datetime, day_first: bool | None = None) -> str:
     """Normalize a date that a person, a database or a generator wrote, unless it is after `now`.
 
-    A time without a zone gives its day alone. The result is empty if the text stands for no date.
+    A time without a zone is reduced to its date. The result is empty if the text means "no date".
     """
     text = text.strip()
     if _NO_DATE.fullmatch(text):
@@ -53,12 +53,12 @@ def normalize_date(text: str, now: datetime, day_first: bool | None = None) -> s
 
 
 def any_date(text: str, day_first: bool | None = None) -> str:
-    """Unlike a page's last change, a publication or an expiry may lie ahead."""
+    """Normalize a date that may be in the future, such as a publication or expiry date."""
     return normalize_date(text, datetime(9000, 1, 1, tzinfo=UTC), day_first)
 
 
 def puts_day_first(texts: Iterable[str]) -> bool | None:
-    """Tell the order of a column's dates, from those that can be read in one way alone."""
+    """Detect whether a column's dates put the day first, from the unambiguous ones."""
     numbers = {(int(m[1]), int(m[3])) for text in texts for m in _YEAR_LAST.finditer(text)}
     orders = {first > 12 for first, second in numbers if (first > 12) != (second > 12)}
     return orders.pop() if len(orders) == 1 else None
@@ -81,7 +81,7 @@ def clock(may_lie_ahead: bool = False) -> datetime:
     latest = _MOST_SECONDS if may_lie_ahead else (now + AHEAD).timestamp()
     if text and not (text.isascii() and text.isdigit() and float(text) <= latest):
         remedy = "Give whole seconds since 1970, or unset it."
-        problem = "is no time" if may_lie_ahead else "is no time in the past"
+        problem = "is not a time" if may_lie_ahead else "is not a time in the past"
         raise InputError(Diagnostic("SOURCE_DATE_EPOCH", f"{shown(text)} {problem}", remedy))
     return datetime.fromtimestamp(int(text), UTC) if text else now
 
@@ -91,7 +91,7 @@ def present() -> str:
 
 
 def has_passed(time: str) -> bool:
-    """An empty time stands for never."""
+    """Return whether a time has passed. An empty time means never."""
     return bool(time) and time <= present()
 
 

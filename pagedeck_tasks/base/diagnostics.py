@@ -1,4 +1,4 @@
-"""The one type for anything that is wrong, from where it is found to where it is printed."""
+"""Defines `Diagnostic`, which describes any problem, and the exceptions that carry it."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -45,11 +45,11 @@ class InputError(ValueError):
 
 
 class SiteError(InputError):
-    """A fault of the whole site, so that no file may change, not even an index."""
+    """A fault that affects the whole site. No file may change, not even an index."""
 
 
 class InvalidValue(ValueError):
-    """A value cannot be used. The caller knows where it stands, and adds that with `at`."""
+    """A value cannot be used. The caller adds its location with `at`."""
 
     def __init__(self, problem: str, remedy: str = "") -> None:
         super().__init__(problem, remedy)

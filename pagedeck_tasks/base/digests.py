@@ -1,6 +1,6 @@
-"""Files are identified by their blake3 digest. A stat key saves computing it again.
+"""Computes blake3 digests of files, and stat keys that avoid computing them again.
 
-A stat key is a hash of size, mtime, ctime and inode, and of the machine's last start: a power cut
+A stat key is a hash of size, mtime, ctime and inode, and of the machine's last boot: a power cut
 can lose a file's contents and keep its times. A file that could change again within the same tick
 of the file system's clock has no key.
 """
@@ -15,7 +15,7 @@ _SECOND = 10**9
 _FINE_TICK = _SECOND // 50
 _COARSE_TICK = 2 * _SECOND
 _NEVER_YOUNG = 1 << 64
-_HAS_CTIME = os.name != "nt"  # On Windows, ctime is the time of creation, so an edit can hide.
+_HAS_CTIME = os.name != "nt"  # On Windows, ctime is the time of creation, so it misses edits.
 _CHUNK = 1 << 22
 
 
@@ -24,7 +24,7 @@ def _boot_id() -> int:
         with open("/proc/sys/kernel/random/boot_id", encoding="ascii") as stream:
             return int(stream.read().replace("-", ""), 16)
     except (OSError, ValueError):
-        # This is the minute of the start. If it drifts, files are only hashed once more.
+        # Use the boot time in minutes. If it drifts, files are only hashed once more.
         return round((time.time() - time.monotonic()) / 60)
 
 
@@ -37,7 +37,7 @@ class FileDigest(NamedTuple):
 
 
 def stat_key(status: os.stat_result, now: int) -> int:
-    """Return 0 if the file is too young. `now` is a `time.time_ns()` from before the `stat`."""
+    """Return 0 if the file changed too recently. Take `now`, in ns, before the `stat`."""
     changed = status.st_ctime_ns
     if not _HAS_CTIME or changed + (_FINE_TICK if changed % _SECOND else _COARSE_TICK) > now:
         return 0
@@ -60,7 +60,7 @@ def is_unchanged(path: str, known: FileDigest) -> bool:
 
 
 def examine(path: str, known: FileDigest | None = None) -> FileDigest:
-    """Return a file's digest, without reading the file if `known` still holds."""
+    """Return a file's digest, without reading the file if `known` is still valid."""
     if known and is_unchanged(path, known):
         return known
     key, hasher = present_stat_key(path), blake3()

@@ -1,4 +1,4 @@
-"""Files are replaced whole or not at all."""
+"""Reads files, and replaces them atomically."""
 
 import os
 import re
@@ -21,7 +21,7 @@ _serial = count()
 
 
 class Draft:
-    """A draft is written beside its address, and `publish` moves it there."""
+    """A temporary file next to its destination, which `publish` renames into place."""
 
     def __init__(self, path: str) -> None:
         self.path = path
@@ -36,7 +36,7 @@ class Draft:
         os.chmod(self.temporary, WORLD_READABLE)
 
     def inherit(self) -> None:
-        """Take on the mode of the file that is to be replaced, and its owner as far as allowed."""
+        """Copy the mode of the file being replaced, and its owner if permitted."""
         with suppress(FileNotFoundError):
             status = os.stat(self.path)
             if hasattr(os, "chown"):
@@ -132,7 +132,7 @@ def update_file(path: str, data: bytes) -> None:
 
 
 def make_folder(path: str) -> None:
-    """Make the missing folders of a path so that a web server may enter, whatever the umask."""
+    """Create missing folders with a mode that lets a web server enter, whatever the umask."""
     if not os.path.isdir(path):
         make_folder(os.path.dirname(path))
         with suppress(FileExistsError):

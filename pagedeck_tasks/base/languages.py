@@ -1,4 +1,4 @@
-"""Language tags follow BCP 47."""
+"""Normalizes and validates BCP 47 language tags."""
 
 import re
 from functools import lru_cache
@@ -30,7 +30,7 @@ def normalize_tag(code: str) -> str:
 
 @lru_cache(maxsize=4096)
 def is_tag(tag: str) -> bool:
-    """Tell whether a normalized tag names a real language and, if it has one, a real region."""
+    """Return whether a normalized tag names a real language, and a real region if it has one."""
     from langcodes import Language
 
     try:
@@ -40,7 +40,7 @@ def is_tag(tag: str) -> bool:
 
 
 def is_withdrawn(tag: str) -> bool:
-    """Tell whether a valid tag has a language or a country that ISO no longer lists."""
+    """Return whether a valid tag has a language or a country that ISO no longer lists."""
     language, *rest = tag.split("-")
     return language in _WITHDRAWN_LANGUAGES or not _WITHDRAWN_COUNTRIES.isdisjoint(rest[:2])
 

@@ -1,4 +1,4 @@
-"""Every path has one normal form (RFC 3986, section 6.2.2)."""
+"""Normalizes URL paths (RFC 3986, section 6.2.2), and maps them to file names."""
 
 import os
 import re
@@ -33,7 +33,7 @@ def normalize_path(text: str, trailing_slash: str | None = None) -> str:
 
 
 def all_normalized(texts: list[str], trailing_slash: str | None) -> bool:
-    """Tell in bulk that `normalize_path` would change none of these. In doubt, say no."""
+    """Check in bulk that `normalize_path` would change none of these. Return False if unsure."""
     lines = "\n" + "\n".join(texts) + "\n"
     if not lines.isascii() or lines.encode().translate(None, _AS_IT_IS) != b"\n" * (len(texts) + 1):
         return False
@@ -44,7 +44,7 @@ def all_normalized(texts: list[str], trailing_slash: str | None) -> bool:
 
 
 def path_of_file(name: str) -> str:
-    """Return the URL path of a file name, in which `%`, `?` and `#` are letters like any other."""
+    """Return the URL path of a file name, in which `%`, `?` and `#` are ordinary characters."""
     if _NORMALIZED.fullmatch(name):
         return name
     return quote(os.fsencode(name), safe=_LITERAL.removesuffix("?"))
@@ -68,7 +68,7 @@ def stem(path: str) -> str:
 
 
 def in_lower_case(path: str) -> str:
-    """Escapes stay in upper case, which is their normal form."""
+    """Convert a path to lower case. Percent escapes stay in upper case, their normal form."""
     return re.sub("%[0-9a-f]{2}", lambda escape: escape[0].upper(), path.lower())
 
 

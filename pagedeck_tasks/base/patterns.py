@@ -1,4 +1,4 @@
-"""Patterns as in `.gitignore` are matched against the paths of pages."""
+"""Matches `.gitignore`-style patterns against the paths of pages."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from pathspec import GitIgnoreSpec
 
 from pagedeck_tasks.base.substrings import SubstringIndex
 
-# A gitignore pattern cannot match `/`, so the home page stands in under this name.
+# A gitignore pattern cannot match `/`, so the home page is matched under this name.
 _HOME = "/\x01"
 _WILDCARD = re.compile(r"\[.*\]|\\.?|[*?\[]")
 
@@ -22,7 +22,7 @@ class Patterns:
 
     def __init__(self, patterns: Sequence[str]) -> None:
         self.used: set[int] = set()
-        """The patterns at these positions have matched some path."""
+        """The positions of the patterns that have matched a path."""
         lines = [_decoded(pattern) for pattern in patterns]
         self._spec = cache(lambda chosen: GitIgnoreSpec.from_lines([lines[at] for at in chosen]))
         self.matches = cache(self._matches)
@@ -57,6 +57,6 @@ def _decoded(pattern: str) -> str:
     if pattern in ("/", "!/"):
         return pattern[:-1] + _HOME
     first, *rest = pattern.split("%")
-    # An escaped `*`, `?`, `[`, `\` or `]` is that letter, and no wildcard.
+    # An escaped `*`, `?`, `[`, `\` or `]` is a literal character, not a wildcard.
     special = ("2A", "3F", "5B", "5C", "5D")
     return unquote(first + "".join(("\\%" if p[:2].upper() in special else "%") + p for p in rest))

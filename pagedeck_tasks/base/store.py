@@ -1,4 +1,4 @@
-"""`.pagedeck/` holds records and caches. Either may be lost or damaged, and is then made again.
+"""Stores records and caches in `.pagedeck/`. Any that is lost or damaged is made again.
 
 A record is a result, such as which files the build wrote. A cache only saves time, and is valid
 for one release and one set of inputs. Each has a type and a version of its own.
@@ -106,7 +106,7 @@ class Store(NamedTuple):
         )
 
     def update(self, cache: Cache[T], inputs: object, refresh: Callable[[T | None], T]) -> T:
-        """This is `memo` for a value that can be reused in part. `refresh` gets the last one."""
+        """Like `memo`, for a value that can be reused in part. `refresh` receives the last one."""
 
         def key() -> object:
             return __version__, cache.version, inputs() if callable(inputs) else inputs
@@ -132,7 +132,7 @@ class Store(NamedTuple):
                 os.unlink(self.path(name))
 
     def prune(self, folder: str, kept: Container[str]) -> None:
-        """Remove the records in a folder, but for those with these names."""
+        """Remove the records in a folder, except those with these names."""
         with suppress(OSError):
             for name in os.listdir(self.path(folder)):
                 if name not in kept and not name.startswith("."):
@@ -180,5 +180,5 @@ def _encode(key: object, value: object) -> Encoded:
 
 
 def _seal(key: object, body: bytes) -> str:
-    """One digest detects damage, another version and other inputs alike."""
+    """Return one digest that detects damage, a different version and different inputs."""
     return blake3(ascii(key).encode()).update(body).hexdigest()

@@ -1,4 +1,4 @@
-"""Finds the few rules that a path could match, so that cost follows paths plus rules."""
+"""Finds the few rules that a path could match, so that cost grows with paths plus rules."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -8,7 +8,7 @@ _FEW = 8
 
 
 class SubstringIndex:
-    """Each rule needs some literal texts, and is filed under the rarest short piece of those."""
+    """Indexes each rule by the rarest short substring of the literal texts that it requires."""
 
     def __init__(self, needs: Sequence[Iterable[str]]) -> None:
         pieces = [[piece for text in texts if text for piece in _pieces(text)] for texts in needs]

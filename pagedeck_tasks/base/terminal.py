@@ -1,4 +1,4 @@
-"""Long work shows a progress bar, and text that the terminal cannot show is escaped."""
+"""Shows progress bars, and escapes text that the terminal cannot display."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -29,6 +29,6 @@ def progress(label: str, total: int | None, unit: str) -> Iterator[Advance]:
 
 
 def escape_unshowable() -> None:
-    """A page's name must not crash the message that tells of it, on any console."""
+    """Make stdout escape what it cannot encode, so that printing a page's name never fails."""
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

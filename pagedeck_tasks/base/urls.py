@@ -1,4 +1,4 @@
-"""Hosts, origins and full URLs, each in its one normal form."""
+"""Normalizes hosts, origins and full URLs."""
 
 import re
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ class Origin(NamedTuple):
 
 
 def normalize_host(text: str) -> str | None:
-    """Return a bare host in lower case and punycode, or None if `text` is no host."""
+    """Return a bare host in lower case and punycode, or None if `text` is not a host."""
     if not text.isascii():
         import idna
 
@@ -100,7 +100,7 @@ def absolute_url(href: str, page: str) -> str | None:
 
 
 def are_exact(urls: Sequence[str]) -> bool:
-    """Tell in bulk that `exact_url` would change none of these. In doubt, say no."""
+    """Check in bulk that `exact_url` would change none of these. Return False if unsure."""
     lines = "\n".join([*urls, ""])
     return "/." not in lines and lines.count("\n") == len(urls) and bool(_EXACT.fullmatch(lines))
 

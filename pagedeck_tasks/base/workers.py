@@ -1,4 +1,4 @@
-"""Threads and processes work on many files at once."""
+"""Runs work on many files in parallel, in threads or processes."""
 
 import gc
 import os
@@ -27,7 +27,7 @@ WORKER_DIED = Diagnostic(
 
 
 def in_threads(label: str, work: Callable[[A], B], files: Sequence[A]) -> list[B]:
-    """Map work that hashes, compresses or writes. However it ends, no thread is left at work."""
+    """Map work that hashes, compresses or writes. All threads are joined, even on an error."""
     with progress(label, len(files), "file") as advance:
 
         def counted(file: A) -> B:
@@ -47,7 +47,7 @@ def in_threads(label: str, work: Callable[[A], B], files: Sequence[A]) -> list[B
 
 
 def in_processes(work: Callable[[A], B], items: Sequence[A]) -> Iterator[B]:
-    """Map work that holds the GIL. Where no process can be started, this one does the work."""
+    """Map work that holds the GIL. It runs in this process if no other can be started."""
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
     size, others = min(_MOST_PROCESSES, os.cpu_count() or 1), set(active_children())
@@ -72,7 +72,7 @@ def in_processes(work: Callable[[A], B], items: Sequence[A]) -> Iterator[B]:
 
 @contextmanager
 def gc_disabled() -> Iterator[None]:
-    """Pages and entries are many small objects without cycles, which it would visit in vain."""
+    """Pause garbage collection: pages and entries are many small objects without cycles."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -83,7 +83,7 @@ def gc_disabled() -> Iterator[None]:
 
 
 def exit_with_parent() -> None:
-    """A worker of a killed run must stop: the run's lock died with the run."""
+    """Exit this worker when its parent dies, since the run's lock is released at that point."""
     _watch_parent(os.getpid())
 
 

@@ -1,1 +1,1 @@
-"""The config file is read and checked here, and becomes a `Config`."""
+"""Reads and validates the config file, and builds a `Config`."""

@@ -1,4 +1,4 @@
-"""Some settings are each fine alone, but do not go together or could have no effect."""
+"""Rejects settings that are valid alone, but conflict with others or would have no effect."""
 
 from pagedeck_tasks.config.model import Config, Sitemap, file_in
 from pagedeck_tasks.config.names import owner_of
@@ -7,8 +7,8 @@ from pagedeck_tasks.config.toml import TomlTable
 
 def refuse_conflicts(config: Config, top: TomlTable) -> None:
     build = top.table("build")
-    if needy := [key for key in ("sitemap", "xDefault", "head") if key in build]:
-        remedy = f'`build.{needy[0]}` needs full URLs: add origin = "https://example.com".'
+    if need_origin := [key for key in ("sitemap", "xDefault", "head") if key in build]:
+        remedy = f'`build.{need_origin[0]}` needs full URLs: add origin = "https://example.com".'
         build.require("origin", remedy)
 
     if config.routes and not config.routes.lower().endswith((".csv", ".tsv", ".jsonl")):
@@ -32,7 +32,7 @@ def refuse_conflicts(config: Config, top: TomlTable) -> None:
 
     if config.sitemap:
         _refuse_taken_addresses(config, config.sitemap, top)
-        _refuse_idle_settings(config, config.sitemap, build.table("sitemap"))
+        _refuse_unused_settings(config, config.sitemap, build.table("sitemap"))
 
     if config.robots and config.base:
         index = config.sitemap.index_name if config.sitemap else "sitemap.xml"
@@ -62,7 +62,7 @@ def _refuse_taken_addresses(config: Config, sitemap: Sitemap, top: TomlTable) ->
             table.refuse("external", f"holds {url}, which this build writes", "Remove it.")
 
 
-def _refuse_idle_settings(config: Config, sitemap: Sitemap, table: TomlTable) -> None:
+def _refuse_unused_settings(config: Config, sitemap: Sitemap, table: TomlTable) -> None:
     _needs(table, "lastmodFile", bool(sitemap.lastmod), "`lastmod`")
     _needs(table, "dateSelector", bool(sitemap.lastmod), "`lastmod`")
     for key in ("contentSelector", "dateSelector"):

@@ -1,4 +1,4 @@
-"""The config file becomes a `Config`, or one report of all its faults."""
+"""Loads the config file into a `Config`, or reports all its faults at once."""
 
 import os
 import re
@@ -161,7 +161,7 @@ def _robots(table: TomlTable) -> Robots:
     for key in ("allow", "disallow"):
         patterns = table.texts(key)
         if not all(pattern.startswith(("/", "*")) for pattern in patterns):
-            table.refuse(key, "holds something that is no path", "Start each with '/' or '*'.")
+            table.refuse(key, "holds something that is not a path", "Start each with '/' or '*'.")
         lists.append(tuple(map(normalize_pattern, patterns)))
     return Robots(*lists)
 
@@ -190,7 +190,7 @@ def _gate(table: TomlTable) -> CheckSettings:
     for key, labels in gate._asdict().items():
         for label in (label for label in labels if label not in known):
             table.refuse(
-                key, f"holds {label!r}, which is no kind of finding", nearest(label, known)
+                key, f"holds {label!r}, which is not a kind of finding", nearest(label, known)
             )
     if both := set(gate.ignore) & set(gate.fail):
         table.refuse(

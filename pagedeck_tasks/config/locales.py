@@ -1,4 +1,4 @@
-"""This reads the `[locales]` tables, and the trees that follow from them."""
+"""Reads the `[locales]` tables, and derives the trees from them."""
 
 import os
 from collections.abc import Collection
@@ -61,7 +61,7 @@ def read_code(table: TomlTable, key: str, codes: Collection[str]) -> str | None:
 
 
 def read_mount(table: TomlTable, key: str) -> str:
-    """Read a leading part of paths. It has its first slash and not its last, or is empty."""
+    """Read a path prefix. The result has a leading slash and no trailing one, or is empty."""
     text = table.get(key, str)
     mount = table.normalized(key, text or None) or ""
     if "?" in mount or ".." in (text or "").split("/") or len(mount) > limits.MOUNT_LENGTH:
@@ -113,15 +113,16 @@ def _tags(tables: dict[str, TomlTable], is_validated: bool) -> dict[str, tuple[s
         elif X_DEFAULT in tags[code] and len(tags[code]) > 1:
             remedy = f'To make it the default as well, set xDefault = "{code}" under [build].'
             table.refuse("hreflang", "has x-default beside a language", remedy)
-        for tag in tags[code] if written else ():
-            subject = "" if "hreflang" in table else f"its default, {tag!r}, "
-            subject = f"holds {tag!r}, which " if is_list else subject
-            if not is_validated and tag != X_DEFAULT and (not is_tag(tag) or is_withdrawn(tag)):
-                problem = "is withdrawn" if is_tag(tag) else "is no language or region"
-                table.refuse("hreflang", subject + problem, _tag_remedy(tag))
-            elif (twin := first.setdefault(tag, code)) != code:
-                remedy = "Give each locale a tag of its own, such as 'en-GB' and 'en-US'."
-                table.refuse("hreflang", f"{subject}is also the tag of locale {twin!r}", remedy)
+        if written:
+            for tag in tags[code]:
+                subject = "" if "hreflang" in table else f"its default, {tag!r}, "
+                subject = f"holds {tag!r}, which " if is_list else subject
+                if not is_validated and tag != X_DEFAULT and (not is_tag(tag) or is_withdrawn(tag)):
+                    problem = "is withdrawn" if is_tag(tag) else "is no language or region"
+                    table.refuse("hreflang", subject + problem, _tag_remedy(tag))
+                elif (twin := first.setdefault(tag, code)) != code:
+                    remedy = "Give each locale a tag of its own, such as 'en-GB' and 'en-US'."
+                    table.refuse("hreflang", f"{subject}is also the tag of locale {twin!r}", remedy)
     return tags
 
 

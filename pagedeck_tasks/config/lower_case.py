@@ -1,4 +1,4 @@
-"""Netlify redirects built pages to lower case, so there the config's paths are read in it too."""
+"""Converts the config's paths to lower case, since Netlify redirects built pages to that."""
 
 from pagedeck_tasks.base.paths import in_lower_case
 from pagedeck_tasks.config.model import Config, Locale, Tree

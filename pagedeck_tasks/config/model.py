@@ -1,4 +1,4 @@
-"""A checked config. Its files and folders are relative to the project's root."""
+"""The types of a validated config. Its paths are relative to the project's root."""
 
 import os
 from typing import Literal, NamedTuple
@@ -17,14 +17,14 @@ class Locale(NamedTuple):
     tags: tuple[str, ...]
     """A neutral locale, such as a language picker, has the one tag `x-default`."""
     position: int
-    """This is its place in the config file."""
+    """Its position in the config file."""
     host: str
     folder: str
     prefix: str
     base_url: str
-    """This is the origin, the base and the prefix, with which all of its URLs start."""
+    """The origin, the base and the prefix. All of the locale's URLs start with it."""
     home: str
-    """The home page's path is `/`, or empty where the base URL is to stand without a slash."""
+    """The home page's path: `/`, or empty if the base URL has no trailing slash."""
     fallbacks: tuple[str, ...]
     lower_case: bool = False
 
@@ -90,7 +90,7 @@ class Sitemap(NamedTuple):
     content_selector: str | None
     date_selector: str | None
     sections: dict[str, str]
-    """Each section's name maps to its path prefix, which has no last slash."""
+    """Each section's name maps to its path prefix, which has no trailing slash."""
     gzip: bool
     external: tuple[str, ...]
     media: Media
@@ -100,7 +100,7 @@ class Rule(NamedTuple):
     table: Literal["notFound", "experiments", "redirects"]
     place: str
     code: str | None
-    """The rule holds in this locale, or in all if it is None."""
+    """The locale that the rule applies to, or None for all."""
     path: str
     target: str = ""
 
@@ -116,7 +116,7 @@ class IndexNow(NamedTuple):
 
 
 class CheckSettings(NamedTuple):
-    """These kinds of finding are dropped, or count as errors."""
+    """The kinds of finding that are ignored, and those that count as errors."""
 
     ignore: tuple[str, ...] = ()
     fail: tuple[str, ...] = ()
@@ -132,7 +132,7 @@ class Config(NamedTuple):
     x_default: str | None
     routes: str | None
     has_rows: bool
-    """A table or a function gives pages."""
+    """Whether pages come from a table or a function."""
     reads_html: bool
     documents: tuple[str, ...]
     dynamic: tuple[str, ...]

@@ -1,4 +1,4 @@
-"""A locale's files are named after its code, their section and their shard."""
+"""Builds and parses sitemap file names, which consist of a locale code, section and shard."""
 
 import re
 from collections.abc import Container

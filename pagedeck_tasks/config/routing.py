@@ -1,4 +1,4 @@
-"""This reads the `[build.routing]` tables."""
+"""Reads the `[build.routing]` tables."""
 
 from collections.abc import Collection, Iterator
 

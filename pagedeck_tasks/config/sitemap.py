@@ -1,4 +1,4 @@
-"""This reads the `[build.sitemap]` table."""
+"""Reads the `[build.sitemap]` table."""
 
 import re
 
@@ -45,7 +45,7 @@ def _news(table: TomlTable, is_validated: bool) -> News:
     name = table.text("name") or ""
     if len(name) > limits.MOUNT_LENGTH or re.search("[\0-\x1f\ufffe\uffff]", name):
         remedy = f"Give up to {limits.MOUNT_LENGTH} visible characters on one line."
-        table.refuse("name", "is no publication's name", remedy)
+        table.refuse("name", "is not a valid publication name", remedy)
     return News(name, table.patterns("paths", is_validated))
 
 

@@ -1,4 +1,4 @@
-"""A TOML table is read with types, and collects its faults instead of stopping at the first."""
+"""Reads typed values from a TOML table, and collects all faults instead of raising the first."""
 
 import re
 import tomllib
@@ -70,7 +70,7 @@ class TomlTable:
         return None
 
     def text(self, key: str) -> str | None:
-        """Read a text that is not empty and stands on one line."""
+        """Read a non-empty, single-line string."""
         value = self.get(key, str)
         if value is None or _is_line(value):
             return value and value.strip()

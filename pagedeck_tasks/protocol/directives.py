@@ -1,4 +1,4 @@
-"""Robots meta tags and `X-Robots-Tag` headers, which are read by the same rules."""
+"""Parses robots meta tags and `X-Robots-Tag` headers, which follow the same rules."""
 
 import re
 from functools import lru_cache
@@ -9,7 +9,7 @@ from pagedeck_tasks.base.diagnostics import InvalidValue
 from pagedeck_tasks.protocol.robots import SEARCH_ENGINES
 
 ALWAYS = "0"
-"""This sorts before every date."""
+"""A `noindex_from` that sorts before every date."""
 
 _WEB_SEARCH = ("robots", *SEARCH_ENGINES)
 CRAWLERS = (*_WEB_SEARCH, "googlebot-image", "googlebot-news")

@@ -5,7 +5,7 @@ from pagedeck_tasks.protocol.kinds import Kind
 
 
 class UnreadableFile(Exception):
-    """The caller knows the file's name, and adds that with `at`."""
+    """A file cannot be read in full. The caller adds the file's name with `at`."""
 
     def __init__(self, kind: Kind, detail: str = "") -> None:
         super().__init__(kind, detail)

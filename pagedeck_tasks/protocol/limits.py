@@ -1,4 +1,4 @@
-"""Every limit is set here. `docs/limits.md` tells users the same numbers."""
+"""Defines every limit. `docs/limits.md` documents the same numbers."""
 
 MIB = 1024 * 1024
 
@@ -12,7 +12,7 @@ PAGE_IMAGES = 1_000
 FILE_ARTICLES = 1_000
 NOTIFIED_URLS = 10_000
 
-# These lie above real use, so that a wrong file is refused before it fills memory.
+# These are above any real use, so that a wrong file is refused before it fills memory.
 CONFIG_BYTES = 16 * MIB
 LOCALES = 500
 NAME_LENGTH = 64

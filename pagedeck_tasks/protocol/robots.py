@@ -1,4 +1,4 @@
-"""robots.txt is read as crawlers read it: by RFC 9309, with the leniency of Google's parser."""
+"""Parses robots.txt as crawlers do: by RFC 9309, with the leniency of Google's parser."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -23,7 +23,7 @@ _ASCII = bytes(range(0x21, 0x7F))
 
 
 class Group:
-    """These are the rules for one crawler. The longest pattern decides, and `Allow` wins a tie."""
+    """The rules for one crawler. The longest pattern decides, and `Allow` wins a tie."""
 
     def __init__(self, rules: Iterable[tuple[str, bool]]) -> None:
         self._rules = sorted(set(rules), key=lambda rule: (-len(rule[0]), not rule[1]))
@@ -56,8 +56,9 @@ class RobotsTxt:
                     by_agent.setdefault(agent, [])
             else:
                 has_rules = True
-                for agent in agents if value else ():
-                    by_agent[agent] += _rules(value, field == "allow")
+                if value:
+                    for agent in agents:
+                        by_agent[agent] += _rules(value, field == "allow")
         names = {name: name if name in by_agent else "*" for name in SEARCH_ENGINES}
         groups = {name: Group(by_agent.get(name, ())) for name in set(names.values())}
         self.groups = {engine: groups[name] for engine, name in names.items()}
@@ -69,7 +70,7 @@ class RobotsTxt:
         return [url for url in dict.fromkeys(urls) if url.startswith(f"{base_url}/")]
 
     def allows(self, url: str) -> bool:
-        """Tell whether both search engines may fetch a full URL."""
+        """Return whether both search engines may fetch a full URL."""
         if not self.closed:
             return True
         path = "/" + "".join(url.split("/", 3)[3:])
