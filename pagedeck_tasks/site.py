@@ -1,4 +1,4 @@
-"""The site object answers every question about pages, for the commands and for templates."""
+"""Defines `Site`, through which commands and templates query the pages."""
 
 import os
 import pickle
@@ -38,7 +38,7 @@ class Site:
     parallel: bool = True
     """Reading may start processes, which under spawn import the main script again."""
     run: str = field(default_factory=lambda: os.urandom(16).hex())
-    """This identifies the present command."""
+    """Identifies the current command."""
 
     @classmethod
     def load(
@@ -50,7 +50,7 @@ class Site:
         """Read a config and its pages, and write nothing.
 
         The arguments are as for `SitemapRules`. Faults of the config or of a whole table raise a
-        `ValueError` with the report; a row with a fault is no page, as in the sitemaps.
+        `ValueError` with the report; a row with a fault is left out, as in the sitemaps.
         """
         root = _root_of(Path(config))
         loaded, store = load_config(config, root, routes is not None, overrides, read_only=True)
@@ -61,7 +61,7 @@ class Site:
         return site.with_pages(site.pages)
 
     def links(self, locale: str, path: str) -> "Links":
-        """Return a page's canonical and alternates, or raise `LookupError` if it is no page."""
+        """Return a page's canonical and alternates, or raise `LookupError` if it is unknown."""
         if (code := self._codes.get(fold(locale))) is None:
             remedy = nearest(locale, self.config.locales)
             raise LookupError(f"{shown(locale)} is not a declared locale. {remedy}")
@@ -167,7 +167,7 @@ class Site:
         return site
 
     def without_dates(self) -> "Site":
-        """Links do not depend on dates, so a bad date must not cost a page its links."""
+        """Return the site without dates, so that a bad date does not remove a page's links."""
         sitemap = self.config.sitemap and self.config.sitemap._replace(lastmod=None)
         site = replace(self, config=self.config._replace(sitemap=sitemap))
         site.sources = self.sources
@@ -178,7 +178,7 @@ class Site:
         return {fold(code): code for code in self.config.locales}
 
     def __getstate__(self) -> dict[str, Any]:
-        """A spawned worker is sent every task, so an unfit function must fail only when called."""
+        """Spawned workers get every task, so an unpicklable function fails only when called."""
         function = self.function
         try:
             pickle.dumps(function)

@@ -68,14 +68,14 @@ def compare(
 
 
 def is_same_time(one: str, other: str) -> bool:
-    """Two tools write one moment differently, and ours drops fractions of a second."""
+    """Compare two times to the second: tools format them differently, and we drop fractions."""
     if one == other or (first := moment_of(one)) is None or (second := moment_of(other)) is None:
         return one == other
     return first.replace(microsecond=0) == second.replace(microsecond=0)
 
 
 def spelling(url: str) -> int:
-    """Hash what the spellings of one address share. Scheme, `www.` and case are spelling too."""
+    """Hash a URL so that its spellings are equal, ignoring scheme, `www.` and case as well."""
     address, mark, query = re.sub(r"^https?://(?:www\.)?", "", url).partition("?")
     return hash(stem(address).lower() + mark + query)
 

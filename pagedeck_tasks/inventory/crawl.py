@@ -1,4 +1,4 @@
-"""One reader serves folders and servers alike: it follows indexes, and yields files and entries."""
+"""Reads sitemaps from a folder or a server: follows indexes, and yields files and entries."""
 
 import os
 from collections import deque
@@ -23,7 +23,7 @@ from pagedeck_tasks.protocol.kinds import Kind
 
 
 class Location(Protocol):
-    """A place is a folder or a server that holds the files under `base_url`."""
+    """A folder or a server that holds the files under `base_url`."""
 
     @property
     def base_url(self) -> str: ...
@@ -49,20 +49,20 @@ class Folder(NamedTuple):
 
 @dataclass
 class SitemapFile:
-    """This is a sitemap or an index. Its fields are filled in while `entries` is consumed."""
+    """A sitemap or an index. Its fields are filled in while `entries` is consumed."""
 
     url: str
     entries: Iterator[Entry] = field(default_factory=lambda: iter(()))
-    """These are the pages that it lists. Reading them never raises, and sets `error` instead."""
+    """The pages that it lists. Reading them never raises, and sets `error` instead."""
     children: list[Entry] = field(default_factory=list)
-    """These are the files that it names, if it is an index."""
+    """The files that it names, if it is an index."""
     is_index: bool = False
     complete: bool = False
     error: Diagnostic | None = None
     count: int = 0
     size: int = 0
     digests: list[str] = field(default_factory=list)
-    """The first is that of the file as it lies, and the others are of what is packed within."""
+    """The digest of the file as stored, followed by that of each decompressed layer."""
     redirected_to: str = ""
     retried: str = ""
 

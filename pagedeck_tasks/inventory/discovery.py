@@ -83,7 +83,7 @@ class Discovery:
             self.inventory.add(document)
 
     def _children(self, document: Document) -> list[str] | None:
-        """Return the URLs that an index names, or None if the file is no index."""
+        """Return the URLs that an index names, or None if the file is not an index."""
         if b"sitemapindex" not in document.start().replace(b"\0", b""):
             return None
         is_index, entries = Parser().parse(document.data())
@@ -92,7 +92,7 @@ class Discovery:
 
 
 class RemoteDiscovery(Discovery):
-    """This also reads from servers, and keeps their files in the folder `scratch`."""
+    """Also reads from servers, and saves their files in the folder `scratch`."""
 
     def __init__(self, servers: "Servers", scratch: str, skipped: Collection[str] = ()) -> None:
         super().__init__(skipped)

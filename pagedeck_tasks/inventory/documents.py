@@ -1,4 +1,4 @@
-"""One sitemap's bytes: in a file, or rendered from a plan."""
+"""The bytes of one sitemap, read from a file or rendered from a plan."""
 
 import os
 import re

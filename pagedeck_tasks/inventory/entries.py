@@ -1,4 +1,4 @@
-"""An entry of a sitemap, an index or a feed is read from its element."""
+"""Reads an entry of a sitemap, an index or a feed from its XML element."""
 
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
@@ -22,7 +22,7 @@ _MEDIA = {
 }
 
 _UNUSED = f"{NAMESPACE}changefreq", f"{_GOOGLE}mobile/1.0}}", f"{_GOOGLE}pagemap/1.0}}"
-"""These are valid, and nothing here reads them."""
+"""Valid elements that are not read here."""
 _HIDDEN = {"image": Kind.BAD_IMAGE, "video": Kind.BAD_VIDEO, "news": Kind.BAD_NEWS}
 FORMATS = {
     f"{NAMESPACE}urlset": f"{NAMESPACE}url",
@@ -43,7 +43,7 @@ class Entry(NamedTuple):
     """Tags and URLs alternate in one flat tuple, since a million of these may be held."""
     media: tuple[Medium, ...] = ()
     findings: tuple[Diagnostic, ...] = ()
-    """The elements that crawlers cannot use. They have no place yet."""
+    """The elements that crawlers cannot use. Their `place` is not yet set."""
 
 
 def entry_of(item: etree._Element) -> Entry:
@@ -84,7 +84,7 @@ def entry_of(item: etree._Element) -> Entry:
 
 
 def _unknown(part: etree._Element) -> tuple[Kind, str]:
-    """Crawlers skip an element that they do not know. It is an error if that hides data."""
+    """Classify an unknown element. Crawlers skip it, which is an error if it holds data."""
     if any(each.get("hreflang") is not None for each in part.iter()):
         return Kind.BAD_LINK, f"it is a <{part.tag}>, and not a link in XHTML's namespace"
     # The name is tried first, since a mistyped namespace still has the right one.

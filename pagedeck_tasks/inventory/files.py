@@ -1,4 +1,4 @@
-"""The inventory of sitemap files. Two sets are mostly the same bytes, which need no parsing."""
+"""The inventory of sitemap files. Bytes that two inventories share are not parsed."""
 
 import sys
 from collections.abc import Collection, Container, Iterable, Iterator

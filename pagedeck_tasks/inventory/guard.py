@@ -1,4 +1,4 @@
-"""A broken export looks like a mass deletion, so the guard refuses one unless it is confirmed."""
+"""Refuses a mass deletion unless it is confirmed, since a broken export looks like one."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -15,16 +15,16 @@ from pagedeck_tasks.inventory.losses import Loss, Losses, What
 from pagedeck_tasks.site import Site
 
 ALL_OF = 5
-"""Losing everything counts from this many pages on."""
+"""Losing all pages is refused if there are at least this many."""
 MANY = 10
-"""Losing a share, or a folder, counts from this many pages on."""
+"""Losing a share of the pages, or a folder, is refused if at least this many are lost."""
 
 Shrink = Collection[str]
 """The locales whose losses the user has accepted."""
 
 
 class _Group(NamedTuple):
-    """Pages that are judged together. An empty field stands for all."""
+    """Pages that are checked together. An empty field means all."""
 
     code: str = ""
     section: str = ""
@@ -73,7 +73,7 @@ def _all_left_out(site: Site) -> list[Diagnostic]:
     if site.faults or not counts:
         return []
     cause, number = counts.most_common(1)[0]
-    others = "" if number == counts.total() else f", but for {counts.total() - number:,}"
+    others = "" if number == counts.total() else f", except for {counts.total() - number:,}"
     remedy = f"Each page is {cause}{others}. Fix that: this may be a build for staging."
     return [Diagnostic("the site", "would list no page at all", remedy)]
 

@@ -1,4 +1,4 @@
-"""What a set of sitemaps lists, wherever it comes from."""
+"""Defines `Inventory`: the URLs that a set of sitemaps lists, from any source."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -55,7 +55,7 @@ class Inventory(ABC):
         return merged((url, entry) for url, entry in self if url in urls) if urls else {}
 
     def differing(self, other: "Inventory", losses_only: bool) -> tuple[Entries, Entries]:
-        """Return the entries of both. A subclass leaves out those that it knows to be equal.
+        """Return the entries of both. A subclass may leave out those that are equal.
 
         With `losses_only`, it may also leave out entries that only have other dates or media.
         """

@@ -87,13 +87,13 @@ class Losses:
             yield Loss("pages", code, path, self._cause(code, path, now))
         if old.links and not (now and self._has_now(*now, "links")):
             follows_accepted = now is None and was_fallback and self._has_accepted_original(code)
-            if not follows_accepted and (cause := self._unlinked(code, old)):
+            if not follows_accepted and (cause := self._unlinked_cause(code, old)):
                 yield Loss("links", code, path, cause)
         # Another tool's dates and media need not be ones that this build should have.
         if now and self._difference.before.is_ours and not self._is_fallback(now):
             for what in ("dates", "images", "videos"):
                 is_lost = _has(old, what) and not self._has_now(*now, what)
-                if is_lost and (cause := self._without(what, now)):
+                if is_lost and (cause := self._missing_cause(what, now)):
                     yield Loss(what, code, path, cause)
 
     def _successor(self, code: str, url: str, path: str) -> _Successor | None:
@@ -139,7 +139,7 @@ class Losses:
         copies = ", and fallback copies take their place" if now else ""
         return f"The source no longer has them{copies}."
 
-    def _unlinked(self, code: str, old: Listed) -> str:
+    def _unlinked_cause(self, code: str, old: Listed) -> str:
         listings = self._site.listings
         partners = [(c, path) for c, path in self._partners(old.links).items() if c != code]
         if any(path in listings[other].keys for other, path in partners):
@@ -147,8 +147,8 @@ class Losses:
         is_explained = all(self._is_explained(other, path, True) for other, path in partners)
         return "" if is_explained else "Their translations are gone."
 
-    def _without(self, what: What, now: _Successor) -> str:
-        """Say why a page no longer has a date or media, or nothing if that is expected."""
+    def _missing_cause(self, what: What, now: _Successor) -> str:
+        """Return why a page no longer has a date or media, or nothing if that is expected."""
         config, listing = self._config, self._site.listings[now.code]
         source = f"the `{'lastmod' if what == 'dates' else what}` column was renamed or is empty"
         source = source if config.has_rows else "the template no longer writes them"
@@ -174,7 +174,7 @@ class Losses:
         return {c for c, own in listings if any(f.kind == Kind.SAME_DATE for f in own.findings)}
 
     def _was_fallback(self, code: str, url: str) -> bool:
-        """A file does not mark fallback copies, but one has its original's path and date."""
+        """Files do not mark fallback copies, so detect one by its original's path and date."""
         old = self._difference.old[url]
         if old.is_fallback is not None or not self._has_fallback(code):
             return bool(old.is_fallback)
@@ -222,7 +222,7 @@ class Losses:
         return {c: self._path(c, url) for c, url in urls.items() if c in self._config.locales}
 
     def _find_base_url(self, code: str) -> str:
-        """Origin, base and prefix may have been others, which files do not show."""
+        """Infer a locale's old base URL. Origin, base and prefix may all have changed since."""
         present, urls = self._config.locales[code].base_url, self._urls[code]
         if code in self._difference.before.base_urls:
             return self._difference.before.base_urls[code]

@@ -1,4 +1,4 @@
-"""Any sitemap is parsed here. No code is shared with the writer, whose bugs must show."""
+"""Parses any sitemap. It shares no code with the writer, so that the writer's bugs show."""
 
 import re
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ class Parser:
     """A page's versions end their entries with the same links, so each such text is parsed once."""
 
     def __init__(self, memory: int = 128 * limits.MIB) -> None:
-        """So many bytes of those texts are remembered from one file to the next."""
+        """`memory` is how many bytes of those texts are cached from one file to the next."""
         self._memory, self._held = memory, 0
         self._start = b""
         self._rests: dict[bytes, Entry] = {}
@@ -45,7 +45,7 @@ class Parser:
         return root.tag == f"{NAMESPACE}sitemapindex", _capped(map(entry_of, items))
 
     def _plain(self, data: bytes) -> list[Entry] | None:
-        """Read a urlset whose entries all begin plainly. In any doubt, leave it to `_items`."""
+        """Read a urlset whose entries all start in the usual form. Return None to use `_items`."""
         start, *parts = _PLAIN_ENTRY.split(data)
         rests = parts[2::3]
         if not 0 < len(rests) <= limits.FILE_URLS:
@@ -65,7 +65,7 @@ class Parser:
         context = re.sub(rb"<!--.*?-->", b"", start, flags=re.DOTALL)
         if context != self._start or self._held > self._memory:
             self._start, self._rests, self._held, self._latest = context, {}, 0, ([], [])
-        # The last text ends the file, so it is parsed every time and is not remembered.
+        # The last text ends the file, so it is parsed every time and is not cached.
         *shared, last = rests
         # The next locale's file often has the very same texts, and comparing beats hashing them.
         is_same, known = shared == self._latest[0], self._rests
@@ -123,10 +123,10 @@ def _items(data: bytes) -> Iterator[etree._Element]:
             for _, element in parser.read_events():
                 if root is None:
                     yield (root := _root(element))
-            holder = _holder(root) if root is not None else None
+            holder = _entry_parent(root) if root is not None else None
             if root is not None and holder is not None and len(holder) > 1:
                 # The last element may be unfinished.
-                yield from _taken(root, holder, len(holder) - 1)
+                yield from _pop_entries(root, holder, len(holder) - 1)
                 tags = 0
             elif (tags := tags + data.count(b"<", end - _CHUNK, end)) > limits.ENTRY_TAGS:
                 problem = f"no entry ends within {limits.ENTRY_TAGS:,} tags"
@@ -136,7 +136,7 @@ def _items(data: bytes) -> Iterator[etree._Element]:
         raise UnreadableFile(Kind.MALFORMED, error.msg) from None
     if root is None:
         yield (root := _root(whole))
-    yield from _taken(root, _holder(root), len(_holder(root)))
+    yield from _pop_entries(root, _entry_parent(root), len(_entry_parent(root)))
 
 
 def _closed(parser: Any, data: bytes) -> Any:
@@ -157,7 +157,7 @@ def _root(element: Any) -> etree._Element:
     return root
 
 
-def _holder(root: etree._Element) -> etree._Element:
+def _entry_parent(root: etree._Element) -> etree._Element:
     return root[0] if root.tag == "rss" and len(root) else root
 
 
@@ -168,7 +168,9 @@ def _refuse_prolog(data: bytes) -> None:
         raise UnreadableFile(Kind.DOCTYPE)
 
 
-def _taken(root: etree._Element, holder: etree._Element, number: int) -> Iterator[etree._Element]:
+def _pop_entries(
+    root: etree._Element, holder: etree._Element, number: int
+) -> Iterator[etree._Element]:
     for item in list(holder)[:number]:
         if item.tag == FORMATS[root.tag]:
             yield item

@@ -20,7 +20,7 @@ _GZIP_LAYERS = 2
 
 
 class Body(NamedTuple):
-    """These are a file's bytes, with any detour that it took to get them."""
+    """A file's bytes, with any redirect or retry that was needed to get them."""
 
     stream: IO[bytes]
     redirected_to: str = ""
@@ -31,7 +31,7 @@ Opener = Callable[[], AbstractContextManager[Body]]
 
 
 def unpack(stream: IO[bytes], most: int) -> list[bytes]:
-    """Return a stream's bytes, and then those packed within. Each is cut one byte past `most`."""
+    """Return a stream's bytes, then each decompressed layer. Each is cut at `most + 1` bytes."""
     layers = [stream.read(most + 1)]
     try:
         while layers[-1].startswith(b"\x1f\x8b") and len(layers) <= _GZIP_LAYERS:
@@ -47,7 +47,7 @@ def digests_of(layers: list[bytes]) -> list[str]:
 
 
 def prolog_of(data: bytes) -> bytes:
-    """Return what stands before a sitemap's root element, without comments."""
+    """Return the bytes before a sitemap's root element, without comments."""
     root = rb"<(?:\w+:)?(?:urlset|sitemapindex|rss|feed)"
     prolog = re.split(root, data[:_PROLOG_BYTES], maxsplit=1)[0]
     return re.sub(rb"<!--.*?(?:-->|\Z)", b"", prolog, flags=re.DOTALL)

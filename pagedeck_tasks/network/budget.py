@@ -1,4 +1,4 @@
-"""A budget says how much an audit may still ask. Its threads share it."""
+"""Limits the number of requests and the time that they take, across all threads."""
 
 import time
 from threading import Event, Lock
@@ -15,7 +15,7 @@ class Budget:
         self.used = 0
         self.stop_reason: str | None = None
         self.held_by = ""
-        """These words tell of a `Retry-After` that was longer than the time left."""
+        """Describes a `Retry-After` that was longer than the time left."""
         self._start = self._resume = time.monotonic()
         self._lock = Lock()
         self._over = Event()
@@ -42,7 +42,7 @@ class Budget:
             self.used += 1
 
     def hold_back(self, seconds: float, cause: str) -> None:
-        """Pause every thread: `Retry-After` speaks for the server, not for one file."""
+        """Pause every thread: `Retry-After` applies to the whole server, not to one file."""
         with self._lock:
             if seconds >= max(self.seconds - self.elapsed, 1):
                 self.held_by = f": {cause}, and asked for a pause of {seconds:,.0f} seconds"

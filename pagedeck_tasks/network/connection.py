@@ -1,4 +1,4 @@
-"""An HTTP client is made for one server, with the certificates and proxy of the environment."""
+"""Creates an HTTP client for one server, with the environment's certificates and proxy."""
 
 import ipaddress
 import os
@@ -36,7 +36,7 @@ def _certificates() -> ssl.SSLContext:
 
 
 def _proxy(url: httpx.URL) -> str | None:
-    """A proxy cannot reach a server on this machine."""
+    """Return the proxy for a URL, if any. A proxy cannot reach a loopback address."""
     if _is_loopback(url.host) or proxy_bypass(url.netloc.decode()):
         return None
     proxies = getproxies()

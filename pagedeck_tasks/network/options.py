@@ -1,4 +1,4 @@
-"""The options for reading a server are declared once, for doit and for `pagedeck-tasks`."""
+"""Declares and parses the options for reading a server, for doit and for `pagedeck-tasks`."""
 
 import math
 import re
@@ -82,7 +82,7 @@ def read_url(name: str, text: str) -> str:
 
 
 def _header(text: str) -> tuple[str, bytes]:
-    """The value may be a secret, so no message repeats it."""
+    """Parse a `--header`. The value may be a secret, so no message repeats it."""
     match = re.fullmatch(r"\s*([\w!#$%&'*+.^`|~-]+):\s*([^\0-\x1f\x7f]*?)\s*", text, re.ASCII)
     if not match or match[1].lower() in ("host", "accept-encoding"):
         remedy = "Write it as 'Name: value', on one line. Host and Accept-Encoding cannot be set."

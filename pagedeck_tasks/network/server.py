@@ -1,4 +1,4 @@
-"""Requests go to one host. They are bounded, and are tried again where that may help."""
+"""Sends requests to one host, within limits, and retries those that may succeed later."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -41,9 +41,9 @@ class Answer:
     headers: httpx.Headers = field(default_factory=httpx.Headers)
     charset: str | None = None
     body: IO[bytes] = field(default_factory=lambda: SpooledTemporaryFile(limits.MIB))  # noqa: SIM115
-    """The body is as it came, so perhaps in gzip, and at most one byte longer than was asked."""
+    """The raw body, possibly in gzip. It is at most one byte longer than the requested limit."""
     retried: str = ""
-    """This says what went wrong on the try before."""
+    """What went wrong on the previous attempt."""
     redirected_to: str = ""
 
     @property
@@ -52,7 +52,7 @@ class Answer:
 
     @property
     def is_html(self) -> bool:
-        """Whether this is a web page, going by its bytes: hosts give a page's type to any name."""
+        """Whether the body is HTML. Content-Type is not used: hosts send HTML's for any name."""
         try:
             return self.status == 200 and is_html(unpack(self.body, limits.FILE_BYTES)[-1])
         except UnreadableFile:
@@ -90,7 +90,7 @@ class Server:
         )
         self._http.headers.update([(name.encode(), value) for name, value in options.headers])
         self._pool = ThreadPoolExecutor(options.concurrency)
-        # Time-outs count from the last byte, so a server that drips would outlast them.
+        # Timeouts count from the last byte, so a server that sends slowly would never time out.
         self._alarm = Timer(max(budget.seconds - budget.elapsed, 0), self._http.close)
         self._alarm.start()
 
@@ -108,7 +108,7 @@ class Server:
     def robots(self) -> bytes | None:
         """Return robots.txt, or None if the budget is spent. This may raise `UnreadableFile`."""
         for answer in self.get_all([f"{self.base_url}/robots.txt"], READ_BYTES, follow=True):
-            # A crawler takes a refusal for "no rules", and a server in trouble for "keep out".
+            # A crawler treats a 4xx status as "no rules", and a server error as "disallow all".
             if 200 < answer.status < 300 or (400 <= answer.status < 500 and answer.status != 429):
                 return b""
             with answer.opened() as body:
@@ -145,13 +145,17 @@ class Server:
         for url in (f"{base_url}/", f"{base_url}/index.html", f"{self.base_url}/robots.txt"):
             page = self._get(url)
             # A login sends every address to one page.
-            is_login = page and page.redirected_to and _bare(page) == _bare(made_up)
+            is_login = (
+                page
+                and page.redirected_to
+                and _redirect_without_query(page) == _redirect_without_query(made_up)
+            )
             if page and not page.problem and not is_login:
                 return True
         return False
 
     def post(self, url: str, json: bytes) -> Answer:
-        """This may raise `BudgetExhausted`."""
+        """Send a POST request, with retries. This may raise `BudgetExhausted`."""
         return self._retrying(url, 0, json)
 
     def _get(self, url: str) -> Answer | None:
@@ -219,14 +223,15 @@ class Server:
         answer.charset = response.charset_encoding
         if response.has_redirect_location:
             answer.redirected_to = resolve_exactly(response.headers["Location"], answer.url)
-        for chunk in response.iter_raw() if response.status_code == 200 else ():
-            self._budget.remaining()
-            answer.body.write(chunk[: most + 1 - answer.body.tell()])
-            if answer.body.tell() > most:
-                break
+        if response.status_code == 200:
+            for chunk in response.iter_raw():
+                self._budget.remaining()
+                answer.body.write(chunk[: most + 1 - answer.body.tell()])
+                if answer.body.tell() > most:
+                    break
 
 
-def _bare(answer: Answer) -> str:
+def _redirect_without_query(answer: Answer) -> str:
     return answer.redirected_to.partition("?")[0]
 
 
@@ -249,7 +254,7 @@ def _retry_after(header: str) -> float:
 
 
 class Servers:
-    """These are the hosts that one command reads, under one budget."""
+    """The hosts that one command reads, under one budget."""
 
     def __init__(self, options: Options) -> None:
         self.options = options

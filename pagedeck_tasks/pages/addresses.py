@@ -1,4 +1,4 @@
-"""A page cannot be listed if its URL is too long, or is already something else's."""
+"""Finds pages that cannot be listed because their URL is too long or already in use."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -76,7 +76,7 @@ def _shared_urls(
 
 
 def _at_another_page(config: Config, tree: Tree, locale: Locale, listings: Listings) -> _Faults:
-    """Of two pages at one URL, the one that strays under the other's prefix is at fault."""
+    """Of two pages at one URL, report the one that is under the other locale's prefix."""
     inner = [
         other
         for other in map(config.locales.__getitem__, tree.codes)
@@ -85,9 +85,9 @@ def _at_another_page(config: Config, tree: Tree, locale: Locale, listings: Listi
     if not inner:
         return
     mounts = tuple(other.prefix.removeprefix(locale.prefix) for other in inner)
-    strays = [path for path in listings[locale.code].paths.values() if path.startswith(mounts)]
+    overlapping = [path for path in listings[locale.code].paths.values() if path.startswith(mounts)]
     for other, mount in zip(inner, mounts, strict=True):
-        under = [path for path in strays if path.startswith(mount)]
+        under = [path for path in overlapping if path.startswith(mount)]
         theirs = set(listings[other.code].paths.values()) if under else set()
         for path in under:
             if path.removeprefix(mount) in theirs:

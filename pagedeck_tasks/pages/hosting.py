@@ -1,4 +1,4 @@
-"""A host redirects some URLs, and serves others with a noindex header. Neither kind is listed."""
+"""Models a host's redirects and noindex headers. URLs that have either are not listed."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -26,7 +26,7 @@ class Source(NamedTuple):
 class Redirect(NamedTuple):
     source: Source
     keeps_out: bool
-    """A rewrite matches, and yet leaves the page listed."""
+    """Whether a match keeps the page out of the sitemap. A rewrite does not."""
     beats_files: bool = True
     target: str = ""
     """Each `:name` in this stands for the pattern's group of that name."""
@@ -42,7 +42,7 @@ class Header(NamedTuple):
 
 
 class Spelling(NamedTuple):
-    """A host redirects a file's other addresses to this spelling. None is no preference."""
+    """A host redirects a file's other addresses to this spelling. None means no preference."""
 
     clean: bool = False
     file_slash: bool | None = None
@@ -87,7 +87,7 @@ class HostRules:
         return self._has_effect
 
     def omission(self, address: str) -> Omission | None:
-        """Say why the host keeps an address within the tree from being listed, if it does."""
+        """Return why the host's rules keep an address in the tree from being listed, if they do."""
         rule, _ = next(self._redirects.matching(self._path(address)), (None, None))
         if rule and rule.keeps_out and (rule.beats_files or not self._has_file(address)):
             return Omission(Omit.HOST_REDIRECT, place=rule.source.place)

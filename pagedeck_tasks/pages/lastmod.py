@@ -1,4 +1,4 @@
-"""A page keeps the date that `doit stamp` gave it for as long as it keeps its digest."""
+"""Dates pages. A page keeps the date from `doit stamp` for as long as its digest is the same."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -14,13 +14,13 @@ from pagedeck_tasks.pages.omissions import Omit
 DIGEST_LENGTH = 16
 
 _UNKNOWN = "0" * DIGEST_LENGTH
-"""This digest says that a page is known, but that its content is not, under the present method."""
+"""The digest of a known page whose content has not been hashed by the current method."""
 
 # Raise this when the text that is taken from a page changes: every date is then kept.
 _TEXT_REVISION = 3
 
 DatedDigest = tuple[str, str]
-"""This is a digest and the date on which it was first seen, which is empty if unknown."""
+"""A digest and the date on which it was first seen, which is empty if unknown."""
 
 _Lines = dict[str, DatedDigest]
 
@@ -31,14 +31,14 @@ class Lastmods(NamedTuple):
     files: _Lines = {}  # noqa: RUF012
     method: str = ""
     config: str = ""
-    """The file belongs to the site of this config, or to the usual one if this is empty."""
+    """The config that the file belongs to, or empty for the default config."""
 
     def of(self, code: str) -> _Lines:
         return (self.pages or {}).get(code, {})
 
 
 def method_of(config: Config) -> str:
-    """Say how the digests of the pages' content are made."""
+    """Describe how the digests of the pages' content are made."""
     selector = config.sitemap and config.sitemap.content_selector
     methods = ["digest column"] if config.has_rows else []
     if config.reads_html:
@@ -49,7 +49,7 @@ def method_of(config: Config) -> str:
 def with_stamped_dates(
     pages: dict[str, Pages], lastmods: Lastmods, method: str
 ) -> dict[str, Pages]:
-    """Put the recorded dates in the place of the declared ones."""
+    """Replace the declared dates with the recorded ones."""
     dated = {}
     for code, own in pages.items():
         dates = _dates(own, lastmods.of(code), lastmods.method == method)
@@ -68,26 +68,26 @@ def unstamped(own: Pages, lastmods: Lastmods, code: str, method: str) -> list[st
 
 
 class Restamping:
-    """This makes the pages' new lines. The clock dates a page only on evidence that it changed."""
+    """Computes the pages' new lines. The current time is used only if a page has changed."""
 
     def __init__(self, pages: dict[str, Pages], old: Lastmods, method: str, now: str) -> None:
         self.lines: dict[str, _Lines] = {}
         self.new: dict[str, list[str]] = {}
-        """These pages had no line, so their declared date counts."""
+        """The pages that had no line, so their declared date is used."""
         self.missing = {code: dict(lines) for code, lines in (old.pages or {}).items()}
-        """These lines are of pages that are gone, or out of sight for a while."""
+        """The lines of pages that are gone, perhaps only temporarily."""
         self._is_comparable = old.method == method
         for code, own in pages.items():
-            self._continue(code, own, now)
+            self._update_known(code, own, now)
         self._renamed = self._missing_by_content()
         for code, own in pages.items():
             # Under another method, a page may have been there all along without a digest.
-            self._begin(code, own, now if old.of(code) and self._is_comparable else "")
+            self._add_new(code, own, now if old.of(code) and self._is_comparable else "")
         if not self._is_comparable:
             for lines in self.missing.values():
                 lines.update({path: (_UNKNOWN, date) for path, (_, date) in lines.items()})
 
-    def _continue(self, code: str, own: Pages, now: str) -> None:
+    def _update_known(self, code: str, own: Pages, now: str) -> None:
         recorded = self.missing.setdefault(code, {})
         names = _line_names(own, recorded)
         lines = self.lines[code] = {}
@@ -99,7 +99,7 @@ class Restamping:
         new = (path for path in own.paths.values() if path not in names)
         self.new[code] = [p for p in new if p in own.digests or p not in own.omissions]
 
-    def _begin(self, code: str, own: Pages, now: str) -> None:
+    def _add_new(self, code: str, own: Pages, now: str) -> None:
         for path in self.new[code]:
             digest = _short(own.digests[path]) if path in own.digests else _UNKNOWN
             date = self._date_before_renaming(path, digest)
@@ -117,16 +117,17 @@ class Restamping:
         return inner | {(digest, stem(path)): (c, path) for c, path, digest in missing}
 
     def _date_before_renaming(self, path: str, digest: str) -> str | None:
-        for name in (stem(path), _without_first_folder(path)) if self._renamed else ():
-            code, was = self._renamed.get((digest, name), ("", ""))
-            is_related = stem(path) == name or stem(was) == name
-            if digest != _UNKNOWN and is_related and was in self.missing.get(code, ()):
-                return self.missing[code].pop(was)[1]
+        if self._renamed:
+            for name in (stem(path), _without_first_folder(path)):
+                code, was = self._renamed.get((digest, name), ("", ""))
+                is_related = stem(path) == name or stem(was) == name
+                if digest != _UNKNOWN and is_related and was in self.missing.get(code, ()):
+                    return self.missing[code].pop(was)[1]
         return None
 
 
 def _dates(own: Pages, recorded: _Lines, is_comparable: bool) -> dict[str, str]:
-    """Digests of another method tell nothing, so then each page keeps its date until a stamp."""
+    """Return the valid dates. After a change of method, each is kept until the next stamp."""
     lines = ((path, recorded[name]) for path, name in _line_names(own, recorded).items())
     return {
         path: date

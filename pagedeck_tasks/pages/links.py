@@ -1,4 +1,4 @@
-"""One rule makes a page's canonical and alternates, for sitemap entries and for heads alike."""
+"""Computes a page's canonical and alternates, for both sitemap entries and page heads."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -20,7 +20,7 @@ def link_targets(config: Config, codes: Sequence[str]) -> list[tuple[str, str]]:
 
 
 class Links(NamedTuple):
-    """This is what a page's `<head>` should say. A page that is left out has no canonical."""
+    """The tags for a page's `<head>`. A page that is left out has no canonical."""
 
     canonical: str | None
     alternates: list[tuple[str, str]]

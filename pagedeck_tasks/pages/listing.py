@@ -1,4 +1,4 @@
-"""A locale lists its own pages and its fallback copies, but for those that are left out."""
+"""Computes each locale's listing: its own pages and fallback copies, minus those left out."""
 
 from dataclasses import replace
 
@@ -54,7 +54,7 @@ def _with_copies(locale: Locale, pages: dict[str, Pages]) -> Pages:
                 if omission := source.omissions.get(original):
                     copies.omissions[path] = Omission(omission.kind, code)
                 if extras := source.extras.get(original):
-                    # A copy is no news, and is not in the language of its locale.
+                    # Fallback copies are left out of news: they are in another language.
                     if extras.published:
                         extras = extras._replace(published="", title="")
                     copies.extras[path] = extras

@@ -1,4 +1,4 @@
-"""Answers questions about one page at a time."""
+"""Looks up single pages, by URL or by locale and path."""
 
 from functools import cache
 from typing import NamedTuple
@@ -45,7 +45,7 @@ class Locales:
         return []
 
     def code_of(self, url: str, name: str) -> str:
-        """Go by the code or tag that a sitemap gives the URL, or else by its prefix."""
+        """Return a URL's locale, from its code or tag in a sitemap, or else from its prefix."""
         if name:
             return self._codes.get(fold(name), name)
         return next((each.code for each in self.at(url)), "")
@@ -65,7 +65,7 @@ class Lookup:
         """Return what is at a normalized URL, or None if that is under no locale's prefix."""
         if not (sharing := self._locales.at(self._folded(url))):
             return None
-        # A table may give a locale a page under another's prefix, so each is asked.
+        # A table may give a locale a page under another's prefix, so all are searched.
         pages = []
         for locale in (sharing[0], *self.config.locales.values()):
             if self._folded(url).startswith(locale.base_url):
@@ -84,7 +84,7 @@ class Lookup:
         return Page(locale, path, key, omission, key is not None or omission is not None)
 
     def rule_omission(self, locale: Locale, path: str) -> Omission | None:
-        """Say why the config or the host would leave out a page at this path."""
+        """Return why the config or the host would leave out a page at this path."""
         host = self.listings[locale.code].host
         by_host = host.omission(locale.prefix + path) if host else None
         return self.exclusions.omission(locale, path) or by_host
@@ -93,7 +93,7 @@ class Lookup:
         return {code: each.paths[key] for code, each in self.listings.items() if key in each.paths}
 
     def links(self, code: str, path: str) -> Links | None:
-        """Return what a page's head should say, or None if the locale has no such page."""
+        """Return the tags for a page's head, or None if the locale has no such page."""
         listing = self.listings[code]
         if path not in listing.keys:
             path = self._primary(code, path)

@@ -1,4 +1,4 @@
-"""Images and videos are brought within Google's rules here, whichever source gave them."""
+"""Validates and normalizes images and videos from any source, by Google's rules."""
 
 import json
 import math
@@ -23,7 +23,7 @@ _LONGEST_SECONDS = 28_800
 _MOST_TAGS = 32
 
 Report = Callable[[str], object]
-"""This is told why an item, or a part of one, is left out."""
+"""A callback that receives the reason why an item, or a part of one, is left out."""
 
 
 def images_of(hrefs: Sequence[str], base: str, report: Report) -> str:
@@ -77,9 +77,9 @@ def _video(
     if not isinstance(video, Mapping):
         raise InvalidValue("is not an object")
     elements: list[tuple[str, str]] = []
-    for name, understand in _VIDEO.items():
+    for name, parse in _VIDEO.items():
         for text in _texts(name, video.get(name)):
-            meaning = understand(text, base)
+            meaning = parse(text, base)
             if meaning is None:
                 report(f"a video's {name}, {shown(text)}, cannot be used")
             elif meaning and not (name in ("content_loc", "player_loc") and is_page(meaning)):
@@ -154,4 +154,4 @@ _VIDEO: dict[str, Callable[[str, str], str | None]] = {
     "platform": _matching("(?:allow|deny)(?: (?:web|mobile|tv)){1,3}"),
     "live": _yes_or_no,
 }
-"""The elements are in the schema's order. Each maps a text to its meaning, or to None if bad."""
+"""The elements are in the schema's order. Each maps a text to its value, or to None if invalid."""

@@ -1,4 +1,4 @@
-"""Rows and built files can both give pages. A row at a built page's address adds to that page."""
+"""Merges pages from rows and built files. A row at a built page's address adds to that page."""
 
 from collections.abc import Mapping
 from dataclasses import replace

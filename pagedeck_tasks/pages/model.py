@@ -1,4 +1,4 @@
-"""Every source yields its pages in this one form, which is plain data."""
+"""Defines `Pages`, the plain data that every source yields."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -15,13 +15,13 @@ from pagedeck_tasks.protocol.kinds import Kind
 
 
 class Extras(NamedTuple):
-    """These are the optional elements of a page's entry, which `plan.xml.optional` renders."""
+    """The optional elements of a page's entry, which `plan.xml.optional` renders."""
 
     lastmod: str = ""
     images: str = ""
-    """Each line has a URL."""
+    """One URL on each line."""
     videos: str = ""
-    """This is JSON: for each video, a list of its elements' names and texts."""
+    """JSON with, for each video, a list of its elements' names and texts."""
     published: str = ""
     """A page with this and a `title` is a news article, which has an entry of its own."""
     title: str = ""
@@ -31,17 +31,17 @@ class Extras(NamedTuple):
 
 
 class SourceLocations(NamedTuple):
-    """Two columns say where some pages were given: in which rows of a table, or in which files."""
+    """Where pages came from, as two columns: paths, and their table rows or files."""
 
     paths: Sequence[str]
     places: Sequence[int] | Sequence[str]
     table: str = ""
-    """These words go before a row's number, as in "routes.csv, line". Files have none."""
+    """The text before a row's number, as in "routes.csv, line". It is empty for files."""
 
 
 @dataclass
 class Pages:
-    """These are one locale's pages. All but `paths` is sparse, and is looked up by path."""
+    """One locale's pages. Every mapping except `paths` is sparse, and is keyed by path."""
 
     paths: dict[str, str]
     """Each key maps to a path. Pages that share a key are translations of each other."""
@@ -56,16 +56,16 @@ class Pages:
     host: HostRules | None = None
     """The host applies these to every URL of the locale, a fallback copy's too."""
     valid_until: str = ""
-    """At this time a page changes though no input does, as when it expires."""
+    """The time at which a page changes even if no input does, as when it expires."""
     findings: list[Diagnostic] = field(default_factory=list)
-    """These are for `check`, such as an image that is left out. Each `page` is a path or empty."""
+    """Findings for `check`, such as an image that is left out. `page` is a path or empty."""
     old_news: set[str] = field(default_factory=set)
-    """These articles are too old for the news sitemap."""
+    """The articles that are too old for the news sitemap."""
     directives: dict[str, Directives] = field(default_factory=dict)
     """The robots tags that keep a page's images or its article out."""
 
     def merged(self, other: "Pages") -> "Pages":
-        """Return the pages of both. Where both have a path, what `other` says of it wins."""
+        """Return the pages of both. Where both have a path, the values of `other` win."""
         theirs = set(other.paths.values())
         return Pages(
             {key: path for key, path in self.paths.items() if path not in theirs} | other.paths,

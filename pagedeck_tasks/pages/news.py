@@ -1,4 +1,4 @@
-"""A page is news for 48 hours from its publication."""
+"""Selects the news articles: pages that were published within the last 48 hours."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -22,7 +22,7 @@ def with_current_news(
 ) -> dict[str, Pages]:
     """Leave `published` and `title` only on the pages that are news now, in normal form."""
     patterns, current = PagePatterns(config, news.paths), {}
-    # An archive's dates need no reading, if they are plainly long past.
+    # Dates that are clearly long past, as in an archive, need not be parsed.
     long_past = (now - 2 * _WINDOW).date().isoformat()
     for code, own in pages.items():
         own = current[code] = replace(own, extras={}, findings=[*own.findings], old_news=set())
@@ -39,7 +39,7 @@ def with_current_news(
 
 
 def language_of(locale: Locale) -> str:
-    """Google News takes a bare language, but tells the two scripts of Chinese apart."""
+    """Return the Google News language: a bare code, except for the two scripts of Chinese."""
     language, *rest = locale.tags[0].split("-")
     if language != "zh":
         return language
@@ -50,7 +50,7 @@ def language_of(locale: Locale) -> str:
 def _article(
     own: Pages, path: str, published: str, title: str, now: datetime
 ) -> Iterator[tuple[str, str]]:
-    """Yield the date and title if the page is news, and note in `own` when that will change."""
+    """Yield the date and title if the page is news, and record in `own` when that changes."""
     try:
         date = any_date(published)
     except InvalidValue as bad:

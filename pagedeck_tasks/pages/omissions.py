@@ -7,7 +7,7 @@ from pagedeck_tasks.base.diagnostics import Diagnostic
 
 
 class Omit(Enum):
-    """These are the reasons to leave a page out. Each value ends the sentence "It is ..."."""
+    """The reasons to leave a page out. Each value ends the sentence "It is ..."."""
 
     NOINDEX = "marked noindex"
     EXCLUDED = "excluded by build.exclude"
@@ -37,9 +37,9 @@ class Omission(NamedTuple):
     original_locale: str = ""
     """A fallback copy is left out with its original, which is in this locale."""
     place: str = ""
-    """This is the line of the host's rule that leaves the page out."""
+    """The location of the host's rule that leaves the page out."""
     fault: Diagnostic | None = None
-    """This fails the locale, unless the config leaves the page out anyway. It has no place yet."""
+    """Fails the locale, unless the config leaves the page out anyway. Its `place` is not set."""
 
     def __str__(self) -> str:
         if self.original_locale:

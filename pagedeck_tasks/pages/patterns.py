@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class PagePatterns:
-    """A pattern holds in every locale. Pasted with a locale's prefix, it holds in that one."""
+    """A pattern applies to every locale, or to one if it starts with that locale's prefix."""
 
     def __init__(self, config: Config, patterns: Sequence[str]) -> None:
         self._config, self._patterns = config, patterns

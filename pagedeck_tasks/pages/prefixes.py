@@ -23,8 +23,9 @@ class Prefixes:
 
 
 def without_prefix(config: Config, locale: Locale, path: str) -> str | None:
-    """Return the page's own path, if this one was pasted with the locale's prefix."""
-    for start in (config.base + locale.prefix, locale.prefix) if locale.prefix else ():
-        if path.startswith(start) and path[len(start) :][:1] in ("", "/", "?"):
-            return "/" + path[len(start) :].removeprefix("/")
+    """Return a path without the locale's prefix, or None if it does not start with that."""
+    if locale.prefix:
+        for start in (config.base + locale.prefix, locale.prefix):
+            if path.startswith(start) and path[len(start) :][:1] in ("", "/", "?"):
+                return "/" + path[len(start) :].removeprefix("/")
     return None

@@ -35,7 +35,7 @@ class RoutingRules:
         """The rule for each page that is kept out."""
         self._by_stem = defaultdict(list)
         for rule in self.rules:
-            for path in self._readings(rule.path):
+            for path in self._path_variants(rule.path):
                 self._by_stem[stem(path)].append(rule)
 
     def rule_at(self, path: str) -> Rule | None:
@@ -46,13 +46,15 @@ class RoutingRules:
             for rule in self._by_stem.get(key, ()):
                 # A redirect from one spelling to another applies only to the first.
                 only_respells = stem(rule.path) == stem(rule.target or "?")
-                if path in self._readings(rule.path) or not (only_respells or path == rule.target):
+                if path in self._path_variants(rule.path) or not (
+                    only_respells or path == rule.target
+                ):
                     return rule
         return None
 
     def page(self, written: str) -> str | None:
         """Return the one page at a path: as it is written, or else in another spelling."""
-        for path in self._readings(written):
+        for path in self._path_variants(written):
             bare, mark, query = path.partition("?")
             other = (bare[:-1] if bare.endswith("/") else f"{bare}/") + mark + query
             for each in (self._pages.find(self._locale, path) if self._locale else path, other):
@@ -95,7 +97,7 @@ class RoutingRules:
         found = {self.page(rule.path)}
         # A rule without a query also means the pages that have one, unless it leads to one of them.
         if rule.path.rstrip("/") != rule.target.partition("?")[0].rstrip("/"):
-            for path in self._readings(rule.path):
+            for path in self._path_variants(rule.path):
                 found.update(self._with_query.get(path.rstrip("/"), ()))
         target = self.page(rule.target) if rule.target.startswith("/") else None
         # A rule that leads from one spelling of a page to another leaves it a page. But where the
@@ -104,7 +106,7 @@ class RoutingRules:
             found.discard(target)
         return {path for path in found if path is not None}
 
-    def _readings(self, written: str) -> list[str]:
+    def _path_variants(self, written: str) -> list[str]:
         """A path may have been written with or without its locale's prefix."""
         own = self._locale and without_prefix(self._config, self._locale, written)
         return [written, own] if own else [written]
@@ -138,7 +140,7 @@ class Exclusions:
         return None
 
     def omission(self, locale: Locale | None, path: str) -> Omission | None:
-        """Say why a page at this path would be left out, if it would."""
+        """Return why a page at this path would be left out, if it would."""
         fallbacks = map(self._config.locales.__getitem__, locale.fallbacks if locale else ())
         for each in (locale, *fallbacks):
             if rule := self._routing(each).rule_at(path):

@@ -1,1 +1,1 @@
-"""The files that the pages call for: their names, their bytes, and why they change. It is pure."""
+"""Plans the sitemap files: their names, their bytes, and why they change. It does no I/O."""

@@ -1,4 +1,4 @@
-"""Two snapshots differ in pages and in settings. This finds how, as data and not yet as words."""
+"""Finds the changes in pages and settings between two snapshots. `reasons` describes them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -43,7 +43,7 @@ class SettingChange(NamedTuple):
 
 
 class Changes:
-    """The difference is found once, and is then seen from each locale's side."""
+    """The difference between two snapshots, computed once and then queried for each locale."""
 
     def __init__(self, old: Snapshot, new: Snapshot) -> None:
         self.old, self.new = old, new
@@ -68,7 +68,7 @@ class Changes:
         return self._changed(names)
 
     def settings_behind(self, config: Config, pages: list[PageChange]) -> Iterator[SettingChange]:
-        """Yield the changed settings that can be why these very pages changed."""
+        """Yield the changed settings that may have caused these page changes."""
         keys = {key for change in pages for key in _BEHIND_EXTRAS.get(change.kind, ())}
         yield from self._changed({f"build.sitemap.{key}" for key in keys})
         if not (pages := [change for change in pages if change.kind not in _BEHIND_EXTRAS]):

@@ -1,4 +1,4 @@
-"""Pages are planned in bulk. What is worked out for a cohort serves all the locales in it."""
+"""Groups pages into cohorts, so that results are computed once for all locales in each."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -71,13 +71,13 @@ class Cohort:
 
     def by_section(self, code: str, sections: dict[str, str]) -> dict[str, "Cohort"]:
         """Split this cohort by the section of one locale's path, where "" stands for none."""
-        memo = f"column {self.column_of(code)}"
-        if memo not in self._splits:
-            self._splits[memo] = self._split(sections_of(self.paths(code), sections))
-        return self._splits[memo]
+        cache_key = f"column {self.column_of(code)}"
+        if cache_key not in self._splits:
+            self._splits[cache_key] = self._split(sections_of(self.paths(code), sections))
+        return self._splits[cache_key]
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        """Go to a worker without what is cached."""
+        """Pickle without the cached properties, for sending to a worker."""
         return Cohort, (self.codes, self.links, self.keys, self.lines, self.width)
 
     @cached_property
@@ -95,20 +95,20 @@ class Cohort:
 
 
 def cohorts_of(config: Config, listings: dict[str, Pages]) -> Iterator[Cohort]:
-    distinct, twins = _distinct(listings)
+    distinct, listing_ids = _distinct(listings)
     for members, keys in _keys_by_members(distinct).items():
-        codes = tuple(code for code, twin in twins.items() if members >> twin & 1)
+        codes = tuple(code for code, listing_id in listing_ids.items() if members >> listing_id & 1)
         keys.sort()
         gathered = {
-            twin: list(map(distinct[twin].__getitem__, keys))
-            for twin in {twins[code] for code in codes}
+            listing_id: list(map(distinct[listing_id].__getitem__, keys))
+            for listing_id in {listing_ids[code] for code in codes}
         }
         first, *others = gathered.values()
         if all(column == first for column in others):
             yield _cohort(config, codes, keys, first, 1)
             continue
         alike, translated = {}, {}
-        rows = zip(*(gathered[twins[code]] for code in codes), strict=True)
+        rows = zip(*(gathered[listing_ids[code]] for code in codes), strict=True)
         for key, paths in zip(keys, rows, strict=True):
             if paths.count(paths[0]) == len(paths):
                 alike[key] = paths[0]
@@ -122,14 +122,14 @@ def cohorts_of(config: Config, listings: dict[str, Pages]) -> Iterator[Cohort]:
 def _distinct(listings: dict[str, Pages]) -> tuple[list[dict[str, str]], dict[str, int]]:
     """Return the different listings, and which one each locale has. Most often they are few."""
     distinct: list[dict[str, str]] = []
-    twins = {}
+    listing_ids = {}
     for code, listing in listings.items():
         try:
-            twins[code] = distinct.index(listing.paths)
+            listing_ids[code] = distinct.index(listing.paths)
         except ValueError:
-            twins[code] = len(distinct)
+            listing_ids[code] = len(distinct)
             distinct.append(listing.paths)
-    return distinct, twins
+    return distinct, listing_ids
 
 
 def _keys_by_members(listings: list[dict[str, str]]) -> dict[int, list[str]]:

@@ -43,7 +43,7 @@ class Plan:
         return Signature(_digest(routes), _digest(links), _digest([own]), shards)
 
     def _own_paths(self, shard: Shard) -> str:
-        """Locales with the same pages ask about the same columns, so the answer is kept."""
+        """Digest a shard's paths. It is cached, since locales with the same pages share columns."""
         columns = tuple((cohort, cohort.column_of(shard.locale.code)) for cohort in shard.cohorts)
         if columns not in self._path_digests:
             paths = chain.from_iterable(cohort.columns[at] for cohort, at in columns)

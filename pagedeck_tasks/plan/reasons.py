@@ -1,4 +1,4 @@
-"""Changes are put into words here, and nowhere else."""
+"""Describes changes in words. No other module does."""
 
 import json
 from collections import defaultdict
@@ -64,8 +64,8 @@ def _page_text(page: PageChange, listings: Listings) -> str:
 def _setting_reason(change: SettingChange) -> Reason:
     name, old, new = change
     if isinstance(new, list):
-        sides = {"added": set(new) - set(old), "removed": set(old) - set(new)}
-        told = [f"{what} {few(sorted(items))}" for what, items in sides.items() if items]
-        return Reason(f"{name} changed", "; ".join(told) or "its order")
+        differences = {"added": set(new) - set(old), "removed": set(old) - set(new)}
+        details = [f"{what} {few(sorted(items))}" for what, items in differences.items() if items]
+        return Reason(f"{name} changed", "; ".join(details) or "its order")
     was, now = ("unset" if value is None else json.dumps(value) for value in (old, new))
     return Reason(f"{name} changed from {was} to {now}")

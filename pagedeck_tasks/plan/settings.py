@@ -1,4 +1,4 @@
-"""Settings are facts under their names in the config, and only some reach a locale's files."""
+"""Lists the settings by their config names, and selects those that affect a locale's files."""
 
 from collections.abc import Collection, Iterable
 from typing import Any

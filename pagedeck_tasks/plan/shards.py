@@ -1,4 +1,4 @@
-"""A shard is one file. This decides which entries it holds, and renders them."""
+"""Splits a locale's entries into shards, which are one file each, and renders them."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -18,7 +18,7 @@ from pagedeck_tasks.protocol import limits
 
 @dataclass
 class Shard:
-    """A shard has all it takes to write one file. A locale within the caps has a single shard."""
+    """Everything needed to write one file. A locale within the limits has a single shard."""
 
     name: str
     locale: Locale
@@ -100,7 +100,7 @@ def _fill(pages: Shard, name: Callable[[str], str], most: int, digits: str = "")
     """
     locale, cohorts, rendered = pages.locale, pages.cohorts, pages.optional
     if pages.entries <= most:
-        paths = (p for cohort in cohorts for p in cohort.paths(locale.code)) if rendered else ()
+        paths = (p for cohort in cohorts if rendered for p in cohort.paths(locale.code))
         shard = Shard(
             name(digits), locale, cohorts, {p: rendered[p] for p in paths if p in rendered}
         )
@@ -145,7 +145,7 @@ def _entries(shard: Shard, cohort: Cohort) -> Iterator[tuple[str, str]]:
     columns = cohort.escaped
     own = columns[cohort.column_of(shard.locale.code)]
     start = xml.URL_START + xml.escape(shard.locale.base_url)
-    # One of these texts stands before the path of each link, and the last ends the entry.
+    # One of these texts goes before the path of each link, and the last ends the entry.
     first, *others = [*(text for text, _ in cohort.links), xml.URL_END]
     texts = [first, *(xml.LINK_END + text for text in others)]
     optional = map(shard.optional.get, cohort.paths(shard.locale.code), repeat(""))

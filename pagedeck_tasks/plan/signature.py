@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 class Signature(NamedTuple):
     routes: str
-    """This covers the locale's own pages, their optional elements, and the file that holds each."""
+    """Covers the locale's own pages, their optional elements, and the file that holds each."""
     co_routed: str
     settings: str
     shards: dict[str, str]
-    """Each file has a digest of its own, by which a task that runs keeps the files that stay."""
+    """The digest of each file, so that a task that runs can skip the unchanged ones."""

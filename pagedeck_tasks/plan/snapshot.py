@@ -17,7 +17,7 @@ class CohortFacts(NamedTuple):
     codes: tuple[str, ...]
     width: int
     keys: list[str] | None
-    """This is None where the keys equal the lines, which halves the snapshot of most sites."""
+    """None if the keys equal the lines, which halves the snapshot of most sites."""
     lines: list[str]
     links: list[tuple[str, str]]
     """The tag and the locale of each link."""
@@ -27,7 +27,7 @@ class Snapshot(NamedTuple):
     settings: Settings
     cohorts: list[CohortFacts]
     extras: dict[str, dict[Element, dict[str, str]]]
-    """Each locale's optional elements are here by kind, and then by path."""
+    """Each locale's optional elements, by kind and then by path."""
     fallbacks: dict[str, list[str]]
     """The paths of each locale's fallback copies. No sitemap shows that, but the guard needs it."""
     base_urls: dict[str, str]

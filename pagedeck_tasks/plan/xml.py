@@ -1,4 +1,4 @@
-"""Sitemaps and indexes are joined from escaped pieces, since an element tree is far slower."""
+"""Renders sitemaps and indexes by joining escaped strings, since an element tree is far slower."""
 
 import json
 from collections.abc import Iterable
@@ -38,7 +38,7 @@ def mark(name: str) -> str:
 
 
 def key_mark(key: str) -> str:
-    """This lets a build without records remove the last key's file, and does not reveal the key."""
+    """Return a comment by which a build without records finds the key file. It hides the key."""
     return f"{KEY_MARK_START}{blake3(key.encode(errors='replace')).hexdigest(4)} -->\n"
 
 
@@ -62,8 +62,9 @@ def optional(extras: "Extras") -> str:
     if extras.images:
         urls = escape(extras.images).replace("\n", _IMAGE_END + _IMAGE_START)
         elements += f"{_IMAGE_START}{urls}{_IMAGE_END}"
-    for video in json.loads(extras.videos) if extras.videos else ():
-        elements += f"<video:video>\n{''.join(starmap(_video_element, video))}</video:video>\n"
+    if extras.videos:
+        for video in json.loads(extras.videos):
+            elements += f"<video:video>\n{''.join(starmap(_video_element, video))}</video:video>\n"
     return elements
 
 

@@ -18,7 +18,7 @@ class IndexDates(NamedTuple):
     needs_stamp: bool = False
     """The pages' digests were made by another method, so no change of content can be detected."""
     owner: str = ""
-    """The file is this other config's, if that exists."""
+    """The other config that the file belongs to, if any."""
 
     def of(self, url: str, digests: list[str]) -> str:
         """A sitemap has its stored date for as long as it has its stored content."""

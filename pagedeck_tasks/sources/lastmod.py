@@ -1,4 +1,4 @@
-"""`config/lastmod.toml` is the user's data, so nothing in it is guessed at."""
+"""Reads and writes `config/lastmod.toml`. It is the user's data, so it is parsed strictly."""
 
 import os
 import re
@@ -53,7 +53,7 @@ def lastmods_text(lastmods: Lastmods) -> bytes:
     if lastmods.pages is not None:
         values["method"] = lastmods.method
         values["pages"] = {code: _texts(each) for code, each in sorted(lastmods.pages.items())}
-    # A file cut at a line's end is still TOML, and only the missing last table tells.
+    # A file cut at a line's end is still valid TOML. The missing last table shows the cut.
     values |= {"files": _texts(lastmods.files), "end": {}}
     return (_HEADING + tomli_w.dumps(values)).encode()
 

@@ -1,1 +1,1 @@
-"""The rule files of Netlify, Cloudflare and Vercel are read here, each as its host reads it."""
+"""Reads the rule files of Netlify, Cloudflare and Vercel, each as its host does."""

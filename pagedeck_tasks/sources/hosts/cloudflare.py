@@ -1,4 +1,4 @@
-"""Cloudflare ignores some lines of `_redirects`, and Wrangler's config sets its spelling."""
+"""Reads the `_redirects` lines that Cloudflare accepts, and Wrangler's URL spelling."""
 
 import re
 from collections.abc import Iterator

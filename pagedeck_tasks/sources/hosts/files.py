@@ -1,4 +1,4 @@
-"""This finds the rule files that a tree's host reads."""
+"""Finds the rule files that a tree's host reads."""
 
 import os
 
@@ -25,7 +25,7 @@ def rule_files(config: Config, tree: Tree) -> RuleFiles:
     published = [tree.folder]
     if config.base and f"/{tree.folder}".lower().endswith(config.base.lower()):
         published.append(f"/{tree.folder}"[1 : -len(config.base)] or ".")
-    # A host's own config lies in the project, or in a folder between that and the site.
+    # A host's own config is in the project, or in a folder between that and the site.
     parts = tree.folder.split("/") if tree.folder == config.out_dir else []
     above = ["/".join(parts[:depth]) or "." for depth in reversed(range(len(parts)))]
     found = {}

@@ -1,4 +1,4 @@
-"""Netlify and Cloudflare share `_redirects` and `_headers`, and read them a little differently."""
+"""Reads `_redirects`, `_headers` and `netlify.toml`. Cloudflare's dialect differs a little."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -58,11 +58,12 @@ class Dialect(NamedTuple):
         headers: list[Header] = []
         for rule in tables_in(values, "headers", "for", file):
             place, given = places.of("for", rule["for"]), rule.get("values")
-            for name, value in given.items() if isinstance(given, dict) else ():
-                texts = value if isinstance(value, list) else [value]
-                if name.lower() == _HEADER:
-                    text = ",".join(each for each in texts if isinstance(each, str))
-                    headers += self._header(place, rule["for"], text)
+            if isinstance(given, dict):
+                for name, value in given.items():
+                    texts = value if isinstance(value, list) else [value]
+                    if name.lower() == _HEADER:
+                        text = ",".join(each for each in texts if isinstance(each, str))
+                        headers += self._header(place, rule["for"], text)
         return redirects, headers
 
     def redirect(

@@ -1,4 +1,4 @@
-"""TOML and JSON parsers keep no lines, so a rule's line is found again by its text."""
+"""Finds a rule's line number by its text, since TOML and JSON parsers do not keep it."""
 
 import json
 import re
@@ -41,5 +41,5 @@ def tables_in(values: Any, key: str, needed: str, file: str) -> list[dict[str, A
         isinstance(each, dict) and isinstance(each.get(needed), str) for each in tables
     ):
         problem = f"has no list under `{key}` whose items each have a `{needed}`"
-        raise InputError(Diagnostic(file, problem, "Mend it as the host's documentation shows."))
+        raise InputError(Diagnostic(file, problem, "Fix it as the host's documentation shows."))
     return tables

@@ -1,4 +1,4 @@
-"""`vercel.json` has redirects and headers, with sources in the syntax of path-to-regexp."""
+"""Reads redirects and headers from `vercel.json`, whose sources use path-to-regexp syntax."""
 
 import json
 import re
