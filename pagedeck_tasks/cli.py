@@ -1,4 +1,4 @@
-"""The `pagedeck-tasks` command turns its arguments into a call, and the result into a status."""
+"""The `pagedeck-tasks` command: parses arguments, runs a command and returns an exit status."""
 
 import argparse
 import json
@@ -67,8 +67,8 @@ def _parser() -> argparse.ArgumentParser:
 def _add_options(command: argparse.ArgumentParser, options: Mapping[str, tuple[Any, str]]) -> None:
     for name, (default, text) in options.items():
         action = {bool: "store_true", list: "append"}.get(type(default), "store")
-        told = f"{text} ({default})" if default else text
-        command.add_argument(f"--{name}", action=action, default=default, help=told)
+        help_text = f"{text} ({default})" if default else text
+        command.add_argument(f"--{name}", action=action, default=default, help=help_text)
 
 
 def _init(arguments: argparse.Namespace) -> int:

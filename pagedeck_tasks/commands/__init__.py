@@ -1,1 +1,1 @@
-"""Each module or package here is one command other than `sitemap`. None of them knows doit."""
+"""The commands other than `sitemap`, one to a module or package. None depends on doit."""

@@ -1,4 +1,4 @@
-"""`doit head` manages some tags in each built page, between two marker comments."""
+"""`doit head` writes tags into each built page, between two marker comments."""
 
 import os
 import re
@@ -30,7 +30,7 @@ _BINARY = re.compile(r"[\0-\x08\x0e-\x1a]")
 def update_heads(site: Site, shrink: Shrink) -> int:
     """Bring every page's managed tags up to date, and return the number of pages that changed."""
     config, site = site.config, site.without_dates()
-    # While a locale has faults its pages are in doubt, and right tags might be taken out.
+    # While a locale has faults its pages are unreliable, and correct tags might be removed.
     if site.faults:
         raise InputError(*site.faults)
     refuse_losses(site, shrink)
@@ -45,7 +45,7 @@ def update_heads(site: Site, shrink: Shrink) -> int:
 
 
 def remove_tags(config: Config, store: Store) -> list[str]:
-    """Take the managed tags out, unless the store is read-only, and say where."""
+    """Remove the managed tags, unless the store is read-only, and return where they were."""
     html = Site(config, store).html
     theirs = {html.locate(url) for url in listed_by_others(config, store)}
     managed = (each for each in html.files if each.tags.managed != "" and each not in theirs)
@@ -68,7 +68,7 @@ def _wanted_tags(lookup: Lookup, html: HtmlFiles, theirs: set[HtmlFile | None]) 
         # A file that symlinks lead to has several URLs, so it gets the tags that hold for all.
         common = _common([links.get(built, _NONE) for built in files])
         for built in files:
-            tags = _lacking(built, common).html()
+            tags = _missing_tags(built, common).html()
             is_ours = bool(tags) or built not in theirs
             if is_ours and tags != built.tags.managed and not _is_linked(html, built):
                 wanted[built.file] = tags
@@ -76,7 +76,7 @@ def _wanted_tags(lookup: Lookup, html: HtmlFiles, theirs: set[HtmlFile | None]) 
 
 
 def _identity(config: Config, file: str) -> object:
-    """Tell files apart as `realpath` would, without its look at every folder on the way."""
+    """Identify a file as `realpath` would, without examining every folder in its path."""
     path = config.at(file)
     folder, name = os.path.split(os.path.realpath(path) if os.path.islink(path) else path)
     with os_errors("read", file):
@@ -136,7 +136,7 @@ def _common(all_links: list[Links]) -> Links:
     )
 
 
-def _lacking(built: HtmlFile, links: Links) -> Links:
+def _missing_tags(built: HtmlFile, links: Links) -> Links:
     tags = built.tags
     present = {tag.lower() for tag, _ in tags.alternates}
     return Links(

@@ -1,4 +1,4 @@
-"""`doit notify` tells search engines, by IndexNow, what a deployment has changed."""
+"""`doit notify` submits the URLs that a deployment has changed to search engines, by IndexNow."""
 
 import json
 from collections.abc import Iterator
@@ -57,7 +57,7 @@ def notify(config: Config, store: Store, options: Options, is_dry: bool) -> None
 
 
 def _batches(config: Config, index_now: IndexNow, urls: list[str]) -> Iterator[dict[str, Any]]:
-    """A key file covers its own host, and under a base that folder alone."""
+    """Yield the request bodies. A key file covers its host, or only the base if there is one."""
     for tree in config.trees:
         start = tree.base_url.partition("//")[2]
         own = [url for url in urls if url.partition("//")[2].startswith(f"{start}/")]
@@ -73,7 +73,7 @@ def _batches(config: Config, index_now: IndexNow, urls: list[str]) -> Iterator[d
 def _undeployed(
     config: Config, index_now: IndexNow, store: Store, servers: Servers
 ) -> Iterator[Diagnostic]:
-    """A search engine that is told of a page too early would fetch the old one."""
+    """Yield a fault for each undeployed file. If notified early, a crawler fetches old pages."""
     manifest = read_manifest(store)
     remedy = "Nothing was sent. Deploy this build, then run it again."
     for tree in config.trees:
@@ -121,6 +121,8 @@ def _post(server: Server, endpoint: str, batch: dict[str, Any]) -> tuple[bool, s
     except BudgetExhausted:
         return False, "the budget ran out"
     answer.body.close()
-    meaning = _STATUSES.get(answer.status, "the endpoint is in trouble, or is no IndexNow endpoint")
+    meaning = _STATUSES.get(
+        answer.status, "the endpoint is failing, or is not an IndexNow endpoint"
+    )
     is_accepted = answer.status in (200, 202) and not answer.trouble
     return is_accepted, answer.trouble or f"status {answer.status}, {meaning}"

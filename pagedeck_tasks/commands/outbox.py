@@ -12,9 +12,9 @@ from pagedeck_tasks.publish.manifest import manifest_digest
 
 class _Queue(NamedTuple):
     live: list[str] = []  # noqa: RUF012
-    """These changes are known to have been deployed."""
+    """Changes that are known to have been deployed."""
     expected: dict[str, str | None] = {}  # noqa: RUF012
-    """These are not yet. Each URL has the `lastmod` that it will have, or None if it will go."""
+    """Changes not yet deployed: each URL's new `lastmod`, or None if it will be removed."""
     build: str = ""
     """The digest of the manifest of the build that makes the expected changes."""
 
@@ -42,7 +42,7 @@ class Outbox:
         self._save(_Queue(live, expected, manifest_digest(self._store)))
 
     def confirm(self, built: Inventory) -> None:
-        """Note that the present build is deployed. Changes that it does not make are dropped."""
+        """Record that the present build is deployed. Changes that it does not make are dropped."""
         is_expected = self._queue.build == manifest_digest(self._store)
         self._save(_Queue(self.urls if is_expected else self._live_in(built)))
 

@@ -27,7 +27,7 @@ from pagedeck_tasks.survey.last_build import refuse_losses
 
 
 def stamp(site: Site, prune: bool, shrink: Shrink | None, first: Mapping[str, str]) -> str:
-    """Date what is new or changed, and say how much that was.
+    """Date new and changed pages and sitemaps, and return a summary.
 
     Given `shrink`, the build's guard applies. `first` has dates, by stem, for pages without one.
     """
@@ -53,8 +53,10 @@ def stamp(site: Site, prune: bool, shrink: Shrink | None, first: Mapping[str, st
     if new == old:
         return f"{summary}{file} is up to date."
     write_user_files(config.root, [(os.path.relpath(path, config.root), lastmods_text(new))])
-    dated = count(sum(_moved(old.of(code), new.of(code)) for code in new.pages or ()), "page")
-    sitemaps = count(_moved(old.files, new.files), "sitemap")
+    dated = count(
+        sum(_count_redated(old.of(code), new.of(code)) for code in new.pages or ()), "page"
+    )
+    sitemaps = count(_count_redated(old.files, new.files), "sitemap")
     return f"{summary}Dated {dated} and {sitemaps} in {file}. Commit it."
 
 
@@ -69,24 +71,28 @@ def _with_pages_stamped(
     """Return the new lines, and any remarks on them."""
     restamp = Restamping(pages, old, method_of(site.config), now)
     for code, own in pages.items():
-        # A theme's odd date is beyond the user's reach, and the page does without. A row's is not.
+        # Ignore a bad date from a theme, which the user cannot fix. One in a row is a fault.
         needed = [p for p in restamp.new[code] if p in own.omissions and site.config.has_rows]
         if faults := own.faults_at(needed):
             raise InputError(*faults)
     remarks = "" if any(own.digests for own in pages.values()) else "No row has a `digest`. "
     lines = dict(restamp.lines)
-    for code, own_lines in lines.items() if first else ():
-        locale, declared = site.config.locales[code], pages[code].extras
-        new = {p or "/" for p in restamp.new[code] if not (p in declared and declared[p].lastmod)}
-        for path, (digest, date) in own_lines.items():
-            if not date or (date == now and path in new):
-                own_lines[path] = digest, first.get(stem(locale.url(path)), date)
+    if first:
+        for code, own_lines in lines.items():
+            locale, declared = site.config.locales[code], pages[code].extras
+            new = {
+                p or "/" for p in restamp.new[code] if not (p in declared and declared[p].lastmod)
+            }
+            for path, (digest, date) in own_lines.items():
+                if not date or (date == now and path in new):
+                    own_lines[path] = digest, first.get(stem(locale.url(path)), date)
     if missing := sum(map(len, restamp.missing.values())):
         gone = count(missing, "page")
         kept = f"Kept the lines of {gone} no longer there; `doit stamp prune=yes` drops them. "
         remarks += f"Dropped the lines of {gone}. " if prune else kept
-    for code, kept_lines in () if prune else restamp.missing.items():
-        lines |= {code: lines.get(code, {}) | kept_lines} if kept_lines else {}
+    if not prune:
+        for code, kept_lines in restamp.missing.items():
+            lines |= {code: lines.get(code, {}) | kept_lines} if kept_lines else {}
     return old._replace(pages=lines, method=method_of(site.config)), remarks
 
 
@@ -103,5 +109,5 @@ def _dated_sitemaps(site: Site, old: Lastmods, now: str) -> dict[str, DatedDiges
     }
 
 
-def _moved(before: dict[str, DatedDigest], after: dict[str, DatedDigest]) -> int:
+def _count_redated(before: dict[str, DatedDigest], after: dict[str, DatedDigest]) -> int:
     return sum(date not in ("", before.get(name, ("", ""))[1]) for name, (_, date) in after.items())

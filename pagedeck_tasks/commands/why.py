@@ -1,4 +1,4 @@
-"""`pagedeck-tasks why` says whether one URL is listed, or what keeps it out."""
+"""`pagedeck-tasks why` reports whether a URL is listed and, if it is not, why."""
 
 import json
 import os
@@ -106,7 +106,7 @@ def _not_listed(site: Site, page: Page, url: str) -> list[str]:
 
 
 def _hints(config: Config, tree: Tree, url: str) -> list[str]:
-    """Say what else may be at a URL that is no page of this site."""
+    """Return hints on what else may be at a URL that is not a page of this site."""
     file = tree.file(tree.name_at(url))
     if os.path.isfile(config.at(file)) and not file.lower().endswith((".html", ".htm")):
         return [f"  {file} is a document, and is listed only if `build.documents` names it."]
@@ -119,9 +119,9 @@ def _file(site: Site, locale: Locale, key: str) -> str:
     shard = next(s for s in usual if any(key in c.keys for c in s.cohorts))
     signature = site.plan.signature(locale.code).shards[shard.name]
     record = load_record(site.store, locale.code)
-    written = any(
+    written = record is not None and any(
         each.signature == signature and intact(site.config, locale.folder, each)
-        for each in (record.files_for(locale) if record else ())
+        for each in record.files_for(locale)
     )
     file = file_in(locale.folder, shard.name)
     return file if written else f"{file}, after the next `doit sitemap`"

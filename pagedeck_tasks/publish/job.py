@@ -1,4 +1,4 @@
-"""A job says what one locale's task has to do, and why."""
+"""Defines `Job`: what one locale's task has to do, and why."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,19 +12,19 @@ if TYPE_CHECKING:
 
 
 class Job(NamedTuple):
-    """It holds all that writing needs, so that a worker process never reads the pages again."""
+    """Holds all that writing needs, so that a worker process never reads the pages again."""
 
     code: str
     record: LocaleRecord | None
     digests: Sequence[str] = ()
-    """These stand for its routes, links and settings. There are none if the source is faulty."""
+    """The digests of its routes, links and settings. It is empty if the source has a fault."""
     snapshot: str = ""
     kept: Sequence[PublishedFile] = ()
     stale: Sequence[tuple["Shard", str]] = ()
     causes: Sequence[Reason] = ()
-    """These say how the inputs differ from those of the last good build."""
+    """How the inputs differ from those of the last good build."""
     damage: Sequence[Reason] = ()
-    """These name the published files that are missing or were edited."""
+    """The published files that are missing or were edited."""
     faults: Sequence[Diagnostic] = ()
 
     @property

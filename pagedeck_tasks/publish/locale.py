@@ -1,4 +1,4 @@
-"""A locale's task writes that locale's files, and then its record."""
+"""Writes one locale's files, and then its record."""
 
 import os
 from contextlib import nullcontext, suppress
@@ -57,7 +57,7 @@ def _write(config: Config, folder: str, job: Job) -> tuple[list[PublishedFile], 
 
 def _draft(shard: Shard, signature: str, draft: Draft, is_alone: bool) -> PublishedFile:
     packed = shard.name.endswith(".gz")
-    # Hashing takes as long as all the rest, and beside a lone file another core is free.
+    # Hashing takes as long as all the rest, and with only one file another core is free.
     hasher, size = blake3(max_threads=2 if is_alone and shard.size > limits.MIB else 1), 0
     with (
         draft.open() as file,
@@ -75,7 +75,7 @@ def _draft(shard: Shard, signature: str, draft: Draft, is_alone: bool) -> Publis
 
 
 def _same_in_place(draft: Draft, each: PublishedFile) -> FileDigest | None:
-    """Return the file at a draft's address, if it already has the draft's bytes."""
+    """Return the file at a draft's destination, if it already has the draft's bytes."""
     with suppress(OSError):
         if os.path.getsize(draft.path) == os.path.getsize(draft.temporary):
             file = examine(draft.path)

@@ -1,6 +1,6 @@
-"""This tells the site's own files from those of other tools and of other sites.
+"""Distinguishes the site's own files from those of other tools and of other sites.
 
-Every file that the build writes bears a mark of its own path, which tells it from another tool's.
+Every file that the build writes has a mark with its own path, which other tools' files lack.
 Among marked files, the site's own are those of its locales, and the indexes that name them.
 """
 
@@ -30,7 +30,7 @@ _START = 512
 
 
 def first_bytes(path: str, most: int = _START) -> bytes:
-    """Return the start of a file, uncompressed, or nothing if it is no readable file."""
+    """Return the start of a file, uncompressed, or nothing if it is not a readable file."""
     data = b""
     with suppress(OSError, zlib.error):
         if os.path.isfile(path):
@@ -46,7 +46,7 @@ def is_marked(folder: str, name: str) -> bool:
 
 
 def obstacle(config: Config, folder: str, name: str, recorded: bool) -> Diagnostic | None:
-    """Return the fault if something that is not ours to replace stands at one of our addresses."""
+    """Return a fault if one of our paths is taken by something that we may not replace."""
     path = config.at(folder, name)
     if os.path.isdir(path):
         return Diagnostic(file_in(folder, name), "is a folder", "Move it out of the sitemap's way.")
@@ -112,14 +112,16 @@ def claim(config: Config, folder: str, record: TreeRecord) -> tuple[TreeRecord, 
     ), others
 
 
-def own_files(config: Config, folder: str, record: TreeRecord, spared: Container[str]) -> list[str]:
-    """Return the site's files in a tree. Indexes come first, to go before what they name."""
+def own_files(
+    config: Config, folder: str, record: TreeRecord, skipped: Container[str]
+) -> list[str]:
+    """Return the site's files in a tree. Indexes come first, so that they are removed first."""
     at, codes = config.at(folder), {*record.codes, *config.locales}
-    names = sorted(name for name in candidates(at, codes) if name not in spared)
+    names = sorted(name for name in candidates(at, codes) if name not in skipped)
     found = [name for name in names if name in record.indexes or locale_in(name) in codes]
     found = [name for name in found if is_marked(at, name) or _is_damaged(at, name)]
     for name in (name for name in names if name.endswith(".tmp")):
-        # Under -n, a draft in a tree that lies inside this one may be another worker's.
+        # Under -n, a draft in a tree that is inside this one may be another worker's.
         inner = os.path.dirname(name) and file_in(folder, os.path.dirname(name))
         found += [] if any(tree.folder == inner for tree in config.trees) else [name]
     return sorted(found, key=lambda name: name not in record.indexes)
@@ -149,9 +151,11 @@ def last_good(config: Config, locale: Locale, record: LocaleRecord | None) -> li
     """Return the files that an index may name: whole, ours, and of the last build that left any."""
     folder = locale.folder
     if recorded := record and record.files_for(locale):
-        found = [intact(config, folder, f) or _whole(config, folder, f.name) for f in recorded]
+        found = [
+            intact(config, folder, f) or _complete_file(config, folder, f.name) for f in recorded
+        ]
     else:
-        found = [_whole(config, folder, name) for name in names_in_tree(config, locale)]
+        found = [_complete_file(config, folder, name) for name in names_in_tree(config, locale)]
     return [each for each in found if each]
 
 
@@ -161,7 +165,7 @@ def names_in_tree(config: Config, locale: Locale) -> list[str]:
     names = {
         n for n in candidates(at, [locale.code]) if locale_in(n) == locale.code and is_marked(at, n)
     }
-    # A run that was cut short can leave files of two builds, which the index tells apart.
+    # An interrupted run can leave files of two builds. The index shows which are current.
     index = config.sitemap.index_name if names and config.sitemap else ""
     return sorted(names & _named_by(at, index) or names) if index else sorted(names)
 
@@ -216,7 +220,7 @@ def _names_in(urls: Iterable[str]) -> set[str]:
     return set(filter(locale_in, names))
 
 
-def _whole(config: Config, folder: str, name: str) -> PublishedFile | None:
+def _complete_file(config: Config, folder: str, name: str) -> PublishedFile | None:
     at = config.at(folder)
     if not is_marked(at, name) or not (file := _read(at, name)).complete or file.is_index:
         return None

@@ -13,12 +13,12 @@ class PublishedFile(NamedTuple):
     entries: int
     size: int
     content: str
-    """This is the digest of its uncompressed bytes."""
+    """The digest of its uncompressed bytes."""
     file: FileDigest
 
 
 class RebuildLog(NamedTuple):
-    """This says why a locale's bytes last changed, and what was put back unchanged since."""
+    """Why a locale's bytes last changed, and what was restored unchanged since."""
 
     why: list[str]
     written: list[str]
@@ -29,7 +29,7 @@ class LocaleRecord(NamedTuple):
     folder: str
     files: list[PublishedFile]
     snapshot: str
-    """This names the latest snapshot that the files are known to agree with."""
+    """The latest snapshot that the files are known to agree with."""
     log: RebuildLog
 
     def files_for(self, locale: Locale) -> list[PublishedFile]:
@@ -39,13 +39,13 @@ class LocaleRecord(NamedTuple):
 
 class TreeRecord(NamedTuple):
     codes: list[str] = []  # noqa: RUF012
-    """These locales may have files in the tree. Each is noted before its first file is written."""
+    """The locales that may have files in the tree. Each is recorded before any is written."""
     indexes: list[str] = []  # noqa: RUF012
     manifest: str = ""
     key_file: str = ""
     """The file that holds the IndexNow key."""
     out_dir: str = ""
-    """A former tree is tidied only under the `outDir` that it was built with."""
+    """A former tree is cleaned up only under the `outDir` that it was built with."""
     robots: list[str] = []  # noqa: RUF012
     """The lines that the build may have written in robots.txt."""
     index_digest: str = ""

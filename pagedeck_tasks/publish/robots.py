@@ -1,4 +1,4 @@
-"""The build keeps some lines in each tree's robots.txt, between two marker comments."""
+"""Maintains our lines in each tree's robots.txt, between two marker comments."""
 
 import os
 import re
@@ -40,7 +40,7 @@ def update_robots(
     # Our lines are only ever in a file within the limit.
     if not wanted and exists and os.path.getsize(config.at(file)) > limits.ROBOTS_BYTES:
         return False
-    # Latin-1 gives back every byte as it came.
+    # Latin-1 round-trips every byte.
     before = (
         read_limited(config.root, file, limits.ROBOTS_BYTES).decode("latin-1") if exists else ""
     )

@@ -1,4 +1,4 @@
-"""A tree's index is written after its locales' files, and only then is anything removed."""
+"""Writes each tree's index after its locales' files, and only then removes old files."""
 
 import os
 from collections.abc import Collection, Iterator
@@ -29,7 +29,7 @@ from pagedeck_tasks.sources.dates import IndexDates
 
 
 class Trees:
-    """This changes the trees and their records. With a read-only state, it only says what goes."""
+    """Changes the trees and their records. With a read-only store, it only lists removals."""
 
     def __init__(self, config: Config, store: Store) -> None:
         self.removed: list[str] = []
@@ -53,29 +53,31 @@ class Trees:
                     update_file(store.path(MANIFEST), "\n".join(parts).encode())
 
     def moved_out(self, tree: Tree) -> set[str]:
-        """Return the locales that must be built in their new tree before this one is tidied."""
+        """Return the locales that must be built in their new tree before this is cleaned up."""
         folders = [tree.folder, *(self._former() if tree == self._config.trees[0] else ())]
-        noted = {code for f in folders for code in self._records.get(f, TreeRecord()).codes}
-        return noted.intersection(self._config.locales).difference(tree.codes)
+        recorded_codes = {
+            code for f in folders for code in self._records.get(f, TreeRecord()).codes
+        }
+        return recorded_codes.intersection(self._config.locales).difference(tree.codes)
 
     def publish(self, tree: Tree, dates: IndexDates) -> None:
-        """Write the index, and remove what is no longer made. The first tree tidies former ones."""
+        """Write the index and remove stale files. The first tree also cleans up former ones."""
         others = self._claim(tree.folder)
         named = self._write_index(tree, tree.codes, dates)
         self._update_robots(tree.folder, others, tree.url(named[0]) if named else "")
         self._update_key_file(tree.folder, self._key)
-        self._sweep(tree.folder, {*named, *others}, tree.codes)
+        self._remove_stale(tree.folder, {*named, *others}, tree.codes)
         if tree == self._config.trees[0]:
             self.tidy_former()
 
     def tidy_former(self) -> None:
-        """Tidy the folders that get no index now, which are all if the config has no sitemap."""
+        """Clean up the folders that no longer get an index: all, if the config has no sitemap."""
         config, former = self._config, self._former()
         for folder in former:
             others = self._claim(folder)
             self._update_robots(folder, others)
             self._update_key_file(folder, "")
-            self._sweep(folder, others, ())
+            self._remove_stale(folder, others, ())
         for folder in self._records.keys() - {tree.folder for tree in self._present}:
             if (codes := self._records.pop(folder).codes) and folder in former:
                 self._records[folder] = TreeRecord(codes, out_dir=config.out_dir)
@@ -90,8 +92,8 @@ class Trees:
             named = self._write_index(
                 tree, [each for each in tree.codes if each != code], IndexDates()
             )
-        doomed = (name for name in ours if name in indexes or locale_in(name) == code)
-        self._remove(tree.folder, [name for name in doomed if name not in named])
+        removable = (name for name in ours if name in indexes or locale_in(name) == code)
+        self._remove(tree.folder, [name for name in removable if name not in named])
         self._store.forget(LOCALES.named(code).name)
 
     def clean_index(self, tree: Tree) -> None:
@@ -100,8 +102,8 @@ class Trees:
         self._update_key_file(tree.folder, "")
         self._update_robots(tree.folder, others)
         ours, record = self._own(tree.folder, others), self._records[tree.folder]
-        doomed = [n for n in ours if n in record.indexes or locale_in(n) not in tree.codes]
-        self._remove(tree.folder, doomed)
+        removable = [n for n in ours if n in record.indexes or locale_in(n) not in tree.codes]
+        self._remove(tree.folder, removable)
         self._records[tree.folder] = record._replace(indexes=[], manifest="")
 
     def _former(self) -> list[str]:
@@ -118,7 +120,7 @@ class Trees:
         return sorted(f for f in former if real[f] not in in_use and real[f].startswith(within))
 
     def _claim(self, folder: str) -> set[str]:
-        """Note what the old index names before it is replaced, and return other sites' files."""
+        """Record what the old index names before replacing it. Return other sites' files."""
         before = self._records.get(folder, TreeRecord())
         self._records[folder], others = claim(self._config, folder, before)
         if self._records[folder] != before:
@@ -170,7 +172,7 @@ class Trees:
         if name and (found := content(name)) != key.encode():
             if found and old != name:
                 remedy = "Choose another `key` under [build.indexNow], or remove the file."
-                problem = "holds something else than the key"
+                problem = "holds something other than the key"
                 raise InputError(Diagnostic(file_in(folder, name), problem, remedy))
             self._records[folder] = record._replace(key_file=name)
             self._store.try_save(TREES, self._records)
@@ -178,19 +180,20 @@ class Trees:
                 write_file(config.at(folder, name), key.encode())
         self._records[folder] = record._replace(key_file=name)
 
-    def _sweep(self, folder: str, keep: set[str], codes: Collection[str]) -> None:
+    def _remove_stale(self, folder: str, keep: set[str], codes: Collection[str]) -> None:
         record, staying, sitemap = self._records[folder], set(codes), self._config.sitemap
         # A failed locale keeps what no index names: its damaged files, and those in its old tree.
-        for code in self._config.locales.keys() & {*record.codes, *codes} if sitemap else ():
-            if (built := load_record(self._store, code)) and built.folder == folder:
-                keep |= {each.name for each in built.files}
-                staying.add(code)
+        if sitemap:
+            for code in self._config.locales.keys() & {*record.codes, *codes}:
+                if (built := load_record(self._store, code)) and built.folder == folder:
+                    keep |= {each.name for each in built.files}
+                    staying.add(code)
         self._remove(folder, self._own(folder, keep))
         indexes = [name for name in record.indexes if sitemap and name == sitemap.index_name]
         self._records[folder] = record._replace(codes=sorted(staying), indexes=indexes)
 
     def _update_robots(self, folder: str, others: set[str], index_url: str = "") -> None:
-        """Even without an index, a declared tree wants its `allow` and `disallow`."""
+        """Even without an index, a declared tree needs its `allow` and `disallow`."""
         config = self._config
         robots = config.robots if any(tree.folder == folder for tree in config.trees) else None
         if self._store.read_only:
@@ -205,8 +208,8 @@ class Trees:
             self.removed.append(file_in(folder, "robots.txt"))
         self._records[folder] = record._replace(robots=sorted(wanted))
 
-    def _own(self, folder: str, spared: set[str]) -> list[str]:
-        return own_files(self._config, folder, self._records[folder], spared)
+    def _own(self, folder: str, skipped: set[str]) -> list[str]:
+        return own_files(self._config, folder, self._records[folder], skipped)
 
     def _remove(self, folder: str, names: list[str]) -> None:
         if not self._store.read_only:

@@ -1,4 +1,4 @@
-"""Loads the last good build, from its snapshots or else from its files, and guards against it."""
+"""Loads the last good build, from its snapshots or else its files, and applies the guard."""
 
 from collections.abc import Iterable
 from functools import cache

@@ -1,4 +1,4 @@
-"""The planner sets the files that the pages call for beside those that are published."""
+"""Compares the planned files with the published ones, and creates each locale's job."""
 
 import os
 

@@ -104,18 +104,19 @@ def _jobs(
 
 def _intact_files(config: Config, records: _Records) -> _Files:
     found: _Files = {code: [] for code in records}
-    doubtful = []
+    unverified = []
     for code, record in records.items():
         locale = config.locales[code]
-        for each in record.files_for(locale) if record else ():
-            if is_unchanged(config.at(locale.folder, each.name), each.file):
-                found[code].append(each)
-            else:
-                doubtful.append((locale, each))
+        if record:
+            for each in record.files_for(locale):
+                if is_unchanged(config.at(locale.folder, each.name), each.file):
+                    found[code].append(each)
+                else:
+                    unverified.append((locale, each))
 
     hashed = in_threads(
-        "Verifying sitemaps", lambda each: intact(config, each[0].folder, each[1]), doubtful
+        "Verifying sitemaps", lambda each: intact(config, each[0].folder, each[1]), unverified
     )
-    for (locale, _), verified in zip(doubtful, hashed, strict=True):
+    for (locale, _), verified in zip(unverified, hashed, strict=True):
         found[locale.code] += [verified] if verified else []
     return {code: sorted(files) for code, files in found.items()}

@@ -1,4 +1,4 @@
-"""Our functions become doit's actions here, to run in the main process or in a worker."""
+"""Wraps our functions as doit actions, which run in the main process or in a worker."""
 
 import sys
 from collections.abc import Callable

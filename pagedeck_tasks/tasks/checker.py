@@ -1,4 +1,4 @@
-"""A locale's task depends on four digests, which doit keeps and compares as it would files'."""
+"""Supplies the four digests of a locale's task, which doit stores and compares like files."""
 
 from typing import Any, ClassVar
 
@@ -6,7 +6,7 @@ from doit.dependency import MD5Checker
 
 
 class SignatureChecker(MD5Checker):  # type: ignore[misc]
-    """This serves the digests as `file_dep`s. Real files are checked as doit always does."""
+    """Serves the digests as `file_dep`s. Real files are checked as doit always does."""
 
     digests: ClassVar[dict[str, str]] = {}
     """A locale's status check fills this in, just before doit looks at its dependencies."""
@@ -24,5 +24,5 @@ class SignatureChecker(MD5Checker):  # type: ignore[misc]
 
 
 def dependencies_of(code: str) -> list[str]:
-    """Return the names of a job's three digests, and then that of the files as they lie."""
+    """Return the names of a job's three digests, and then that of the files on disk."""
     return [f"{name}:{code}" for name in ("routes", "co-routed", "settings", "files")]

@@ -1,4 +1,4 @@
-"""These are the tasks around `sitemap`. Each imports its command late, to keep start-up short."""
+"""Defines the tasks other than `sitemap`. Each imports its command late, for a fast start."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
@@ -30,8 +30,8 @@ ORDER = ("stamp", "sitemap", "head", "check", "diff", "audit", "notify", "report
 _PLACE = "a folder, a sitemap file, a URL, or 'deployed'"
 
 
-class _Asked(NamedTuple):
-    """An action needs to know this of the command line and the run, which a worker cannot see."""
+class _RunContext(NamedTuple):
+    """What an action needs from the command line and the run, which a worker cannot see."""
 
     shrink: list[str]
     is_guarded: bool
@@ -59,7 +59,7 @@ def command_tasks(run: Run, locales: list[Task]) -> Iterator[Task]:
         ]
         action = action_for(work, run.site, closing=NOT_DEPLOYABLE if name == "head" else "")
         return CommandTask(
-            name, doc=doc, params=params, **action, **run.status(partial(_line_up, run)), **more
+            name, doc=doc, params=params, **action, **run.status(partial(_order_task, run)), **more
         )
 
     doc, options = "date new and changed pages", {"from": ("", f"take first dates from {_PLACE}")}
@@ -80,13 +80,13 @@ def command_tasks(run: Run, locales: list[Task]) -> Iterator[Task]:
     targets = {"url": ("", "the tree to audit"), "all": (False, "audit every tree")}
     yield task("audit", doc, _audit, targets | AUDIT_OPTIONS)
 
-    doc = "tell search engines what the latest `diff --against deployed` found"
+    doc = "notify search engines of what the latest `diff --against deployed` found"
     yield task("notify", doc, _notify, {"dry-run": (False, "only print")} | SERVER_OPTIONS)
 
     yield task("report", "write an overview as report.html", _report, {})
 
 
-def _line_up(run: Run, task: Task) -> str:
+def _order_task(run: Run, task: Task) -> str:
     """Make a task wait for those that go before it, but only if they are run anyway."""
     earlier = [*run.after, *ORDER[: ORDER.index(task.name)]]
     if task.name != "stamp":
@@ -94,20 +94,20 @@ def _line_up(run: Run, task: Task) -> str:
     run_after(task, [name for name in earlier if name in run.selected])
     # A stamp loses nothing unless it prunes, but a run that `sitemap` will refuse must not write.
     is_guarded = is_yes("prune") or any(name.startswith("sitemap") for name in run.selected)
-    attach(task, _Asked(run.shrink, is_guarded, is_yes("prune"), run.progress))
-    return "it looks at the files as they lie, on every run"
+    attach(task, _RunContext(run.shrink, is_guarded, is_yes("prune"), run.progress))
+    return "it checks the files on disk, on every run"
 
 
 def _stamp(task: Task, site: Site) -> None:
     from pagedeck_tasks.commands.stamp import stamp
 
-    asked, first, remark = attached(task), dict[str, str](), ""
+    context, first, remark = attached(task), dict[str, str](), ""
     if place := task.options["from"]:
         from pagedeck_tasks.commands.first_dates import first_dates
 
         first, remark = first_dates(site.config, place, read_options(task.options))
-    shrink = asked.shrink if asked.is_guarded else None
-    print(remark + stamp(site.fresh(), asked.prune, shrink, first))
+    shrink = context.shrink if context.is_guarded else None
+    print(remark + stamp(site.fresh(), context.prune, shrink, first))
 
 
 def _head(task: Task, site: Site) -> None:

@@ -1,6 +1,6 @@
-"""Everything that the rules need of doit, and that doit does not promise, is in this module.
+"""Contains every use of doit's undocumented internals.
 
-doit is pinned to one minor release for its sake. `tests/test_doit_internals.py` has a test for
+doit is pinned to one minor release because of them. `tests/test_doit_internals.py` has a test for
 each section below.
 """
 
@@ -35,12 +35,12 @@ __all__ = ["Task", "generate_tasks", "get_module"]
 DATABASE = f"{FOLDER}/doit.sqlite3"
 
 
-# Selection. doit tells no task what else was asked for, and yet `check` must follow `sitemap`
+# Selection. A task cannot see which others were selected, but `check` must follow `sitemap`
 # only when both were. A task is given its `options` when it is selected, and has none until then.
 
 
 class Status(UptodateCalculator):  # type: ignore[misc]
-    """This `uptodate` entry calls `look(task, all_tasks)`, which returns why the task must run."""
+    """An `uptodate` entry. It calls `look(task, all_tasks)` to get why the task must run."""
 
     def __init__(self, look: Callable[[Task, dict[str, Task]], str]) -> None:
         super().__init__()
@@ -85,7 +85,7 @@ def run_after(task: Task, names: Iterable[str]) -> None:
 class CommandTask(Task):  # type: ignore[misc]
     """When this task is selected, and only then, it becomes a `task_dep` of the waiting ones.
 
-    It also takes back its options' values from doit, which holds any word with `=` for a variable.
+    It also recovers its options' values from doit, which treats any word with `=` as a variable.
     """
 
     def __init__(self, basename: str, waiting: Iterable[Task] = (), **attributes: Any) -> None:
@@ -93,8 +93,9 @@ class CommandTask(Task):  # type: ignore[misc]
         self._needs = [task.task_dep for task in waiting]
 
     def init_options(self, args: Any = None) -> Any:
-        for needs in self._needs if args is not None and self.options is None else ():
-            needs.append(self.name)
+        if args is not None and self.options is None:
+            for needs in self._needs:
+                needs.append(self.name)
         return super().init_options(args and self._with_values(args))
 
     def _with_values(self, args: list[str]) -> list[str]:
@@ -160,7 +161,7 @@ def on_success(task: Task, callback: Callable[[], object]) -> None:
 
 
 class Explanation:
-    """As a task's `meta`, this is worded only when it is printed, once doit has decided."""
+    """A task's `meta`, whose text is computed only when it is printed, after doit decides."""
 
     def __init__(self, words: Callable[[], str]) -> None:
         self._words = words

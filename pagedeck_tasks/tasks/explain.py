@@ -1,4 +1,4 @@
-"""A job is told at length by `doit info`, and in short beside a task that runs."""
+"""Explains a job: in full for `doit info`, and briefly in the title of a task that runs."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from pagedeck_tasks.publish.job import Job
 
 
 def reasons(job: Job, changed: list[str]) -> list[Reason]:
-    """Say why a task runs, given the dependencies that doit has found to be changed."""
+    """Return why a task runs, given the dependencies that doit has found to be changed."""
     if job.faults:
         return [Reason("it has faults")]
     if not changed:
@@ -35,7 +35,7 @@ def at_length(job: Job, why: Sequence[Reason], after: Sequence[str]) -> str:
         lines += _part("Since then, a run has put back the same bytes because", log.restored)
     if after:
         lines.append(
-            f"This judges the pages as they lie: {', '.join(after)} may have yet to make them, "
+            f"This uses the pages now on disk: {', '.join(after)} may have yet to make them, "
             "and will run first."
         )
     return "\n  ".join(lines)

@@ -1,4 +1,4 @@
-"""Runs in one project take turns."""
+"""Locks the project, so that only one run changes it at a time."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""With `--json` or `--markdown`, stdout holds that alone, and all else goes to stderr."""
+"""Reserves stdout for `--json` or `--markdown`, and sends all other output to stderr."""
 
 import atexit
 import json

@@ -1,4 +1,4 @@
-"""A `dodo.py` imports what is defined here."""
+"""Defines `SitemapRules` and `DOIT_CONFIG`, which a `dodo.py` imports."""
 
 import gc
 import os
@@ -30,7 +30,7 @@ DOIT_CONFIG: dict[str, Any] = {
 
 
 class SitemapRules:
-    """These are the tasks of one site. Assign them to any name in `dodo.py`.
+    """The tasks of one site. Assign them to any name in `dodo.py`.
 
     `after` names your own tasks that make the pages or the route table. `routes` is a function
     that yields the table's rows as mappings, and takes the place of `build.routes`. `overrides`
@@ -82,7 +82,7 @@ class SitemapRules:
 
 
 def site_of_dodo() -> Site:
-    """Load the `dodo.py` of the current folder, and return the project of its rules."""
+    """Load the `dodo.py` of the current folder, and return the site of its rules."""
     if not os.path.isfile("dodo.py"):
         raise InputError(
             Diagnostic("dodo.py", "is not in this folder", "Run the command beside it.")

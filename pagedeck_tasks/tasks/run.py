@@ -1,4 +1,4 @@
-"""A run is what our tasks share during one doit command, in its main process."""
+"""The state that our tasks share during one doit command, in its main process."""
 
 import sys
 from collections.abc import Callable
@@ -20,12 +20,12 @@ from pagedeck_tasks.tasks.machine_output import reserve_stdout
 
 @dataclass
 class Progress:
-    """This is shared, so that it is current when a later task is sent to a worker."""
+    """A shared object, so that it is current when a later task is sent to a worker."""
 
     unbuilt: set[str]
-    """These locales' files are not yet known to be right."""
+    """The locales whose files are not yet known to be correct."""
     may_write: bool = False
-    """The survey has been made, and has not refused the whole run."""
+    """Whether the survey has been made, and has not refused the whole run."""
 
 
 def is_yes(variable: str) -> bool:
@@ -60,9 +60,9 @@ class Run:
 
     def status(self, look: Callable[[Task], str]) -> dict[str, list[Status]]:
         """Return a task's `uptodate`, in which `look(task)` says why it must run, if it must."""
-        return {"uptodate": [Status(partial(self._look, look))]}
+        return {"uptodate": [Status(partial(self._check_status, look))]}
 
-    def _look(self, look: Callable[[Task], str], task: Task, tasks: dict[str, Task]) -> str:
+    def _check_status(self, look: Callable[[Task], str], task: Task, tasks: dict[str, Task]) -> str:
         # An index's status is checked before the `after` tasks run, so the lock covers them too.
         if not self._lock:
             self.selected = selected(tasks)

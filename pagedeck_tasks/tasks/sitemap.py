@@ -40,7 +40,7 @@ class SitemapTasks:
         )
         if config.sitemap is None:
             status = run.status(lambda _: "the config asks for no sitemap, so any are removed")
-            yield group | action_for(_withdraw, site) | status | {"task_dep": run.after}
+            yield group | action_for(_remove_sitemaps, site) | status | {"task_dep": run.after}
             return
         yield group | {"name": None}
         for tree in config.trees:
@@ -52,7 +52,7 @@ class SitemapTasks:
                     "file_dep": dependencies_of(code),
                     "task_dep": run.after,
                     "title": _title,
-                    **run.status(partial(self._look_at_locale, code)),
+                    **run.status(partial(self._locale_status, code)),
                     **action_for(_build, site, closing=NOT_DEPLOYABLE),
                     **cleaning(site, _change_trees, Trees.clean_locale, tree, code),
                 }
@@ -64,7 +64,7 @@ class SitemapTasks:
                 "targets": [tree.file(config.sitemap.index_name)],
                 # Unlike `task_dep`, `setup` lets this run when a locale has failed.
                 "setup": [f"sitemap:{code}" for code in tree.codes],
-                **run.status(partial(self._look_at_index, tree)),
+                **run.status(partial(self._index_status, tree)),
                 **action_for(_index, site, tree, closing=NOT_DEPLOYABLE),
                 **cleaning(site, _change_trees, Trees.clean_index, tree),
             }
@@ -87,7 +87,7 @@ class SitemapTasks:
     def _trees(self) -> Trees:
         return Trees(self._site.config, self._site.store)
 
-    def _look_at_locale(self, code: str, task: Task) -> str:
+    def _locale_status(self, code: str, task: Task) -> str:
         """Serve the locale's digests, by which doit decides. Only a fault forces a run."""
         job = self._survey.jobs[code]
         digests = [*(job.digests or ["unknown"] * 3), self._survey.files[code]]
@@ -95,14 +95,14 @@ class SitemapTasks:
         if job.idle:
             self._run.progress.unbuilt.discard(code)
         internals.attach(task, self._without_repeats(job))
-        internals.on_success(task, partial(self._note_built, code))
+        internals.on_success(task, partial(self._record_built, code))
         task.meta = internals.Explanation(
             lambda: explain.at_length(job, _why(task), self._run.after)
         )
         return "it has faults" if job.faults else ""
 
     def _without_repeats(self, job: Job) -> Job:
-        """A fault of the whole source fails every locale, but only the first need tell it."""
+        """A fault of the whole source fails every locale, but only the first reports it."""
         if job.digests:
             return job
         self._first_failed = self._first_failed or job.code
@@ -110,13 +110,13 @@ class SitemapTasks:
         pointer = [Diagnostic(f"locale {job.code}", "cannot be built", remedy)]
         return job if job.code == self._first_failed else job._replace(faults=pointer)
 
-    def _note_built(self, code: str) -> None:
+    def _record_built(self, code: str) -> None:
         """doit is about to save the digests, and that of the files must be the new one."""
         self._run.progress.unbuilt.discard(code)
         files = record.files if (record := load_record(self._site.store, code)) else []
         SignatureChecker.digests[dependencies_of(code)[-1]] = files_digest(files, files)
 
-    def _look_at_index(self, tree: Tree, task: Task) -> str:
+    def _index_status(self, tree: Tree, task: Task) -> str:
         internals.run_after(task, [f"sitemap:{c}" for c in sorted(self._trees.moved_out(tree))])
         internals.attach(task, self._run.progress)
         return "an index is written on every run"
@@ -172,7 +172,7 @@ def _index(task: Task, site: Site, tree: Tree) -> None:
         )
 
 
-def _withdraw(_task: Task, site: Site) -> None:
+def _remove_sitemaps(_task: Task, site: Site) -> None:
     for file in _change_trees(site.config, site.store, Trees.tidy_former):
         print(f"Removed {file}")
     print(f"{site.config.file} has no [build.sitemap], so there is no sitemap.")

@@ -1,4 +1,4 @@
-"""An audit reads hosts' sitemaps, and compares them with what was built if that is known."""
+"""Reads the sitemaps of hosts, and compares them with the build if there is one."""
 
 from collections.abc import Mapping
 from contextlib import closing
@@ -42,13 +42,13 @@ def audit(
             if each.complete and (targets[url] or not names_a_file(url))
         ]
         has_all = is_whole_site and len(whole) == len(read)
-        unjudged = catalog.check_links(None if has_all else list(map(origin_in, whole)))
+        unchecked = catalog.check_links(None if has_all else list(map(origin_in, whole)))
         catalog.check_spellings()
         for url, expected in targets.items():
             if expected:
                 compare_urls(expected, read[url], catalog)
         pages = sample_pages(servers, list(map(origin_in, targets)), catalog)
-        return _verdict(read, servers, pages, unjudged, catalog)
+        return _verdict(read, servers, pages, unchecked, catalog)
 
 
 def _inspect(
@@ -97,7 +97,7 @@ def _verdict(
     read: dict[str, FileChecks],
     servers: Servers,
     pages: dict[str, Any],
-    unjudged: int,
+    unchecked: int,
     catalog: Catalog,
 ) -> Verdict:
     findings, budget, via = catalog.findings, servers.budget, servers.options.via
@@ -129,9 +129,7 @@ def _verdict(
         },
         "children": [each._asdict() for each in files],
         "pages": pages,
-        "unjudgedLinks": unjudged,
+        "unjudgedLinks": unchecked,
     }
-    links = (
-        f"{count(unjudged, 'link')} could not be judged, since not all that they lead to was read."
-    )
-    return findings.verdict(subject, facts, links if unjudged else "")
+    links = f"{count(unchecked, 'link')} could not be judged, since some targets were not read."
+    return findings.verdict(subject, facts, links if unchecked else "")

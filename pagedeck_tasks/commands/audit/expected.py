@@ -1,4 +1,4 @@
-"""The manifest says what a deployment of each tree should hold."""
+"""Reads from the manifest what a deployment of each tree should contain."""
 
 import os
 from collections.abc import Sequence
@@ -45,7 +45,7 @@ def expected_at(site: Site, url: str | None) -> dict[Tree, Expected]:
 
 
 def compare_urls(expected: Expected, inspection: FileChecks, catalog: Catalog) -> None:
-    """Name the URLs by which the deployment differs, if the built files are at hand."""
+    """Report the URLs in which the deployment differs, if the built files are available."""
     rows, readings = expected.built.rows or {}, inspection.readings
     is_same = rows.keys() <= readings.keys() and all(
         r.status != Kind.STALE.value for r in readings.values()

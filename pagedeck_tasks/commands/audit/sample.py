@@ -1,4 +1,4 @@
-"""An audit can fetch listed pages, and judge them against their entries."""
+"""Fetches a sample of listed pages, and checks them against their sitemap entries."""
 
 import re
 from email.message import Message
@@ -24,12 +24,12 @@ from pagedeck_tasks.sources.html.tags import (
     refresh_target,
 )
 
-# A page says what we ask of it near its start, so no more than this is read.
+# The tags that we check are near the start of a page, so no more than this is read.
 _READ_BYTES = 2 * limits.MIB
 
 
 def sample_pages(servers: Servers, origins: list[str], catalog: Catalog) -> dict[str, Any]:
-    """Judge pages that are spread evenly over all files, and give the counts and rates."""
+    """Check pages that are spread evenly over all files, and return the counts and rates."""
     listed = catalog.listed if servers.options.pages != 0 else ()
     urls = [url for url in listed if origin_in(url) in origins]
     wanted = len(urls) if servers.options.pages is None else min(servers.options.pages, len(urls))
@@ -64,7 +64,7 @@ def _check_page(answer: Answer, catalog: Catalog) -> str:
 
 
 def _page_tags(answer: Answer) -> PageTags | None:
-    """Read a page's tags and headers together. Of two that disagree, the worse is the finding."""
+    """Read a page's tags and headers together. If they disagree, the worse one is reported."""
     tags, headers = PageTags(), answer.headers
     if "html" in headers.get("Content-Type", "text/html").lower():
         try:
@@ -100,7 +100,7 @@ def _canonical_in(header: str) -> str:
 
 
 def _in_utf8(data: bytes, charset: str | None) -> bytes:
-    """A charset in the header outranks the page's own, and so does the BOM that is put in front."""
+    """Apply the header's charset, adding a BOM so that it overrides the page's own charset."""
     has_bom = data.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"))
     try:
         return (

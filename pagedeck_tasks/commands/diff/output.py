@@ -1,4 +1,4 @@
-"""A difference is told as text, as Markdown or as JSON."""
+"""Formats a difference as text, Markdown or JSON."""
 
 import json
 from collections import Counter, defaultdict
@@ -48,7 +48,7 @@ class Outcome:
         """There is no difference if a file was not read in full.
 
         `locale_of` takes a URL and the locale that its sitemap shows. `absence` says why a URL is
-        not listed, where the site is known.
+        not listed, if the site is available.
         """
         self.faults = faults
         self._locale_of, self._absence = locale_of, absence
@@ -79,11 +79,11 @@ class Outcome:
 
     def write_json(self, stream: TextIO) -> None:
         """Write one item at a time, each on its own line, since there may be millions."""
-        told = [fault.on_one_line() for fault in self.faults]
+        messages = [fault.on_one_line() for fault in self.faults]
         head = {
             "ok": not self.faults,
             "summary": self.summary(),
-            "faults": told,
+            "faults": messages,
             "locales": self.counts(),
         }
         stream.write(json.dumps(head, indent=2).removesuffix("\n}"))
@@ -148,7 +148,7 @@ class Outcome:
         return "\n".join(lines)
 
     def keep(self, store: Store, place: str) -> None:
-        """Remember the first few changes for the report."""
+        """Save the first few changes for the report."""
         faults = list(map(str, self.faults[:_SHOWN]))
         summary = Summary(not faults, self.summary(), place, present(), faults, self.samples())
         store.try_save(LATEST_DIFF, summary)
