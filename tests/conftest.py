@@ -55,10 +55,12 @@ def server(project, servers):
 
 @pytest.fixture(autouse=True)
 def how_commands_run(request, monkeypatch):
-    """Tests of doit's contracts, of histories and of the manual start the installed programs."""
-    is_contract = request.path.parent.name in ("tasks", "histories", "manual")
-    monkeypatch.setattr(
-        Project,
-        "forks",
-        hasattr(os, "fork") and (not is_contract or bool(os.environ.get("FORK_ALL"))),
+    """Start the installed programs for doit's contracts, the manual and a history's first seed."""
+    folder, name = request.path.parent.name, request.path.stem
+    parameters = request.node.callspec.params if hasattr(request.node, "callspec") else {}
+    is_installed = (
+        folder == "manual"
+        or (folder == "tasks" and name.startswith(("test_doit", "test_info")))
+        or (folder == "histories" and parameters.get("seed") == 0)
     )
+    monkeypatch.setattr(Project, "forks", hasattr(os, "fork") and not is_installed)

@@ -263,7 +263,7 @@ def test_random_history(project, seed):
     ids=["links", "paths", "doit-decides"],
 )
 def test_a_broken_signature_is_caught(project, breakage):
-    project.dodo(breakage)
+    project.dodo(breakage, may_fork=True)
     with pytest.raises(AssertionError, match="the law is broken"):
         for seed in range(6):
             project.doit("clean")

@@ -7,6 +7,7 @@ the installed programs instead: see `Project.run`.
 
 import atexit
 import gc
+import inspect
 import json
 import os
 import pkgutil
@@ -14,12 +15,15 @@ import runpy
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
 
 LIBRARIES = ("doit.__main__", "dateutil.parser", "filelock", "httpcore", "idna", "langcodes")
 TIME_LIMIT = 300
+VARIABLES = {"SOURCE_DATE_EPOCH", "STEP", "SIGNAL"}
+"""A fork may be given these, since nothing reads them at start-up or on import."""
 
 
 def run(command, folder, env, out, err):
@@ -43,6 +47,7 @@ def _serve():
     modules = pkgutil.walk_packages(package.__path__, "pagedeck_tasks.")
     for name in (*LIBRARIES, *(module.name for module in modules)):
         import_module(name)
+    _warm_up()
     gc.freeze()
     for line in sys.stdin:
         if not (child := os.fork()):
@@ -53,11 +58,22 @@ def _serve():
         print(os.waitstatus_to_exitcode(status), flush=True)
 
 
+def _warm_up():
+    """Do once what doit would do in every fork, and what would be a third of its time."""
+    plugin = import_module("doit.plugin")
+    plugin.entry_points = cache(plugin.entry_points)
+    for group in ("BACKEND", "COMMAND", "LOADER", "REPORTER"):
+        plugin.entry_points(group=f"doit.{group}")
+    inspect.getsource(_warm_up)  # compiles the tokenizer's patterns
+
+
 def _execute(command, folder, env, out, err):
     status = 1
     try:
         os.setsid()
         signal.alarm(TIME_LIMIT)
+        # As in a terminal, even if the tests run in the background, where SIGINT is ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         os.chdir(folder)
         os.environ.clear()
         os.environ.update(env)
@@ -73,6 +89,7 @@ def _execute(command, folder, env, out, err):
     except BaseException:
         sys.excepthook(*sys.exc_info())
     finally:
+        threading._shutdown()
         atexit._run_exitfuncs()
         sys.stdout.flush()
         sys.stderr.flush()

@@ -24,6 +24,7 @@ import tomli_w
 from lxml import etree
 
 from pagedeck_tasks import Site
+from pagedeck_tasks.base.diagnostics import InputError
 from pagedeck_tasks.config.load import load_config
 from pagedeck_tasks.pages.model import Extras
 
@@ -95,9 +96,9 @@ class Project:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
 
-    def dodo(self, prelude="", arguments=""):
-        # A prelude may patch the package, which must then be imported after it.
-        self._is_patched = bool(prelude)
+    def dodo(self, prelude="", arguments="", may_fork=False):
+        """Write dodo.py. `may_fork` says that the prelude works whatever was imported before it."""
+        self._is_patched = bool(prelude) and not may_fork
         self.write("dodo.py", DODO.format(prelude=prelude, arguments=arguments))
         return self
 
@@ -157,6 +158,19 @@ class Project:
             for path in own.paths.values()
         }
 
+    def refusal(self):
+        """Why the config or a whole source cannot be read, in this process."""
+        with pytest.raises(InputError) as caught:
+            _ = self.site().listings
+        return Result(None, "", str(caught.value))
+
+    def faults(self):
+        """The faults of single locales, in this process. `failed` has those locales."""
+        site = self.site()
+        result = Result(None, "", "\n".join(map(str, site.faults)))
+        result.failed = {code for code, own in site.listings.items() if own.faults}
+        return result
+
     def findings(self, *arguments, code=None):
         """What `doit check --json`, or the task in `arguments`, prints."""
         result = self.doit(*(arguments or ["check"]), "--json", code=code)
@@ -188,7 +202,7 @@ class Project:
         return result
 
     def _can_fork(self, program, env=(), **options):
-        is_plain = not (options or self._is_patched) and set(env) <= {"SOURCE_DATE_EPOCH"}
+        is_plain = not (options or self._is_patched) and set(env) <= forkserver.VARIABLES
         return self.forks and is_plain and program in (BIN / "doit", BIN / "pagedeck-tasks")
 
     def _run_process(self, command, out, err, **options):
@@ -259,6 +273,7 @@ class Project:
         """The files that the same inputs give where nothing was ever built."""
         with tempfile.TemporaryDirectory() as folder:
             twin = Project(Path(folder))
+            twin.forks = hasattr(os, "fork")
             shutil.copytree(self / "config", twin / "config")
             twin.build()
             return twin.files()

@@ -45,16 +45,12 @@ def assert_no_temporaries(project):
     ("old", "new"), [(ONE_FILE, SHARDS), (SHARDS, ONE_FILE)], ids=["split", "merge"]
 )
 def test_a_signal_at_every_step_then_onward_or_back(project, name, old, new):
-    project.configure(sitemap={"maxUrls": 2}).dodo(INTERRUPT)
+    project.configure(sitemap={"maxUrls": 2}).dodo(INTERRUPT, may_fork=True)
     expected = [(rows, project.routes(*rows).first_build()) for rows in (old, new)]
     for step in itertools.count(1):
         for rows, files in expected:
             project.routes(*old).build()
-            result = project.routes(*new).build(
-                code=None,
-                env={"STEP": str(step), "SIGNAL": name},
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-            )
+            result = project.routes(*new).build(code=None, env={"STEP": str(step), "SIGNAL": name})
             if result.code == 0:
                 assert step > 8
                 return
@@ -64,9 +60,27 @@ def test_a_signal_at_every_step_then_onward_or_back(project, name, old, new):
             assert_no_temporaries(project)
 
 
+def test_the_installed_program_is_interrupted(project):
+    project.configure(sitemap={"maxUrls": 2}).routes(*ONE_FILE).build()
+    result = (
+        project.routes(*SHARDS)
+        .dodo(INTERRUPT)
+        .build(
+            code=None,
+            env={"STEP": "6", "SIGNAL": "SIGINT"},
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+    )
+    assert result.code != 0
+    project.assert_indexes_whole()
+    project.dodo().build()
+    project.assert_as_first_build()
+    assert_no_temporaries(project)
+
+
 def test_a_kill_at_every_write_of_the_users_files_leaves_each_whole(built_site):
     settings = {"build.head": {}, "build.robots": {}, "build.sitemap.lastmod": "content"}
-    built_site.set(settings).dodo(INTERRUPT)
+    built_site.set(settings).dodo(INTERRUPT, may_fork=True)
     tasks, clock = ("stamp", "sitemap", "head"), {"SOURCE_DATE_EPOCH": "1700000000"}
     built_site.html("a.html", "de/a.html", {"robots.txt": "User-agent: *\nAllow: /\n"})
     before = built_site.files()
@@ -160,7 +174,8 @@ def test_a_disk_that_is_really_full(small_disk, project, built, free):
 def test_a_rename_that_fails(project, name):
     project.configure(sitemap={"maxUrls": 2}).routes(*SHARDS).build()
     fail = "raise OSError(5, 'Input/output error')"
-    project.routes(*ONE_FILE).dodo(on_event("os.rename", f"args[1].endswith({name!r})", fail))
+    hook = on_event("os.rename", f"args[1].endswith({name!r})", fail)
+    project.routes(*ONE_FILE).dodo(hook, may_fork=True)
     project.fail().says(f"{name}: cannot be", "Input/output error")
     project.assert_indexes_whole()
     assert_no_temporaries(project)
