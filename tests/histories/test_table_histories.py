@@ -24,7 +24,17 @@ SITEMAP_SETTINGS = {
 }
 SEEDS = range(int(os.environ.get("PAGEDECK_SEEDS", 6)))
 STEPS = 30
-INPUTS = "config/pagedeck.toml", "config/routes.csv"
+# On both sides of each threshold: a locale's pages, how many go, their folder, and the verdict.
+LOSSES = [
+    (4, 4, "/", False),
+    (5, 5, "/", True),
+    (6, 5, "/", False),
+    (20, 9, "/", False),
+    (39, 10, "/", True),
+    (40, 10, "/", False),
+    (40, 9, "/shop/", False),
+    (40, 10, "/shop/", True),
+]
 
 
 class History:
@@ -77,7 +87,10 @@ class History:
             case "remove":
                 del model.pages[which]
             case "move":
-                page.path = self.free_path(code) or page.path
+                old, page.path = page.path, self.free_path(code) or page.path
+                # From / to /a could be a move or a new prefix, and docs/dates.md dates them apart.
+                if page.path != old and "/" in (old, page.path):
+                    page.digest += "!"
             case "rekey" if (code, key := self.pick(KEYS)) not in model.pages:
                 model.pages[code, key] = model.pages.pop(which)
             case "noindex":
@@ -165,27 +178,43 @@ class History:
         self.model.stamp(f"{datetime.fromtimestamp(self.clock, UTC):%Y-%m-%dT%H:%M:%SZ}", prune)
 
     def break_export(self):
-        """A locale's rows all go. That is refused if they were five or more, until it is meant."""
-        model, code = self.model, self.pick(self.model.locales)
-        while len(model.own_and_linked(code)[0]) < 5 and self.free_path(code):
-            path = self.free_path(code)
-            model.pages[code, f"{code}{len(model.pages)}{path[1:]}".encode().hex()] = Page(path)
+        self.lose_rows(self.pick(self.model.locales), *self.pick(LOSSES)[:3])
+
+    def lose_rows(self, code, size, lost, folder):
+        """Fill a locale up to `size` pages, lose some or all, and return whether that is refused."""
+        model, original = self.model, dict(self.model.pages)
+        missing = size - sum(each == code for each, _ in model.guarded()["pages"])
+        paths = [f"{folder if at < lost else '/'}p{at}" for at in range(missing)]
+        model.pages |= {(code, path): Page(path) for path in paths}
         self.verify()
-        whole, before = dict(model.pages), self.project.files(".")
-        own = model.own_and_linked(code)[0]
-        model.pages = {at: page for at, page in whole.items() if at[0] != code}
-        self.save()
-        if len(own) >= 5:
-            result = self.project.doit("--continue", "stamp", "sitemap", code=2)
-            result.says("broken export" if any(map(model.listed, model.locales)) else "")
-            after = self.project.files(".")
-            changed = {name for name in {*before, *after} if before.get(name) != after.get(name)}
-            assert {name for name in changed if not name.startswith(".pagedeck")} <= set(INPUTS)
-            self.built = None
-        if self.pick([True, False]) and any(map(model.listed, model.locales)):
-            self.verify(f"shrink={code}")
+        guarded = model.guarded()
+        gone = {(code, path) for path in paths[:lost]}
+        gone |= {at for at in original if at[0] == code and lost == size}
+        model.pages = {at: page for at, page in model.pages.items() if at not in gone}
+        is_empty, is_mass_loss = not any(model.listings().values()), model.is_mass_loss(guarded)
+        if is_empty and model.pages:
+            self.refused("the site: would list no page at all", "Each page is ")
+        elif is_mass_loss:
+            self.refused("would lose ", "which looks like a broken export", "shrink=")
+        elif is_empty:
+            self.refused("the site: would list no page at all", "the export came back empty")
         else:
-            model.pages = whole
+            self.verify()
+        if is_mass_loss and not is_empty and self.pick([True, False]):
+            self.verify(f"shrink={code}")
+        is_for_good = not is_empty and self.pick([True, False])
+        model.pages = {at: p for at, p in original.items() if not (is_for_good and at in gone)}
+        self.verify("shrink=yes")
+        return is_empty or is_mass_loss
+
+    def refused(self, *phrases):
+        self.save()
+        before = self.project.files(".")
+        self.project.doit("--continue", "stamp", "sitemap", code=2).says(*phrases)
+        after = self.project.files(".")
+        changed = {name for name in {*before, *after} if before.get(name) != after.get(name)}
+        assert {name for name in changed if not name.startswith(".pagedeck")} == set()
+        self.built = None
 
     def move_out_dir(self):
         before = self.project.files()
@@ -251,6 +280,40 @@ class History:
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_history(project, seed):
     History(project, seed).play()
+
+
+def history_of(project, pages, **sitemap):
+    history = History(project, 0)
+    history.model = Model({code: {} for code, _ in pages}, pages)
+    history.model.sitemap |= sitemap
+    return history
+
+
+@pytest.mark.parametrize(("size", "lost", "folder", "is_refused"), LOSSES)
+def test_each_threshold_of_the_guard(project, size, lost, folder, is_refused):
+    history = history_of(project, {("de", "/a"): Page("/a"), ("en", "/b"): Page("/b")})
+    assert history.lose_rows("de", size, lost, folder) == is_refused
+
+
+@pytest.mark.parametrize("size", [4, 5])
+@pytest.mark.parametrize("others", [{}, {("en", "/b"): Page("/b", noindex=True)}])
+def test_the_loss_of_every_page_is_always_refused(project, size, others):
+    history = history_of(project, {("de", "/a"): Page("/a"), **others})
+    assert history.lose_rows("de", size, size, "/")
+
+
+def test_a_renamed_locale_keeps_its_dates_and_a_moved_page_does_not(project):
+    stays, moves = Page("/a", lastmod="2020-01-01"), Page("/b", lastmod="2020-01-01")
+    history = history_of(project, {("de", "one"): stays, ("de", "two"): moves}, lastmod="content")
+    history.verify()
+    history.stamp()
+    stays.lastmod, moves.lastmod, moves.path = "", "", "/c"
+    history.model.locales = {"fr": {}}
+    history.model.pages = {("fr", "one"): stays, ("fr", "two"): moves}
+    history.verify()
+    history.stamp()
+    history.verify()
+    assert [history.model.date("fr", page) for page in (stays, moves)] == ["2020-01-01", ""]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 """The product again, as simply as can be and with none of its code: what should be on disk."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from itertools import count
+from typing import NamedTuple
 from urllib.parse import quote
 from xml.sax.saxutils import escape
 
@@ -17,6 +19,13 @@ class Page:
     noindex: bool = False
     lastmod: str = ""
     digest: str = field(default_factory=lambda: f"text {next(SERIAL)}")
+    identity: int = field(default_factory=lambda: next(SERIAL))  # no file shows it
+
+
+class Stamp(NamedTuple):
+    identity: int
+    digest: str
+    date: str
 
 
 @dataclass
@@ -29,7 +38,7 @@ class Model:
     not_found: tuple | None = None  # (code, key)
     exclude: str | None = None  # a folder
     sitemap: dict = field(default_factory=lambda: {"pattern": "suffix", "maxUrls": 4})
-    page_stamps: dict | None = None  # (code, path) -> (digest, date)
+    page_stamps: dict = field(default_factory=dict)  # (code, path) -> Stamp, the latest last
     file_stamps: dict = field(default_factory=dict)  # URL -> (text, date)
 
     def host_of(self, code):
@@ -64,13 +73,16 @@ class Model:
 
     def date(self, original_locale, page):
         if self.sitemap.get("lastmod") == "content":
-            digest, date = (self.page_stamps or {}).get((original_locale, page.path), ("", ""))
-            return date if digest == page.digest else ""
+            stamp = self.page_stamps.get((original_locale, page.path))
+            return stamp.date if stamp and stamp.digest == page.digest else ""
         return page.lastmod if self.sitemap.get("lastmod") else ""
 
-    def entry(self, code, key):
-        original_locale, page = self.listed(code)[key]
-        versions = {c: self.listed(c).get(key) for c in sorted(self.locales)}
+    def listings(self):
+        return {code: self.listed(code) for code in sorted(self.locales)}
+
+    def entry(self, code, key, listings):
+        original_locale, page = listings[code][key]
+        versions = {c: listed.get(key) for c, listed in listings.items()}
         links = {c: self.url(c, version[1].path) for c, version in versions.items() if version}
         text = f"<url>\n<loc>{escape(links[code])}</loc>\n{dated(self.date(original_locale, page))}"
         if len(links) > 1:
@@ -79,23 +91,24 @@ class Model:
                 text += f'<xhtml:link rel="alternate" hreflang="{tag}" href="{escape(url)}"/>\n'
         return links[code], f"{text}</url>\n"
 
+    def section_of(self, path):
+        sections = self.sitemap.get("sections", {}).items()
+        fits = [(len(start), name) for name, start in sections if path.startswith(start)]
+        return max(fits, default=(0, ""))[1]
+
     def children(self, code):
         """Name in the tree -> text."""
-        sections = {"": []}
-        for key, (_, page) in self.listed(code).items():
-            fits = [
-                (len(p), n)
-                for n, p in self.sitemap.get("sections", {}).items()
-                if page.path.startswith(p)
-            ]
-            sections.setdefault(max(fits, default=(0, ""))[1], []).append(key)
+        sections, listings = {"": []}, self.listings()
+        for key, (_, page) in listings[code].items():
+            sections.setdefault(self.section_of(page.path), []).append(key)
         stem = f"sitemap-{code}" if self.sitemap["pattern"] == "suffix" else f"{code}/sitemap"
         ending = "xml.gz" if self.sitemap.get("gzip") else "xml"
         files = {}
         for section, keys in sections.items():
             for shard, members in self.shards(keys):
                 name = ".".join(part for part in (stem, section, shard, ending) if part)
-                body = "".join(text for _, text in sorted(self.entry(code, k) for k in members))
+                entries = sorted(self.entry(code, key, listings) for key in members)
+                body = "".join(text for _, text in entries)
                 start = f'<urlset {SITEMAPS} xmlns:xhtml="http://www.w3.org/1999/xhtml">'
                 files[name] = f"{prolog(name)}{start}\n{body}</urlset>\n"
         return files
@@ -136,45 +149,68 @@ class Model:
             indexes[f"{folder}sitemap.xml"] = text
         return indexes
 
-    def own_and_linked(self, code):
-        listed = self.listed(code)
-        own = {
-            key: page.path
-            for key, (original_locale, page) in listed.items()
-            if original_locale == code
-        }
-        others = [self.listed(each) for each in self.locales if each != code]
-        return own, {key for key in listed if any(key in other for other in others)}
+    def guarded(self):
+        """The locales' own pages and the entries that have links, each as (code, key) -> path."""
+        listings, own, linked = self.listings(), {}, {}
+        for code, listed in listings.items():
+            for key, (original_locale, page) in listed.items():
+                if original_locale == code:
+                    own[code, key] = page.path
+                if sum(key in each for each in listings.values()) > 1:
+                    linked[code, key] = page.path
+        return {"pages": own, "links": linked}
+
+    def is_mass_loss(self, before):
+        """The thresholds of docs/guard.md, after rows were removed. `before` is from `guarded`."""
+        for what, now in self.guarded().items():
+            had, lost = Counter(), Counter()
+            for (code, key), path in before[what].items():
+                groups = [("locale", code)]
+                if section := self.section_of(path):
+                    groups += [("section", section), ("section", section, code)]
+                if what == "pages" and path.count("/") > 1:
+                    groups += [("folder", path.split("/")[1], code)]
+                had.update(groups)
+                lost.update(groups * ((code, key) not in now))
+            for group, number in lost.items():
+                if group[0] == "folder":
+                    if number == had[group] >= 10:
+                        return True
+                elif number == had[group] >= 5 or (number >= 10 and number > had[group] / 4):
+                    return True
+        return False
+
+    def stamp_pages(self, now, prune):
+        """The table in docs/dates.md. A line at the page's own address comes first."""
+        old, new = self.page_stamps, {}
+        present = {(code, page.path): page for (code, _), page in self.pages.items()}
+        gone = {at: stamp for at, stamp in old.items() if at not in present}
+        for (code, path), page in present.items():
+            # A page comes to be in another locale only when its locale is renamed.
+            former = [
+                at
+                for at, stamp in gone.items()
+                if stamp.identity == page.identity
+                if at[1] == path and stamp.digest == page.digest
+            ]
+            if stamp := old.get((code, path)):
+                date = stamp.date if stamp.digest == page.digest else now
+            elif former:
+                date = gone.pop(former[-1]).date
+            else:
+                date = page.lastmod or now * any(each == code for each, _ in old)
+            new[code, path] = Stamp(page.identity, page.digest, date)
+        self.page_stamps = new if prune else gone | new
 
     def stamp(self, now, prune):
         if self.sitemap.get("lastmod") == "content":
-            old, new = self.page_stamps or {}, {}
-            present = {(code, page.path): page for (code, _), page in self.pages.items()}
-            gone = {at: line for at, line in old.items() if at not in present}
-            for (code, path), page in present.items():
-                renamed = [
-                    at for at in gone if gone[at][0] == page.digest and is_renaming(at[1], path)
-                ]
-                if (code, path) in old:
-                    date = old[code, path][1] if old[code, path][0] == page.digest else now
-                elif renamed:
-                    date = gone.pop(renamed[0])[1]
-                else:
-                    date = page.lastmod or now * any(each == code for each, _ in old)
-                new[code, path] = page.digest, date
-            self.page_stamps = new if prune else gone | new
+            self.stamp_pages(now, prune)
         if self.sitemap.get("lastmod"):
             old = self.file_stamps
             self.file_stamps = {
                 url: old[url] if old.get(url, ("",))[0] == text else (text, now)
                 for url, text in self.child_urls(self.locales).items()
             }
-
-
-def is_renaming(one, other):
-    """Whether two paths are the same, but for a first folder."""
-    shorter, longer = sorted((path.rstrip("/").split("/")[1:] for path in (one, other)), key=len)
-    return shorter in (longer, longer[1:])
 
 
 def prolog(name):
