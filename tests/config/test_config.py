@@ -2,6 +2,8 @@
 
 import pytest
 
+from pagedeck_tasks.config.load import parse_config
+
 RULE = {"locale": "en", "path": "/a"}
 
 REFUSALS = [
@@ -91,6 +93,18 @@ REFUSALS = [
 
 @pytest.mark.parametrize(("settings", "message"), REFUSALS, ids=[m for _, m in REFUSALS])
 def test_refusal(project, settings, message):
+    project.routes("en /a").set(settings).refusal().says("config/pagedeck.toml, ", message)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"build.outDir": None}, "build.outDir: is missing"),
+        ({"locales.xx": {}}, "'xx', is no language or region"),
+        ({"locales.de.dir": "german"}, "One host has one folder"),
+    ],
+)
+def test_a_refused_config_stops_the_command_before_it_writes(project, settings, message):
     project.routes("en /a").set(settings).build(code=3).says("config/pagedeck.toml, ", message)
     assert sorted(path.name for path in project.root.iterdir()) == ["config", "dodo.py"]
 
@@ -116,10 +130,12 @@ def test_a_config_that_passed_before_does_not_excuse_the_next(project):
     ids=["bom", "crlf", "no-last-newline", "backslash"],
 )
 def test_saved_another_way(project, save):
-    clean = project.routes("en /a").first_build()
-    project.write("config/pagedeck.toml", save((project / "config/pagedeck.toml").read_text()))
-    project.build()
-    assert project.files() == clean
+    text = (project / "config/pagedeck.toml").read_text()
+    saved, clean = (
+        parse_config(data, "config/pagedeck.toml", str(project.root))._replace(digest="")
+        for data in (save(text), text.encode())
+    )
+    assert saved == clean
 
 
 @pytest.mark.parametrize(
@@ -129,12 +145,14 @@ def test_saved_another_way(project, save):
         ("# café\n".encode("cp1252"), "is not UTF-8"),
         ("[build]\noutDir = “site”\n".encode(), "line 2"),
         (b"a = " + b"[" * 100_000, "is not valid TOML"),
-        (None, "No such file"),
     ],
-    ids=["utf-16", "cp1252", "curly-quotes", "deep", "missing"],
+    ids=["utf-16", "cp1252", "curly-quotes", "deep"],
 )
 def test_unreadable(project, content, message):
-    path = project.write("config/pagedeck.toml", content or "")
-    if content is None:
-        path.unlink()
-    project.build(code=3).says("config/pagedeck.toml", message)
+    project.write("config/pagedeck.toml", content)
+    project.refusal().says("config/pagedeck.toml", message)
+
+
+def test_a_missing_config_stops_the_command(project):
+    (project / "config/pagedeck.toml").unlink()
+    project.build(code=3).says("config/pagedeck.toml", "No such file")

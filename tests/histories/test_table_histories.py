@@ -181,7 +181,7 @@ class History:
         self.lose_rows(self.pick(self.model.locales), *self.pick(LOSSES)[:3])
 
     def lose_rows(self, code, size, lost, folder):
-        """Fill a locale up to `size` pages, lose some or all, and return whether that is refused."""
+        """Give a locale `size` pages, and lose some or all. Return whether that is refused."""
         model, original = self.model, dict(self.model.pages)
         missing = size - sum(each == code for each, _ in model.guarded()["pages"])
         paths = [f"{folder if at < lost else '/'}p{at}" for at in range(missing)]

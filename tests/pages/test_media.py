@@ -43,6 +43,14 @@ def left_out(project):
     return [each["detail"] for each in findings if each["kind"] == "item-left-out"]
 
 
+def as_read(project):
+    """The only page's path, images and videos, and why items were left out, in this process."""
+    ((path, extras),) = project.listed().items()
+    urls = [url.removeprefix(ORIGIN) for url in extras.images.splitlines()]
+    notes = project.site().listings["en"].findings
+    return path, urls, extras.videos, [n.problem for n in notes if n.kind == "item-left-out"]
+
+
 def json_ld(*nodes):
     return f'<script type="application/ld+json">{json.dumps({"@graph": nodes})}</script>'
 
@@ -69,6 +77,12 @@ CELLS = {
 @pytest.mark.parametrize("cell", CELLS)
 def test_images_in_a_cell(project, cell):
     project.configure(sitemap=ALL).routes(("en", "/post/", cell), columns="locale,path,images")
+    assert as_read(project) == ("/en/post/", CELLS[cell], "", [])
+
+
+@pytest.mark.parametrize("cell", [cell for cell in CELLS if "&" in cell or cell == "{}"])
+def test_images_and_their_namespace_are_written_only_if_there_are_any(project, cell):
+    project.configure(sitemap=ALL).routes(("en", "/post/", cell), columns="locale,path,images")
     project.build()
     assert (images(project), left_out(project)) == (CELLS[cell], [])
     assert (b"xmlns:image" in project.files()["sitemap-en.xml"]) == bool(CELLS[cell])
@@ -91,6 +105,14 @@ def test_images_in_a_cell(project, cell):
 )
 def test_a_bad_item_costs_no_page(project, column, cell, cause):
     project.configure(sitemap=ALL).routes(("en", "/post/", cell), columns=f"locale,path,{column}")
+    *listed, problems = as_read(project)
+    assert listed == ["/en/post/", [], ""]
+    assert [cause in problem for problem in problems] == [True]
+
+
+def test_check_and_why_name_a_bad_item(project):
+    cause = "is no URL"
+    project.configure(sitemap=ALL).routes("en /post/ N/A", columns="locale,path,images")
     project.build()
     assert (project.paths(), images(project), videos(project)) == (["/en/post/"], [], [])
     assert [cause in detail for detail in left_out(project)] == [True]

@@ -47,14 +47,24 @@ def both(*paths):
 )
 def test_what_a_rule_leaves_out(project, settings, left_out, fallback):
     rows = (f"{code} {path}" for code in ["en"] + ["de"] * (not fallback) for path in PATHS)
-    project.set(settings | {"locales.de.fallback": fallback}).routes(*rows).doit()
-    assert EVERYTHING - set(project.paths()) == left_out
+    project.set(settings | {"locales.de.fallback": fallback}).routes(*rows)
+    assert EVERYTHING - project.listed().keys() == left_out
+
+
+@pytest.mark.parametrize("fallback", [None, "en"])
+def test_the_build_and_the_gate_follow_each_kind_of_rule(project, fallback):
+    rows = (f"{code} {path}" for code in ["en"] + ["de"] * (not fallback) for path in PATHS)
+    project.set(redirect("/map", "/map?z=1") | {"locales.de.fallback": fallback})
+    project.set({"build.routing.notFound": [{"locale": "de", "path": "/de/gone"}]})
+    project.set({"build.exclude": ["/de/guide/"], "build.robots": {"disallow": ["/en/gone"]}})
+    project.routes(*rows).doit()
+    assert EVERYTHING - set(project.paths()) == both("/map", "/gone/") | {"/de/guide"}
 
 
 def test_an_arm_must_be_a_page_in_some_spelling(project):
     experiment = {"locale": "de", "path": "/de/plans", "arms": ["/de/plans-b"]}
     project.set({"build.routing.experiments": [experiment]}).routes("en /", "de /plans/")
-    assert project.fail().says("arms: '/de/plans-b' is no page of de").failed == {"de"}
+    assert project.faults().says("arms: '/de/plans-b' is no page of de").failed == {"de"}
     site = Site.load(project.routes("de /plans/", "de /plans-b/") / "config/pagedeck.toml")
     assert site.links("de", "/plans-b/") == site.links("de", "/plans/")
 

@@ -115,8 +115,8 @@ def test_vercel(site, rule, expected):
 )
 def test_the_hosts_own_spelling(built_site, hosting, vercel, paths):
     built_site.write("vercel.json", json.dumps(vercel))
-    built_site.html("a.html", "dir/index.html").set({"build.hosting": hosting}).doit()
-    assert built_site.paths() == paths
+    built_site.html("a.html", "dir/index.html").set({"build.hosting": hosting})
+    assert sorted(built_site.listed()) == paths
 
 
 def test_on_netlify_a_row_without_a_file_yields_to_an_unforced_redirect(project):
@@ -150,7 +150,18 @@ def test_on_netlify_a_row_without_a_file_yields_to_an_unforced_redirect(project)
 )
 def test_a_rule_file_that_cannot_be_read(site, hosting, name, text, message):
     site.write(name, text)
-    site.set({"build.hosting": hosting}).fail().says(message)
+    site.set({"build.hosting": hosting}).refusal().says(message)
+
+
+def test_a_rule_file_that_cannot_be_read_fails_every_locale(site):
+    site.write("vercel.json", '{"redirects": [')
+    result = site.set({"build.hosting": "vercel"}).fail()
+    assert result.says("vercel.json: is not valid JSON").failed == {"en", "de"}
+
+
+def test_the_gate_accepts_the_hosts_own_spelling(built_site):
+    built_site.html("a.html", "dir/index.html").set({"build.hosting": "cloudflare"}).doit()
+    assert built_site.paths() == ["/a", "/dir/"]
 
 
 @pytest.mark.parametrize(
@@ -171,8 +182,8 @@ def test_real_rule_files(built_site, name, hosting, gone):
     built_site.html(*(f"{each}/index.html" for each in names))
     for file in data(f"hosts/{name}").iterdir():
         shutil.copyfile(file, built_site / "site" / file.name)
-    built_site.set({"build.hosting": hosting, "build.trailingSlash": "never"}).doit()
-    assert {path.strip("/") for path in built_site.paths()} == set(names) - set(gone)
+    built_site.set({"build.hosting": hosting, "build.trailingSlash": "never"})
+    assert {path.strip("/") for path in built_site.listed()} == set(names) - set(gone)
 
 
 @pytest.mark.parametrize(

@@ -49,6 +49,16 @@ SAVED = {
 @pytest.mark.parametrize("name", SAVED)
 def test_saved_another_way(project, name):
     project.configure(["en", "pt_BR"], routes=f"config/{name}").write(f"config/{name}", SAVED[name])
+    site = project.site()
+    assert site.faults == []
+    assert {code: own.paths for code, own in site.listings.items()} == {
+        "en": {"k": "/caf%C3%A9", "/d": "/d"},
+        "pt_BR": {"k": "/b"},
+    }
+
+
+def test_rows_become_entries(project):
+    project.configure(["en", "pt_BR"]).write("config/routes.csv", SAVED["bom.csv"])
     project.build()
     links = {"en": f"{ORIGIN}/en/caf%C3%A9", "pt-BR": f"{ORIGIN}/pt_BR/b"}
     assert project.entries() == {links["en"]: links, links["pt-BR"]: links, f"{ORIGIN}/en/d": {}}
@@ -76,6 +86,14 @@ TABLE_FAULTS = {
 
 
 @pytest.mark.parametrize("name", TABLE_FAULTS)
+def test_a_fault_of_the_table(project, name):
+    content, message = TABLE_FAULTS[name]
+    if content is not None:
+        project.write(f"config/{name}", content)
+    project.set({"build.routes": f"config/{name}"}).refusal().says(f"config/{name}", message)
+
+
+@pytest.mark.parametrize("name", ["missing.csv", "undeclared.csv", "cut.jsonl"])
 def test_a_fault_of_the_table_changes_no_file(project, name):
     content, message = TABLE_FAULTS[name]
     project.routes("en /old", "de /old").build()
@@ -105,24 +123,32 @@ def test_a_fault_of_the_table_changes_no_file(project, name):
     ],
     ids=lambda value: value[:30],
 )
-def test_a_fault_of_one_locale_spares_the_others(project, rows, message):
+def test_a_fault_of_one_locale(project, rows, message):
+    project.write("config/routes.csv", f"locale,path,key,noindex\nen,/a\nen,/x\nde,/a\n{rows}\n")
+    assert project.faults().says("config/routes.csv, line", message).failed == {"de"}
+    site = project.site()
+    assert site.links("en", "/x").alternates == []
+    assert len(site.links("en", "/a").alternates) == 2
+
+
+def test_a_fault_of_one_locale_spares_the_others(project):
     project.routes("en /old", "de /old").build()
     german = project.files()["sitemap-de.xml"]
-    project.write("config/routes.csv", f"locale,path,key,noindex\nen,/a\nen,/x\nde,/a\n{rows}\n")
-    assert project.fail().says("config/routes.csv, line", message).failed == {"de"}
+    project.routes("en /a", "en /x", "de /a", "de /x maybe", columns="locale,path,noindex")
+    assert project.fail().says("config/routes.csv, line 5: noindex 'maybe'").failed == {"de"}
     assert project.files()["sitemap-de.xml"] == german
     assert project.entries()[f"{ORIGIN}/en/x"] == {}
     assert len(project.entries()[f"{ORIGIN}/en/a"]) == 2
 
 
 def test_the_longest_url_is_listed(project):
-    project.routes(f"de /{'x' * 2024}").build()
-    assert [len(url) for url in project.entries()] == [2047]
+    project.routes(f"de /{'x' * 2024}")
+    assert [len(ORIGIN + path) for path in project.listed()] == [2047]
 
 
 def test_a_url_too_long_only_for_the_borrower_is_its_fault(project):
     project.configure({"en": {"prefix": ""}, "de": {"fallback": "en"}})
-    assert project.routes(f"en /{'x' * 2026}").fail().says("line 2").failed == {"de"}
+    assert project.routes(f"en /{'x' * 2026}").faults().says("line 2").failed == {"de"}
 
 
 @pytest.mark.parametrize(
@@ -142,12 +168,12 @@ def test_a_page_at_a_taken_url(project, row, message):
 
 def test_rows_that_all_carry_the_prefix(project):
     project.routes("de /de", "de /de/a", "en /en/a", "en /enterprise")
-    assert project.fail().says("every path of de starts with its own prefix").failed == {"de"}
+    assert project.faults().says("every path of de starts with its own prefix").failed == {"de"}
 
 
 def test_a_not_found_rule_that_names_no_page(project):
     project.configure(routing={"notFound": [{"locale": "de", "path": "/404"}]}).routes("en /404")
-    assert project.fail().says("notFound[1].path: '/404' is no page of de").failed == {"de"}
+    assert project.faults().says("notFound[1].path: '/404' is no page of de").failed == {"de"}
 
 
 @pytest.mark.parametrize("value", ['["/a"]', "true"])
@@ -155,7 +181,7 @@ def test_a_value_that_is_no_text(project, value):
     project.set({"build.routes": "r.jsonl"}).write(
         "r.jsonl", f'{{"locale": "de", "path": {value}}}\n{{"locale": "en", "path": "/"}}'
     )
-    assert project.fail().says("r.jsonl, line 1", "is not text").failed == {"de"}
+    assert project.faults().says("r.jsonl, line 1", "is not text").failed == {"de"}
 
 
 def test_a_long_list_of_faults_is_cut_short(project):
@@ -171,14 +197,13 @@ def test_a_fault_of_the_table_is_told_once(project):
 def test_a_table_cut_in_its_last_row(project, cut):
     text = "locale,path,key\nen,/a,k\nde,/a,k\n".replace(",", "\t" if "\t" in cut else ",")
     project.write("config/routes.csv", text + cut)
-    assert project.fail().says("line 4: is cut short").failed == {"en", "de"}
+    project.refusal().says("line 4: is cut short")
 
 
 @pytest.mark.parametrize("rows", ["en,/a,k\nde,/b\n", "en,/a\nde,/b", "en,/a,k\nde,/b,"])
 def test_a_short_or_unended_last_row_alone_is_no_cut(project, rows):
     project.write("config/routes.csv", f"locale,path,key\n{rows}")
-    project.build()
-    assert project.paths() == ["/de/b", "/en/a"]
+    assert sorted(project.listed()) == ["/de/b", "/en/a"]
 
 
 def test_null_is_empty_in_every_optional_column(project):
@@ -187,11 +212,11 @@ def test_null_is_empty_in_every_optional_column(project):
     project.routes(*rows, columns="locale,path,key,noindex,lastmod,digest")
     project.doit("stamp", "sitemap").says("No row has a `digest`")
     assert project.entries() == {f"{ORIGIN}{path}": {} for path in ("/de/b", "/en/NULL", "/en/a")}
-    project.routes("en /a", "de NULL").fail().says("path 'NULL' is empty")
+    project.routes("en /a", "de NULL").faults().says("path 'NULL' is empty")
 
 
 @pytest.mark.parametrize("start", ["/en-US", "/en-us", "/EN_us", "/shop/en-us"])
 def test_most_rows_carry_the_prefix_in_any_case(project, start):
     project.configure(["en-US", "de"], base="/shop")
     project.routes("de /", "en-US /", f"en-US {start}/a/", f"en-US {start}/b/")
-    assert project.fail().says("line 4: most paths of en-US start with").failed == {"en-US"}
+    assert project.faults().says("line 4: most paths of en-US start with").failed == {"en-US"}
