@@ -449,9 +449,7 @@ def test_gzip_is_reproducible(project):
 
 
 def test_the_byte_cap_counts_uncompressed_bytes(project):
-    project.configure(["en"], {"gzip": True}).routes(
-        *(f"en /{n}{'x' * 1900}" for n in range(28_000))
-    )
+    project.configure(["en"], {"gzip": True}).routes(*(f"en /{n}{'&' * 1900}" for n in range(5600)))
     project.build()
     assert len(project.children()) == 16
     assert sum(map(len, project.files().values())) < 2**20

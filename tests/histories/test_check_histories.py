@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from harness import NOINDEX, ORIGIN, Project, alternates, page, pages
+from harness import NOINDEX, ORIGIN, Twin, alternates, page, pages
 from servers import audit_any
 
 SEEDS = range(int(os.environ.get("PAGEDECK_SEEDS", 4)))
@@ -75,7 +75,7 @@ class History:
         self.project.set({"check.ignore": self.pick([None, ["stale"], ["not-returned"]])})
 
     def first_check(self):
-        twin = Project(self.project.root.with_name("twin"))
+        twin = Twin(self.project.root.with_name("twin"))
         memos = shutil.ignore_patterns("memos", "listed")
         shutil.copytree(self.project.root, twin.root, ignore=memos, dirs_exist_ok=True)
         try:
@@ -87,12 +87,13 @@ class History:
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_history(project, servers, seed):
     history, server = History(project, seed), servers(project / "site")
+    auditor = Twin(project.root.with_name("auditor"))
     for _ in range(16):
         history.step()
         verdict = project.findings()
         assert verdict == history.first_check()
         # An audit holds every entry in memory, and so takes no short cut between files.
-        audited = audit_any(project, server, ORIGIN)["counts"]
+        audited = audit_any(auditor, server, ORIGIN)["counts"]
         for kind in set(BETWEEN_FILES) - set(project.config.get("check", {}).get("ignore") or ()):
             assert verdict["counts"].get(kind) == audited.get(kind)
 
@@ -112,7 +113,7 @@ scan.read_tags = telling(scan.read_tags, lambda *_: True)
 
 
 def test_a_file_that_was_judged_is_not_parsed_again(project):
-    project.configure(sitemap={"maxUrls": 20}).routes(*pages("en de", 60)).dodo(TELL)
+    project.configure(sitemap={"maxUrls": 20}).routes(*pages("en de", 60)).dodo(TELL, may_fork=True)
     assert project.doit().err.count("PARSED") == len(project.children()) > 20
     for name, content in project.files().items():
         project.write(f"site/{name}", content)
@@ -122,7 +123,7 @@ def test_a_file_that_was_judged_is_not_parsed_again(project):
 
 
 def test_a_page_with_its_old_bytes_is_not_parsed_again(built_site):
-    built_site.dodo(TELL)
+    built_site.dodo(TELL, may_fork=True)
     assert built_site.html("a.html", "de/a.html").build().err.count("PARSED") == 2
     assert "PARSED" not in built_site.html("a.html", "de/a.html").build().err
     assert built_site.html("a.html", {"de/a.html": page(NOINDEX)}).build().err.count("PARSED") == 1
@@ -131,7 +132,7 @@ def test_a_page_with_its_old_bytes_is_not_parsed_again(built_site):
 def test_the_gate_parses_nothing_after_a_generator_wrote_the_same_pages(built_site):
     text = page(alternates(en=f"{ORIGIN}/a.html", de=f"{ORIGIN}/de/a.html"))
     linked = dict.fromkeys(["a.html", "de/a.html"], text)
-    built_site.dodo(TELL)
+    built_site.dodo(TELL, may_fork=True)
     assert "PARSED" in built_site.html(linked).doit().err
     assert "PARSED" not in built_site.html(linked).doit().says("Checked 2 URLs").err
     built_site.html({"a.html": page(NOINDEX)})

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from harness import NOINDEX, ORIGIN, Project, alternates, canonical, page
+from harness import NOINDEX, ORIGIN, Twin, alternates, canonical, page
 
 FOLDERS = ["", "de/", "v2/", "latest/", "de/v2/", "example.fr/"]
 NAMES = ["index.html", "a.html", "b.html", "c/index.html"]
@@ -96,7 +96,7 @@ class History:
 
     def verify(self):
         ran = self.project.build("shrink=yes").ran
-        twin = Project(self.project.root.with_name("twin"))
+        twin = Twin(self.project.root.with_name("twin"))
         ours = shutil.ignore_patterns("*.xml", ".pagedeck")
         shutil.copytree(self.project.root, twin.root, True, ours, dirs_exist_ok=True)
         twin.build()

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from harness import NOINDEX, ORIGIN, Project, page
+from harness import NOINDEX, ORIGIN, Twin, page
 
 TAGS = {"de": [["de"], ["de-DE", "de-AT"]], "en": [["en"]], "ch": [["de-CH"], ["x-default"]]}
 SEEDS = range(int(os.environ.get("PAGEDECK_SEEDS", 4)))
@@ -151,7 +151,7 @@ class History:
         ran = self.project.doit("sitemap", "check", "shrink=yes", env=clock).ran
         assert self.project.entries() == self.expected()
         assert sorted(self.listed_media()) == sorted(self.expected_media())
-        twin = Project(self.project.root.with_name("twin"))
+        twin = Twin(self.project.root.with_name("twin"))
         ours = shutil.ignore_patterns("*.xml", ".pagedeck")
         shutil.copytree(self.project.root, twin.root, ignore=ours, dirs_exist_ok=True)
         twin.build(env=clock)

@@ -24,12 +24,13 @@ def test_the_count_cap_growing_and_shrinking(project):
 
 def test_the_byte_cap_holds_to_the_byte_growing_and_shrinking(project):
     def sizes(slack):
-        project.routes(*rows, f"en /{'y' * slack}").build()
+        project.routes(*rows, f"en /{'&' * (slack // 5)}{'y' * (slack % 5)}").build()
         return {name: (project / "site" / name).stat().st_size for name in project.children()}
 
     project.configure(["en"])
-    entry = len("<url>\n<loc>https://example.com/&amp;00000</loc>\n</url>\n") + 1700
-    rows = [f"en /&{at:05}{'x' * 1700}" for at in range((BYTE_CAP - 250) // entry)]
+    # Each & takes five bytes in the file, so a small table fills it.
+    entry = len(f"<url>\n<loc>https://example.com/00000{'&amp;' * 1700}</loc>\n</url>\n")
+    rows = [f"en /{at:05}{'&' * 1700}" for at in range((BYTE_CAP - 250) // entry)]
     room = BYTE_CAP - sizes(0)["sitemap-en.xml"]
     assert sizes(room) == {"sitemap-en.xml": BYTE_CAP}
     assert len(sizes(room + 1)) == 16

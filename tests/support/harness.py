@@ -272,8 +272,7 @@ class Project:
     def first_build(self):
         """The files that the same inputs give where nothing was ever built."""
         with tempfile.TemporaryDirectory() as folder:
-            twin = Project(Path(folder))
-            twin.forks = hasattr(os, "fork")
+            twin = Twin(Path(folder))
             shutil.copytree(self / "config", twin / "config")
             twin.build()
             return twin.files()
@@ -286,6 +285,12 @@ class Project:
             if b"<sitemapindex" in content and not name.endswith(".tmp"):
                 for child in self.children(name):
                     assert self.xml(child).tag.endswith("urlset")
+
+
+class Twin(Project):
+    """A copy that gives the result to expect. Its commands are not under test, so they fork."""
+
+    forks = hasattr(os, "fork")
 
 
 def _without_none(table):

@@ -48,8 +48,8 @@ def test_a_signal_at_every_step_then_onward_or_back(project, name, old, new):
     project.configure(sitemap={"maxUrls": 2}).dodo(INTERRUPT, may_fork=True)
     expected = [(rows, project.routes(*rows).first_build()) for rows in (old, new)]
     for step in itertools.count(1):
-        for rows, files in expected:
-            project.routes(*old).build()
+        project.routes(*old).build()
+        for rows, files in expected:  # the first ends where the second starts
             result = project.routes(*new).build(code=None, env={"STEP": str(step), "SIGNAL": name})
             if result.code == 0:
                 assert step > 8
