@@ -12,6 +12,8 @@ from contextlib import suppress
 
 import pytest
 
+from pagedeck_tasks.sources.html.date_lines import is_date_line
+
 from harness import BIN, NOINDEX, ORIGIN, assert_valid, data, page, pages
 
 FILE = "config/lastmod.toml"
@@ -495,3 +497,15 @@ def test_minifying_away_the_body_tag_moves_nothing(built_site):
     stamp(built_site.html({"a.html": page(body=f"{body}!")}), 1)
     stamp(built_site.html({"a.html": f"<title>Title</title>{body}!"}), 2)
     assert dates(built_site) == {"/a.html": DAY_1}
+
+
+def test_an_edit_is_dated_though_another_sitemap_setting_changed_with_it(built_site):
+    stamp(built_site.set({"build.sitemap.lastmod": "content"}).html("a.html"), 1)
+    stamp(built_site.set({"build.sitemap.maxUrls": 9}).html({"a.html": page(body="New")}), 2)
+    assert dates(built_site) == {"/a.html": DAY_2}
+
+
+@pytest.mark.parametrize(("length", "expected"), [(1500, True), (1501, False)])
+def test_the_longest_line_that_can_be_a_date_line(length, expected):
+    label = "Last updated"
+    assert is_date_line(label + "2020-01-02".rjust(length - len(label))) == expected

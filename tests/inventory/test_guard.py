@@ -189,3 +189,8 @@ def test_check_does_not_ask_a_live_source_again_after_the_build(project):
     project.dodo("import sys", f", routes={rows}")
     for _ in range(2):
         assert project.doit("--continue").err.count("asked") == 1
+
+
+def test_a_lost_home_page_without_a_slash_is_not_named_after_its_prefix(project):
+    project.configure(trailingSlash="never").routes("en /", "de /", *pages("de", 4)).build()
+    project.routes("en /").fail().says("all of its 5 pages", "broken export: /, /p0, /p1 and 2")

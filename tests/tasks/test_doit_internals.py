@@ -1,6 +1,8 @@
 """Each section of `tasks/doit_internals.py` leans on doit. These tests fail if doit moves."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -89,6 +91,15 @@ def test_commands_dumpdb_shows_our_database_and_any_other(site):
     site.write("dodo.py", USERS_TASK)
     site.doit("copy")
     assert "sitemap" not in site.doit("dumpdb").says("copy").out
+
+
+def test_commands_dumpdb_wraps_a_record_of_over_100_characters(site):
+    site.build()
+    with closing(sqlite3.connect(site / ".pagedeck/doit.sqlite3")) as database, database:
+        for task, width in (("fits", 100), ("wraps", 101)):
+            record = {"a": "x" * (width - len("{'a': '', 'b': 1}")), "b": 1}
+            database.execute("insert into doit values (?, ?)", (task, json.dumps(record)))
+    site.doit("dumpdb").says("fits -> {'a': 'x", "wraps -> {   'a': 'x")
 
 
 def test_order_gives_an_option_its_value_though_that_looks_like_a_variable(site):
