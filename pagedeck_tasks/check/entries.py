@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pagedeck_tasks.base.dates import AHEAD, moment_of
+from pagedeck_tasks.base.diagnostics import Diagnostic
 from pagedeck_tasks.base.languages import X_DEFAULT, is_tag, normalize_tag
 from pagedeck_tasks.base.urls import exact_url
 from pagedeck_tasks.check.findings import Findings
@@ -64,7 +65,9 @@ class EntryChecks:
 
     def _check_access(self, loc: str, file: str) -> None:
         if not self._host.robots.allows(loc):
-            self._findings.add(Kind.BLOCKED, file, loc)
+            engines = " and ".join(map(str.title, self._host.robots.blocked_for(loc)))
+            finding = Diagnostic(file, f"it is closed to {engines}", kind=Kind.BLOCKED, page=loc)
+            self._findings.add_grouped(finding, engines)
 
     def _check_parts(self, entry: Entry, file: str) -> bool:
         """Judge an entry's unusable elements and media, and tell whether it is a news article."""

@@ -70,7 +70,8 @@ class Discovery:
             self.add_file(path, top)
         robots = RobotsTxt(read_file(os.path.join(top, "robots.txt"), READ_BYTES) or b"")
         named = [_local_path(url, top, top) for url in robots.sitemaps]
-        covered = tuple(os.path.join(os.path.dirname(path), "") for path in indexes)
+        readable = (path for path in indexes if path in self._added)
+        covered = tuple(os.path.join(os.path.dirname(path), "") for path in readable)
         for path in dict.fromkeys([*starts, *filter(os.path.isfile, named)]):
             # A file that is neither kind may be an index that was cut short.
             is_loose = path not in named and path.startswith(covered) and b"urlset" in starts[path]

@@ -71,11 +71,18 @@ class RobotsTxt:
 
     def allows(self, url: str) -> bool:
         """Return whether both search engines may fetch a full URL."""
-        if not self.closed:
-            return True
-        path = "/" + "".join(url.split("/", 3)[3:])
-        forms = (path,) if path.isascii() else (path, quote(path, _ASCII))
-        return all(group.allows(form) for group in self.closed for form in forms)
+        return all(group.allows(path) for group in self.closed for path in _paths(url))
+
+    def blocked_for(self, url: str) -> list[str]:
+        """Return the search engines that may not fetch a full URL."""
+        return [
+            name for name, group in self.groups.items() if not all(map(group.allows, _paths(url)))
+        ]
+
+
+def _paths(url: str) -> tuple[str, ...]:
+    path = "/" + "".join(url.split("/", 3)[3:])
+    return (path,) if path.isascii() else (path, quote(path, _ASCII))
 
 
 def fields(data: bytes) -> Iterator[tuple[str, bytes]]:

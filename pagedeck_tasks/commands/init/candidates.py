@@ -82,6 +82,10 @@ def _under_prefix(
     if re.fullmatch(_LIKE_A_CODE, name):
         if is_linked or has_home or tags != common:
             yield Candidate(tags[0], prefix, tags)
+        # The links may give only the language, where `lang` also has the script or the region.
+        lang = Counter(page.lang for page in pages).most_common(1)[0][0]
+        if lang not in tags and same_language(lang, tags[0]):
+            yield Candidate(lang, prefix, (lang,))
     elif has_home and prefix.count("/") == 1 and _is_whole_site(prefix, pages, paths):
         yield Candidate(tags[0], prefix, tags)
 

@@ -3,6 +3,7 @@
 import csv
 import os
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from io import StringIO
 
 from pagedeck_tasks.base.languages import X_DEFAULT
@@ -32,25 +33,48 @@ def pages_by_old_url(site: Site, old: Entries) -> dict[str, Page]:
 
 def keyed_rows(site: Site, old: Entries) -> str:
     """Return a table that pairs the translations which only the old sitemap links, if any."""
-    pages = pages_by_old_url(site, old)
-    groups: dict[str, dict[str, str]] = {}
-    for url, page in pages.items():
-        for tag, href in old[url].links_by_tag.items():
-            is_returned = href in pages and url in old[href].links_by_tag.values()
-            if tag != X_DEFAULT and is_returned:
-                keys = page.key or "", pages[href].key or ""
-                one, other = (groups.get(key) or site.lookup.versions(key) for key in keys)
-                if one.keys().isdisjoint(other):
-                    both = one | other
-                    groups |= {site.listings[code].keys[path]: both for code, path in both.items()}
-    rows = {
-        (f"{min(versions)}:{versions[min(versions)] or '/'}", code, path or "/")
-        for versions in groups.values()
-        for code, path in versions.items()
-    }
+    rows: set[tuple[str, str, str]] = set()
+    groups = list(_old_groups(site, old))
+    claimed = {page for versions in groups for page in versions.items()}
+    for versions in groups:
+        keys = {site.listings[code].keys[path] for code, path in versions.items()}
+        if len(keys) > 1:
+            # The versions that the site already pairs with these stay, where they fit.
+            for page in (
+                each for key in sorted(keys) for each in site.lookup.versions(key).items()
+            ):
+                if page not in claimed and page[0] not in versions:
+                    claimed.add(page)
+                    versions[page[0]] = page[1]
+            key = f"{min(versions)}:{versions[min(versions)] or '/'}"
+            rows |= {(key, code, path or "/") for code, path in versions.items()}
     text = StringIO()
     csv.writer(text, lineterminator="\n").writerows([("key", "locale", "path"), *sorted(rows)])
     return text.getvalue() if rows else ""
+
+
+def _old_groups(site: Site, old: Entries) -> Iterator[dict[str, str]]:
+    """Yield the paths, by locale, that the old sitemap links both ways, unless a head differs."""
+    pages = pages_by_old_url(site, old)
+    groups: dict[tuple[str, str], dict[str, str]] = {}
+
+    def group_of(page: Page) -> dict[str, str]:
+        code, built = page.locale.code, site.html.locate(page.url)
+        is_declared = built and any(
+            site.html.locate(built.resolve(href)) not in (None, built)
+            for _, href in built.tags.alternates
+        )
+        own = site.lookup.versions(page.key or "") if is_declared else {code: page.path}
+        return groups.get((code, page.path)) or dict(own)
+
+    for url, page in pages.items():
+        for tag, href in old[url].links_by_tag.items():
+            if tag != X_DEFAULT and href in pages and url in old[href].links_by_tag.values():
+                one, other = group_of(page), group_of(pages[href])
+                if all(one.get(code, path) == path for code, path in other.items()):
+                    both = one | other
+                    groups |= dict.fromkeys(both.items(), both)
+    yield from {id(group): group for group in groups.values()}.values()
 
 
 def add_documents(draft: Draft, site: Site, old: Entries, files: set[str]) -> None:

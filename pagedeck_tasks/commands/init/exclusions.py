@@ -7,6 +7,7 @@ from itertools import chain, islice
 
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.config.model import Config
+from pagedeck_tasks.pages.omissions import Omit
 from pagedeck_tasks.pages.patterns import PagePatterns
 from pagedeck_tasks.protocol.robots import RobotsTxt
 from pagedeck_tasks.site import Site
@@ -17,11 +18,14 @@ Page = tuple[str, str]
 """A locale's code and a path."""
 
 _ROUNDS = 3
-_PAGE_NUMBER = re.compile(r"(?:/page)?/\d{1,3}$")
+_PAGE_NUMBER = re.compile(r"/page/\d+$|/\d\d?$")
 
 
 def listed_pages(site: Site) -> list[Page]:
-    return [(code, path) for code, own in site.listings.items() for path in own.paths.values()]
+    """Return the pages that are listed, and those that would be but for a wrong canonical."""
+    listed = [(code, path) for code, own in site.listings.items() for path in own.paths.values()]
+    wrong = (built for built in site.html.files if built.omit is Omit.BAD_CANONICAL)
+    return listed + [(built.locale.code, built.path) for built in wrong if built.locale]
 
 
 def matching(config: Config, patterns: list[str], pages: Collection[Page]) -> set[Page]:
@@ -42,8 +46,8 @@ def hidden(site: Site, old_urls: Collection[str]) -> list[str]:
     homes = [built for built in site.html.files if built.identity == "/"]
     linked = _reached(site, [*in_old, *homes])
     kept = {(built.locale.code, built.path) for built in (*in_old, *homes, *linked) if built.locale}
-    keys = {site.listings[code].keys.get(path) for code, path in kept}
-    kept |= {(code, path) for code, path in judged if site.listings[code].keys[path] in keys}
+    keys = {site.listings[code].keys.get(path) for code, path in kept} - {None}
+    kept |= {(code, path) for code, path in judged if site.listings[code].keys.get(path) in keys}
     # Scripts often make the links to a list's later pages.
     lists = {(code, stem(path)) for code, path in kept if path not in ("", "/")}
     kept |= {(c, path) for c, path in judged if (c, _PAGE_NUMBER.sub("", stem(path))) in lists}
@@ -79,6 +83,7 @@ def _reached(site: Site, starts: Iterable[HtmlFile]) -> set[HtmlFile]:
     while pending:
         built = pending.pop()
         hrefs = [] if built.is_document else anchors_of(site.config.root, built.file)
+        hrefs += [href for _, href in built.tags.alternates]
         for href in {*hrefs, built.tags.refresh, built.tags.canonical}:
             target = site.html.locate((built.resolve(href) or "").partition("?")[0])
             if target and target is not built:

@@ -13,12 +13,12 @@ from pagedeck_tasks.commands.init import carry_over, exclusions, takeover
 from pagedeck_tasks.commands.init.candidates import Candidate
 from pagedeck_tasks.commands.init.carry_over import ROUTES
 from pagedeck_tasks.commands.init.draft import Draft
-from pagedeck_tasks.commands.init.evidence import by_folder, evidence_of, public
+from pagedeck_tasks.commands.init.evidence import Files, by_folder, evidence_of, is_code, public
+from pagedeck_tasks.commands.init.language import undeclared_language
 from pagedeck_tasks.commands.init.layouts import choose_layout
 from pagedeck_tasks.commands.init.mounts import Mount, mount_of, trees_in
 from pagedeck_tasks.commands.init.old_sitemap import (
     read_old_sitemap,
-    urls_by_file,
     with_old_tags,
 )
 from pagedeck_tasks.commands.init.platforms import generator_of, hosting_of
@@ -45,13 +45,13 @@ class Guess:
         self._tags = dict(read_pages(folder, list(found.stat_keys), ReadOptions(), parallel=True))
         self._files = public(self._tags)
         if not self._files:
-            remedy = "Build the site first, and name the folder that you deploy."
-            raise InputError(Diagnostic(folder, "holds no public HTML page", remedy))
-        self.old = read_old_sitemap(folder, given.origin)
+            raise InputError(_no_pages(folder, self._tags))
+        home = min(self._files, key=lambda name: (name.count("/"), len(name)))
+        home_page = read_file(os.path.join(folder, home)) or b""
+        self.generator = generator_of(home_page)
+        self.old = read_old_sitemap(folder, given, self._files, home_page)
         self.dates: dict[str, str] = {}
         """The old sitemap's dates that are to be stored, by URL."""
-        home = min(self._files, key=lambda name: (name.count("/"), len(name)))
-        self.generator = generator_of(read_file(os.path.join(folder, home)) or b"")
 
     def complete(self) -> list[str]:
         """Fill in the draft, and return the lines to print about it."""
@@ -87,7 +87,7 @@ class Guess:
 
     def _add_locales(self) -> list[str]:
         given, draft, lines = self._given, self.draft, []
-        files = with_old_tags(self._files, self.old, urls_by_file(self.old, self._files))
+        files = with_old_tags(self._files, self.old)
         mounts, folders = trees_in(files, given.origin), by_folder(files)[0]
         trees = [(name, mount, folders[name]) for name, mount in mounts.items()]
         if rest := {name: tags for name, tags in files.items() if name.split("/")[0] not in mounts}:
@@ -99,7 +99,11 @@ class Guess:
         for tree in trees:
             name, mount, inside = tree
             url = mount.origin + mount.base
-            layout, rival = choose_layout(evidence_of(inside, url), url, name)
+            pages, usual = evidence_of(inside, url), undeclared_language(inside, name, mount.origin)
+            layout, rival = choose_layout(pages, url, usual)
+            is_guessed = any(each.tags == (usual,) and not each.prefix for each in layout.locales)
+            if is_guessed and not is_code(name) and not any(usual in p.claim for p in pages):
+                lines.append(f"The pages at {url}/ give no `lang`, so check that {usual} is right.")
             for each in layout.locales:
                 code = each.code if each.code not in draft.locales else each.tags[0]
                 draft.locales[code] = _locale(code, each, shared=len(layout.locales) > 1)
@@ -149,6 +153,15 @@ class Guess:
             self.draft.excluded += [(pattern, reason) for pattern in useful]
             left -= exclusions.matching(config, useful, left)
         return lines
+
+
+def _no_pages(folder: str, files: Files) -> Diagnostic:
+    if hidden := [name for name, tags in files.items() if tags.noindex and "404" not in name]:
+        problem = f"holds no public HTML page: {few(sorted(hidden))} say `noindex`"
+        remedy = "Likely this is a preview build. Build the site for production, without that tag."
+        return Diagnostic(folder, problem, remedy)
+    remedy = "Build the site first, and name the folder that you deploy."
+    return Diagnostic(folder, "holds no public HTML page", remedy)
 
 
 def _linked_folders(folder: str) -> list[str]:

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors, report
+from pagedeck_tasks.base.diagnostics import SHOWN, Diagnostic, InputError, os_errors, report
 from pagedeck_tasks.base.files import write_file
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.store import Store
@@ -54,7 +54,10 @@ def init(folder: str, address: str, pattern: str | None) -> str:
         lines += _outcome(site, guess)
     except InputError as error:
         lines += ["The build will stop on this:", report(error.faults)]
-    lines += [f"The old sitemap {each.place} {each.problem}." for each in guess.old.unread]
+    unread = guess.old.unread
+    lines += [f"The old sitemap {each.place} {each.problem}." for each in unread[:SHOWN]]
+    if unread[SHOWN:]:
+        lines.append(f"Neither were {few([each.place for each in unread[SHOWN:]])}.")
     lines += takeover.describe(config, guess.old, guess.generator)
     written = few([file for file in files if files[file]])
     return "\n".join([*lines, f"Wrote {written}. Read the config, then run `doit --continue`."])

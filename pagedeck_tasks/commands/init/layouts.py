@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from blake3 import blake3
 
-from pagedeck_tasks.base.languages import X_DEFAULT, language_of, normalize_tag
+from pagedeck_tasks.base.languages import X_DEFAULT, language_of
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.commands.init.candidates import PICKER, Candidate, codes_in, families
 from pagedeck_tasks.commands.init.evidence import (
@@ -51,9 +51,12 @@ class Layout(NamedTuple):
     """The tags of each page's locale."""
 
 
-def choose_layout(pages: list[Evidence], base_url: str, hint: str) -> tuple[Layout, Layout | None]:
-    """Return the best layout, and another if that is close. `hint` may be the tree's language."""
-    scorer = _Scorer(pages, base_url, normalize_tag(hint) if is_code(hint) else "en")
+def choose_layout(pages: list[Evidence], base_url: str, usual: str) -> tuple[Layout, Layout | None]:
+    """Return the best layout, and another if that is close.
+
+    `usual` is the language of the pages that say nothing.
+    """
+    scorer = _Scorer(pages, base_url, usual)
     for family in families(pages):
         scorer.improve(family[:_MOST_MEMBERS])
     best, *others = sorted(scorer.tried, key=lambda layout: -layout.score)
@@ -149,7 +152,7 @@ class _Scorer:
         score = _LOCALE * len(candidates) + _SHARED_PREFIX * bool(shared)
         folders = (each.prefix.rpartition("/")[2] for each in candidates)
         score += _FOLDER_THAT_IS_NO_CODE * sum(len(n) > 3 and not is_code(n) for n in folders)
-        by_identity: dict[str, set[str]] = defaultdict(set)
+        by_identity: dict[str, list[str]] = defaultdict(list)
         confirmed: Counter[str] = Counter()
         placed = []
         for page, codes in zip(self._pages, self._codes, strict=True):
@@ -163,15 +166,8 @@ class _Scorer:
             confirmed[locale.code] += (points > 0) - (points < 0)
             if codes & shared and fold(locale.code) not in codes and not locale.prefix:
                 score += _AGAINST_ITS_CODE
-            by_identity[stem(identity)].add(locale.code)
-        homes, mirrors = by_identity.pop("", set()), set[str]()
-        for own in by_identity.values():
-            if len(own) > 1 and any(confirmed[code] >= 0 for code in own):
-                score += _TRANSLATION * (len(own) - 1)
-                mirrors |= own
-        # Any folder has an index, so that counts only beside other evidence.
-        homes = {code for code in homes if code in mirrors or confirmed[code] > 0}
-        score += _TRANSLATION * max(len(homes) - 1, 0)
+            by_identity[stem(identity)].append(locale.code)
+        score += _TRANSLATION * _translations(by_identity, confirmed, candidates)
         return Layout(score, candidates, placed)
 
     def _points(self, page: Evidence, locale: Locale, codes: set[str]) -> float:
@@ -185,13 +181,32 @@ class _Scorer:
         if not is_linked and language_of(page.lang) == self._usual_lang:
             named = {language_of(code) for code in codes if is_short_code(code)}
             points = _TEMPLATE_LANG if named and self._usual_lang not in named else points
-        if set(page.claim) & set(locale.tags):
+        is_its_lang = page.lang in locale.tags and page.claim == (language_of(page.lang),)
+        if is_its_lang or set(page.claim) & set(locale.tags):
             return points
         return points / 2 if same_language(page.claim[0], locale.tags[0]) else -points
 
     def _locale(self, candidate: Candidate, position: int) -> Locale:
         code, prefix, tags = candidate
         return Locale(code, tags, position, "", "", prefix, self._base_url + prefix, "/", ())
+
+
+def _translations(
+    by_identity: dict[str, list[str]], confirmed: Counter[str], candidates: list[Candidate]
+) -> int:
+    """Count the pages that are paired by path. `by_identity` has the locale of each page."""
+    homes, mirrors, number = set(by_identity.pop("", ())), set[str](), 0
+    for codes in by_identity.values():
+        if len(set(codes)) > 1 and any(confirmed[code] >= 0 for code in codes):
+            number += len(codes) - 1
+            mirrors.update(codes)
+    # Any folder has an index, so that counts only beside other evidence.
+    homes = {code for code in homes if code in mirrors or confirmed[code] > 0}
+    # `/cv/es/` alone is a translation of `/cv/`, not of the home page.
+    inner = {each.code for each in candidates if each.prefix.count("/") > 1} - mirrors
+    if homes - inner:
+        number -= 2 * len(homes & inner)
+    return number + max(len(homes) - 1, 0)
 
 
 def _conflict(one: Candidate, other: Candidate) -> bool:

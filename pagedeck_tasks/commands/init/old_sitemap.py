@@ -1,6 +1,8 @@
 """Reads the sitemap that is being replaced, which can show what the pages themselves do not."""
 
 import os
+import re
+from collections.abc import Collection
 from functools import cache
 from typing import NamedTuple
 
@@ -8,10 +10,12 @@ from pagedeck_tasks.base.diagnostics import Diagnostic
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.urls import bare_host, origin_in, resolve
 from pagedeck_tasks.commands.init.evidence import Files
+from pagedeck_tasks.commands.init.mounts import Mount, mount_of
 from pagedeck_tasks.config.model import fold
 from pagedeck_tasks.inventory.discovery import Discovery, sitemaps_in
 from pagedeck_tasks.inventory.inventory import Entries, Listed, links_text, merged
 from pagedeck_tasks.sources.html.files import address_of
+from pagedeck_tasks.sources.html.tags import PageTags
 
 _DEEPEST_BASE = 4
 
@@ -24,18 +28,26 @@ class OldSitemap(NamedTuple):
     unread: list[Diagnostic]
 
 
-def read_old_sitemap(folder: str, origin: str) -> OldSitemap:
-    """Read the sitemaps in a folder. URLs that were built for another origin are moved to ours."""
-    discovery = Discovery()
+def read_old_sitemap(folder: str, given: Mount, pages: Files, home_page: bytes) -> OldSitemap:
+    """Read the sitemaps in a folder. URLs that were built for another address are moved to ours."""
+    discovery, origin = Discovery(), given.origin
     discovery.add_folder(folder)
     # A generator that was given no base URL writes only paths.
     found = [(resolve(url, origin) or "", entry) for url, entry in discovery.inventory if url]
     hosts = {bare_host(url) for url, _ in found if url}
     ours = hosts if len(hosts) == 1 else {bare_host(f"{origin}/")}
+    old_base = base = ""
+    if bare_host(f"{origin}/") not in ours:
+        # Another host's base path is ours only if the pages' own links need it.
+        old_base = _base_of(_files_at([url for url, _ in found], pages))
+        is_needed = re.search(rb"(?:href|src)=[\"']?%b/" % re.escape(old_base.encode()), home_page)
+        base = given.base or (old_base if is_needed else "")
 
     def moved(href: str) -> str:
         url = resolve(href, origin) or href
-        return origin + url.removeprefix(origin_in(url)) if bare_host(url) in ours else url
+        if bare_host(url) not in ours:
+            return url
+        return origin + base + url.removeprefix(origin_in(url)).removeprefix(old_base)
 
     @cache
     def links(text: str) -> str:
@@ -52,22 +64,27 @@ def read_old_sitemap(folder: str, origin: str) -> OldSitemap:
     return OldSitemap(entries, next(names), next(names), discovery.inventory.unread)
 
 
-def urls_by_file(old: OldSitemap, files: Files) -> dict[str, str]:
-    """Find the URL under which the old sitemap lists each file, whatever its base and spelling."""
+def _files_at(urls: Collection[str], files: Files) -> dict[str, str]:
+    """Find the URL under which each file is listed, whatever its base and spelling."""
     by_stem = {stem(address_of(name)): name for name in files}
-    parts = [stem(url).split("/")[3:] for url in old.entries]
+    parts = [stem(url).split("/")[3:] for url in urls]
 
     def names_below(depth: int) -> list[str | None]:
         return [by_stem.get("".join(f"/{part}" for part in each[depth:])) for each in parts]
 
     best = max(map(names_below, range(_DEEPEST_BASE)), key=lambda names: len(set(names) - {None}))
-    return {name: url for name, url in zip(best, old.entries, strict=True) if name}
+    return {name: url for name, url in zip(best, urls, strict=True) if name}
 
 
-def with_old_tags(files: Files, old: OldSitemap, urls: dict[str, str]) -> Files:
+def _base_of(urls: dict[str, str]) -> str:
+    mount = mount_of({name: PageTags(canonical=url) for name, url in urls.items()})
+    return mount.base if mount else ""
+
+
+def with_old_tags(files: Files, old: OldSitemap) -> Files:
     """Fill in missing canonicals and links from the old sitemap."""
     filled = dict(files)
-    for name, url in urls.items():
+    for name, url in _files_at(old.entries, files).items():
         links = "".join(f"{tag}\t{href}\n" for tag, href in old.entries[url].links_by_tag.items())
         tags = files[name]
         filled[name] = tags._replace(

@@ -1,4 +1,4 @@
-"""The links on a site's home pages show how its addresses are spelled, where nothing else does."""
+"""Reads a page's links. Those of the home pages show how the site spells its addresses."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,8 @@ from pagedeck_tasks.sources.html.files import HtmlFiles
 
 def anchors_of(root: str, file: str) -> list[str]:
     page = LexborHTMLParser(read_limited(root, file, limits.PAGE_BYTES), encoding=True)
-    return [node.attributes["href"] or "" for node in page.css("a[href], area[href]")]
+    # The selector also matches `xlink:href` in SVG.
+    return [node.attrs.get("href") or "" for node in page.css("a[href], area[href]")]
 
 
 def links_without_ending(html: HtmlFiles) -> list[tuple[HtmlFile, str]]:

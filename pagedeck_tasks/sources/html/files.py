@@ -54,6 +54,7 @@ class HtmlFiles:
             if built.tree in hosts and not built.is_document:
                 _respell(built, hosts[built.tree].spelling)
         _mark_shells(self.files)
+        _mark_inner_not_found_pages(self.files)
         self.findings: list[Diagnostic] = []
         if config.reads_html and Kind.UNKNOWN_LOCALE not in config.gate.ignore:
             for finding, files in unknown_locales(config, self.files):
@@ -163,6 +164,21 @@ def _mark_shells(files: list[HtmlFile]) -> None:
         is_generic = has_rendered and built.tags.title in titles and not built.tags.canonical
         if is_generic or SHELL_NAME.search(built.address):
             built.omit = Omit.SHELL
+
+
+def _mark_inner_not_found_pages(files: list[HtmlFile]) -> None:
+    """A site that was built into a folder of another has a `404.html` of its own there.
+
+    Such a page has the title of a not-found page, or of the home page beside it.
+    """
+    inner = [b for b in files if b.file.endswith("/404.html") and not (b.omit or b.tags.canonical)]
+    if inner:
+        titles = {built.tags.title for built in files if built.omit is Omit.NOT_FOUND}
+        by_file = {built.file: built.tags.title for built in files}
+        for built in inner:
+            home = by_file.get(built.file.removesuffix("404.html") + "index.html")
+            if built.tags.title in titles or built.tags.title == home:
+                built.omit = Omit.NOT_FOUND
 
 
 def _clean(config: Config, built: HtmlFile) -> None:

@@ -76,7 +76,10 @@ def _is_template(page: LexborHTMLParser, data: bytes, title: str) -> bool:
     parts = [] if b"ng-app" in data else re.split(r"\s[|·:\u2013\u2014-]\s(?![^{]*\}\})", title)
     if any(map(_EXPRESSION.fullmatch, parts)):
         return True
-    return b"{%" in data and bool(_STATEMENTS.search(_text(page, "code", "pre", "textarea")))
+    # A generator's output may quote template code as plain text.
+    if b"{%" not in data or page.css_first('meta[name="generator"], meta[property="og:url"]'):
+        return False
+    return bool(_STATEMENTS.search(_text(page, "code", "pre", "textarea")))
 
 
 def _only_redirects(page: LexborHTMLParser) -> bool:

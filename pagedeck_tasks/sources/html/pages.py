@@ -149,12 +149,18 @@ def _leading_away(html: HtmlFiles, locale: Locale, files: list[HtmlFile]) -> lis
     first, share = (lost or copies)[0], "every page" if copies == wanted else "most pages"
     canonical = first.resolve(first.tags.canonical) or ""
     origin, _ = split_url(canonical) or ("", "")
+    folder = "/" + first.url.removeprefix(f"{first.tree.base_url}/").partition("/")[0]
+    inside = canonical.replace(first.tree.base_url, first.tree.base_url + folder, 1)
     if html.locate(canonical):
         remedy = "They all name other pages: correct the canonicals, or drop the locale."
     elif locale.prefix and html.locate(canonical.replace(first.tree.base_url, locale.base_url, 1)):
         remedy = (
             f"The canonicals lack the locale's `prefix`, {locale.prefix}: "
             f"build that locale with {locale.url('/')} as its base URL."
+        )
+    elif html.locate(inside) is first:
+        remedy = (
+            f"They lack {folder}: build it with {first.tree.base_url}{folder}/ as its base URL."
         )
     elif origin == first.tree.origin:
         remedy = "Likely `build.base` or the locale's `prefix` is not what the site was built for."

@@ -8,9 +8,10 @@ from pagedeck_tasks.pages.omissions import Omit
 
 _VERSION = r"(?:v?\d+(?:\.(?:\d+|x))+[\w.-]*|v\d+|latest|stable|dev|devel|main|master|next|nightly)"
 # A version of a manual is a site of its own, and may have a folder for each language.
-_SITE_ROOT = rf"(?:(?:/.*)?/{_VERSION}(?:/[a-z]{{2}}(?:[-_]\w{{2,4}})?)?)?"
+_LANGUAGE = r"/[a-z]{2}(?:[-_]\w{2,4})?"
+_SITE_ROOT = rf"(?:(?:/.*)?/{_VERSION})?(?:{_LANGUAGE})?"
 _ERROR_PATH = re.compile(rf"({_SITE_ROOT}/)(404|500|50x)(?:\.html?|/)")
-_HAS_ROOT = re.compile(rf"/{_VERSION}/|^/_?error")
+_HAS_ROOT = re.compile(rf"/{_VERSION}/|^/_?error|^{_LANGUAGE}/[^/]*/?$")
 _NEAR_ROOT = re.compile(
     rf"{_SITE_ROOT}(?:/_?errors?(?:[-_]?(?:pages|docs))?)?/([^/]+?)(?:\.html?|/)"
 )

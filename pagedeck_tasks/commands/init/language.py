@@ -1,0 +1,50 @@
+"""Guesses the language of pages that do not declare one."""
+
+import unicodedata
+from collections import Counter
+
+from pagedeck_tasks.base.languages import is_tag, normalize_tag
+from pagedeck_tasks.base.urls import bare_host
+from pagedeck_tasks.commands.init.candidates import codes_in
+from pagedeck_tasks.commands.init.evidence import Files, is_code, is_short_code
+from pagedeck_tasks.sources.html.files import address_of
+
+# Japanese has Han characters too, so it comes first.
+_LANGUAGE_OF_SCRIPT = {
+    "HIRAGANA": "ja",
+    "KATAKANA": "ja",
+    "HANGUL": "ko",
+    "CJK": "zh",
+    "GREEK": "el",
+    "HEBREW": "he",
+    "THAI": "th",
+}
+_SHARED_SCRIPTS = {"CYRILLIC": "ru", "ARABIC": "ar"}
+_SHARE_OF_LETTERS = 0.1
+_SOLD_WORLDWIDE = ("ai", "cc", "co", "fm", "gg", "io", "ly", "me", "sh", "so", "to", "tv")
+
+
+def undeclared_language(files: Files, folder: str, origin: str) -> str:
+    """Go by the tree's folder, the titles' script, and then the domain's country."""
+    if is_code(folder):
+        return normalize_tag(folder)
+    titles = (
+        tags.title
+        for name, tags in files.items()
+        if not (tags.lang or any(map(is_short_code, codes_in(address_of(name)))))
+    )
+    letters = (letter for title in titles for letter in title if letter.isalpha())
+    scripts = Counter(unicodedata.name(letter, "?").split()[0] for letter in letters)
+    used = {name for name, n in scripts.items() if n >= _SHARE_OF_LETTERS * scripts.total()}
+    of_script = [tag for name, tag in _LANGUAGE_OF_SCRIPT.items() if name in used]
+    usual = [tag for name, tag in _SHARED_SCRIPTS.items() if name in used]
+    return next(iter([*of_script, *_of_country(origin), *usual]), "en")
+
+
+def _of_country(origin: str) -> list[str]:
+    from langcodes import Language
+
+    country = bare_host(f"{origin}/").rpartition(".")[2]
+    if len(country) != 2 or country in _SOLD_WORLDWIDE or not is_tag(f"en-{country.upper()}"):
+        return []
+    return [Language.get(f"und-{country}").maximize().language or "en"]
