@@ -17,6 +17,13 @@ def pytest_sessionstart():
 
 
 @pytest.fixture
+def bare(project):
+    """An empty folder, for `init`."""
+    shutil.rmtree(project.root)
+    return project
+
+
+@pytest.fixture
 def project(tmp_path):
     """Locales en and de, read from a route table that is yet to be written."""
     return Project(tmp_path / "project").configure()

@@ -19,7 +19,7 @@ _Difference = tuple[Kind, str, str]
 
 
 class PageChecks:
-    """This has only URLs to go by. `TreeChecks` overrides what the built files can answer."""
+    """Goes by URLs alone. `TreeChecks` overrides what the built files can answer."""
 
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
@@ -100,6 +100,9 @@ class PageChecks:
             return Kind.HEAD_CONFLICT, "dead", problem
         if self.is_same_file(in_head, in_entry):
             return Kind.RESPELLED, "", problem
+        # Any page may stand in for the languages that the site lacks.
+        if tag == X_DEFAULT and origin_in(in_head) == origin_in(in_entry):
+            return Kind.HEAD_DIFFERS, X_DEFAULT, problem
         if self.is_guessed_pair(url, in_entry):
             return Kind.HEAD_DIFFERS, "guessed", f"{problem}, which is paired by its path"
         return Kind.HEAD_CONFLICT, origin_in(in_head), problem

@@ -98,6 +98,8 @@ class TreeChecks(PageChecks):
 
     def is_same_file(self, one: str, other: str) -> bool:
         built = self._html.locate(one)
+        if built and built.omit is Omit.COPY:
+            built = self._html.locate(built.resolve(built.tags.canonical)) or built
         return built is self._html.locate(other) if built else super().is_same_file(one, other)
 
     def is_guessed_pair(self, one: str, other: str) -> bool:

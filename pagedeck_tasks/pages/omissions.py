@@ -24,6 +24,7 @@ class Omit(Enum):
     ERROR_PAGE = "an error page"
     UNKNOWN_LOCALE = "in a language that the config does not declare"
     NOT_HTML = "a file that is not HTML"
+    SITEMAP_ROUTE = "a placeholder at the address of a sitemap"
     SHELL = "the empty shell of an application"
     FRAGMENT = "a fragment of a page"
     TEMPLATE = "a template that was not rendered"

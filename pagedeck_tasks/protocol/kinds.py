@@ -146,7 +146,7 @@ class Kind(StrEnum):
         "Make the template and the entry agree.",
     )
     UNREADABLE = _error(
-        "unreadable", "something could not be read", "Mend what is named, and try again."
+        "unreadable", "something could not be read", "Fix what is named, and try again."
     )
     # Errors in deployments.
     REMOVAL_DEPLOYED = _error(
@@ -161,7 +161,7 @@ class Kind(StrEnum):
     HEAD_DIFFERS = _note(
         "head-differs",
         "a head and its entry have different hreflang sets",
-        "Mend the template. [build.head] can add tags, but removes none.",
+        "Fix the template. [build.head] can add tags, but removes none.",
     )
     HEAD_REPEATS = _note(
         "head-repeats", "a head repeats an hreflang tag", "Have the template give each tag once."
@@ -214,7 +214,7 @@ class Kind(StrEnum):
     CANONICAL_ELSEWHERE = _note(
         "canonical-elsewhere",
         "a page is left out, since its canonical names no page of this site",
-        "If it is no copy, mend its canonical, or `build.origin` and `build.base`.",
+        "If it is no copy, fix its canonical, or `build.origin` and `build.base`.",
     )
     DOUBTFUL_CANONICAL = _note(
         "doubtful-canonical", "pages are left out by canonicals that look wrong", _OWN_CANONICAL

@@ -7,12 +7,6 @@ import pytest
 from harness import ORIGIN, alternates, canonical, page
 
 
-@pytest.fixture
-def bare(project):
-    shutil.rmtree(project.root)
-    return project
-
-
 def in_language(tag, head=""):
     return page(head).replace("<html>", f'<html lang="{tag}">')
 

@@ -9,9 +9,8 @@ from servers import found, urlset
 
 
 @pytest.fixture
-def bare(project):
-    shutil.rmtree(project.root)
-    return project.html("index.html")
+def bare(bare):
+    return bare.html("index.html")
 
 
 @pytest.mark.parametrize(

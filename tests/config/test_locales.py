@@ -36,7 +36,8 @@ def test_a_neutral_page_is_its_sets_default(project, from_html):
     locales = {"picker": {"hreflang": "x-default", "prefix": ""}, "en": {}, "de": {}}
     project.configure(locales, xDefault="en", head={})
     project.routes("picker /", "en /", "de /", "en /a.html", "de /a.html")
-    project.html("index.html", "en/index.html", "de/index.html", "en/a.html", "de/a.html")
+    names = "index.html", "en/index.html", "de/index.html", "en/a.html", "de/a.html"
+    project.html({name: page(body=name) for name in names})
     project.set({"build.routes": None} if from_html else {}).doit().says("0 errors, 0 notes")
     assert (
         sets(project)["/"]

@@ -138,7 +138,9 @@ def _sharing_a_prefix(pages: list[Evidence], common: tuple[str, ...]) -> list[Ca
         tags = usual_tags(own)
         if named := _named_by(code, own):
             found.append(Candidate(code, "", named))
-        is_marker = tags and tags != common and not same_language(tags[0], code) and own[1:]
+        # A code such as `jp` marks a language if the pages of that language mostly bear it.
+        in_language = sum(page.claim == tags for page in pages) if tags == common else 0
+        is_marker = tags and not same_language(tags[0], code) and len(own) > max(1, in_language / 2)
         if is_marker and PLAIN_NAME.fullmatch(code) and len(language_of(code)) == 2:
             found.append(Candidate(code, "", tags))
     taken = Counter(tag for candidate in found for tag in candidate.tags)

@@ -1,15 +1,17 @@
 """Collects what each built page says about its language."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from pagedeck_tasks.base.languages import X_DEFAULT, is_tag, language_of, normalize_tag
+from pagedeck_tasks.base.languages import X_DEFAULT, better_tag, is_tag, language_of, normalize_tag
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.urls import bare_host, origin_in, resolve, split_url
 from pagedeck_tasks.config.toml import PLAIN_NAME
 from pagedeck_tasks.pages.omissions import Omit
-from pagedeck_tasks.sources.html.files import SHELL_NAME, address_of
+from pagedeck_tasks.sources.html.files import address_of
+from pagedeck_tasks.sources.html.siblings import SHELL_NAME
 from pagedeck_tasks.sources.html.special import may_be_special, special_kind
 from pagedeck_tasks.sources.html.tags import PageTags
 
@@ -63,6 +65,9 @@ def evidence_of(files: Files, base_url: str) -> list[Evidence]:
 
     own_origin = origin_in(f"{base_url}/")
 
+    def is_foreign(href: str) -> bool:
+        return bare_host(resolve(href, base_url) or own_origin) != bare_host(own_origin)
+
     def target(href: str, name: str) -> str | None:
         page = base_url + addresses[name]
         url = resolve(href, resolve(files[name].base, page) or page) or ""
@@ -93,7 +98,15 @@ def evidence_of(files: Files, base_url: str) -> list[Evidence]:
     originals = {
         name: target(tags.canonical, name) for name, tags in files.items() if tags.canonical
     }
-    copies = _copies(originals, addresses)
+    copies = {
+        name
+        for name in _copies(originals, addresses)
+        if not _is_translation(files[name], files[originals[name] or ""])
+    }
+    # If most pages name another host, they were built for it. A few such pages are syndicated.
+    elsewhere = {name for name, to in originals.items() if to is None}
+    if len(elsewhere) * 2 < len(files):
+        copies |= {n for n in elsewhere if is_foreign(files[n].canonical)}
     found = []
     for name, address in addresses.items():
         if name not in copies:
@@ -103,7 +116,9 @@ def evidence_of(files: Files, base_url: str) -> list[Evidence]:
             is_home = any(
                 each == "/" or is_short_code(stem(each)[1:]) for each in translations[name]
             )
-            lang = lang if is_tag(lang) else ""
+            if not is_tag(lang):
+                # A country's code may stand for its language, as `jp` often does.
+                lang = (f"/{lang}/" in address and better_tag(lang)) or ""
             found.append(Evidence(address, _agreed(votes[name]), lang, tags, is_home))
     return found
 
@@ -153,6 +168,12 @@ def _copies(originals: dict[str, str | None], addresses: dict[str, str]) -> set[
         if to not in (None, name) and originals.get(to or "", to) in (None, to)
         if named[to] < _MANY_COPIES or _is_twin(addresses[name], addresses[to or ""])
     }
+
+
+def _is_translation(page: PageTags, original: PageTags) -> bool:
+    """A page's own name comes before the site's, which even an untranslated copy may translate."""
+    names = {re.split(r"\s[|·\u2013\u2014-]\s", each.title)[0] for each in (page, original)}
+    return len(names) > 1 and not same_language(page.lang or original.lang, original.lang)
 
 
 def _is_twin(one: str, other: str) -> bool:

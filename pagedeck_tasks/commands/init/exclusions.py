@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.config.model import Config
@@ -18,7 +18,7 @@ Page = tuple[str, str]
 """A locale's code and a path."""
 
 _ROUNDS = 3
-_PAGE_NUMBER = re.compile(r"/page/\d+$|/\d\d?$")
+_LATER_PAGE = re.compile(r"(.*?)(?:/page/\d+|/\d\d?)")
 
 
 def listed_pages(site: Site) -> list[Page]:
@@ -50,7 +50,8 @@ def hidden(site: Site, old_urls: Collection[str]) -> list[str]:
     kept |= {(code, path) for code, path in judged if site.listings[code].keys.get(path) in keys}
     # Scripts often make the links to a list's later pages.
     lists = {(code, stem(path)) for code, path in kept if path not in ("", "/")}
-    kept |= {(c, path) for c, path in judged if (c, _PAGE_NUMBER.sub("", stem(path))) in lists}
+    later = ((page, _LATER_PAGE.fullmatch(stem(page[1]))) for page in judged)
+    kept |= {page for page, found in later if found and (page[0], found[1]) in lists}
     if not linked:
         # Scripts make all links, so only a whole folder of which nothing is listed is hidden.
         folders = {_folders(path)[:1] for _, path in kept}
@@ -105,16 +106,19 @@ def _shortest(config: Config, wanted: set[Page], kept: set[Page]) -> list[str]:
         names = _folders(path)
         for depth in range(1, len(names) + 1):
             keeping[names[:depth]].add(code)
-    patterns = set()
+    patterns, kept_paths = set(), {path for _, path in kept}
     for code, path in wanted:
         names, prefix = _folders(path), config.locales[code].prefix
         options = [(names[:depth], depth < len(names)) for depth in range(1, len(names) + 1)]
         # A pattern holds in every locale unless it has a prefix. Some pages can have neither.
         everywhere = (("", *each) for each in options if not keeping[each[0]])
         here = ((prefix, *each) for each in options if prefix and code not in keeping[each[0]])
-        for start, folders, is_folder in islice(chain(everywhere, here), 1):
+        if option := next(chain(everywhere, here), None):
+            start, folders, is_folder = option
             is_folder = is_folder or path.endswith("/")
             patterns.add(literal(start + ("/".join(["", *folders, ""]) if is_folder else path)))
+        elif path.endswith(".html") and path not in kept_paths:
+            patterns.add(literal(path))
     return sorted(p for p in patterns if f"{p}/" not in patterns)
 
 

@@ -1,4 +1,4 @@
-"""A config is guessed from a built site, and from the sitemap that it has."""
+"""Guesses a config from a built site and its old sitemap."""
 
 import os
 from contextlib import suppress

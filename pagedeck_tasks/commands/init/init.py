@@ -96,5 +96,7 @@ def _ask_pattern() -> str:
             return pattern
     remedy = "Answer suffix or directory, or give it as --pattern."
     raise InputError(
-        Diagnostic("pattern", f"{shown(answer)} is none" if answer else "is missing", remedy)
+        Diagnostic(
+            "pattern", f"{shown(answer)} is not a pattern" if answer else "is missing", remedy
+        )
     )

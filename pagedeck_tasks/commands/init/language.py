@@ -28,10 +28,13 @@ def undeclared_language(files: Files, folder: str, origin: str) -> str:
     """Go by the tree's folder, the titles' script, and then the domain's country."""
     if is_code(folder):
         return normalize_tag(folder)
+    silent = {name: tags.title for name, tags in files.items() if not tags.lang}
+    # Deeper pages may be in any of the site's languages.
+    depth = min((name.count("/") for name in silent), default=0)
     titles = (
-        tags.title
-        for name, tags in files.items()
-        if not (tags.lang or any(map(is_short_code, codes_in(address_of(name)))))
+        title
+        for name, title in silent.items()
+        if name.count("/") == depth and not any(map(is_short_code, codes_in(address_of(name))))
     )
     letters = (letter for title in titles for letter in title if letter.isalpha())
     scripts = Counter(unicodedata.name(letter, "?").split()[0] for letter in letters)

@@ -28,11 +28,14 @@ _LINK = 3.0
 _LANG = 2.0
 _TEMPLATE_LANG = 0.25
 """The site's usual `lang` under another language's code may be fixed in the template."""
+_WITHOUT_REGION = 0.9
+"""The share of its points that `lang="de"` gets in a locale such as de-CH."""
 _CODE_ALONE = 1.5
 """A page that says nothing, under a language's code."""
 _TRANSLATION = 1.5
 """A page with the same path as one in a locale that its pages confirm."""
 _UNPLACED = -4.0
+"""This counts double for the home page."""
 _AGAINST_ITS_CODE = -4.0
 # Of layouts that explain the pages equally well, the simpler is chosen.
 _LOCALE = -1.2
@@ -140,7 +143,6 @@ class _Scorer:
         else:
             # Of locales that share a prefix, the first gets the pages that say nothing.
             ways = [[*same, *(each for each in members if each not in same)]]
-        # A picker is one page.
         if members and not codes and [page.address for page in rest] == ["/"]:
             ways.append([PICKER, *members])
         return ways
@@ -158,8 +160,9 @@ class _Scorer:
         for page, codes in zip(self._pages, self._codes, strict=True):
             locale, identity = place(prefixes, self._base_url, page.address, page.tags)
             placed.append(locale.tags if locale else ())
-            if locale is None:
-                score += _UNPLACED
+            # A picker is one page, never a tree.
+            if locale is None or (locale.is_neutral and page.address != "/"):
+                score += _UNPLACED * (2 if page.address == "/" else 1)
                 continue
             points = self._points(page, locale, codes)
             score += points
@@ -184,6 +187,8 @@ class _Scorer:
         is_its_lang = page.lang in locale.tags and page.claim == (language_of(page.lang),)
         if is_its_lang or set(page.claim) & set(locale.tags):
             return points
+        if not is_linked and page.lang == language_of(locale.tags[0]):
+            return points * _WITHOUT_REGION
         return points / 2 if same_language(page.claim[0], locale.tags[0]) else -points
 
     def _locale(self, candidate: Candidate, position: int) -> Locale:
@@ -193,18 +198,19 @@ class _Scorer:
 
 def _translations(
     by_identity: dict[str, list[str]], confirmed: Counter[str], candidates: list[Candidate]
-) -> int:
+) -> float:
     """Count the pages that are paired by path. `by_identity` has the locale of each page."""
-    homes, mirrors, number = set(by_identity.pop("", ())), set[str](), 0
+    homes, mirrors, number = set(by_identity.pop("", ())), set[str](), 0.0
     for codes in by_identity.values():
         if len(set(codes)) > 1 and any(confirmed[code] >= 0 for code in codes):
-            number += len(codes) - 1
+            # A locale's second page at one path counts for less, since only one is paired.
+            number += len(set(codes)) - 1 + (len(codes) - len(set(codes))) / 2
             mirrors.update(codes)
     # Any folder has an index, so that counts only beside other evidence.
     homes = {code for code in homes if code in mirrors or confirmed[code] > 0}
     # `/cv/es/` alone is a translation of `/cv/`, not of the home page.
     inner = {each.code for each in candidates if each.prefix.count("/") > 1} - mirrors
-    if homes - inner:
+    if any(not each.prefix for each in candidates):
         number -= 2 * len(homes & inner)
     return number + max(len(homes) - 1, 0)
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from pagedeck_tasks.base.languages import X_DEFAULT
+from pagedeck_tasks.base.languages import X_DEFAULT, is_tag, normalize_tag
 from pagedeck_tasks.base.text import count
 from pagedeck_tasks.base.urls import readable
 from pagedeck_tasks.commands.init.old_sitemap import OldSitemap
@@ -74,6 +74,8 @@ def _links(found: Difference, site: Site) -> Iterator[tuple[str, str, str]]:
                 continue
             elif tag == X_DEFAULT:
                 yield "lost", "no head gives that x-default; `build.xDefault` can", link
+            elif not is_tag(normalize_tag(tag)):
+                yield "lost", "each has a tag that is not a language", link
             elif target in by_language:
                 yield "retagged", "the pages give another tag", f"{link} as {by_language[target]}"
             else:

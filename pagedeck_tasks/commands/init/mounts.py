@@ -1,4 +1,4 @@
-"""A built site's hosts and base are told from where its pages say that they are."""
+"""Infers a built site's hosts and base path from its pages' own URLs."""
 
 from collections import Counter
 from typing import NamedTuple

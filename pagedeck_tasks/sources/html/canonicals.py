@@ -17,7 +17,7 @@ from pagedeck_tasks.sources.html.file import HtmlFile
 
 Locate = Callable[[str | None], HtmlFile | None]
 
-_MANY_TITLES = 3
+_MANY = 3
 _LARGE_SHARE = 0.25
 _LATER_PAGE = re.compile(r"/(?:[^/]+/)?\d+$|/(?:page|index)[-_]?\d+$")
 _NOWHERE = "name an address of this site at which there is no page"
@@ -47,17 +47,15 @@ def implausible_canonicals(
             is_own_origin = any(url.startswith(f"{tree.origin}/") for tree in config.trees)
             by_cause[_NOWHERE if is_own_origin else _OTHER_HOST].append(built)
     for target, own in by_target.items():
-        unrelated = [built for built in own if not _is_version_of(built, target)]
-        if len({built.tags.title for built in unrelated} - {target.tags.title}) >= _MANY_TITLES:
-            # Under such a template, even a translated home page is not a copy.
-            wrong = [b for b in own if b in unrelated or b.tags.title != target.tags.title]
-            by_cause["name one URL, though they have different titles"] += wrong
+        cause, wrong = _unrelated(own, target)
+        if wrong:
+            by_cause[cause] += wrong
     sizes = Counter(b.locale for b in files if b.omit in (None, Omit.COPY))
     has_home = {built.locale for built in files if built.identity == "/" and not built.omit}
     for cause, own in by_cause.items():
         lost = Counter(built.locale for built in own)
         is_serious = any(b.identity == "/" and b.locale not in has_home for b in own) or any(
-            number >= _MANY_TITLES and number > _LARGE_SHARE * sizes[locale]
+            number >= _MANY and number > _LARGE_SHARE * sizes[locale]
             for locale, number in lost.items()
         )
         minor = (
@@ -72,6 +70,21 @@ def implausible_canonicals(
         problem += f": also {more}" if more else ""
         kind = Kind.BAD_CANONICAL if is_serious else minor
         yield Diagnostic(first.file, problem, kind=kind, page=first.url), own
+
+
+def _unrelated(copies: list[HtmlFile], target: HtmlFile) -> tuple[str, list[HtmlFile]]:
+    """Return the pages that name `target` only because a template does, and the cause."""
+    unrelated = dict.fromkeys(built for built in copies if not _is_version_of(built, target))
+    retitled = {built for built in copies if built.tags.title != target.tags.title}
+    # A home page with a title of its own is translated, even if the pages below it are not.
+    telling = (built for built in retitled if built in unrelated or built.identity == "/")
+    if len({built.tags.title for built in telling}) >= _MANY:
+        wrong = [b for b in copies if b in retitled or (b in unrelated and target.identity == "/")]
+        return "name one URL, though they have different titles", wrong
+    # A template that gives every page one title often gives them one canonical too.
+    rendered = [built for built in unrelated if not built.tags.no_page]
+    is_wrong = target.identity == "/" and len(rendered) >= _MANY
+    return "name a home page, though they are other pages", rendered if is_wrong else []
 
 
 def _canonical(built: HtmlFile) -> str:
@@ -103,4 +116,4 @@ def _is_version_of(copy: HtmlFile, original: HtmlFile) -> bool:
     is_later_page = bool(
         _LATER_PAGE.fullmatch(stem(copy.identity).removeprefix(stem(original.identity)))
     )
-    return names[0] == names[1] or is_later_page or copy.tags.title == original.tags.title
+    return names[0] == names[1] or is_later_page

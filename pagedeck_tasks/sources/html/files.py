@@ -1,6 +1,5 @@
-"""This decides each built file's locale and URL, and whether it is a page at all."""
+"""Decides each built file's locale and URL, and whether it is a page at all."""
 
-import re
 from collections.abc import Iterator
 
 from pagedeck_tasks.base.diagnostics import Diagnostic
@@ -21,15 +20,12 @@ from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.sources.html.canonicals import implausible_canonicals
 from pagedeck_tasks.sources.html.file import HtmlFile
 from pagedeck_tasks.sources.html.placing import place
+from pagedeck_tasks.sources.html.siblings import mark_non_pages
 from pagedeck_tasks.sources.html.special import may_be_special, special_kind
 from pagedeck_tasks.sources.html.tags import PageTags
 from pagedeck_tasks.sources.html.unknown_locales import unknown_locales
 
 _NO_TAGS = PageTags()
-SHELL_NAME = re.compile(
-    r"/(?:200|index\.\w+|_*(?:app-?)?shell|_*(?:spa-?)?fallback|spa)\.html$"
-    r"|app-shell-fallback/$"
-)
 
 
 class HtmlFiles:
@@ -53,8 +49,7 @@ class HtmlFiles:
             built.omit = self._classify(built)
             if built.tree in hosts and not built.is_document:
                 _respell(built, hosts[built.tree].spelling)
-        _mark_shells(self.files)
-        _mark_inner_not_found_pages(self.files)
+        mark_non_pages(self.files)
         self.findings: list[Diagnostic] = []
         if config.reads_html and Kind.UNKNOWN_LOCALE not in config.gate.ignore:
             for finding, files in unknown_locales(config, self.files):
@@ -117,7 +112,7 @@ class HtmlFiles:
         )
 
     def _classify(self, built: HtmlFile) -> Omit | None:
-        """Give the reason why a file is no page, and move a page to its canonical's spelling."""
+        """Return why a file is not a page, or else move it to its canonical's spelling."""
         tags = built.tags
         if reason := self._special_kind(built):
             return reason
@@ -149,36 +144,6 @@ def address_of(name: str) -> str:
     """Return the URL path of a file within its tree, such as `/about/` for `about/index.html`."""
     folder, slash, last = name.rpartition("/")
     return path_of_file(f"/{folder}{slash}" if last in INDEX_FILES else f"/{name}")
-
-
-def _mark_shells(files: list[HtmlFile]) -> None:
-    """Leave out an application's empty shell, where it stands beside pages that are rendered.
-
-    An empty page with a title or a canonical of its own is a route, and a home page is one too.
-    """
-    public = [built for built in files if not (built.omit or built.is_document)]
-    empty = [built for built in public if built.tags.no_page and built.identity != "/"]
-    titles = {built.tags.title for built in public if built.identity == "/"}
-    has_rendered = any(not built.tags.no_page for built in public)
-    for built in empty:
-        is_generic = has_rendered and built.tags.title in titles and not built.tags.canonical
-        if is_generic or SHELL_NAME.search(built.address):
-            built.omit = Omit.SHELL
-
-
-def _mark_inner_not_found_pages(files: list[HtmlFile]) -> None:
-    """A site that was built into a folder of another has a `404.html` of its own there.
-
-    Such a page has the title of a not-found page, or of the home page beside it.
-    """
-    inner = [b for b in files if b.file.endswith("/404.html") and not (b.omit or b.tags.canonical)]
-    if inner:
-        titles = {built.tags.title for built in files if built.omit is Omit.NOT_FOUND}
-        by_file = {built.file: built.tags.title for built in files}
-        for built in inner:
-            home = by_file.get(built.file.removesuffix("404.html") + "index.html")
-            if built.tags.title in titles or built.tags.title == home:
-                built.omit = Omit.NOT_FOUND
 
 
 def _clean(config: Config, built: HtmlFile) -> None:

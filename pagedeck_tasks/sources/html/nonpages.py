@@ -1,4 +1,4 @@
-"""Some HTML files are no pages, whatever made them: they have nothing to show a visitor."""
+"""Recognizes HTML files that are not pages, since they have nothing to show a visitor."""
 
 import re
 
@@ -21,11 +21,14 @@ _OTHER_FORMAT = re.compile(
     rb'|\{\s*["}]|\[\s*[{"]|%PDF-)',
     re.DOTALL,
 )
+_REDIRECT_TITLE = re.compile(r"Redirecting\W*")
+DOUBTFUL_TITLE = re.compile(rf"^$|[{{<]|^{_REDIRECT_TITLE.pattern}$")
+"""A file with any other title, and with a heading or a list, is a page."""
 _STUB_TEXT = 300
 
 
 def no_page(page: LexborHTMLParser, data: bytes, has_canonical: bool) -> Omit | None:
-    """Say why a whole parsed file is no page, if it is none."""
+    """Return the reason why a fully parsed file is not a page, if there is one."""
     if _is_other_format(data):
         return Omit.NOT_HTML
     title = title_of(page)
@@ -33,6 +36,8 @@ def no_page(page: LexborHTMLParser, data: bytes, has_canonical: bool) -> Omit | 
         return Omit.TEMPLATE
     if not title and not _DOCUMENT.search(data.replace(b"\0", b"")):
         return Omit.FRAGMENT if data.strip() else Omit.BLANK
+    if _REDIRECT_TITLE.fullmatch(title) and not has_canonical and page.css_first("script"):
+        return Omit.SCRIPT_REDIRECT
     if title and page.css_first("h1, li"):
         return None
     text = _text(page)

@@ -1,4 +1,4 @@
-"""The HTML files of each locale become its pages."""
+"""Turns the HTML files of each locale into its pages."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from functools import partial
 
 from pagedeck_tasks.base.dates import normalize_date
 from pagedeck_tasks.base.diagnostics import Diagnostic, InvalidValue
-from pagedeck_tasks.base.text import count, shown
+from pagedeck_tasks.base.text import count, few, shown
 from pagedeck_tasks.base.urls import normalize_url, split_url
 from pagedeck_tasks.config.model import Locale
 from pagedeck_tasks.pages.media import images_of, videos_of
@@ -24,6 +24,7 @@ from pagedeck_tasks.sources.html.images import ImageFiles
 from pagedeck_tasks.sources.html.pairing import translation_keys
 
 _BY_CANONICAL = (Omit.COPY, Omit.BAD_CANONICAL)
+_HOST_WITHOUT_SCHEME = re.compile(r"(?:[\w-]+\.)+(?!html?\b)[a-z]{2,}(?:/|$)")
 _MANY_PAGES = 20
 _NEARLY_ALL = 0.9
 
@@ -77,10 +78,13 @@ def _pages(files: list[HtmlFile], keys: dict[HtmlFile, str]) -> tuple[Pages, dic
 def _note_duplicates(pages: Pages, files: Iterable[HtmlFile]) -> None:
     """Nothing says which of two equal files is the page, so both stay listed."""
     first: dict[int, HtmlFile] = {}
-    for built in (each for each in files if not (each.tags.canonical or each.is_document)):
-        if (other := first.setdefault(built.tags.checksum, built)) is not built:
-            problem = f"it has the same bytes as {other.file}, and no canonical"
-            pages.findings.append(Diagnostic("", problem, kind=Kind.DUPLICATE, page=built.path))
+    silent = (each for each in files if not (each.tags.canonical or each.is_document))
+    pairs = [(built, first.setdefault(built.tags.checksum, built)) for built in silent]
+    if repeats := [(built, other) for built, other in pairs if other is not built]:
+        (built, other), more = repeats[0], few([each.file for each, _ in repeats[1:]])
+        problem = f"it has the same bytes as {other.file}, and no canonical"
+        problem += f". Other such pages: {more}" if more else ""
+        pages.findings.append(Diagnostic("", problem, kind=Kind.DUPLICATE, page=built.path))
 
 
 def _build_time(files: list[HtmlFile]) -> tuple[str, list[Diagnostic]]:
@@ -129,7 +133,7 @@ def _add_media(html: HtmlFiles, files: ImageFiles, pages: Pages, built: HtmlFile
 
 
 def _leading_away(html: HtmlFiles, locale: Locale, files: list[HtmlFile]) -> list[Diagnostic]:
-    """Fail a locale whose canonicals are wrong, since what is left of it would be no sitemap."""
+    """Fail a locale whose canonicals are wrong, since what is left of it would be useless."""
     if not any(built.omit in _BY_CANONICAL for built in files):
         return []
     exclusions = Exclusions(html.config)
@@ -153,6 +157,8 @@ def _leading_away(html: HtmlFiles, locale: Locale, files: list[HtmlFile]) -> lis
     inside = canonical.replace(first.tree.base_url, first.tree.base_url + folder, 1)
     if html.locate(canonical):
         remedy = "They all name other pages: correct the canonicals, or drop the locale."
+    elif _HOST_WITHOUT_SCHEME.match(first.tags.canonical):
+        remedy = f"It is written {shown(first.tags.canonical)}, which is a path: add https://."
     elif locale.prefix and html.locate(canonical.replace(first.tree.base_url, locale.base_url, 1)):
         remedy = (
             f"The canonicals lack the locale's `prefix`, {locale.prefix}: "

@@ -1,7 +1,8 @@
-"""This finds which built pages are translations of each other."""
+"""Finds which built pages are translations of each other."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from posixpath import dirname
 
 from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.sources.html.file import HtmlFile
@@ -16,11 +17,9 @@ def translation_keys(html: HtmlFiles, pages: dict[HtmlFile, str]) -> dict[HtmlFi
     at_path: dict[str, list[_Group]] = defaultdict(list)
     for page, group in groups.items():
         at_path[page.identity].append(group)
-    # Of `a.en.html` and `a.html`, the one that bears its code is the version that the others mean.
     locales = html.config.locales.values()
     has_prefix_shared = len({each.base_url for each in locales}) < len(locales)
-    ordered = sorted(pages, key=lambda page: -len(page.file)) if has_prefix_shared else pages
-    for page in ordered:
+    for page in _likeliest_first(pages) if has_prefix_shared else pages:
         if page not in groups:
             code = pages[page]
             near = at_path[page.identity]
@@ -42,8 +41,21 @@ def translation_keys(html: HtmlFiles, pages: dict[HtmlFile, str]) -> dict[HtmlFi
     return keys
 
 
+def _likeliest_first(pages: dict[HtmlFile, str]) -> list[HtmlFile]:
+    """Order the pages, since a locale that shares its prefix can have two at one path.
+
+    The others mean the one in their own folder, or else the one whose name has its locale's code.
+    """
+    neighbours = defaultdict(set)
+    for page, code in pages.items():
+        neighbours[page.identity, dirname(page.file)].add(code)
+    return sorted(
+        pages, key=lambda p: (-len(neighbours[p.identity, dirname(p.file)]), -len(p.file))
+    )
+
+
 def _by_links(html: HtmlFiles, pages: dict[HtmlFile, str]) -> dict[HtmlFile, _Group]:
-    """Group pages that link to each other. A link that would give a locale two pages is void."""
+    """Group pages that link to each other. A link that would give a locale two pages is ignored."""
     named = dict(_named(html, pages))
     groups: dict[HtmlFile, _Group] = {}
     for page, others in named.items():

@@ -1,4 +1,4 @@
-"""A built file belongs to the locale of its prefix, or else to the one that it says it is in."""
+"""Assigns a built file to the locale of its prefix, or else to the one that it declares."""
 
 import re
 from functools import cache

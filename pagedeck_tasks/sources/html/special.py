@@ -39,7 +39,7 @@ _ERROR_TITLE = re.compile(
 )
 _STATUS_TITLE = re.compile(
     r"(?:[45]\d[\dx]\W*)?(?:(?:internal )?(?:server )?error|an error occurred"
-    r"|(?:you.{1,3}re )?offline"
+    r"|(?:you.{1,3}re |modo )?offline(?:[ -]mod(?:e|us))?|hors ligne|sin conexión"
     r"|forbidden|unauthorized|access denied|service unavailable|bad gateway|under maintenance"
     r"|fehler|erreur|erro|errore)?\W*(?:[45]\d\d|page)?",
     re.IGNORECASE,
@@ -52,13 +52,19 @@ _VERIFICATION_PATH = re.compile(
 )
 
 
+_SITEMAP_ROUTE = re.compile(r"/sitemap[\w-]*\.xml/")
+
+
 def may_be_special(path: str, title: str) -> bool:
     """A quick check. Such files are at the top of a site, a locale or a version."""
     if path.count("/", 1, -1) and not _HAS_ROOT.search(path):
         return False
-    return bool(
-        _ERROR_NAME.search(path) or _VERIFICATION_PATH.match(path) or _is_error_title(title)
-    )
+    names = _ERROR_NAME, _VERIFICATION_PATH, _SITEMAP_ROUTE
+    return any(name.search(path) for name in names) or _is_error_title(title)
+
+
+def has_error_name(path: str) -> bool:
+    return bool(_ERROR_NAME.search(path))
 
 
 def special_kind(
@@ -73,6 +79,8 @@ def special_kind(
     """
     if _VERIFICATION_PATH.fullmatch(path):
         return Omit.VERIFICATION
+    if _SITEMAP_ROUTE.fullmatch(path):
+        return Omit.SITEMAP_ROUTE
     if not (named := _NEAR_ROOT.fullmatch(path)):
         return None
     parts = _SEPARATOR.split(title)

@@ -23,7 +23,7 @@ from pagedeck_tasks.sources.html.media import (
     declared_videos,
     shown_images,
 )
-from pagedeck_tasks.sources.html.nonpages import is_stub_for, no_page, title_of
+from pagedeck_tasks.sources.html.nonpages import DOUBTFUL_TITLE, is_stub_for, no_page, title_of
 from pagedeck_tasks.sources.html.structured import StructuredData
 
 _TITLE = 200
@@ -104,7 +104,7 @@ def read_tags(data: bytes, options: ReadOptions) -> PageTags:
     if not tags.canonical:
         tags = tags._replace(checksum=stringzilla.hash(data))
     # The options must not matter here, or they would change which pages are listed.
-    if not (has_content and tags.title and "{" not in tags.title and "<" not in tags.title):
+    if not has_content or DOUBTFUL_TITLE.search(tags.title):
         page = _parse(data) if is_head_enough else page
         if omit := no_page(page, data, bool(tags.canonical)):
             tags = tags._replace(no_page=omit.name)

@@ -28,7 +28,7 @@ def read_function(rows: Rows, function: Callable[[], Iterable[Any]]) -> None:
         raise
     except (Exception, SystemExit) as error:
         problem = f"raised {type(error).__name__}: {error}{_users_line(error)}"
-        raise InputError(Diagnostic(rows.source, problem, "Mend the `routes` function.")) from None
+        raise InputError(Diagnostic(rows.source, problem, "Fix the `routes` function.")) from None
 
 
 def _users_line(error: BaseException) -> str:

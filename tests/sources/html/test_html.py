@@ -115,12 +115,13 @@ PAGES = {
     "quoted.html": page(f"<!-- {NOINDEX} -->", f"<script>'{NOINDEX}'</script>"),
     "app.html": page(f"<noscript>{REFRESH.format('0;url=/nojs.html')}</noscript>"),
     "template.html": page(body=f"<template>{NOINDEX}</template>"),
-    "status/404.html": page(),
+    "status/404.html": page(title="404 Not Found"),
     "expiring.html": page('<meta name="robots" content="unavailable_after: 2999-01-01">'),
     "untitled.html": "<!doctype html><p>Text",
-    "shell.html": page(
+    "tool.html": page(
         "<script>if (!ok) location.href = '/'</script>",
         "<div id=app></div><script src=a.js></script>",
+        "An application",
     ),
     "picker.html": page("<script>location.href = '/de/'</script>", "<a href=/de/>Deutsch</a>"),
     "tutorial.html": page(body="<h1>Loops</h1><pre>{% for a in b %}{% endfor %}</pre>").replace(

@@ -1,0 +1,131 @@
+"""After `init`, the new sitemaps carry what was true in the old one, and no more."""
+
+import pytest
+
+from harness import ORIGIN, canonical, page
+
+NAMESPACES = {
+    "": "http://www.sitemaps.org/schemas/sitemap/0.9",
+    ":xhtml": "http://www.w3.org/1999/xhtml",
+    ":image": "http://www.google.com/schemas/sitemap-image/1.1",
+    ":video": "http://www.google.com/schemas/sitemap-video/1.1",
+    ":news": "http://www.google.com/schemas/sitemap-news/0.9",
+}
+
+
+def old_sitemap(project, entries, origin=ORIGIN, name="sitemap.xml"):
+    """`entries` are paths, or give each path's further elements."""
+    entries = entries if isinstance(entries, dict) else dict.fromkeys(entries.split(), "")
+    declared = " ".join(f'xmlns{prefix}="{url}"' for prefix, url in NAMESPACES.items())
+    urls = "".join(f"<url><loc>{origin}{path}</loc>{more}</url>" for path, more in entries.items())
+    project.write(f"site/{name}", f"<urlset {declared}>{urls}</urlset>")
+
+
+def paired(origin=ORIGIN, **paths):
+    link = '<xhtml:link rel="alternate" hreflang="{}" href="{}"/>'
+    links = "".join(link.format(tag, origin + path) for tag, path in paths.items())
+    return dict.fromkeys(paths.values(), links)
+
+
+def init(project):
+    build = project.init()["build"]
+    project.doit()
+    return build
+
+
+def dates(project):
+    return {path: extras.lastmod for path, extras in project.listed().items()}
+
+
+def test_old_dates_are_stored_and_those_of_no_page_are_counted(bare):
+    bare.html("index.html", "a.html")
+    days = {"/": "2020-01-02", "/a.html": "2021-03-04", "/gone.html": "2019-01-01"}
+    old_sitemap(bare, {path: f"<lastmod>{day}</lastmod>" for path, day in days.items()})
+    assert init(bare)["sitemap"]["lastmod"] == "content"
+    assert dates(bare) == {"/": "2020-01-02", "/a.html": "2021-03-04"}
+    bare.printed.says("1 date would not be kept: the URL is not listed")
+
+
+def test_declared_dates_come_before_the_old_sitemaps(bare):
+    bare.html({"index.html": page('<meta property="article:modified_time" content="2022-05-06">')})
+    old_sitemap(bare, {"/": "<lastmod>2020-01-02</lastmod>"})
+    assert init(bare)["sitemap"]["lastmod"] == "declared"
+    assert dates(bare) == {"/": "2022-05-06"}
+
+
+def test_the_time_of_the_old_build_is_not_a_date(bare):
+    names = [f"p{number}.html" for number in range(30)]
+    bare.html(*names)
+    old_sitemap(bare, {f"/{name}": "<lastmod>2020-01-02T03:04:05Z</lastmod>" for name in names})
+    assert "lastmod" not in init(bare)["sitemap"]
+    bare.printed.says("30 dates would not be kept")
+
+
+def test_media_and_documents_stay_on_and_nothing_uses_the_network(bare):
+    bare.html({"index.html": page(body='<main><img src="/a.png" alt="A"></main>')})
+    bare.write("site/a.png", "")
+    bare.write("site/a.pdf", "")
+    media = (
+        f"<image:image><image:loc>{ORIGIN}/a.png</image:loc></image:image>"
+        "<video:video><video:title>A</video:title></video:video>"
+        "<news:news><news:publication><news:name>Daily</news:name></news:publication></news:news>"
+    )
+    old_sitemap(bare, {"/": media, "/a.pdf": ""})
+    build = init(bare)
+    assert [build["sitemap"][n] for n in ("images", "videos", "news")] == [1, 1, {"name": "Daily"}]
+    assert build["documents"] == ["*.pdf"]
+    assert not {"history", "indexNow"} & build.keys()
+    assert bare.listed()["/"].images == f"{ORIGIN}/a.png"
+    bare.printed.says("The videos of 1 URL would not be kept")
+
+
+def test_pairs_that_only_the_old_sitemap_knows_outrank_pairs_by_path(bare):
+    for lang, names in {"en": "index prices gift", "de": "de/index de/preise de/prices"}.items():
+        bare.html({f"{name}.html": page(lang=lang, body=name) for name in names.split()})
+    others = dict.fromkeys(["/gift.html", "/de/prices.html"], "")
+    old_sitemap(bare, paired(en="/prices.html", de="/de/preise.html") | others)
+    init(bare)
+    assert bare.entries()[f"{ORIGIN}/prices.html"]["de"] == f"{ORIGIN}/de/preise.html"
+    assert "would be lost" not in bare.printed.out
+
+
+def test_tags_and_hosts_are_compared_after_normalizing(bare):
+    bare.html({"index.html": page(lang="en-US"), "de/index.html": page(lang="de")})
+    origin = "http://WWW.Example.com"
+    old_sitemap(bare, paired(origin, **{"en-us": "/", "DE": "/de/"}), origin)
+    init(bare)
+    assert "would be" not in bare.printed.out
+
+
+@pytest.mark.parametrize(("href", "base"), [("a.html", None), ("/repo/a.html", "/repo")])
+def test_another_hosts_base_is_kept_only_if_the_links_need_it(bare, href, base):
+    bare.html({"index.html": page(body=f'<a href="{href}">A</a>')}, "a.html")
+    old_sitemap(bare, "/repo/ /repo/a.html", "https://owner.example.org")
+    assert init(bare).get("base") == base
+    assert "would be" not in bare.printed.out
+
+
+def test_an_unreadable_index_is_named_and_hides_no_sitemap_beside_it(bare):
+    bare.html("index.html").write("site/sitemap.xml", '<sitemapindex xmlns="urn:other"/>')
+    old_sitemap(bare, "/ /gone.html", name="sitemap-all.xml")
+    init(bare)
+    bare.printed.says("site/sitemap.xml was not read", "1 URL would be lost")
+
+
+def test_unlinked_pages_that_the_old_sitemap_omits_are_excluded_in_every_locale(bare):
+    menu = '<a href="/new.html">New</a><svg><a xlink:href="#top"></a></svg>'
+    for folder, lang in (("", "en"), ("de/", "de")):
+        bare.html({f"{folder}index.html": page(body=menu, lang=lang)})
+        names = "new.html", "vendor/lib/a.html", "vendor/b.html"
+        bare.html({folder + name: page(lang=lang, body=name) for name in names})
+    old_sitemap(bare, "/")
+    assert init(bare)["exclude"] == ["/vendor/"]
+    assert bare.paths() == ["/", "/de/", "/de/new.html", "/new.html"]
+
+
+def test_leftovers_of_earlier_builds_are_excluded(bare):
+    bare.html({"index.html": page(body='<a href="/a/">A</a>')}, "a/index.html", "a.html")
+    bare.html({f"dist/{name}.html": page(canonical(f"{ORIGIN}/{name}.html")) for name in "bcde"})
+    old_sitemap(bare, "/ /a/")
+    assert init(bare)["exclude"] == ["/a.html", "/dist/"]
+    assert bare.paths() == ["/", "/a/"]
