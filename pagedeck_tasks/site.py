@@ -14,14 +14,16 @@ from pagedeck_tasks.base.text import nearest, shown
 from pagedeck_tasks.base.urls import resolve
 from pagedeck_tasks.config.load import Overrides, load_config
 from pagedeck_tasks.config.model import Config, fold
-from pagedeck_tasks.sources.dates import StoredDates
+from pagedeck_tasks.sources.dates import IndexDates, StoredDates
 from pagedeck_tasks.sources.sources import RoutesFunction, Sources
 
 if TYPE_CHECKING:
     from pagedeck_tasks.pages.links import Links
     from pagedeck_tasks.pages.lookup import Locales, Lookup, Page
     from pagedeck_tasks.pages.model import Listings, Pages
+    from pagedeck_tasks.pages.revision import Revision
     from pagedeck_tasks.plan.plan import Plan
+    from pagedeck_tasks.sources.history.source import HistorySource
     from pagedeck_tasks.sources.html.files import HtmlFiles
 
 
@@ -39,6 +41,8 @@ class Site:
     """Reading may start processes, which under spawn import the main script again."""
     run: str = field(default_factory=lambda: os.urandom(16).hex())
     """Identifies the current command."""
+    redate: bool = False
+    """Whether pages are dated even if most have changed at once."""
 
     @classmethod
     def load(
@@ -89,20 +93,35 @@ class Site:
 
     @cached_property
     def pages(self) -> dict[str, "Pages"]:
-        """Each locale's own pages, with the dates that the config asks for."""
-        pages = self.sources.read(declared=self.config.lastmod == "declared")
-        if self.config.lastmod != "content":
+        """Each locale's own pages, with their dates, unless the history is to give those."""
+        lastmod, history = self.config.lastmod, self.config.history
+        pages = self.sources.read(declared=lastmod == "declared" or bool(lastmod and history))
+        if lastmod != "content":
             return pages
-        from pagedeck_tasks.pages.lastmod import method_of, with_stamped_dates
+        from pagedeck_tasks.pages.lastmod import method_of, with_stamped_dates, without_date_faults
 
+        if history:
+            return {code: without_date_faults(own) for code, own in pages.items()}
         return with_stamped_dates(pages, self.dates.lastmods, method_of(self.config))
 
     @cached_property
     def listings(self) -> "Listings":
         """What each locale lists, and why it leaves out the rest."""
-        from pagedeck_tasks.pages.listing import list_pages
+        is_revised = self.config.history and self.config.lastmod == "content"
+        return self.revision.listings if is_revised else self._listings
 
-        return list_pages(self.config, self.pages)
+    @cached_property
+    def history(self) -> "HistorySource":
+        from pagedeck_tasks.sources.history.source import HistorySource
+
+        return HistorySource(self.config, self.store, self.dates, self.redate)
+
+    @cached_property
+    def revision(self) -> "Revision":
+        return self.history.revise(self._listings)
+
+    def index_dates(self) -> IndexDates:
+        return self.history.of_index() if self.config.history else self.dates.of_index()
 
     @property
     def is_read(self) -> bool:
@@ -121,7 +140,7 @@ class Site:
     def plan(self) -> "Plan":
         from pagedeck_tasks.plan.plan import Plan
 
-        return Plan(self.config, self.listings)
+        return Plan(self.config, self.listings, self.history.digest if self.config.history else "")
 
     @cached_property
     def lookup(self) -> "Lookup":
@@ -154,8 +173,10 @@ class Site:
 
     def fingerprint(self) -> list[str]:
         """Return a key that changes when the listings may have. It is cheaper than those."""
-        dates = self.dates.digest if self.config.lastmod == "content" else ""
-        return [self.config.digest, *self.sources.fingerprint(), dates]
+        parts = [self.config.digest, *self.sources.fingerprint()]
+        if self.config.history:
+            return parts + self.history.fingerprint()
+        return [*parts, self.dates.digest if self.config.lastmod == "content" else ""]
 
     def fresh(self, read_only: bool = False) -> "Site":
         """Return the same site, without what has been read of it so far."""
@@ -171,7 +192,16 @@ class Site:
         sitemap = self.config.sitemap and self.config.sitemap._replace(lastmod=None)
         site = replace(self, config=self.config._replace(sitemap=sitemap))
         site.sources = self.sources
+        if self.config.history:
+            # The decision on the time is the build's, so this site must not record another.
+            site.history = self.fresh(read_only=True).history
         return site
+
+    @cached_property
+    def _listings(self) -> "Listings":
+        from pagedeck_tasks.pages.listing import list_pages
+
+        return list_pages(self.config, self.pages)
 
     @cached_property
     def _codes(self) -> dict[str, str]:

@@ -75,13 +75,13 @@ def moment_of(text: str) -> datetime | None:
         return None
 
 
-def clock(may_lie_ahead: bool = False) -> datetime:
+def clock(allow_future: bool = False) -> datetime:
     """Return the present time, which `SOURCE_DATE_EPOCH` sets for a reproducible build."""
     now, text = datetime.now(UTC), os.environ.get("SOURCE_DATE_EPOCH", "").strip()
-    latest = _MOST_SECONDS if may_lie_ahead else (now + AHEAD).timestamp()
+    latest = _MOST_SECONDS if allow_future else (now + AHEAD).timestamp()
     if text and not (text.isascii() and text.isdigit() and float(text) <= latest):
         remedy = "Give whole seconds since 1970, or unset it."
-        problem = "is not a time" if may_lie_ahead else "is not a time in the past"
+        problem = "is not a time" if allow_future else "is not a time in the past"
         raise InputError(Diagnostic("SOURCE_DATE_EPOCH", f"{shown(text)} {problem}", remedy))
     return datetime.fromtimestamp(int(text), UTC) if text else now
 

@@ -50,12 +50,17 @@ def check(site: Site, unbuilt: Collection[str]) -> Verdict:
     dates = None
     # The comparison with the source reports a damaged lastmod.toml.
     with suppress(InputError):
-        dates = site.dates.of_index()
+        dates = site.index_dates() if config.lastmod or not config.history else IndexDates()
     by_origin: dict[str, dict[str, Row]] = defaultdict(dict)
     for row in rows or ():
         by_origin[origin_in(row["url"])][row["url"]] = row
     for each in trees:
         each.check(summaries, None if rows is None else by_origin[each.tree.origin], dates)
+    if config.history:
+        from pagedeck_tasks.publish.history import history_faults
+
+        with _found(findings, Kind.UNREADABLE):
+            findings.extend(f for t in config.trees for f in history_faults(config, site.store, t))
     read = {each.tree: each.inspection for each in trees}
     cross_file = CrossFileChecks(site, summaries, [tree for tree in read if read[tree].complete])
     urls = cross_file.check_entries(findings)
@@ -119,7 +124,7 @@ class _TreeFiles:
             self._findings.extend(summaries[child].findings)
             inspection.record(summaries[child].as_file(child.url), 0, built)
         digests = inspection.digests.items()
-        dates = stamped and {url: stamped.of(url, each) for url, each in digests}
+        dates = stamped and {url: stamped.of(url, each) for url, each in digests if url != index}
         inspection.reconcile(index, built._replace(dates=dates))
         self._check_surroundings(rows or {})
 

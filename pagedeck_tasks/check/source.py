@@ -103,7 +103,7 @@ def _about_dates(site: Site) -> Iterator[Diagnostic]:
         is_explained = any(each.kind == Kind.SAME_DATE for own in listings for each in own.findings)
         if not (has_dates or is_explained):
             yield Diagnostic(config.file, "", kind=Kind.NO_DATES)
-    elif config.lastmod == "content":
+    elif config.lastmod == "content" and not config.history:
         for code, listing in site.listings.items():
             for path in unstamped(listing, site.dates.lastmods, code, method_of(config)):
                 if path not in listing.omissions:

@@ -11,6 +11,7 @@ from pagedeck_tasks.base.text import count
 from pagedeck_tasks.base.urls import origin_in
 from pagedeck_tasks.commands.diff.diff import built_files
 from pagedeck_tasks.commands.outbox import Outbox
+from pagedeck_tasks.commands.recent_changes import queue_recent_changes
 from pagedeck_tasks.config.model import Config, IndexNow
 from pagedeck_tasks.network.bodies import digests_of, unpack
 from pagedeck_tasks.network.budget import BudgetExhausted
@@ -35,14 +36,20 @@ def notify(config: Config, store: Store, options: Options, is_dry: bool) -> None
         remedy = "Add that table, with a `key` and an `endpoint`."
         raise InputError(Diagnostic(config.file, "has no [build.indexNow]", remedy))
     outbox = Outbox(store._replace(read_only=is_dry))
-    if not outbox.exists:
-        remedy = "Run `doit diff --against deployed` before the deployment, and keep .pagedeck/."
+    if not (outbox.exists or config.history):
+        remedy = (
+            'Set history = "deployed" under [build]. Or run `doit diff --against deployed` '
+            "before the deployment, and keep .pagedeck/."
+        )
         raise InputError(Diagnostic("notify", "has no diff to send", remedy))
-    if outbox.urls and not is_dry:
-        with closing(Servers(options)) as servers:
-            if faults := list(_undeployed(config, config.index_now, store, servers)):
-                raise InputError(*faults)
-    outbox.confirm(built_files(config, list(config.trees)))
+    if outbox.expects_deployment or not config.history:
+        if outbox.urls and not is_dry:
+            with closing(Servers(options)) as servers:
+                if faults := list(_undeployed(config, config.index_now, store, servers)):
+                    raise InputError(*faults)
+        outbox.confirm(built_files(config, list(config.trees)))
+    if config.history:
+        queue_recent_changes(config, outbox, options)
     batches = list(_batches(config, config.index_now, outbox.urls))
     if outside := set(outbox.urls).difference(*(batch["urlList"] for batch in batches)):
         print(f"Left out {count(len(outside), 'URL')} that no key file of this site covers.")

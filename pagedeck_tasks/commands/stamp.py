@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from pagedeck_tasks.base.dates import clock, format_time
 from pagedeck_tasks.base.diagnostics import InputError, os_errors
 from pagedeck_tasks.base.files import remove_temporaries, write_user_files
-from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.text import count
 from pagedeck_tasks.base.workers import in_threads
 from pagedeck_tasks.config.model import USUAL_FILE
@@ -15,11 +14,11 @@ from pagedeck_tasks.pages.lastmod import (
     DIGEST_LENGTH,
     DatedDigest,
     Lastmods,
-    Restamping,
     method_of,
     with_stamped_dates,
 )
 from pagedeck_tasks.pages.model import Pages
+from pagedeck_tasks.pages.restamping import Restamping
 from pagedeck_tasks.plan.shards import content_digest
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.sources.lastmod import lastmods_text, read_lastmods
@@ -34,6 +33,8 @@ def stamp(site: Site, prune: bool, shrink: Shrink | None, first: Mapping[str, st
     config, file = site.config, site.config.lastmod_file
     if not config.lastmod:
         return f"{config.file} has no build.sitemap.lastmod, so there is nothing to date."
+    if config.history:
+        return f"{config.file} has build.history, so `doit sitemap` dates the pages itself."
     now, old = format_time(clock()), read_lastmods(config)
     pages = site.sources.read(declared=True)
     new, summary = old._replace(config="" if config.file == USUAL_FILE else config.file), ""
@@ -69,23 +70,17 @@ def _with_pages_stamped(
     first: Mapping[str, str],
 ) -> tuple[Lastmods, str]:
     """Return the new lines, and any remarks on them."""
-    restamp = Restamping(pages, old, method_of(site.config), now)
+    restamp = Restamping(site.config, pages, old, now, site.redate)
     for code, own in pages.items():
         # Ignore a bad date from a theme, which the user cannot fix. One in a row is a fault.
         needed = [p for p in restamp.new[code] if p in own.omissions and site.config.has_rows]
         if faults := own.faults_at(needed):
             raise InputError(*faults)
     remarks = "" if any(own.digests for own in pages.values()) else "No row has a `digest`. "
-    lines = dict(restamp.lines)
+    remarks += restamp.remark and f"{restamp.remark} "
     if first:
-        for code, own_lines in lines.items():
-            locale, declared = site.config.locales[code], pages[code].extras
-            new = {
-                p or "/" for p in restamp.new[code] if not (p in declared and declared[p].lastmod)
-            }
-            for path, (digest, date) in own_lines.items():
-                if not date or (date == now and path in new):
-                    own_lines[path] = digest, first.get(stem(locale.url(path)), date)
+        restamp.take_first_dates(first)
+    lines = dict(restamp.lines)
     if missing := sum(map(len, restamp.missing.values())):
         gone = count(missing, "page")
         kept = f"Kept the lines of {gone} no longer there; `doit stamp prune=yes` drops them. "

@@ -23,7 +23,14 @@ from pagedeck_tasks.config.locales import (
     read_mount,
 )
 from pagedeck_tasks.config.lower_case import with_lower_case_paths
-from pagedeck_tasks.config.model import USUAL_FILE, CheckSettings, Config, IndexNow, Robots
+from pagedeck_tasks.config.model import (
+    DEPLOYED,
+    USUAL_FILE,
+    CheckSettings,
+    Config,
+    IndexNow,
+    Robots,
+)
 from pagedeck_tasks.config.routing import read_rules
 from pagedeck_tasks.config.sitemap import read_sitemap
 from pagedeck_tasks.config.toml import TomlTable, parse_toml
@@ -32,7 +39,7 @@ from pagedeck_tasks.version import __version__
 
 Overrides = Mapping[str, Any]
 
-_VALIDATED = Cache("is_validated-config", bool)
+_VALIDATED = Cache("validated-config", bool)
 _NO_ORIGIN = Origin("https", "", "")
 
 
@@ -94,7 +101,7 @@ def _config(top: TomlTable, root: str, has_function: bool, is_validated: bool) -
     build = top.table("build")
     build.allow_only(
         *("outDir", "origin", "base", "xDefault", "trailingSlash", "cleanUrls", "hosting"),
-        *("routes", "html", "documents", "dynamic", "exclude"),
+        *("routes", "html", "documents", "dynamic", "exclude", "history"),
         *("sitemap", "routing", "head", "robots", "indexNow"),
     )
     build.require("outDir", 'Name the folder of the built site, as in outDir = "./site".')
@@ -130,6 +137,7 @@ def _config(top: TomlTable, root: str, has_function: bool, is_validated: bool) -
         sitemap=read_sitemap(build.table("sitemap"), root, is_validated)
         if "sitemap" in build
         else None,
+        history=_history(build, root),
         head="head" in build,
         robots=_robots(build.table("robots")) if "robots" in build else None,
         index_now=_index_now(build.table("indexNow")) if "indexNow" in build else None,
@@ -153,6 +161,21 @@ def _origin(build: TomlTable) -> Origin | None:
         remedy = f'Write origin = "{origin}" and base = "{path.rstrip("/")}".'
         build.refuse("origin", "has a path", remedy)
     return origin
+
+
+def _history(build: TomlTable, root: str) -> str | None:
+    text = build.text("history")
+    if text and "sitemap" not in build:
+        build.refuse("history", "needs sitemaps", "Add [build.sitemap], or remove it.")
+    if text is None or text == DEPLOYED:
+        return text
+    if "://" not in text:
+        return read_file_path(build, "history", root)
+    if not (url := exact_url(text)) or "?" in url:
+        build.values["history"] = re.sub("(?<=//).*@", "***@", text)
+        remedy = f'Give "{DEPLOYED}", a folder, or the address of the site\'s top folder.'
+        build.refuse("history", "is not an http(s) URL without a password or a query", remedy)
+    return url and url.rstrip("/")
 
 
 def _robots(table: TomlTable) -> Robots:

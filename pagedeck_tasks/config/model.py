@@ -8,6 +8,7 @@ from pagedeck_tasks.base.paths import file_name_of, in_lower_case
 
 USUAL_FILE = "config/pagedeck.toml"
 USUAL_LASTMOD_FILE = "config/lastmod.toml"
+DEPLOYED = "deployed"
 YES = ("yes", "true", "1")
 NO = ("no", "false", "0")
 
@@ -142,6 +143,8 @@ class Config(NamedTuple):
     exclude: tuple[str, ...]
     rules: tuple[Rule, ...]
     sitemap: Sitemap | None
+    history: str | None
+    """Where the last deployment is read: `DEPLOYED`, a URL or a folder."""
     head: bool
     robots: Robots | None
     index_now: IndexNow | None
@@ -153,6 +156,11 @@ class Config(NamedTuple):
     @property
     def lastmod(self) -> str | None:
         return self.sitemap.lastmod if self.sitemap else None
+
+    @property
+    def reads_content(self) -> bool:
+        """Whether the digests of the pages' content are needed."""
+        return self.lastmod == "content" or bool(self.history)
 
     @property
     def media(self) -> Media:

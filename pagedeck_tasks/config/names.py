@@ -44,3 +44,14 @@ def is_news_file(name: str) -> bool:
 def shard_in(name: str) -> str:
     """Return a file's name without its locale. Files that agree in this have the same links."""
     return re.sub(r"(?<=sitemap)-[\w-]+|^[\w-]+/", "", name)
+
+
+def history_name(sitemap: Sitemap, part: str = "") -> str:
+    """Return the name of the history's main file, or of the part with this digest."""
+    start = f"{sitemap.index_name.removesuffix('.xml')}-history"
+    return f"{start}.{part}.gz" if part else f"{start}.json"
+
+
+def is_history_file(sitemap: Sitemap, name: str) -> bool:
+    part = name.removesuffix(".gz").rpartition(".")[2]
+    return name == history_name(sitemap, part if re.fullmatch("[0-9a-f]{16}", part) else "")

@@ -98,6 +98,7 @@ class RemoteDiscovery(Discovery):
     def __init__(self, servers: "Servers", scratch: str, skipped: Collection[str] = ()) -> None:
         super().__init__(skipped)
         self._servers, self._scratch = servers, scratch
+        self._is_copy = False
 
     def add(self, place: str) -> None:
         """Add a folder, a file or a URL."""
@@ -121,6 +122,11 @@ class RemoteDiscovery(Discovery):
                 if url != index and self._fetch([url], optional_under=base_url):
                     break
 
+    def add_copy(self, base_url: str, index: str) -> None:
+        """Add a host that may serve a site made for another, whose index names that other."""
+        self._is_copy = True
+        self.add_host(base_url, index)
+
     def _fetch(self, urls: list[str], optional_under: str = "") -> bool:
         """Fetch sitemaps or indexes of one host, and return whether any of them is there."""
         found = len(self.inventory.unread)
@@ -134,6 +140,8 @@ class RemoteDiscovery(Discovery):
         return len(self.inventory.unread) > found or any(url in self.entry_points for url in urls)
 
     def _add_children(self, urls: Iterable[str], origin: str) -> None:
+        if self._is_copy:
+            urls = [origin + url.removeprefix(origin_in(url)) for url in urls]
         for document in self._download([u for u in urls if u.startswith(f"{origin}/")]):
             self._add(document)
         for url in (url for url in urls if not url.startswith(f"{origin}/")):

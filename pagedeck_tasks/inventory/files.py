@@ -59,7 +59,10 @@ class FileInventory(Inventory):
             cause = ": ".join(filter(None, [error.finding.kind, error.finding.problem]))
             remedy = "Fix this error first: the URLs in that file would count as removed."
             fault = Diagnostic(
-                printable(name), f"was not read in full ({printable(cause)})", remedy
+                printable(name),
+                f"was not read in full ({printable(cause)})",
+                remedy,
+                error.finding.kind,
             )
             if fault not in self.unread:
                 self.unread.append(fault)

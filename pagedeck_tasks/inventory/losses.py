@@ -165,7 +165,7 @@ class Losses:
         if listing.paths[now.key] not in listing.digests:
             return "Likely the `digest` column is empty, or `contentSelector` matches nothing."
         # A page that was edited has no date until it is stamped.
-        is_stamped = self._site.dates.lastmods.pages is not None
+        is_stamped = config.history or self._site.dates.lastmods.pages is not None
         return "" if is_stamped else f"{config.lastmod_file} has no dates: restore it."
 
     @cached_property

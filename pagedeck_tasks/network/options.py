@@ -88,3 +88,7 @@ def _header(text: str) -> tuple[str, bytes]:
         remedy = "Write it as 'Name: value', on one line. Host and Accept-Encoding cannot be set."
         raise InputError(Diagnostic("--header", "is not a header that can be sent", remedy))
     return match[1], match[2].encode(errors="surrogateescape")
+
+
+def default_options() -> Options:
+    return read_options({n.replace("-", "_"): value for n, (value, _) in SERVER_OPTIONS.items()})

@@ -70,6 +70,7 @@ def _at_built_addresses(config: Config, code: str, built: Pages, rows: Pages) ->
 def _with_both(built: Pages, rows: Pages) -> Pages:
     """Whatever keeps a page out wins. A row's date wins, even over one that cannot be read."""
     both = built.merged(rows)
+    both.row_digests = set(rows.digests)
     for path in built.extras.keys() & rows.extras.keys():
         both.extras[path] = rows.extras[path].over(built.extras[path])
     for path, omission in built.omissions.items():

@@ -63,6 +63,8 @@ class Pages:
     """The articles that are too old for the news sitemap."""
     directives: dict[str, Directives] = field(default_factory=dict)
     """The robots tags that keep a page's images or its article out."""
+    row_digests: set[str] = field(default_factory=set)
+    """Where rows are merged with built pages, the paths whose digest is a row's."""
 
     def merged(self, other: "Pages") -> "Pages":
         """Return the pages of both. Where both have a path, the values of `other` win."""
@@ -80,6 +82,7 @@ class Pages:
             self.findings + other.findings,
             self.old_news | other.old_news,
             self.directives | other.directives,
+            self.row_digests | other.row_digests,
         )
 
     def place(self, path: str) -> str:

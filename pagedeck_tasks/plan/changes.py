@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.pages.patterns import PagePatterns
-from pagedeck_tasks.plan.settings import RULES
+from pagedeck_tasks.plan.settings import HISTORY, RULES
 from pagedeck_tasks.plan.snapshot import CohortFacts, Element, Snapshot
 
 Versions = dict[str, str]
@@ -71,6 +71,8 @@ class Changes:
         """Yield the changed settings that may have caused these page changes."""
         keys = {key for change in pages for key in _BEHIND_EXTRAS.get(change.kind, ())}
         yield from self._changed({f"build.sitemap.{key}" for key in keys})
+        if "lastmod" in keys and self.new.settings["build.sitemap.lastmod"] == "content":
+            yield from self._changed({HISTORY})
         if not (pages := [change for change in pages if change.kind not in _BEHIND_EXTRAS]):
             return
         codes = {each for code in {change.code for change in pages} for each in self._chain(code)}

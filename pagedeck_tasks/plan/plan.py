@@ -10,14 +10,16 @@ from blake3 import blake3
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.pages.model import Listings
 from pagedeck_tasks.plan.cohorts import Cohort, cohorts_of
+from pagedeck_tasks.plan.settings import HISTORY
 from pagedeck_tasks.plan.shards import Shard, shards_by_locale
 from pagedeck_tasks.plan.signature import Signature
 from pagedeck_tasks.plan.snapshot import Snapshot
 
 
 class Plan:
-    def __init__(self, config: Config, listings: Listings) -> None:
-        self._config, self._listings = config, listings
+    def __init__(self, config: Config, listings: Listings, history: str = "") -> None:
+        """`history` is the digest of the deployed history, if the build reads one."""
+        self._config, self._listings, self._history = config, listings, history
         self._cohorts = list(cohorts_of(config, listings))
         self._path_digests: dict[tuple[tuple[Cohort, int], ...], str] = {}
 
@@ -27,7 +29,9 @@ class Plan:
 
     @cached_property
     def snapshot(self) -> Snapshot:
-        return Snapshot.of(self._config, self._listings, self._cohorts)
+        snapshot = Snapshot.of(self._config, self._listings, self._cohorts)
+        snapshot.settings[HISTORY] = self._history[:8] or None
+        return snapshot
 
     def signature(self, code: str) -> Signature:
         own, linked = map(json.dumps, self.snapshot.settings_reaching(code))

@@ -8,6 +8,7 @@ from pagedeck_tasks.base.text import Reason, count, few
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.pages.model import Listings
 from pagedeck_tasks.plan.changes import Changes, PageChange, SettingChange
+from pagedeck_tasks.plan.settings import HISTORY
 
 _VERBS = {
     "paired": "paired differently",
@@ -63,6 +64,8 @@ def _page_text(page: PageChange, listings: Listings) -> str:
 
 def _setting_reason(change: SettingChange) -> Reason:
     name, old, new = change
+    if name == HISTORY:
+        return Reason(f"{name} changed" if old and new else "build.history changed")
     if isinstance(new, list):
         differences = {"added": set(new) - set(old), "removed": set(old) - set(new)}
         details = [f"{what} {few(sorted(items))}" for what, items in differences.items() if items]

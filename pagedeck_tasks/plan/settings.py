@@ -12,6 +12,8 @@ Settings = dict[str, Any]
 
 RULES = [f"build.routing.{table}" for table in RULE_OMITS]
 
+HISTORY = "the deployed history"
+
 _RELEASE = "the release of pagedeck-tasks"
 _SCHEME = "the scheme or port of build.origin"
 

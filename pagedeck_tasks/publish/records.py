@@ -50,6 +50,8 @@ class TreeRecord(NamedTuple):
     """The lines that the build may have written in robots.txt."""
     index_digest: str = ""
     """An index with this digest names nothing that the record lacks."""
+    history: list[str] = []  # noqa: RUF012
+    """The files of the tree's history."""
 
 
 LOCALES = Record("locales", LocaleRecord)

@@ -60,23 +60,33 @@ class Trees:
         }
         return recorded_codes.intersection(self._config.locales).difference(tree.codes)
 
-    def publish(self, tree: Tree, dates: IndexDates) -> None:
+    def publish(self, tree: Tree, dates: IndexDates, is_built: bool) -> None:
         """Write the index and remove stale files. The first tree also cleans up former ones."""
         others = self._claim(tree.folder)
-        named = self._write_index(tree, tree.codes, dates)
+        contents = self._write_index(tree, tree.codes, dates)
+        named = list(contents)
+        if self._config.history:
+            from pagedeck_tasks.publish.history import history_files, write_history
+
+            sitemaps = {name: contents[name] for name in named[1:]} if is_built else None
+            written = write_history(self._config, self._store, tree, sitemaps, dates)
+            self._keep_history(tree.folder, written, history_files(self._config, tree.folder))
+        else:
+            self._keep_history(tree.folder, [])
         self._update_robots(tree.folder, others, tree.url(named[0]) if named else "")
         self._update_key_file(tree.folder, self._key)
         self._remove_stale(tree.folder, {*named, *others}, tree.codes)
         if tree == self._config.trees[0]:
-            self.tidy_former()
+            self.clean_former_trees()
 
-    def tidy_former(self) -> None:
+    def clean_former_trees(self) -> None:
         """Clean up the folders that no longer get an index: all, if the config has no sitemap."""
         config, former = self._config, self._former()
         for folder in former:
             others = self._claim(folder)
             self._update_robots(folder, others)
             self._update_key_file(folder, "")
+            self._keep_history(folder, [])
             self._remove_stale(folder, others, ())
         for folder in self._records.keys() - {tree.folder for tree in self._present}:
             if (codes := self._records.pop(folder).codes) and folder in former:
@@ -89,9 +99,8 @@ class Trees:
         indexes = [name for name in ours if name in self._records[tree.folder].indexes]
         named = indexes
         if indexes and not self._store.read_only:
-            named = self._write_index(
-                tree, [each for each in tree.codes if each != code], IndexDates()
-            )
+            codes = [each for each in tree.codes if each != code]
+            named = list(self._write_index(tree, codes, IndexDates()))
         removable = (name for name in ours if name in indexes or locale_in(name) == code)
         self._remove(tree.folder, [name for name in removable if name not in named])
         self._store.forget(LOCALES.named(code).name)
@@ -100,6 +109,7 @@ class Trees:
         """Remove a tree's index and its line in robots.txt, and the files of dropped locales."""
         others = self._claim(tree.folder)
         self._update_key_file(tree.folder, "")
+        self._keep_history(tree.folder, [])
         self._update_robots(tree.folder, others)
         ours, record = self._own(tree.folder, others), self._records[tree.folder]
         removable = [n for n in ours if n in record.indexes or locale_in(n) not in tree.codes]
@@ -127,18 +137,21 @@ class Trees:
             self._store.try_save(TREES, self._records)
         return others
 
-    def _write_index(self, tree: Tree, codes: Collection[str], dates: IndexDates) -> list[str]:
-        """Write an index of these locales' files, if there are any. Return all their names."""
+    def _write_index(self, tree: Tree, codes: Collection[str], dates: IndexDates) -> dict[str, str]:
+        """Write an index of these locales' files, if there are any.
+
+        Return the names of the index and then of the files, each with its content's digest.
+        """
         config, record = self._config, self._records[tree.folder]
         name = config.sitemap.index_name if config.sitemap else ""
-        manifest, names = Manifest([], []), []
+        manifest, names = Manifest([], []), {}
         for code in codes:
             for each in last_good(config, config.locales[code], load_record(self._store, code)):
                 row = row_of(tree, each) | {"locale": code}
-                if date := dates.of(row["url"], [each.content]):
+                if config.lastmod and (date := dates.of(row["url"], [each.content])):
                     row["lastmod"] = date
                 manifest.sitemaps.append(row)
-                names.append(each.name)
+                names[each.name] = each.content
         if names:
             if fault := obstacle(config, tree.folder, name, name in record.indexes):
                 raise InputError(fault)
@@ -154,7 +167,14 @@ class Trees:
             indexes = sorted({*record.indexes, name})
             record = record._replace(indexes=indexes, index_digest=digest.digest)
         self._records[tree.folder] = record._replace(manifest=manifest_text(manifest))
-        return [name, *names] if names else []
+        return {name: "", **names} if names else {}
+
+    def _keep_history(self, folder: str, kept: list[str], found: Collection[str] = ()) -> None:
+        """Remove the history's other files: those on record, and any that were `found`."""
+        record = self._records[folder]
+        old = sorted({*record.history, *found}.difference(kept))
+        self._remove(folder, [n for n in old if os.path.isfile(self._config.at(folder, n))])
+        self._records[folder] = record._replace(history=kept)
 
     def _update_key_file(self, folder: str, key: str) -> None:
         """Keep the file that IndexNow asks for, and remove that of the last key."""

@@ -19,11 +19,15 @@ class IndexDates(NamedTuple):
     """The pages' digests were made by another method, so no change of content can be detected."""
     owner: str = ""
     """The other config that the file belongs to, if any."""
+    default: str = ""
+    """The date of a sitemap that has other content than the stored one."""
 
     def of(self, url: str, digests: list[str]) -> str:
         """A sitemap has its stored date for as long as it has its stored content."""
         content, date = self.files.get(url, ("", ""))
-        return date if content and any(each.startswith(content) for each in digests) else ""
+        return (
+            date if content and any(each.startswith(content) for each in digests) else self.default
+        )
 
 
 _INDEX_DATES = Cache("index-dates", IndexDates)

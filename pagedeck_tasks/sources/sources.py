@@ -87,7 +87,7 @@ class Sources:
             from pagedeck_tasks.pages.news import with_current_news
 
             # No date is taken from this clock, so it may be set ahead to see articles age.
-            return with_current_news(self._config, news, pages, clock(may_lie_ahead=True))
+            return with_current_news(self._config, news, pages, clock(allow_future=True))
         return pages
 
     @property

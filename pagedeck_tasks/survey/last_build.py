@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cache
 from typing import TYPE_CHECKING
 
-from pagedeck_tasks.base.diagnostics import SiteError
+from pagedeck_tasks.base.diagnostics import Diagnostic, SiteError
 from pagedeck_tasks.base.store import Record
 from pagedeck_tasks.config.model import Config, file_in
 from pagedeck_tasks.inventory.compare import Difference, compare
@@ -32,13 +32,15 @@ class LastBuild:
 
     def refuse_losses(self, records: dict[str, LocaleRecord | None], shrink: Shrink) -> None:
         """Guard the locales of these records. Their own faults are added, as likely causes."""
-        site, changes = (
-            self._site,
-            {c: self.changes_since(r) for c, r in records.items() if c not in shrink},
-        )
-        by_changes = {each: self._difference(each) for each in set(changes.values())}
-        differences = {c: found for c, each in changes.items() if (found := by_changes[each])}
-        if faults := guard(site, differences, shrink):
+        site = self._site
+        if site.config.history and any(each.rows for each in site.history.deployed.values()):
+            faults = _losses_since_deployment(site, shrink)
+        else:
+            changes = {c: self.changes_since(r) for c, r in records.items() if c not in shrink}
+            by_changes = {each: self._difference(each) for each in set(changes.values())}
+            differences = {c: found for c, each in changes.items() if (found := by_changes[each])}
+            faults = guard(site, differences, shrink)
+        if faults:
             raise SiteError(*dict.fromkeys([*faults, *site.faults]))
 
     def _load_changes(self, name: str) -> Changes | None:
@@ -54,6 +56,15 @@ class LastBuild:
             return None
         files = published_files(site.config, site.config.locales)
         return compare(files, files.of_plan(site.plan), site.redirect, losses_only=True)
+
+
+def _losses_since_deployment(site: Site, shrink: Shrink) -> list[Diagnostic]:
+    from pagedeck_tasks.inventory.histories import HistoryInventory, blank_pages
+
+    old, new = map(HistoryInventory, (site.revision.deployed, site.revision.histories))
+    difference = compare(old, new, site.redirect, losses_only=True)
+    faults = guard(site, dict.fromkeys(site.config.locales, difference), shrink)
+    return faults or list(blank_pages(site, shrink))
 
 
 def published_files(config: Config, codes: Iterable[str]) -> "FileInventory":

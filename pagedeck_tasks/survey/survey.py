@@ -1,6 +1,7 @@
 """A survey examines the pages and the published files once, and changes nothing but caches."""
 
-from collections.abc import Collection, Sequence
+import os
+from collections.abc import Callable, Collection, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -42,6 +43,8 @@ class _Signatures(NamedTuple):
     snapshot: str
     valid_until: str
     is_sound: bool
+    history: str = ""
+    """The basis of the next history, which is stored beside this."""
 
 
 _SIGNATURES = Cache("signatures", _Signatures)
@@ -53,11 +56,16 @@ def files_digest(recorded: Sequence[PublishedFile], intact: Sequence[PublishedFi
 
 
 @gc_disabled()
-def survey(site: Site, shrink: Collection[str]) -> Survey:
+def survey(
+    site: Site, shrink: Collection[str], prepare: Callable[[], None] | None = None
+) -> Survey:
+    """`prepare` may fetch an input first. If it fails, so does every job."""
     records = {code: load_record(site.store, code) for code in site.config.locales}
     files = _intact_files(site.config, records)
     digests = {code: files_digest(r.files if r else (), files[code]) for code, r in records.items()}
     try:
+        if prepare:
+            prepare()
         jobs, snapshot = _jobs(site, records, files, shrink)
         return Survey(jobs, digests, snapshot)
     except InputError as error:
@@ -81,17 +89,22 @@ def _jobs(
     def sign() -> _Signatures:
         is_sound = not site.faults and any(each.paths for each in site.listings.values())
         signatures, snapshot = planner().signatures, planner().snapshot.digest
-        return _Signatures(signatures, snapshot, site.valid_until, is_sound)
+        found = _Signatures(signatures, snapshot, site.valid_until, is_sound)
+        return _with_history(site, found) if site.config.history else found
+
+    def is_current(last: _Signatures) -> bool:
+        planned = site.history.next() if last.history else None
+        return not has_passed(last.valid_until) and last.history == (
+            planned.basis if planned else ""
+        )
 
     refuse_collisions(site.config)
     try:
-        site.dates.of_index()
+        site.index_dates()
     except InputError as error:
         # Without the stored dates, not even an index can be written.
         raise SiteError(*error.faults) from None
-    known = site.store.memo(
-        _SIGNATURES, site.fingerprint, sign, lambda last: not has_passed(last.valid_until)
-    )
+    known = site.store.memo(_SIGNATURES, site.fingerprint, sign, is_current)
     jobs = {}
     for code, record in records.items():
         routes, co_routed, settings, shards = known.by_locale[code]
@@ -100,6 +113,21 @@ def _jobs(
             return planner().jobs(records, files, shrink), planner().snapshot
         jobs[code] = Job(code, record, [routes, co_routed, settings], known.snapshot, files[code])
     return jobs, None
+
+
+def _with_history(site: Site, signatures: _Signatures) -> _Signatures:
+    from pagedeck_tasks.inventory.histories import blank_pages
+    from pagedeck_tasks.sources.history.source import expiry_of
+
+    basis = blake3(" ".join([*site.fingerprint(), site.revision.now]).encode()).hexdigest()
+    site.history.save_next(site.revision, basis)
+    # The clock of a reproducible build stands still.
+    expiry = "" if os.environ.get("SOURCE_DATE_EPOCH") else expiry_of(site.revision.now)
+    return signatures._replace(
+        valid_until=min(filter(None, [signatures.valid_until, expiry]), default=""),
+        is_sound=signatures.is_sound and not any(blank_pages(site, ())),
+        history=basis,
+    )
 
 
 def _intact_files(config: Config, records: _Records) -> _Files:

@@ -1,6 +1,7 @@
 """Defines the tasks other than `sitemap`. Each imports its command late, for a fast start."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -36,6 +37,7 @@ class _RunContext(NamedTuple):
     shrink: list[str]
     is_guarded: bool
     prune: bool
+    redate: bool
     progress: Progress
 
 
@@ -80,7 +82,7 @@ def command_tasks(run: Run, locales: list[Task]) -> Iterator[Task]:
     targets = {"url": ("", "the tree to audit"), "all": (False, "audit every tree")}
     yield task("audit", doc, _audit, targets | AUDIT_OPTIONS)
 
-    doc = "notify search engines of what the latest `diff --against deployed` found"
+    doc = "notify search engines of the deployed changes"
     yield task("notify", doc, _notify, {"dry-run": (False, "only print")} | SERVER_OPTIONS)
 
     yield task("report", "write an overview as report.html", _report, {})
@@ -94,7 +96,9 @@ def _order_task(run: Run, task: Task) -> str:
     run_after(task, [name for name in earlier if name in run.selected])
     # A stamp loses nothing unless it prunes, but a run that `sitemap` will refuse must not write.
     is_guarded = is_yes("prune") or any(name.startswith("sitemap") for name in run.selected)
-    attach(task, _RunContext(run.shrink, is_guarded, is_yes("prune"), run.progress))
+    attach(
+        task, _RunContext(run.shrink, is_guarded, is_yes("prune"), is_yes("redate"), run.progress)
+    )
     return "it checks the files on disk, on every run"
 
 
@@ -107,12 +111,14 @@ def _stamp(task: Task, site: Site) -> None:
 
         first, remark = first_dates(site.config, place, read_options(task.options))
     shrink = context.shrink if context.is_guarded else None
-    print(remark + stamp(site.fresh(), context.prune, shrink, first))
+    print(remark + stamp(replace(site, redate=context.redate), context.prune, shrink, first))
 
 
 def _head(task: Task, site: Site) -> None:
     from pagedeck_tasks.commands.head import update_heads
 
+    if site.config.history and attached(task).progress.is_refused:
+        raise InputError(Diagnostic("head", "changed no page", "See the failure of `sitemap`."))
     changed = update_heads(site.fresh(), attached(task).shrink)
     print(f"Changed the head of {count(changed, 'page')}.")
 

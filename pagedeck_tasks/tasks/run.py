@@ -26,6 +26,7 @@ class Progress:
     """The locales whose files are not yet known to be correct."""
     may_write: bool = False
     """Whether the survey has been made, and has not refused the whole run."""
+    is_refused: bool = False
 
 
 def is_yes(variable: str) -> bool:
@@ -57,6 +58,15 @@ class Run:
             remedy = f"Give yes, or locales as in shrink=de,fr. {nearest(word, codes.values())}"
             raise InvalidTask(str(Diagnostic("shrink", f"{shown(word)} is not a locale", remedy)))
         return [codes[word] for word in words]
+
+    @property
+    def starts_history(self) -> bool:
+        if (word := get_var("history")) not in (None, "fresh"):
+            remedy = "Write `history=fresh` to start a new one. Its place is set in the config."
+            raise InvalidTask(
+                str(Diagnostic("history", f"{shown(word)} is not understood", remedy))
+            )
+        return word is not None
 
     def status(self, look: Callable[[Task], str]) -> dict[str, list[Status]]:
         """Return a task's `uptodate`, in which `look(task)` says why it must run, if it must."""

@@ -23,7 +23,7 @@ from pagedeck_tasks.tasks import explain
 from pagedeck_tasks.tasks.actions import NOT_DEPLOYABLE, action_for, cleaning
 from pagedeck_tasks.tasks.checker import SignatureChecker, dependencies_of
 from pagedeck_tasks.tasks.doit_internals import Task
-from pagedeck_tasks.tasks.run import Progress, Run
+from pagedeck_tasks.tasks.run import Progress, Run, is_yes
 
 
 class SitemapTasks:
@@ -36,7 +36,7 @@ class SitemapTasks:
         run, site, config = self._run, self._site, self._site.config
         doc = "publish each locale's sitemap and each host's index"
         group = {"basename": "sitemap", "doc": doc} | cleaning(
-            site, _change_trees, Trees.tidy_former
+            site, _change_trees, Trees.clean_former_trees
         )
         if config.sitemap is None:
             status = run.status(lambda _: "the config asks for no sitemap, so any are removed")
@@ -73,8 +73,12 @@ class SitemapTasks:
     def _survey(self) -> Survey:
         """The first locale's status check makes the survey, so it follows the `after` tasks."""
         site = self._site.fresh(read_only=not self._run.selected)
-        found = survey(site, self._run.shrink)
-        self._run.progress.may_write = not isinstance(found.error, SiteError)
+        site.redate = is_yes("redate")
+        is_fetched = site.config.history and self._run.selected
+        found = survey(site, self._run.shrink, self._fetch_history if is_fetched else None)
+        progress = self._run.progress
+        progress.is_refused = isinstance(found.error, SiteError)
+        progress.may_write = not progress.is_refused
         if self._run.selected and not found.error:
             # If the records cannot be written, the locales' tasks will say so.
             with suppress(OSError):
@@ -82,6 +86,14 @@ class SitemapTasks:
             if site.is_read and "check" in self._run.selected:
                 _prepare_check(site)
         return found
+
+    def _fetch_history(self) -> None:
+        """A run that is to be deployed has a `check`, and must see the history as it is now."""
+        from pagedeck_tasks.survey.history import refresh_copy
+
+        run = self._run
+        if remark := refresh_copy(run.site, "check" not in run.selected, run.starts_history):
+            print(remark, file=sys.stderr)
 
     @cached_property
     def _trees(self) -> Trees:
@@ -159,10 +171,13 @@ def _index(task: Task, site: Site, tree: Tree) -> None:
     if not progress.may_write:
         print(f"No file of {tree.host} has changed. {NOT_DEPLOYABLE}")
         return
-    dates = site.fresh().dates.of_index()
-    for file in _change_trees(site.config, site.store, Trees.publish, tree, dates):
+    site, unbuilt = site.fresh(), [code for code in tree.codes if code in progress.unbuilt]
+    dates = site.index_dates()
+    for file in _change_trees(site.config, site.store, Trees.publish, tree, dates, not unbuilt):
         print(f"Removed {file}")
-    if unbuilt := [code for code in tree.codes if code in progress.unbuilt]:
+    if site.config.history and tree == site.config.trees[0] and (planned := site.history.next()):
+        print(*planned.remarks, sep="\n", end="\n" * bool(planned.remarks))
+    if unbuilt:
         kept = "The index names the last good files, if any."
         print(f"Not built: {few(unbuilt)}. {kept} {NOT_DEPLOYABLE}")
     if dates.needs_stamp and tree == site.config.trees[0]:
@@ -173,7 +188,7 @@ def _index(task: Task, site: Site, tree: Tree) -> None:
 
 
 def _remove_sitemaps(_task: Task, site: Site) -> None:
-    for file in _change_trees(site.config, site.store, Trees.tidy_former):
+    for file in _change_trees(site.config, site.store, Trees.clean_former_trees):
         print(f"Removed {file}")
     print(f"{site.config.file} has no [build.sitemap], so there is no sitemap.")
 

@@ -11,7 +11,7 @@ from pagedeck_tasks.base.urls import exact_url, origin_in
 from pagedeck_tasks.base.workers import gc_disabled
 from pagedeck_tasks.commands.diff.output import Absence, Outcome
 from pagedeck_tasks.commands.outbox import Outbox
-from pagedeck_tasks.config.model import Config, Tree
+from pagedeck_tasks.config.model import DEPLOYED, Config, Tree
 from pagedeck_tasks.inventory.compare import compare
 from pagedeck_tasks.inventory.discovery import Discovery, RemoteDiscovery
 from pagedeck_tasks.inventory.files import FileInventory
@@ -20,8 +20,6 @@ from pagedeck_tasks.inventory.losses import Losses
 from pagedeck_tasks.network.options import Options
 from pagedeck_tasks.network.server import Servers
 from pagedeck_tasks.site import Site
-
-DEPLOYED = "deployed"
 
 
 @gc_disabled()

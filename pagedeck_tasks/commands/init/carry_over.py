@@ -8,9 +8,9 @@ from io import StringIO
 
 from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.base.text import count
-from pagedeck_tasks.commands.first_dates import credible_dates
 from pagedeck_tasks.commands.init.draft import Draft
 from pagedeck_tasks.commands.init.exclusions import literal
+from pagedeck_tasks.inventory.dates import credible_dates
 from pagedeck_tasks.inventory.inventory import Entries
 from pagedeck_tasks.pages.lookup import Page
 from pagedeck_tasks.pages.omissions import Omit

@@ -21,6 +21,10 @@ _DODO = f'''from pagedeck_tasks import DOIT_CONFIG, SitemapRules
 
 sitemaps = SitemapRules("{USUAL_FILE}")
 '''
+_NEXT_STEP = (
+    'Next, if CI deploys the site, add history = "deployed" under [build]. The live site then '
+    "keeps the dates, guards against lost pages, and has the changes for `doit notify`."
+)
 _QUESTION = """Where should each locale's sitemap go? Its address should never change.
   suffix     /sitemap-de.xml
   directory  /de/sitemap.xml
@@ -60,7 +64,8 @@ def init(folder: str, address: str, pattern: str | None) -> str:
         lines.append(f"Neither were {few([each.place for each in unread[SHOWN:]])}.")
     lines += takeover.describe(config, guess.old, guess.generator)
     written = few([file for file in files if files[file]])
-    return "\n".join([*lines, f"Wrote {written}. Read the config, then run `doit --continue`."])
+    lines.append(f"Wrote {written}. Read the config, then run `doit --continue`.")
+    return "\n".join([*lines, _NEXT_STEP])
 
 
 def _outcome(site: Site, guess: Guess) -> list[str]:

@@ -13,7 +13,7 @@ from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
 from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.base.store import Cache, Store
 from pagedeck_tasks.config.model import Config, Tree
-from pagedeck_tasks.config.names import locale_in
+from pagedeck_tasks.config.names import is_history_file, locale_in
 from pagedeck_tasks.sources.html.walk import Walk, walk_tree
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ class HtmlSource:
         if sitemap and self._config.reads_html:
             options = ReadOptions(
                 dates=bool(sitemap.lastmod),
-                content=sitemap.lastmod == "content",
+                content=self._config.reads_content,
                 selector=sitemap.content_selector,
                 date_selector=sitemap.date_selector,
                 images=sitemap.media.images,
@@ -98,6 +98,9 @@ class HtmlSource:
             name
             for name in self.walks[tree].others
             if name not in ours and not (name.endswith((".xml", ".xml.gz")) and locale_in(name))
+            if not (
+                config.sitemap and "-history." in name and is_history_file(config.sitemap, name)
+            )
             if not (name.endswith(".txt") and _is_key_file(config, tree, name))
         ]
 

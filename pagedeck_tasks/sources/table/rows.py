@@ -130,8 +130,7 @@ def too_many_rows(source: str) -> InputError:
 
 def _wanted_columns(config: Config) -> list[str]:
     """Return the columns that count under these settings, but for `locale`."""
-    lastmod = config.sitemap and config.sitemap.lastmod
-    dated = {"declared": ["lastmod"], "content": ["lastmod", "digest"]}.get(lastmod or "", [])
+    dated = compress(("lastmod", "digest"), (config.lastmod, config.reads_content))
     images, videos, news = config.media
     media = compress(MEDIA_COLUMNS, (images, videos, news, news))
     return ["path", "key", "noindex", *dated, *media]
