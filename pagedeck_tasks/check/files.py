@@ -1,6 +1,6 @@
 """These are the rules for one host's files, wherever they were read from."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 from pagedeck_tasks.base.urls import exact_url
@@ -39,6 +39,8 @@ class FileChecks:
         self.digests: dict[str, list[str]] = {}
         self.sitemaps: list[Reading] = []
         self.host, self.place = host, place
+        self.before_reading: Callable[[SitemapFile, str], None] = lambda _file, _start: None
+        """Receives each file with its index, and may wrap the file's `entries`."""
         self._entries, self._findings = EntryChecks(findings, host, link_sets), findings
         self._indexes: dict[str, SitemapFile] = {}
 
@@ -51,6 +53,7 @@ class FileChecks:
         for file in crawl(self.place, [start], set(self.readings)):
             name = self.place.name_of(file.url)
             catalog.found_through[name] = file.url if file.url in built.external else start
+            self.before_reading(file, catalog.found_through[name])
             self.record(file, catalog.add(name, self._entries.check(file, name)), built)
 
     def record(self, file: SitemapFile, unique: int, built: Built) -> None:

@@ -48,12 +48,20 @@ class Findings:
         self._settings = settings
         self._counts: Counter[str] = Counter()
         self._kept: dict[str, list[Diagnostic]] = {}
+        self._lesser: list[Diagnostic] = []
         self._seen: set[tuple[str, str]] = set()
         self._groups: dict[tuple[str, str], list[Diagnostic]] = {}
         self._group_sizes: Counter[tuple[str, str]] = Counter()
 
     def add(self, kind: Kind, file: str, page: str = "", detail: str = "") -> None:
         self.extend([Diagnostic(file, detail, "", kind, page)])
+
+    def add_as_note(self, kind: Kind, file: str, detail: str) -> None:
+        """Add a finding whose kind is an error only past a threshold, which it does not reach."""
+        if kind in self._settings.fail or kind in self._settings.ignore:
+            self.add(kind, file, detail=detail)
+        else:
+            self._lesser.append(Diagnostic(file, detail, kind=kind))
 
     def add_grouped(self, finding: Diagnostic, cause: str) -> None:
         """Add a finding that is merged with others of its kind and cause, if there are many."""
@@ -89,12 +97,18 @@ class Findings:
         kinds = [k for k in Kind if self._counts[k] and k not in self._settings.ignore]
         counts = {kind.value: self._counts[kind] for kind in kinds}
         errors = sum(counts[kind] for kind in kinds if self._severity(kind) == "error")
+        for note in self._lesser:
+            counts[str(note.kind)] = counts.get(note.kind, 0) + 1
         totals = f"{count(errors, 'error')}, {count(sum(counts.values()) - errors, 'note')}"
-        if ignored := self._counts.total() - sum(counts.values()):
+        if ignored := self._counts.total() + len(self._lesser) - sum(counts.values()):
             totals += f", {ignored:,} ignored"
         summary = f"{subject}: {totals}. {closing}".rstrip()
         lines = [line for kind in kinds for line in self._lines(kind)]
         items = [self._as_json(kind, each) for kind in kinds for each in self._kept[kind]]
+        for kind in dict.fromkeys(Kind(note.kind) for note in self._lesser):
+            notes = [note for note in self._lesser if note.kind == kind]
+            lines += _lines(kind, "note", notes, len(notes))
+            items += [self._as_json(kind, note) | {"severity": "note"} for note in notes]
         head = {"ok": not errors, "summary": summary, **(facts or {})}
         return Verdict("\n".join([*lines, summary]), head | {"counts": counts, "findings": items})
 
@@ -126,11 +140,15 @@ class Findings:
         }
 
     def _lines(self, kind: Kind) -> list[str]:
-        """Print a kind once, with its first few findings and their remedies."""
-        first = self._kept[kind][:SHOWN]
-        lines = [f"{self._severity(kind)}: {kind.heading} [{kind}]"]
-        lines += [f"  {printable(str(each._replace(remedy='')))}" for each in first]
-        if self._counts[kind] > len(first):
-            lines.append(f"  ... and {self._counts[kind] - len(first):,} more")
-        remedies = dict.fromkeys(each.remedy or kind.remedy for each in first)
-        return lines + [f"    {printable(line)}" for text in remedies for line in text.split("\n")]
+        return _lines(kind, self._severity(kind), self._kept[kind], self._counts[kind])
+
+
+def _lines(kind: Kind, severity: str, findings: list[Diagnostic], number: int) -> list[str]:
+    """Print a kind once, with its first few findings and their remedies."""
+    first = findings[:SHOWN]
+    lines = [f"{severity}: {kind.heading} [{kind}]"]
+    lines += [f"  {printable(str(each._replace(remedy='')))}" for each in first]
+    if number > len(first):
+        lines.append(f"  ... and {number - len(first):,} more")
+    remedies = dict.fromkeys(each.remedy or kind.remedy for each in first)
+    return lines + [f"    {printable(line)}" for text in remedies for line in text.split("\n")]

@@ -2,10 +2,11 @@
 
 import json
 import os
+from typing import NamedTuple
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, report
 from pagedeck_tasks.base.text import few, shown
-from pagedeck_tasks.base.urls import resolve
+from pagedeck_tasks.base.urls import bare_host, normalize_url, origin_in, resolve
 from pagedeck_tasks.config.model import Config, Locale, Tree, file_in
 from pagedeck_tasks.config.names import is_news_file
 from pagedeck_tasks.pages.links import links_of
@@ -18,6 +19,17 @@ from pagedeck_tasks.publish.ownership import intact
 from pagedeck_tasks.publish.records import load_record
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.survey.last_build import published_files, refuse_losses
+
+_NO_LOCALE = "it is under no locale's prefix"
+
+
+class Absence(NamedTuple):
+    """Why a URL is not listed."""
+
+    reason: str
+    relation: str = ""
+    """How it is related to the `other` URL, as in "leads to"."""
+    other: str = ""
 
 
 def why(site: Site, text: str) -> str:
@@ -32,12 +44,37 @@ def why(site: Site, text: str) -> str:
         return f"{url} is another team's sitemap, which the index names (build.sitemap.external)."
     tree = next((each for each in config.trees if each.holds(url)), None)
     if tree is None:
-        return f"{url} is not listed: the site is at {few([t.url('') for t in config.trees])}."
+        return f"{url} is not listed: {_elsewhere(config)}."
     try:
         first, *rest = _next_build(site, tree, url)
     except InputError as error:
         first, rest = "nothing changes, since it will be refused.", [report(error.faults)]
     return "\n".join([f"Now: {_published(config, tree, url)}", f"Next build: {first}", *rest])
+
+
+def why_not_listed(site: Site, text: str) -> Absence:
+    """Return the reason that `why` gives, for a full URL that is not in the built sitemaps."""
+    config = site.config
+    if (url := normalize_url(text)) is None:
+        return Absence("it is not a valid URL")
+    if not any(tree.holds(url) for tree in config.trees):
+        path = url.removeprefix(origin_in(url))
+        own = (t.origin + path for t in config.trees if bare_host(t.origin) == bare_host(url))
+        listed = (p.url for p in map(site.page_at, own) if p and p.key is not None)
+        return Absence(_elsewhere(config), "listed as", next(listed, ""))
+    if (page := site.page_at(url)) is None:
+        return Absence(_NO_LOCALE, "leads to", site.redirect(url) or "")
+    if page.key is not None:
+        if page.url == text:
+            return Absence("it is new, and the next build will list it")
+        return Absence("it is listed in another spelling", "listed as", page.url)
+    if target := _target(site, page, url):
+        return Absence(_reason(page), "leads to", target)
+    return Absence(_reason(page), "listed as", _other_spelling(site, page))
+
+
+def _elsewhere(config: Config) -> str:
+    return f"the site is at {few([tree.url('') for tree in config.trees])}"
 
 
 def _published(config: Config, tree: Tree, url: str) -> str:
@@ -49,7 +86,7 @@ def _published(config: Config, tree: Tree, url: str) -> str:
 def _next_build(site: Site, tree: Tree, url: str) -> list[str]:
     config = site.config
     if (page := site.page_at(url)) is None:
-        return [f"{url} is not listed: it is under no locale's prefix.", *_hints(config, tree, url)]
+        return [f"{url} is not listed: {_NO_LOCALE}.", *_hints(config, tree, url)]
     refuse_losses(site, ())
     if page.key is not None:
         lines = _listed(site, page, page.key, url)
@@ -94,22 +131,34 @@ def _listed(site: Site, page: Page, key: str, url: str) -> list[str]:
 
 
 def _not_listed(site: Site, page: Page, url: str) -> list[str]:
-    listing = site.listings[page.locale.code]
-    reason = f"it is {page.omission}" if page.omission else f"{page.locale.code} has no such page"
-    lines = [f"{url} is not listed: {reason}."]
+    lines = [f"{url} is not listed: {_reason(page)}."]
     if page.has_source:
-        lines.append(f"  given by: {listing.place(page.path)}")
-    else:
-        other = page.path.removesuffix("/") if page.path.endswith("/") else f"{page.path}/"
-        lines += [f"  but this is: {page.locale.url(other)}"] if other in listing.keys else []
-    target = site.redirect(url) if page.omission or not page.has_source else None
-    if (
-        page.omission
-        and page.omission.kind in (Omit.COPY, Omit.BAD_CANONICAL)
-        and (built := site.html.locate(url))
-    ):
-        target = built.resolve(built.tags.canonical)
-    return lines + ([f"  leads to: {target}"] if target else [])
+        lines.append(f"  given by: {site.listings[page.locale.code].place(page.path)}")
+    elif other := _other_spelling(site, page):
+        lines.append(f"  but this is: {other}")
+    if target := _target(site, page, url):
+        lines.append(f"  leads to: {target}")
+    return lines
+
+
+def _reason(page: Page) -> str:
+    return f"it is {page.omission}" if page.omission else f"{page.locale.code} has no such page"
+
+
+def _other_spelling(site: Site, page: Page) -> str:
+    """Return the listed URL that differs only by a trailing slash or a query, if there is one."""
+    path = page.path.partition("?")[0]
+    others = path, path.removesuffix("/") if path.endswith("/") else f"{path}/"
+    keys = site.listings[page.locale.code].keys
+    return next((page.locale.url(other) for other in others if other in keys), "")
+
+
+def _target(site: Site, page: Page, url: str) -> str | None:
+    """Return where the canonical or a redirect of an unlisted URL leads."""
+    is_copy = page.omission and page.omission.kind in (Omit.COPY, Omit.BAD_CANONICAL)
+    if is_copy and (built := site.html.locate(url)):
+        return built.resolve(built.tags.canonical)
+    return site.redirect(url) if page.omission or not page.has_source else None
 
 
 def _hints(config: Config, tree: Tree, url: str) -> list[str]:

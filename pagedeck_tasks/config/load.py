@@ -133,7 +133,7 @@ def _config(top: TomlTable, root: str, has_function: bool, is_validated: bool) -
         head="head" in build,
         robots=_robots(build.table("robots")) if "robots" in build else None,
         index_now=_index_now(build.table("indexNow")) if "indexNow" in build else None,
-        gate=_gate(top.table("check")) if "check" in top else CheckSettings(),
+        gate=_gate(top.table("check"), build) if "check" in top else CheckSettings(),
         locales=locales,
         trees=trees,
     )
@@ -179,15 +179,16 @@ def _index_now(table: TomlTable) -> IndexNow:
     return IndexNow(key or "", exact_url(endpoint or "") or "")
 
 
-def _gate(table: TomlTable) -> CheckSettings:
+def _gate(table: TomlTable, build: TomlTable) -> CheckSettings:
+    from pagedeck_tasks.config.ages import read_max_ages
     from pagedeck_tasks.protocol.kinds import Kind
 
-    table.allow_only("ignore", "fail")
+    table.allow_only("ignore", "fail", "maxDrift", "maxAgeDays")
     gate, known = (
         CheckSettings(table.texts("ignore"), table.texts("fail")),
         [kind.value for kind in Kind],
     )
-    for key, labels in gate._asdict().items():
+    for key, labels in (("ignore", gate.ignore), ("fail", gate.fail)):
         for label in (label for label in labels if label not in known):
             table.refuse(
                 key, f"holds {label!r}, which is not a kind of finding", nearest(label, known)
@@ -196,4 +197,6 @@ def _gate(table: TomlTable) -> CheckSettings:
         table.refuse(
             "fail", f"holds {min(both)!r}, which is also ignored", "Remove one of the two."
         )
-    return gate
+    return gate._replace(
+        max_drift=table.share("maxDrift", gate.max_drift), max_ages=read_max_ages(table, build)
+    )

@@ -116,10 +116,13 @@ class IndexNow(NamedTuple):
 
 
 class CheckSettings(NamedTuple):
-    """The kinds of finding that are ignored, and those that count as errors."""
+    """The kinds of finding that are ignored or count as errors, and an audit's thresholds."""
 
     ignore: tuple[str, ...] = ()
     fail: tuple[str, ...] = ()
+    max_drift: float = 0.1
+    max_ages: tuple[tuple[str, float], ...] = ()
+    """Days by section: a name, a path prefix, or "" for every locale and declared section."""
 
 
 class Config(NamedTuple):

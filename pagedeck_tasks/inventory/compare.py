@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import zip_longest
+from typing import NamedTuple
 
 from pagedeck_tasks.base.dates import moment_of
 from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.base.paths import stem
-from pagedeck_tasks.inventory.inventory import Entries, Inventory
+from pagedeck_tasks.inventory.inventory import Entries, Inventory, Listed
 
 Redirect = Callable[[str], str | None]
 
@@ -65,6 +67,22 @@ def compare(
     if found.added and found.removed:
         _find_moves(found, redirect)
     return found
+
+
+class LinkChange(NamedTuple):
+    hreflang: str
+    old: str | None
+    new: str | None
+
+
+def changed_links(old: Listed, new: Listed) -> list[LinkChange]:
+    """Return the links that were added, removed or changed. Another tool may repeat a tag."""
+    before, after = set(old.links.splitlines()), set(new.links.splitlines())
+    hrefs: dict[str, tuple[list[str], list[str]]] = {}
+    for line in sorted(before ^ after):
+        tag, _, href = line.partition(" ")
+        hrefs.setdefault(tag, ([], []))[line in after].append(href)
+    return [LinkChange(tag, *pair) for tag, both in hrefs.items() for pair in zip_longest(*both)]
 
 
 def is_same_time(one: str, other: str) -> bool:

@@ -157,6 +157,21 @@ class Kind(StrEnum):
     )
     ADDITION_ABSENT = _error("addition-absent", "a new URL is not deployed", "Deploy this build.")
     BUDGET = _error("budget", "the budget ran out", "Raise --max-requests or --max-seconds.")
+    DRIFTED = _error(
+        "drifted",
+        "the deployed URLs differ from the source",
+        "Build and deploy. If a job does that, see whether it still runs.",
+    )
+    NOT_UPDATED = _error(
+        "not-updated",
+        "the newest deployed date is older than `check.maxAgeDays`",
+        "See whether the source is still updated, and whether the site is still deployed.",
+    )
+    NO_SOURCE = _note(
+        "no-source",
+        "the deployed URLs were not compared with the source",
+        "Build the pages or export the table before the audit.",
+    )
     # Notes, which do not fail a task.
     HEAD_DIFFERS = _note(
         "head-differs",

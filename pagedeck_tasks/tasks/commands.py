@@ -76,14 +76,16 @@ def command_tasks(run: Run, locales: list[Task]) -> Iterator[Task]:
     doc = "say how the built sitemaps differ from others"
     yield task("diff", doc, _diff, {"against": ("", _PLACE)} | DIFF_OPTIONS)
 
-    doc = "read a deployment as a crawler does, and compare it with the manifest"
+    doc = "read a deployment as a crawler does, and compare it with the build and the source"
     targets = {"url": ("", "the tree to audit"), "all": (False, "audit every tree")}
     yield task("audit", doc, _audit, targets | AUDIT_OPTIONS)
 
     doc = "notify search engines of what the latest `diff --against deployed` found"
     yield task("notify", doc, _notify, {"dry-run": (False, "only print")} | SERVER_OPTIONS)
 
-    yield task("report", "write an overview as report.html", _report, {})
+    doc = "write report.html and pages.csv: what is untranslated, hard to find or not indexed"
+    exports = "read this export of Search Console: a zip, its folder or one CSV; can be repeated"
+    yield task("report", doc, _report, {"search-console": ([], exports)})
 
 
 def _order_task(run: Run, task: Task) -> str:
@@ -160,7 +162,7 @@ def _audit(task: Task, site: Site) -> object:
     url = None if task.options["all"] else read_url("the URL to audit", task.options["url"])
     options, trees = read_options(task.options), expected_at(site, url)
     targets = {url or tree.url(""): expected for tree, expected in trees.items()}
-    verdict = audit(targets, options, site.config.gate, is_whole_site=url is None)
+    verdict = audit(targets, options, site.config.gate, url is None, site.fresh())
     for tree in trees:
         verdict.keep(site.store, f"audit@{tree.host}")
     return _print_verdict(task, verdict, "")
@@ -172,10 +174,10 @@ def _notify(task: Task, site: Site) -> None:
     notify(site.config, site.store, read_options(task.options), task.options["dry_run"])
 
 
-def _report(_task: Task, site: Site) -> None:
+def _report(task: Task, site: Site) -> None:
     from pagedeck_tasks.commands.report.report import write_report
 
-    print(f"Wrote {write_report(site.fresh())}.")
+    print(write_report(site.fresh(), task.options["search_console"]))
 
 
 def _print_verdict(task: Task, verdict: "Verdict", closing: str) -> object:

@@ -1,4 +1,4 @@
-"""Reads the sitemaps of hosts, and compares them with the build if there is one."""
+"""Reads the sitemaps of hosts, and compares them with the build and the source, if any."""
 
 from collections.abc import Mapping
 from contextlib import closing
@@ -11,7 +11,9 @@ from pagedeck_tasks.check.entries import Host
 from pagedeck_tasks.check.files import Built, FileChecks
 from pagedeck_tasks.check.findings import Findings, Verdict
 from pagedeck_tasks.check.links import Catalog, LinkSets
+from pagedeck_tasks.commands.audit.deployment import Deployment
 from pagedeck_tasks.commands.audit.expected import Expected, compare_urls
+from pagedeck_tasks.commands.audit.monitor import monitor
 from pagedeck_tasks.commands.audit.sample import sample_pages
 from pagedeck_tasks.config.model import CheckSettings
 from pagedeck_tasks.network.options import Options
@@ -20,6 +22,7 @@ from pagedeck_tasks.protocol.addresses import USUAL_NAMES, names_a_file
 from pagedeck_tasks.protocol.errors import UnreadableFile
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.protocol.robots import RobotsTxt
+from pagedeck_tasks.site import Site
 
 
 def audit(
@@ -27,12 +30,14 @@ def audit(
     options: Options,
     gate: CheckSettings,
     is_whole_site: bool = False,
+    site: Site | None = None,
 ) -> Verdict:
-    """Audit each URL, which is a site or one of its files."""
+    """Audit each URL, which is a site or one of its files. `site` is the source to compare with."""
     catalog, link_sets = Catalog(Findings(gate)), LinkSets()
+    deployment = Deployment(each.index_url for each in targets.values() if each)
     with closing(Servers(options)) as servers, gc_disabled():
         read = {
-            url: _inspect(servers[origin_in(url)], url, each, catalog, link_sets)
+            url: _inspect(servers[origin_in(url)], url, each, catalog, link_sets, deployment)
             for url, each in targets.items()
         }
         # A file that was picked by hand may be one of several, which list what it links to.
@@ -48,11 +53,19 @@ def audit(
             if expected:
                 compare_urls(expected, read[url], catalog)
         pages = sample_pages(servers, list(map(origin_in, targets)), catalog)
+        if site:
+            trees = [each for each in targets.values() if each]
+            monitor(site, trees, deployment, catalog.findings)
         return _verdict(read, servers, pages, unchecked, catalog)
 
 
 def _inspect(
-    server: Server, url: str, expected: Expected | None, catalog: Catalog, link_sets: LinkSets
+    server: Server,
+    url: str,
+    expected: Expected | None,
+    catalog: Catalog,
+    link_sets: LinkSets,
+    deployment: Deployment,
 ) -> FileChecks:
     findings, robots_url, data = catalog.findings, f"{server.base_url}/robots.txt", None
     try:
@@ -61,6 +74,7 @@ def _inspect(
         findings.add(Kind.UNREADABLE, robots_url, detail=error.finding.problem)
     robots = RobotsTxt(data or b"")
     inspection = FileChecks(findings, Host(server.base_url, robots), server, link_sets)
+    inspection.before_reading = deployment.watch
     if not expected and names_a_file(url):
         inspection.inspect(url, Built(), catalog)
     else:

@@ -1,4 +1,4 @@
-"""Reads from the manifest what a deployment of each tree should contain."""
+"""Reads what a deployment of each tree should contain, from the config and any manifest."""
 
 import os
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from pagedeck_tasks.inventory.documents import Document
 from pagedeck_tasks.inventory.files import FileInventory
 from pagedeck_tasks.inventory.inventory import Listed, MemoryInventory
 from pagedeck_tasks.protocol.kinds import Kind
-from pagedeck_tasks.publish.manifest import MANIFEST, read_manifest, rows_of
+from pagedeck_tasks.publish.manifest import read_manifest, rows_of
 from pagedeck_tasks.site import Site
 
 
@@ -23,6 +23,7 @@ class Expected(NamedTuple):
     index_url: str
     built: Built
     root: str
+    tree: Tree
 
 
 def expected_at(site: Site, url: str | None) -> dict[Tree, Expected]:
@@ -33,14 +34,10 @@ def expected_at(site: Site, url: str | None) -> dict[Tree, Expected]:
         raise InputError(Diagnostic(config.file, "has no [build.sitemap]", remedy))
     found = {}
     for tree in _trees_at(config.trees, config.sitemap.index_name, url):
-        if not (rows := rows_of(tree, manifest.sitemaps if manifest else [])):
-            remedy = "Run `doit sitemap` first, or audit without one: `pagedeck-tasks audit URL`."
-            raise InputError(
-                Diagnostic(site.store.file(MANIFEST), f"has no file of {tree.host}", remedy)
-            )
+        rows = rows_of(tree, manifest.sitemaps if manifest else [])
         dates = {each: row.get("lastmod", "") for each, row in rows.items()}
-        built = Built(rows, config.external_of(tree), dates)
-        found[tree] = Expected(tree.url(config.sitemap.index_name), built, config.root)
+        built = Built(rows or None, config.external_of(tree), dates)
+        found[tree] = Expected(tree.url(config.sitemap.index_name), built, config.root, tree)
     return found
 
 
@@ -51,7 +48,8 @@ def compare_urls(expected: Expected, inspection: FileChecks, catalog: Catalog) -
         r.status != Kind.STALE.value for r in readings.values()
     )
     if (
-        is_same
+        not rows
+        or is_same
         or not readings[expected.index_url].complete
         or (built := _built_files(expected)) is None
     ):
@@ -76,7 +74,7 @@ def _trees_at(trees: Sequence[Tree], index_name: str, url: str | None) -> Sequen
     if found := [t for t in trees if f"{t.url(index_name)}/".startswith(url.rstrip("/") + "/")]:
         return found
     remedy = f"Give {few([tree.url('') for tree in trees], 10)}; a preview server goes in --via."
-    raise InputError(Diagnostic("--url", f"{url} is no tree of this site", remedy))
+    raise InputError(Diagnostic("--url", f"{url} is not a tree of this site", remedy))
 
 
 def _built_files(expected: Expected) -> FileInventory | None:

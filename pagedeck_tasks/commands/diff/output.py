@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, TextIO
 from pagedeck_tasks.base.dates import present
 from pagedeck_tasks.base.diagnostics import Diagnostic
 from pagedeck_tasks.base.store import Record, Store
-from pagedeck_tasks.base.text import printable
+from pagedeck_tasks.base.text import few, printable
 from pagedeck_tasks.base.urls import readable
-from pagedeck_tasks.inventory.compare import Difference
+from pagedeck_tasks.inventory.compare import Difference, changed_links
 
 KINDS = ("added", "removed", "moved", "redated", "relinked", "media")
 
@@ -35,6 +35,8 @@ class Summary(NamedTuple):
 
 
 LATEST_DIFF = Record("diff", Summary)
+LATEST_REMOVED = Record("diff-removed", list[str])
+"""The URLs that the latest diff found removed or moved."""
 
 
 class Outcome:
@@ -63,6 +65,9 @@ class Outcome:
                 yield {"from": url, "to": self._moved[url]}
             elif kind == "redated":
                 yield {"url": url, "old": old[url].lastmod or None, "new": new[url].lastmod or None}
+            elif kind == "relinked":
+                changes = changed_links(old[url], new[url])
+                yield {"url": url, "links": [change._asdict() for change in changes]}
             elif kind == "removed" and self._absence:
                 yield {"url": url} | self._absence(url)._asdict()
             else:
@@ -152,6 +157,8 @@ class Outcome:
         faults = list(map(str, self.faults[:_SHOWN]))
         summary = Summary(not faults, self.summary(), place, present(), faults, self.samples())
         store.try_save(LATEST_DIFF, summary)
+        if self._urls:
+            store.try_save(LATEST_REMOVED, self._urls["removed"] + self._urls["moved"])
 
     def _total(self, kind: str) -> int:
         return len(self._urls.get(kind, ()))
@@ -164,7 +171,17 @@ def _sample(item: dict[str, Any]) -> tuple[str, str]:
     if "why" in item:
         redirect = item["redirect"] and f"a redirect leads to {item['redirect']}"
         remark = f"({item['why']}; {redirect or 'no redirect covers it'})"
+    if "links" in item:
+        remark = f"({few(list(map(_link_change, item['links'])))})"
     return _plain(item["url"]), _plain(remark)
+
+
+def _link_change(link: dict[str, str | None]) -> str:
+    if link["old"] and link["new"]:
+        return f"{link['hreflang']} changed: {link['old']} -> {link['new']}"
+    return (
+        f"{link['hreflang']} {'added' if link['new'] else 'removed'}: {link['new'] or link['old']}"
+    )
 
 
 def _label(kind: str) -> str:

@@ -1,0 +1,1 @@
+"""Reads the files that Google Search Console exports, in any language."""
