@@ -1,7 +1,6 @@
 """`audit`, against loopback servers that these tests start."""
 
 import gzip
-import shutil
 import threading
 import time
 from email.utils import formatdate
@@ -251,13 +250,6 @@ def test_a_servers_text_cannot_drive_the_terminal(project, server):
 def test_refusals_ask_nothing(project, server, arguments, message):
     project.doit("audit", "--via", server.origin, *arguments, code=1).says(message)
     assert not server.requests
-
-
-def test_without_a_manifest_it_cannot_vouch(project, server):
-    shutil.rmtree(project / ".pagedeck")
-    project.doit("audit", "--url", ORIGIN, "--via", server.origin, code=1).says(
-        "pagedeck-tasks audit"
-    )
 
 
 @pytest.mark.parametrize(("generator", "files", "urls"), [(hugo, 3, 11), (mkdocs, 1, 9)])

@@ -39,7 +39,7 @@ def test_what_it_shows(site):
     site.write("site/robots.txt", "User-agent: *\nDisallow: /de/blog")
     page = report(site, "sitemap", "check", code=1)
     assert heat(page) == {
-        None: ["All pages", "/blog/", "Other"],
+        None: ["All pages", "/blog/", "/"],
         "en": ["100%", "100%", "100%"],
         "de": ["66%", "50%", "100%"],
     }
@@ -53,7 +53,7 @@ def test_what_it_shows(site):
 def test_before_any_build_and_with_a_broken_table(project):
     page = report(project)
     assert "config/routes.csv: is missing" in section(page, "faults")
-    assert "not built yet" in section(page, "files")
+    assert [each.get("id") for each in page.iter("section")] == ["faults", "todo"]
     assert not (project / "site").exists()
 
 
@@ -77,11 +77,11 @@ def chromium(project, *options):
 
 
 def test_in_a_browser_a_pages_text_is_text_and_nothing_is_fetched(project):
-    project.routes(("en", f"/{HOSTILE[8:]}/a"), ("en", f"/{HOSTILE[8:]}/b"), ("de", f"/{HOSTILE}#"))
+    project.routes("en /", ("en", f"/{HOSTILE[8:]}/a"), ("de", f"/{HOSTILE}#"))
     report(project, "sitemap", "check", code=2)
     page = html.fromstring(chromium(project, "--dump-dom", (project / REPORT).as_uri()).out)
     assert HOSTILE in section(page, "faults")
-    assert heat(page)[None][1] == f"/{HOSTILE[8:]}/"
+    assert heat(page)[None][2] == f"/{HOSTILE[8:]}/"
     assert page.xpath("//img | //script | //link | //@src") == []
     assert all(href.startswith("#") for href in page.xpath("//@href"))
     assert "url(" not in page.findtext(".//style")

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pagedeck_tasks.base.text import count, few
+from pagedeck_tasks.base.urls import bare_host
 from pagedeck_tasks.commands.report.rows import PageRows
 from pagedeck_tasks.commands.report.search import SearchData
 from pagedeck_tasks.commands.report.tally import DEEP, Sample, Tally
-from pagedeck_tasks.commands.search_console.exports import Status
 from pagedeck_tasks.config.model import Config
 
 
@@ -27,7 +27,13 @@ class Todo(NamedTuple):
 
 def todos(config: Config, tally: Tally, removed: Sample) -> list[Todo]:
     found = [
-        Todo("missing", "page", "with missing translations", "Translate them.", tally.missing),
+        Todo(
+            "missing",
+            "page",
+            "with missing translations",
+            "Each has no version in the locales named.",
+            tally.missing,
+        ),
         Todo(
             "outdated",
             "outdated translation",
@@ -78,12 +84,13 @@ def todos(config: Config, tally: Tally, removed: Sample) -> list[Todo]:
 
 
 def _why_unreached(tally: Tally) -> str:
-    scripts = "Links that a script makes, such as a menu's, are not seen."
+    causes = []
     if tally.orphans.number > tally.depths.total():
-        return f"Most pages cannot be reached from the home page. {scripts}"
+        causes.append("Most pages cannot be reached from the home page.")
     if codes := sorted(tally.locales - tally.reached_locales):
-        return f"No link leads from the home page to any page in {few(codes, 6)}. {scripts}"
-    return ""
+        causes.append(f"No link leads to any page in {few(codes, 6)}.")
+    scripts = "Links that a script makes, as in some menus, are not seen."
+    return " ".join([*causes, scripts]) if causes else ""
 
 
 def gaps(config: Config, rows: PageRows, tally: Tally, search: SearchData | None) -> Iterator[str]:
@@ -113,10 +120,16 @@ def gaps(config: Config, rows: PageRows, tally: Tally, search: SearchData | None
             "give Search Console's exports with `--search-console PATH`."
         )
     else:
-        yield from _search_gaps(search)
+        yield from _search_gaps(config, search)
 
 
-def _search_gaps(search: SearchData) -> Iterator[str]:
+def _search_gaps(config: Config, search: SearchData) -> Iterator[str]:
+    for export in search.exports:
+        urls = export.urls
+        if urls and not any(
+            bare_host(u) == bare_host(t.origin) for u in urls for t in config.trees
+        ):
+            yield f"{export.name} is about {bare_host(urls[0])}, which is not a host of this site."
     crawled = [export for export in search.exports if export.crawls]
     if not crawled:
         yield (
@@ -124,7 +137,7 @@ def _search_gaps(search: SearchData) -> Iterator[str]:
             "Open a reason in that report, or the indexed pages, and export from there."
         )
     for export in crawled:
-        if all(crawl.status is Status.UNSTATED for crawl in export.crawls):
+        if export.lacks_reason:
             yield (
                 f"Whether the URLs in {export.name} are indexed is not known, since that is in "
                 "its metadata file. Give the whole zip, or a folder that holds only its files."

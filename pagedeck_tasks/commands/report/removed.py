@@ -1,6 +1,7 @@
 """Finds the URLs that were listed once, and now have neither a page nor a redirect."""
 
 import csv
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -16,6 +17,12 @@ REMEMBERED = timedelta(days=30)
 """A page may be removed on purpose, so it is not reported for ever."""
 
 _NOTICED = Record("removed", dict[str, str])
+
+
+def has_history(site: Site, earlier_table: str) -> bool:
+    return any(
+        os.path.exists(site.store.path(each)) for each in (earlier_table, LATEST_REMOVED.name)
+    )
 
 
 def uncovered_urls(site: Site, earlier_table: str) -> list[str]:

@@ -11,7 +11,7 @@ from pagedeck_tasks.commands.report.build_log import left_out
 from pagedeck_tasks.commands.report.coverage import coverage
 from pagedeck_tasks.commands.report.graph import LinkGraph
 from pagedeck_tasks.commands.report.page import render_page
-from pagedeck_tasks.commands.report.removed import uncovered_urls
+from pagedeck_tasks.commands.report.removed import has_history, uncovered_urls
 from pagedeck_tasks.commands.report.rows import PageRow, PageRows
 from pagedeck_tasks.commands.report.search import SearchData
 from pagedeck_tasks.commands.report.spreadsheet import write_csv
@@ -25,6 +25,9 @@ from pagedeck_tasks.site import Site
 PAGE = "report.html"
 TABLE = "pages.csv"
 
+_NO_SOURCE = "Only the sitemaps' own columns are filled, since the source cannot be read."
+_NO_HISTORY = "Removed URLs are not known until there is an earlier report, or a `doit diff`."
+
 
 @gc_disabled()
 def write_report(site: Site, exports: Sequence[str] = ()) -> str:
@@ -34,7 +37,7 @@ def write_report(site: Site, exports: Sequence[str] = ()) -> str:
     listings, faults = _listings(site)
     sections = Sections(config, (p for own in listings.values() for p in own.paths.values()))
     graph, no_links = _graph(site) if listings else (None, _NO_SOURCE)
-    removed = Sample()
+    removed, no_history = Sample(), "" if has_history(site, TABLE) else _NO_HISTORY
     if listings:
         for url in uncovered_urls(site, TABLE):
             removed.add(url)
@@ -46,7 +49,7 @@ def write_report(site: Site, exports: Sequence[str] = ()) -> str:
     unlisted = write_unlisted(site, search.unlisted(), bool(listings)) if search else []
 
     needed = todos(config, tally, removed)
-    unknown = list(filter(None, [no_links, *gaps(config, rows, tally, search)]))
+    unknown = list(filter(None, [no_links, *gaps(config, rows, tally, search), no_history]))
     page = render_page(
         site,
         tally,
@@ -71,9 +74,6 @@ def write_report(site: Site, exports: Sequence[str] = ()) -> str:
     lines += [f"note: {printable(line)}" for line in unknown]
     tables = f"{TABLE} and {UNLISTED}" if unlisted else TABLE
     return "\n".join([*lines, f"Wrote {store.file(PAGE)}, with {tables} beside it."])
-
-
-_NO_SOURCE = "Only the sitemaps' own columns are filled, since the source cannot be read."
 
 
 def _listings(site: Site) -> tuple[Listings, list[Diagnostic]]:

@@ -64,8 +64,7 @@ class SearchData:
                 pages = count(sum(number for _, number in export.reasons), "page")
                 yield export, f"It counts {pages} with an issue, and names no URL."
                 continue
-            urls = [each.url for each in export.crawls]
-            urls += [each.url.partition("#")[0] for each in export.traffic]
+            urls = export.urls
             listed = sum(_key(url) in self._listed for url in urls)
             extent = count(len(urls), "URL")
             if export.total and export.total > len(urls):

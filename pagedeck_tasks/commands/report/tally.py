@@ -44,8 +44,7 @@ class Tally:
             if row.missing and row.locale == versions.original:
                 self.missing.add(row.url, f"not in {row.missing}")
             if row.outdated:
-                remark = f"{row.lastmod[:10]}, and {versions.date[:10]} in {versions.original}"
-                self.outdated.add(row.url, remark)
+                self.outdated.add(row.url, _both_dates(row, versions))
             if not row.lastmod:
                 self.undated.add(row.url)
             if self._has_depths:
@@ -85,6 +84,11 @@ class Tally:
         self.reached_locales.add(row.locale)
         if row.depth > DEEP:
             self.deep.add(row.url, f"{row.depth} clicks")
+
+
+def _both_dates(row: PageRow, versions: Versions) -> str:
+    end = 10 if row.lastmod[:10] != versions.date[:10] else None
+    return f"{row.lastmod[:end]}; {versions.original} has {versions.date[:end]}"
 
 
 def _urgency(counts: Counter[Status]) -> tuple[int, int, int]:

@@ -27,7 +27,8 @@ def write_unlisted(site: Site, urls: list[Known], has_source: bool) -> list[tupl
             count(known.clicks, "click") if known.clicks else "",
             absence.other and f"{absence.relation} {absence.other}",
         ]
-        groups[absence.reason].add(known.url, "; ".join(filter(None, remarks)))
+        # A reason may end with the place of a rule, and each redirect has its own.
+        groups[absence.reason.partition(" (")[0]].add(known.url, "; ".join(filter(None, remarks)))
     if rows:
         write_csv(site.store, UNLISTED, _COLUMNS, rows)
     return sorted(groups.items(), key=lambda group: -group[1].number)

@@ -70,6 +70,13 @@ class Export(NamedTuple):
     """The number of pages of which `crawls` are examples."""
     day: str = ""
     """The last day that it covers."""
+    lacks_reason: bool = False
+    """Whether it is a table without the metadata that says what its URLs are examples of."""
+
+    @property
+    def urls(self) -> list[str]:
+        parts = (each.url.partition("#")[0] for each in self.traffic)
+        return [*(each.url for each in self.crawls), *parts]
 
 
 def read_exports(paths: Sequence[str]) -> list[Export]:
@@ -122,18 +129,20 @@ def _indexing(name: str, table: Table, context: list[Table]) -> Export:
     status, reason = _status(name, context) if is_alone else (Status.UNSTATED, "")
     charts = [each for each in _of_shape(context, Shape.CHART) if len(each.header) == 2]
     chart = charts[0] if is_alone and len(charts) == 1 else None
-    days = [cell(row, 1) for row in table.rows] + [r.cells[0] for r in chart.rows] if chart else []
-    day_first = puts_day_first(days or [cell(row, 1) for row in table.rows])
+    chart_days = [row.cells[0] for row in chart.rows] if chart else []
+    day_first = puts_day_first([*chart_days, *(cell(row, 1) for row in table.rows)])
     crawls = []
     for row in table.rows:
         # A URL that has passed validation no longer has the issue, and may be indexed or not.
         state = (Status.UNSTATED, "") if cell(row, 2).lower() in _PASSED else (status, reason)
         crawls.append(Crawl(_url(table, row), *state, _day(table, row, day_first)))
     subject = "reason not given" if status is Status.UNSTATED else reason or status.value
-    export = Export(table.name, f"Page indexing: {subject}", crawls)
+    export = Export(
+        table.name, f"Page indexing: {subject}", crawls, lacks_reason=status is Status.UNSTATED
+    )
     if chart and is_count(total := cell(chart.rows[-1], 1)):
         with suppress(InvalidValue):
-            day = any_date(chart.rows[-1].cells[0], day_first)
+            day = any_date(chart_days[-1], day_first)
             return export._replace(total=max(count_in(total), len(crawls)), day=day)
     return export
 

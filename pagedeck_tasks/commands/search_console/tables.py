@@ -20,6 +20,8 @@ is_count: _Test = re.compile(r"\d{1,15}(?:[.,]00?)?|\d{1,3}(?:[.,'\u2019\s]\d{3}
 looks_like_date: _Test = re.compile(r"\d+[-/.] ?\w+[-/.] ?\d+|.*\b[^\W\d]{3}.*\b\d{4}\b").match
 _is_number: _Test = re.compile(r"%?[\d.,'\u2019\s]+%?").fullmatch
 
+_OTHER_DATES = re.compile("lastmod|modif|updated|publish|created", re.IGNORECASE)
+"""Other lists of URLs, such as a sitemap's, have the shape of a table of crawls."""
 _SAMPLE = 50
 
 
@@ -131,7 +133,7 @@ def _shape(table: Table) -> Shape:
         is_crawled = width in (2, 3) and table.header[0].upper() == "URL"
         return Shape.CRAWLED if is_crawled else Shape.OTHER
     if _holds(rows, 0, is_url):
-        if width in (2, 3) and _has_crawl_dates(rows):
+        if _has_crawl_dates(rows) and not _OTHER_DATES.search("".join(table.header[1:2])):
             return Shape.CRAWLED
         return Shape.PERFORMANCE if _has_clicks(table) else Shape.OTHER
     if _holds(rows, 0, looks_like_date) and not _holds(rows, 1, lambda t: t and not is_count(t)):
@@ -144,18 +146,17 @@ def _shape(table: Table) -> Shape:
 
 def _has_crawl_dates(rows: list[Row]) -> bool:
     """A page that was never crawled has a day in 1970, or a word such as "N/A" in every row."""
-    others = {cell(row, 1) for row in rows if not looks_like_date(cell(row, 1))}
-    if others <= {"", "N/A"} or _holds(rows, 1, looks_like_date):
-        return True
-    has_date = any(looks_like_date(cell(row, 1)) for row in rows)
-    return has_date and len(others) == 1
+    texts = {cell(row, 1) for row in rows}
+    others = {text for text in texts if not looks_like_date(text)}
+    is_mixed = len(others) == 1 and len(texts) > 1
+    return is_mixed or texts == {"N/A"} or _holds(rows, 1, looks_like_date)
 
 
 def _has_clicks(table: Table) -> bool:
-    """The Links report also has two counts for each URL, but its first is the larger."""
+    """Other reports have two counts for each URL too, but clicks rarely exceed impressions."""
     column, rows = table.impressions_column, table.rows
     if not (_holds(rows, 1, is_count) and _holds(rows, column, is_count)):
         return False
     pairs = [(cell(row, 1), cell(row, column)) for row in rows]
-    gaps = [count_in(b) - count_in(a) for a, b in pairs if is_count(a) and is_count(b)]
-    return sum(gaps) >= 0
+    excess = [count_in(a) > count_in(b) for a, b in pairs if is_count(a) and is_count(b)]
+    return sum(excess) * 20 <= len(excess)
