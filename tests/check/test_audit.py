@@ -242,7 +242,7 @@ def test_a_servers_text_cannot_drive_the_terminal(project, server):
     ("arguments", "message"),
     [
         ([], "the URL to audit: is missing"),
-        (["--url", "https://example.org/"], "is no tree of this site"),
+        (["--url", "https://example.org/"], "is not a tree of this site"),
         (["--url", ORIGIN, "--pages", "some"], "--pages: 'some' is out of range"),
         (["--url", ORIGIN, "--concurrency", "0"], "from 1 to 32"),
     ],

@@ -100,7 +100,7 @@ def test_a_table_that_was_saved_again(project, content, day):
         f"Páginas;Clics;Impresiones;CTR;Posición\n{A};12;1.693;0,71%;5,62",
         f"Trang,Lượt nhấp,Lượt hiển thị,CTR,Vị trí\n{A},12,1693,0.71%,5",
         f"Top pages,Clicks,Impressions\n{A},10,1690\n{A}#part,2,3",
-        f"Top pages,Last Clicks,Previous Clicks,Last Impressions,Previous Impressions\n{A},12,7,1693,9",
+        f"Top pages,May Clicks,April Clicks,May Impressions,April Impressions\n{A},12,7,1693,9",
     ],
 )
 def test_performance(project, content):
@@ -130,6 +130,8 @@ def test_the_later_crawl_wins_in_any_order(project):
         ("locale,path\nen,/a", "found only 'locale,path'"),
         ("Top queries,Clicks,Impressions,CTR,Position\ntea,1,2,50%,3", "has no table of URLs"),
         (f"Target page,Incoming links,Linking sites\n{A},30,2", "has no table of URLs"),
+        (f"URL,Item name,Last crawled\n{A},N/A,2020-03-14", "has no table of URLs"),
+        (f"URL,Last crawled,Video URL\n{A},2020-03-14,{A}.mp4", "has no table of URLs"),
         (f"url,lastmod\n{A},2020-03-14", "has no table of URLs"),
         (f"URL,Last crawled\n{A},3/4/2020", "line 2: '3/4/2020' could be day first or month first"),
         (f"{PAGES}{A},1,2\n{A}b,1,2\nTotal,2,4", "line 4: 'Total' is not a full URL"),

@@ -146,6 +146,9 @@ def _shape(table: Table) -> Shape:
 
 def _has_crawl_dates(rows: list[Row]) -> bool:
     """A page that was never crawled has a day in 1970, or a word such as "N/A" in every row."""
+    # The reports on videos and rich results have a video's URL, or a name before the date.
+    if _holds(rows, 2, is_url) or _holds(rows, 2, looks_like_date):
+        return False
     texts = {cell(row, 1) for row in rows}
     others = {text for text in texts if not looks_like_date(text)}
     is_mixed = len(others) == 1 and len(texts) > 1
