@@ -82,6 +82,10 @@ def _under_prefix(
     if re.fullmatch(_LIKE_A_CODE, name):
         if is_linked or has_home or tags != common:
             yield Candidate(tags[0], prefix, tags)
+        # The links may give only the language, where `lang` also has the script or the region.
+        lang = Counter(page.lang for page in pages).most_common(1)[0][0]
+        if lang not in tags and same_language(lang, tags[0]):
+            yield Candidate(lang, prefix, (lang,))
     elif has_home and prefix.count("/") == 1 and _is_whole_site(prefix, pages, paths):
         yield Candidate(tags[0], prefix, tags)
 
@@ -134,7 +138,9 @@ def _sharing_a_prefix(pages: list[Evidence], common: tuple[str, ...]) -> list[Ca
         tags = usual_tags(own)
         if named := _named_by(code, own):
             found.append(Candidate(code, "", named))
-        is_marker = tags and tags != common and not same_language(tags[0], code) and own[1:]
+        # A code such as `jp` marks a language if the pages of that language mostly bear it.
+        in_language = sum(page.claim == tags for page in pages) if tags == common else 0
+        is_marker = tags and not same_language(tags[0], code) and len(own) > max(1, in_language / 2)
         if is_marker and PLAIN_NAME.fullmatch(code) and len(language_of(code)) == 2:
             found.append(Candidate(code, "", tags))
     taken = Counter(tag for candidate in found for tag in candidate.tags)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from blake3 import blake3
 
-from pagedeck_tasks.base.languages import X_DEFAULT, language_of, normalize_tag
+from pagedeck_tasks.base.languages import X_DEFAULT, language_of
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.commands.init.candidates import PICKER, Candidate, codes_in, families
 from pagedeck_tasks.commands.init.evidence import (
@@ -28,11 +28,14 @@ _LINK = 3.0
 _LANG = 2.0
 _TEMPLATE_LANG = 0.25
 """The site's usual `lang` under another language's code may be fixed in the template."""
+_WITHOUT_REGION = 0.9
+"""The share of its points that `lang="de"` gets in a locale such as de-CH."""
 _CODE_ALONE = 1.5
 """A page that says nothing, under a language's code."""
 _TRANSLATION = 1.5
 """A page with the same path as one in a locale that its pages confirm."""
 _UNPLACED = -4.0
+"""This counts double for the home page."""
 _AGAINST_ITS_CODE = -4.0
 # Of layouts that explain the pages equally well, the simpler is chosen.
 _LOCALE = -1.2
@@ -51,9 +54,12 @@ class Layout(NamedTuple):
     """The tags of each page's locale."""
 
 
-def choose_layout(pages: list[Evidence], base_url: str, hint: str) -> tuple[Layout, Layout | None]:
-    """Return the best layout, and another if that is close. `hint` may be the tree's language."""
-    scorer = _Scorer(pages, base_url, normalize_tag(hint) if is_code(hint) else "en")
+def choose_layout(pages: list[Evidence], base_url: str, usual: str) -> tuple[Layout, Layout | None]:
+    """Return the best layout, and another if that is close.
+
+    `usual` is the language of the pages that say nothing.
+    """
+    scorer = _Scorer(pages, base_url, usual)
     for family in families(pages):
         scorer.improve(family[:_MOST_MEMBERS])
     best, *others = sorted(scorer.tried, key=lambda layout: -layout.score)
@@ -137,7 +143,6 @@ class _Scorer:
         else:
             # Of locales that share a prefix, the first gets the pages that say nothing.
             ways = [[*same, *(each for each in members if each not in same)]]
-        # A picker is one page.
         if members and not codes and [page.address for page in rest] == ["/"]:
             ways.append([PICKER, *members])
         return ways
@@ -149,29 +154,23 @@ class _Scorer:
         score = _LOCALE * len(candidates) + _SHARED_PREFIX * bool(shared)
         folders = (each.prefix.rpartition("/")[2] for each in candidates)
         score += _FOLDER_THAT_IS_NO_CODE * sum(len(n) > 3 and not is_code(n) for n in folders)
-        by_identity: dict[str, set[str]] = defaultdict(set)
+        by_identity: dict[str, list[str]] = defaultdict(list)
         confirmed: Counter[str] = Counter()
         placed = []
         for page, codes in zip(self._pages, self._codes, strict=True):
             locale, identity = place(prefixes, self._base_url, page.address, page.tags)
             placed.append(locale.tags if locale else ())
-            if locale is None:
-                score += _UNPLACED
+            # A picker is one page, never a tree.
+            if locale is None or (locale.is_neutral and page.address != "/"):
+                score += _UNPLACED * (2 if page.address == "/" else 1)
                 continue
             points = self._points(page, locale, codes)
             score += points
             confirmed[locale.code] += (points > 0) - (points < 0)
             if codes & shared and fold(locale.code) not in codes and not locale.prefix:
                 score += _AGAINST_ITS_CODE
-            by_identity[stem(identity)].add(locale.code)
-        homes, mirrors = by_identity.pop("", set()), set[str]()
-        for own in by_identity.values():
-            if len(own) > 1 and any(confirmed[code] >= 0 for code in own):
-                score += _TRANSLATION * (len(own) - 1)
-                mirrors |= own
-        # Any folder has an index, so that counts only beside other evidence.
-        homes = {code for code in homes if code in mirrors or confirmed[code] > 0}
-        score += _TRANSLATION * max(len(homes) - 1, 0)
+            by_identity[stem(identity)].append(locale.code)
+        score += _TRANSLATION * _translations(by_identity, confirmed, candidates)
         return Layout(score, candidates, placed)
 
     def _points(self, page: Evidence, locale: Locale, codes: set[str]) -> float:
@@ -185,13 +184,35 @@ class _Scorer:
         if not is_linked and language_of(page.lang) == self._usual_lang:
             named = {language_of(code) for code in codes if is_short_code(code)}
             points = _TEMPLATE_LANG if named and self._usual_lang not in named else points
-        if set(page.claim) & set(locale.tags):
+        is_its_lang = page.lang in locale.tags and page.claim == (language_of(page.lang),)
+        if is_its_lang or set(page.claim) & set(locale.tags):
             return points
+        if not is_linked and page.lang == language_of(locale.tags[0]):
+            return points * _WITHOUT_REGION
         return points / 2 if same_language(page.claim[0], locale.tags[0]) else -points
 
     def _locale(self, candidate: Candidate, position: int) -> Locale:
         code, prefix, tags = candidate
         return Locale(code, tags, position, "", "", prefix, self._base_url + prefix, "/", ())
+
+
+def _translations(
+    by_identity: dict[str, list[str]], confirmed: Counter[str], candidates: list[Candidate]
+) -> float:
+    """Count the pages that are paired by path. `by_identity` has the locale of each page."""
+    homes, mirrors, number = set(by_identity.pop("", ())), set[str](), 0.0
+    for codes in by_identity.values():
+        if len(set(codes)) > 1 and any(confirmed[code] >= 0 for code in codes):
+            # A locale's second page at one path counts for less, since only one is paired.
+            number += len(set(codes)) - 1 + (len(codes) - len(set(codes))) / 2
+            mirrors.update(codes)
+    # Any folder has an index, so that counts only beside other evidence.
+    homes = {code for code in homes if code in mirrors or confirmed[code] > 0}
+    # `/cv/es/` alone is a translation of `/cv/`, not of the home page.
+    inner = {each.code for each in candidates if each.prefix.count("/") > 1} - mirrors
+    if any(not each.prefix for each in candidates):
+        number -= 2 * len(homes & inner)
+    return number + max(len(homes) - 1, 0)
 
 
 def _conflict(one: Candidate, other: Candidate) -> bool:

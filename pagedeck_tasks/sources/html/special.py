@@ -8,9 +8,10 @@ from pagedeck_tasks.pages.omissions import Omit
 
 _VERSION = r"(?:v?\d+(?:\.(?:\d+|x))+[\w.-]*|v\d+|latest|stable|dev|devel|main|master|next|nightly)"
 # A version of a manual is a site of its own, and may have a folder for each language.
-_SITE_ROOT = rf"(?:(?:/.*)?/{_VERSION}(?:/[a-z]{{2}}(?:[-_]\w{{2,4}})?)?)?"
+_LANGUAGE = r"/[a-z]{2}(?:[-_]\w{2,4})?"
+_SITE_ROOT = rf"(?:(?:/.*)?/{_VERSION})?(?:{_LANGUAGE})?"
 _ERROR_PATH = re.compile(rf"({_SITE_ROOT}/)(404|500|50x)(?:\.html?|/)")
-_HAS_ROOT = re.compile(rf"/{_VERSION}/|^/_?error")
+_HAS_ROOT = re.compile(rf"/{_VERSION}/|^/_?error|^{_LANGUAGE}/[^/]*/?$")
 _NEAR_ROOT = re.compile(
     rf"{_SITE_ROOT}(?:/_?errors?(?:[-_]?(?:pages|docs))?)?/([^/]+?)(?:\.html?|/)"
 )
@@ -38,7 +39,7 @@ _ERROR_TITLE = re.compile(
 )
 _STATUS_TITLE = re.compile(
     r"(?:[45]\d[\dx]\W*)?(?:(?:internal )?(?:server )?error|an error occurred"
-    r"|(?:you.{1,3}re )?offline"
+    r"|(?:you.{1,3}re |modo )?offline(?:[ -]mod(?:e|us))?|hors ligne|sin conexión"
     r"|forbidden|unauthorized|access denied|service unavailable|bad gateway|under maintenance"
     r"|fehler|erreur|erro|errore)?\W*(?:[45]\d\d|page)?",
     re.IGNORECASE,
@@ -51,13 +52,19 @@ _VERIFICATION_PATH = re.compile(
 )
 
 
+_SITEMAP_ROUTE = re.compile(r"/sitemap[\w-]*\.xml/")
+
+
 def may_be_special(path: str, title: str) -> bool:
     """A quick check. Such files are at the top of a site, a locale or a version."""
     if path.count("/", 1, -1) and not _HAS_ROOT.search(path):
         return False
-    return bool(
-        _ERROR_NAME.search(path) or _VERIFICATION_PATH.match(path) or _is_error_title(title)
-    )
+    names = _ERROR_NAME, _VERIFICATION_PATH, _SITEMAP_ROUTE
+    return any(name.search(path) for name in names) or _is_error_title(title)
+
+
+def has_error_name(path: str) -> bool:
+    return bool(_ERROR_NAME.search(path))
 
 
 def special_kind(
@@ -72,6 +79,8 @@ def special_kind(
     """
     if _VERIFICATION_PATH.fullmatch(path):
         return Omit.VERIFICATION
+    if _SITEMAP_ROUTE.fullmatch(path):
+        return Omit.SITEMAP_ROUTE
     if not (named := _NEAR_ROOT.fullmatch(path)):
         return None
     parts = _SEPARATOR.split(title)
