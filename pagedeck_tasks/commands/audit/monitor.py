@@ -2,7 +2,7 @@
 
 from itertools import chain
 
-from pagedeck_tasks.base.diagnostics import InputError
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
 from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.commands.audit.age import check_age
 from pagedeck_tasks.commands.audit.deployment import Deployment, by_locale
@@ -16,9 +16,9 @@ def monitor(site: Site, trees: list[Expected], deployment: Deployment, findings:
     """A tree that was not read in full is skipped: that is an error already."""
     for each in trees:
         if each.built.rows is None:
-            findings.add(
-                Kind.NO_MANIFEST, each.index_url, detail="no file was compared by its bytes"
-            )
+            problem = "no file was compared by its bytes"
+            remedy = "That is expected in a scheduled job. After a build, audit in the same folder."
+            findings.extend([Diagnostic(each.index_url, problem, remedy, Kind.NO_MANIFEST)])
     whole = [each for each in trees if deployment.is_complete(each.index_url)]
     if not whole:
         return
