@@ -82,6 +82,8 @@ class Media(NamedTuple):
 
 class Sitemap(NamedTuple):
     pattern: str
+    folder: str
+    """The folder of the locales' files within each tree, if they are not at its top."""
     index_name: str
     overwrite: bool
     max_urls: int
@@ -168,6 +170,10 @@ class Config(NamedTuple):
     @property
     def media(self) -> Media:
         return self.sitemap.media if self.sitemap else Media()
+
+    @property
+    def sitemap_folders(self) -> list[str]:
+        return [self.sitemap.folder] if self.sitemap and self.sitemap.folder else []
 
     @property
     def lastmod_file(self) -> str:

@@ -6,7 +6,8 @@ from collections.abc import Container
 from pagedeck_tasks.config.model import Sitemap
 
 _NAME = re.compile(
-    r"(?:(?:news-)?sitemap-(?P<suffix>[\w-]+)|(?P<directory>[\w-]+)/(?:news-)?sitemap)"
+    r"(?:(?:(?P<folder>[\w-]+)/)?(?:news-)?sitemap-(?P<suffix>[\w-]+)"
+    r"|(?P<directory>[\w-]+)/(?:news-)?sitemap)"
     r"(?:\.(?P<section>(?![0-9a-f]+\.)[\w-]+))?(?:\.[0-9a-f]+)?\.xml(?P<gzip>\.gz)?",
     re.ASCII,
 )
@@ -17,6 +18,7 @@ def file_name(
 ) -> str:
     word = "news-sitemap" if is_news else "sitemap"
     stem = f"{word}-{code}" if sitemap.pattern == "suffix" else f"{code}/{word}"
+    stem = f"{sitemap.folder}/{stem}" if sitemap.folder else stem
     return ".".join(filter(None, [stem, section, shard, "xml.gz" if sitemap.gzip else "xml"]))
 
 
@@ -31,7 +33,7 @@ def owner_of(sitemap: Sitemap, codes: Container[str], name: str) -> str | None:
     match = _NAME.fullmatch(name)
     if not match or bool(match["gzip"]) != sitemap.gzip or not sitemap.pattern:
         return None
-    if is_news_file(name) and not sitemap.media.news:
+    if (match["folder"] or "") != sitemap.folder or (is_news_file(name) and not sitemap.media.news):
         return None
     code = match[sitemap.pattern]
     return code if code in codes and match["section"] in (None, *sitemap.sections) else None

@@ -13,13 +13,14 @@ INDEX_NAME = re.compile(r"(?!.*(?:--|\.\.))\w[\w.-]{0,100}\.xml", re.ASCII)
 
 def read_sitemap(table: TomlTable, root: str, is_validated: bool) -> Sitemap:
     table.allow_only(
-        *("pattern", "index", "overwrite", "maxUrls", "maxLoss"),
+        *("pattern", "folder", "index", "overwrite", "maxUrls", "maxLoss"),
         *("lastmod", "lastmodFile", "contentSelector", "dateSelector"),
         *("sections", "gzip", "external", "images", "videos", "news"),
     )
     table.require("pattern", "Use 'suffix' for /sitemap-de.xml or 'directory' for /de/sitemap.xml.")
     return Sitemap(
         pattern=table.choice("pattern", ("suffix", "directory")) or "",
+        folder=_folder(table),
         index_name=_index(table),
         overwrite=bool(table.get("overwrite", bool)),
         max_urls=_max_urls(table),
@@ -47,6 +48,16 @@ def _news(table: TomlTable, is_validated: bool) -> News:
         remedy = f"Give up to {limits.MOUNT_LENGTH} visible characters on one line."
         table.refuse("name", "is not a valid publication name", remedy)
     return News(name, table.patterns("paths", is_validated))
+
+
+def _folder(table: TomlTable) -> str:
+    folder = (table.text("folder") or "").strip("/")
+    if folder and not PLAIN_NAME.fullmatch(folder):
+        table.refuse("folder", "is not the plain name of one folder", PLAIN_REMEDY)
+    elif folder and table.values.get("pattern") == "directory":
+        remedy = 'Use pattern = "suffix" with it.'
+        table.refuse("folder", "cannot be used where each locale's file is in its own", remedy)
+    return folder
 
 
 def _index(table: TomlTable) -> str:

@@ -38,6 +38,7 @@ def settings_of(config: Config) -> Settings:
         "build.trailingSlash": config.trailing_slash,
         "build.exclude": list(config.exclude),
         "build.sitemap.pattern": config.sitemap.pattern,
+        "build.sitemap.folder": config.sitemap.folder or None,
         "build.sitemap.gzip": config.sitemap.gzip,
         "build.sitemap.maxUrls": config.sitemap.max_urls,
         "build.sitemap.sections": config.sitemap.sections,
@@ -64,7 +65,13 @@ def settings_of(config: Config) -> Settings:
 def own_settings(settings: Settings, code: str, has_entries: bool) -> Settings:
     """Return the settings that show in the names of a locale's files and in their `<loc>`s."""
     folder = f"locales.{code}.dir" if settings[f"locales.{code}.dir"] else "build.outDir"
-    names = [_RELEASE, "build.sitemap.pattern", "build.sitemap.gzip", folder]
+    names = [
+        _RELEASE,
+        "build.sitemap.pattern",
+        "build.sitemap.folder",
+        "build.sitemap.gzip",
+        folder,
+    ]
     return _pick(settings, names + _address(settings, code) if has_entries else names)
 
 

@@ -41,7 +41,7 @@ class Kind(StrEnum):
     HTML = _error(
         "html",
         "an HTML page stands in for a sitemap",
-        "Deploy the file; a catch-all hides its lack.",
+        "Deploy the file; a catch-all route hides that it is missing.",
     )
     DOCTYPE = _error(
         "doctype", "a file declares a DTD or entities, and was not read", "Remove the DOCTYPE."
@@ -71,7 +71,9 @@ class Kind(StrEnum):
     )
     # Errors in entries.
     BAD_LOC = _error(
-        "bad-loc", "a <loc> is relative, too long, doubled or no URL", "Give one full http(s) URL."
+        "bad-loc",
+        "a <loc> is relative, too long, doubled or not a URL",
+        "Give one full http(s) URL.",
     )
     REPEATED = _error("repeated", "a <loc> is repeated", "List each URL once.")
     OTHER_HOST = _error(
@@ -90,7 +92,7 @@ class Kind(StrEnum):
     )
     BAD_LINK = _error(
         "bad-link",
-        "an hreflang link is no link to crawlers",
+        "an hreflang link is not a link to crawlers",
         'Give it rel="alternate" and an href, and declare xmlns:xhtml="http://www.w3.org/1999/xhtml".',
     )
     BAD_PRIORITY = _error(
@@ -215,7 +217,7 @@ class Kind(StrEnum):
         "outside-folder",
         "a sitemap lists URLs outside its folder",
         "Google accepts that only if you submit the index in Search Console. "
-        "Do so, or use the 'suffix' pattern.",
+        "Do so, or keep the files at the top: the 'suffix' pattern, with no `folder`.",
     )
     OTHER_SITEMAP = _note(
         "other-sitemap",

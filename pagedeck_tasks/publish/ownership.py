@@ -100,13 +100,14 @@ def claim(config: Config, folder: str, record: TreeRecord) -> tuple[TreeRecord, 
         if any(locale_in(n) in config.locales for n in named)
     }
     external = _names_in(config.sitemap.external if config.sitemap else ())
-    codes = {
-        code for name in ours for each in indexes[name] - external if (code := locale_in(each))
-    }
+    named = {each for name in ours for each in indexes[name] - external}
+    codes = {code for each in named if (code := locale_in(each))}
+    folders = {os.path.dirname(each) for each in named if is_marked(at, each)} - {"", *codes}
     others = {each for name in indexes.keys() - ours for each in (name, *indexes[name])}
     key_files = (_key_file_of(at, name) for name in sorted(ours))
     return record._replace(
         codes=sorted({*record.codes, *codes}),
+        folders=sorted({*record.folders, *folders}),
         indexes=sorted({*record.indexes, *ours}),
         key_file=record.key_file or next(filter(None, key_files), ""),
     ), others
@@ -117,7 +118,8 @@ def own_files(
 ) -> list[str]:
     """Return the site's files in a tree. Indexes come first, so that they are removed first."""
     at, codes = config.at(folder), {*record.codes, *config.locales}
-    names = sorted(name for name in candidates(at, codes) if name not in skipped)
+    inner_folders = {*codes, *record.folders, *config.sitemap_folders}
+    names = sorted(name for name in candidates(at, inner_folders) if name not in skipped)
     found = [name for name in names if name in record.indexes or locale_in(name) in codes]
     found = [name for name in found if is_marked(at, name) or _is_damaged(at, name)]
     for name in (name for name in names if name.endswith(".tmp")):
@@ -162,20 +164,20 @@ def last_good(config: Config, locale: Locale, record: LocaleRecord | None) -> li
 def names_in_tree(config: Config, locale: Locale) -> list[str]:
     """Return a locale's marked files, for when there is no record of them."""
     at = config.at(locale.folder)
-    names = {
-        n for n in candidates(at, [locale.code]) if locale_in(n) == locale.code and is_marked(at, n)
-    }
+    index = config.sitemap.index_name if config.sitemap else ""
+    named = _named_by(at, index) if index and is_marked(at, index) else set()
+    found = candidates(at, {locale.code, *config.sitemap_folders, *map(os.path.dirname, named)})
+    names = {name for name in found if locale_in(name) == locale.code and is_marked(at, name)}
     # An interrupted run can leave files of two builds. The index shows which are current.
-    index = config.sitemap.index_name if names and config.sitemap else ""
-    return sorted(names & _named_by(at, index) or names) if index else sorted(names)
+    return sorted(names & named or names)
 
 
-def candidates(folder: str, codes: Collection[str]) -> Iterator[str]:
-    """Yield what could be a sitemap or a draft, at a tree's top or in these locales' folders."""
+def candidates(folder: str, inner_folders: Collection[str]) -> Iterator[str]:
+    """Yield what could be a sitemap or a draft, at a tree's top or in these of its folders."""
     for entry in _entries(folder):
         if _could_be_ours(entry):
             yield entry.name
-        elif entry.name in codes:
+        elif entry.name in inner_folders:
             inside = filter(_could_be_ours, _entries(entry.path))
             yield from (f"{entry.name}/{each.name}" for each in inside)
 

@@ -52,6 +52,8 @@ class TreeRecord(NamedTuple):
     """An index with this digest names nothing that the record lacks."""
     history: list[str] = []  # noqa: RUF012
     """The files of the tree's history."""
+    folders: list[str] = []  # noqa: RUF012
+    """The values of `build.sitemap.folder` under which files may have been written."""
 
 
 LOCALES = Record("locales", LocaleRecord)

@@ -16,7 +16,8 @@ def start_publishing(
     for tree in config.trees:
         record = trees.get(tree.folder, TreeRecord())
         codes = sorted({*record.codes, *tree.codes})
-        trees[tree.folder] = record._replace(codes=codes, out_dir=config.out_dir)
+        folders = sorted({*record.folders, *config.sitemap_folders})
+        trees[tree.folder] = record._replace(codes=codes, out_dir=config.out_dir, folders=folders)
     store.save(TREES, trees)
     if snapshot:
         store.save_encoded(f"{SNAPSHOTS}/{snapshot.digest}", snapshot)

@@ -3,15 +3,18 @@
 import os
 import re
 import shutil
+import sqlite3
 import subprocess
 import sys
+import tomllib
+from contextlib import closing
 from importlib.util import find_spec
 
 import httpx
 import pytest
 
 from examples import PATH, block
-from harness import Project, need, nginx, pages, program
+from harness import Project, need, page, pages, program
 
 S3 = """
 from moto.server import ThreadedMotoServer
@@ -20,7 +23,8 @@ server.start()
 print(server.get_host_and_port()[1], flush=True)
 input()
 """
-UPLOAD = block("docs/deploy.md", "sh").splitlines()
+HOSTED, NIGHTLY = block("docs/deploy.md", "sh", 0), block("docs/deploy.md", "sh", 1)
+UPLOAD = block("docs/deploy.md", "sh", 2).splitlines()
 WORKFLOW = block("docs/deploy.md", "yaml")
 
 
@@ -99,22 +103,60 @@ def test_the_workflow_is_valid(project):
     project.run(program("check-jsonschema"), "--builtin-schema", "github-workflows", "workflow.yml")
 
 
-def test_two_deployments_from_fresh_clones(project, servers, tmp_path):
-    program("rclone")
-    engine = servers(project / "config")
-    project.configure(robots={}, indexNow={"key": "0123-abcd", "endpoint": engine.origin})
-    (project / "www").mkdir()
-    steps = re.findall(r"^ +- run: ((?:doit|sh) .*)", WORKFLOW, re.MULTILINE)
-    with nginx(project, root="www") as via:
-        for name, paths in (("first", ["/a/", "/b/", "/c/"]), ("second", ["/a/", "/b/", "/d/"])):
-            clone = Project(tmp_path / name)
-            shutil.copytree(project / "config", clone / "config")
-            clone.routes(*((code, path) for code in ("en", "de") for path in paths))
-            clone.html(*(f"{code}{path}index.html" for code in ("en", "de") for path in paths))
-            clone.write("upload.sh", "\n".join(UPLOAD).replace("host:www", str(project / "www")))
-            for step in steps:
-                step = re.sub(r"^doit (diff|audit|notify)", rf"\g<0> --via {via}", step)
-                clone.run("bash", "-ec", step, env=PATH | {"GITHUB_STEP_SUMMARY": "summary.md"})
-    assert "2 added, 2 removed" in (clone / "summary.md").read_text()
-    sent = [sorted(url[-6:] for url in post["urlList"]) for post in engine.posts]
-    assert (len(sent[0]), sent[1]) == (6, ["/de/c/", "/de/d/", "/en/c/", "/en/d/"])
+class Shop:
+    """A host that serves the folder which `upload.sh` fills, and an IndexNow endpoint."""
+
+    def __init__(self, tmp_path, servers):
+        program("rclone")
+        self.www, self._clones = tmp_path / "www", (tmp_path / str(n) for n in range(9))
+        self.www.mkdir()
+        self.host = servers(self.www)
+
+    def clone(self, **build):
+        """A fresh clone, with the manual's config."""
+        manual = tomllib.loads(block("docs/deploy.md", "toml"))["build"]
+        manual["indexNow"]["endpoint"] = self.host.origin
+        clone = Project(next(self._clones)).dodo()
+        clone.configure(origin=self.host.origin, **manual, **build)
+        clone.write("upload.sh", "\n".join(UPLOAD).replace("host:www", str(self.www)))
+        return clone
+
+    def assert_only_this_is_dated_and_last_sent(self, path):
+        dated = re.findall("<loc>(.*)</loc>\n<lastmod>", (self.www / "sitemap-de.xml").read_text())
+        assert dated == [self.host.origin + path]
+        assert dated[0] in self.host.posts[-1]["urlList"]
+
+
+def test_the_workflow_deploys_from_fresh_clones(tmp_path, servers):
+    shop = Shop(tmp_path, servers)
+    for text in ("Old", "New"):
+        clone = shop.clone(routes=None).html(
+            "en/a.html", "de/a.html", {"de/b.html": page(body=text)}
+        )
+        for step in re.findall(r"^ +- run: ((?:doit|sh) .*)", WORKFLOW, re.MULTILINE):
+            clone.run("bash", "-ec", step, env=PATH)
+    shop.assert_only_this_is_dated_and_last_sent("/de/b.html")
+
+
+def test_the_nightly_job_of_a_shop(tmp_path, servers):
+    shop = Shop(tmp_path, servers)
+    program("sqlite3")
+    for text in ("Old", "New"):
+        clone = shop.clone()
+        with closing(sqlite3.connect(clone / "shop.db")) as db, db:
+            db.execute("create table products (locale, path, sku, description)")
+            rows = [("en", "/tea", 1, "Tea"), ("de", "/tee", 1, text)]
+            db.executemany("insert into products values (?, ?, ?, ?)", rows)
+        clone.run("sh", "-ec", NIGHTLY, env=PATH)
+    shop.assert_only_this_is_dated_and_last_sent("/de/tee")
+
+
+def test_a_hosts_build_command_and_a_notify_without_a_build(tmp_path, servers):
+    shop = Shop(tmp_path, servers)
+    for text in ("Old", "New"):
+        clone = shop.clone(routes=None).html("en/a.html", {"de/a.html": page(body=text)})
+        # The tests' own environment stands in for the one that the line installs.
+        clone.run("sh", "-ec", HOSTED.rpartition("/bin/")[2], env=PATH)
+        shutil.copytree(clone / "site", shop.www, dirs_exist_ok=True)
+        shop.clone(routes=None).doit("notify")
+    shop.assert_only_this_is_dated_and_last_sent("/de/a.html")

@@ -18,7 +18,7 @@ Page = tuple[str, str]
 """A locale's code and a path."""
 
 _ROUNDS = 3
-_LATER_PAGE = re.compile(r"(.*?)(?:/page/\d+|/\d\d?)")
+_LATER_PAGE = re.compile(r"(.+?)(?:/page/\d+|/\d\d?)")
 
 
 def listed_pages(site: Site) -> list[Page]:
@@ -49,9 +49,9 @@ def hidden(site: Site, old_urls: Collection[str]) -> list[str]:
     keys = {site.listings[code].keys.get(path) for code, path in kept} - {None}
     kept |= {(code, path) for code, path in judged if site.listings[code].keys.get(path) in keys}
     # Scripts often make the links to a list's later pages.
-    lists = {(code, stem(path)) for code, path in kept if path not in ("", "/")}
+    lists = {(code, _folders(path)[:depth]) for code, path in kept for depth in (-1, None)}
     later = ((page, _LATER_PAGE.fullmatch(stem(page[1]))) for page in judged)
-    kept |= {page for page, found in later if found and (page[0], found[1]) in lists}
+    kept |= {page for page, found in later if found and (page[0], _folders(found[1])) in lists}
     if not linked:
         # Scripts make all links, so only a whole folder of which nothing is listed is hidden.
         folders = {_folders(path)[:1] for _, path in kept}
