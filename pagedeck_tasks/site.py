@@ -18,9 +18,12 @@ from pagedeck_tasks.sources.dates import IndexDates, StoredDates
 from pagedeck_tasks.sources.sources import RoutesFunction, Sources
 
 if TYPE_CHECKING:
+    from pagedeck_tasks.buckets.blobs import StoredBlobs
+    from pagedeck_tasks.buckets.table import Buckets
     from pagedeck_tasks.pages.links import Links
     from pagedeck_tasks.pages.lookup import Locales, Lookup, Page
     from pagedeck_tasks.pages.model import Listings, Pages
+    from pagedeck_tasks.pages.remarks import Remarks
     from pagedeck_tasks.pages.revision import Revision
     from pagedeck_tasks.plan.plan import Plan
     from pagedeck_tasks.sources.history.source import HistorySource
@@ -43,6 +46,7 @@ class Site:
     """Identifies the current command."""
     redate: bool = False
     """Whether pages are dated even if most have changed at once."""
+    reuses_parts: bool = True
 
     @classmethod
     def load(
@@ -123,24 +127,56 @@ class Site:
     def index_dates(self) -> IndexDates:
         return self.history.of_index() if self.config.history else self.dates.of_index()
 
+    @cached_property
+    def buckets(self) -> "Buckets | None":
+        """The plan of a large table in parts, which spares reading `listings`."""
+        if "pages" in vars(self):
+            return None
+        from pagedeck_tasks.buckets.table import plan_in_buckets
+
+        sources, reuse = self.sources, self.reuses_parts
+        return plan_in_buckets(self.config, self.store, sources, self.blobs, self.parallel, reuse)
+
+    @cached_property
+    def blobs(self) -> "StoredBlobs":
+        from pagedeck_tasks.buckets.blobs import StoredBlobs
+
+        return StoredBlobs(self.store)
+
+    @cached_property
+    def outline(self) -> "Listings":
+        """The listings' faults and omissions. Their listed pages may be missing."""
+        return self.buckets.outline(self.config, self.store) if self.buckets else self.listings
+
+    @cached_property
+    def remarks(self) -> "Remarks":
+        from pagedeck_tasks.pages.remarks import remarks_on
+
+        if self.buckets:
+            return self.buckets.remarks(self.config)
+        return remarks_on(self.config, self.listings)
+
     @property
-    def is_read(self) -> bool:
-        return "listings" in vars(self)
+    def is_planned(self) -> bool:
+        return "plan" in vars(self)
 
     @property
     def faults(self) -> list[Diagnostic]:
-        return [fault for listing in self.listings.values() for fault in listing.faults]
+        return [fault for listing in self.outline.values() for fault in listing.faults]
 
     @property
     def valid_until(self) -> str:
         """The time at which the listings change though no input does, if there is one."""
-        return min(filter(None, (each.valid_until for each in self.listings.values())), default="")
+        return min(filter(None, (each.valid_until for each in self.outline.values())), default="")
 
     @cached_property
     def plan(self) -> "Plan":
         from pagedeck_tasks.plan.plan import Plan
 
-        return Plan(self.config, self.listings, self.history.digest if self.config.history else "")
+        if self.buckets:
+            return Plan(self.config, self.blobs, self.buckets.parts)
+        history = self.history.digest if self.config.history else ""
+        return Plan.of(self.config, self.listings, self.blobs, history)
 
     @cached_property
     def lookup(self) -> "Lookup":

@@ -19,6 +19,11 @@ _YEAR_FIRST = re.compile(
     r"(?:([+-]\d\d(?::?\d\d)?)(?: [A-Z]{3,5}| [+-]\d{2,4})?|(Z|UTC|GMT))?)?",
     re.ASCII | re.IGNORECASE,
 )
+_ISO_LINES = re.compile(
+    r"(?:(?:2\d{3}-\d\d-\d\d"
+    r"(?:[T ](?!24)\d\d:\d\d:\d\d(?:\.\d++)?+(?:Z|[+-]\d\d(?::\d\d)?+)?+)?+)?+\n)*+",
+    re.ASCII,
+)
 _YEAR_LAST = re.compile(r"(?<![\d:/.+-])(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d+)", re.ASCII)
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _W3C = re.compile(
@@ -52,6 +57,24 @@ def normalize_date(text: str, now: datetime, day_first: bool | None = None) -> s
     return normal if normal >= EARLIEST else ""
 
 
+def normalize_iso_dates(texts: list[str], now: datetime) -> list[str] | None:
+    """Do what `normalize_date` does to each, or return None unless all are plain and valid."""
+    lines = "\n".join([*texts, ""])
+    if not _ISO_LINES.fullmatch(lines) or lines.count("\n") != len(texts):
+        return None
+    try:
+        moments = list(map(datetime.fromisoformat, filter(None, texts)))
+        in_utc = lines.replace("+00:00\n", "Z\n").replace("+00\n", "Z\n").replace(" ", "T")
+        if "." not in lines and in_utc.count("Z") == in_utc.count("T"):
+            dates = in_utc.split("\n")[:-1]
+        else:
+            found = (format_time(m) if m.tzinfo else m.date().isoformat() for m in moments)
+            dates = [text and next(found) for text in texts]
+    except (ValueError, OverflowError):
+        return None
+    return dates if max(dates) <= format_time(now + AHEAD) else None
+
+
 def any_date(text: str, day_first: bool | None = None) -> str:
     """Normalize a date that may be in the future, such as a publication or expiry date."""
     return normalize_date(text, datetime(9000, 1, 1, tzinfo=UTC), day_first)
@@ -59,7 +82,8 @@ def any_date(text: str, day_first: bool | None = None) -> str:
 
 def puts_day_first(texts: Iterable[str]) -> bool | None:
     """Detect whether a column's dates put the day first, from the unambiguous ones."""
-    numbers = {(int(m[1]), int(m[3])) for text in texts for m in _YEAR_LAST.finditer(text)}
+    others = (text for text in texts if not _ISO_LINES.fullmatch(f"{text}\n"))
+    numbers = {(int(m[1]), int(m[3])) for text in others for m in _YEAR_LAST.finditer(text)}
     orders = {first > 12 for first, second in numbers if (first > 12) != (second > 12)}
     return orders.pop() if len(orders) == 1 else None
 

@@ -10,7 +10,6 @@ from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
 from pagedeck_tasks.base.store import Cache
 from pagedeck_tasks.base.urls import readable
 from pagedeck_tasks.check.findings import Findings
-from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.site import Site
 
@@ -28,7 +27,7 @@ _SOURCE_FACTS = Cache("source-facts", SourceFacts)
 
 def source_facts(site: Site) -> SourceFacts:
     def inputs() -> list[str]:
-        if not site.config.reads_html and any(_patterns_of(site.config).values()):
+        if not site.config.reads_html and any(site.config.patterns.values()):
             # Beside a table, a built page can be all that a pattern matches.
             with suppress(InputError):
                 return [*site.fingerprint(), site.sources.html.content_digest]
@@ -43,7 +42,12 @@ def _gather(site: Site) -> SourceFacts:
     from pagedeck_tasks.pages.omissions import Omit
 
     config, findings, withheld = site.config, Findings(), []
-    for found in (_unused_patterns(site), _about_dates(site), _about_pages(site), _unpaired(site)):
+    for found in (
+        _unused_patterns(site),
+        _about_dates(site),
+        site.remarks.findings,
+        _unpaired(site),
+    ):
         findings.extend(found)
     if config.reads_html and config.has_rows:
         withheld = [
@@ -55,53 +59,27 @@ def _gather(site: Site) -> SourceFacts:
     return SourceFacts(findings.all(), withheld, site.valid_until)
 
 
-def _patterns_of(config: Config) -> dict[str, tuple[str, ...]]:
-    return {
-        "build.exclude": config.exclude,
-        "build.documents": config.documents,
-        "build.dynamic": config.dynamic,
-        "build.sitemap.news.paths": config.media.news.paths if config.media.news else (),
-    }
-
-
 def _unused_patterns(site: Site) -> Iterator[Diagnostic]:
     from pagedeck_tasks.pages.patterns import PagePatterns
 
-    for key, patterns in _patterns_of(site.config).items():
-        if not (matcher := PagePatterns(site.config, patterns)):
-            continue
-        for code, listing in site.listings.items():
-            for path in (*listing.paths.values(), *listing.omissions):
-                matcher.matches(code, path)
-        if matcher.unused():
-            # A pattern also serves if it keeps `check` from asking for a file that is no row.
+    for key, patterns in site.config.patterns.items():
+        if unused := site.remarks.unused[key]:
+            # A pattern also serves if it keeps `check` from asking for a file that is not a row.
+            matcher = PagePatterns(site.config, patterns)
             for built in site.html.files:
                 matcher.matches(built.locale and built.locale.code, built.path)
-        for pattern in matcher.unused():
-            yield Diagnostic(site.config.file, f"{pattern!r} in {key}", kind=Kind.UNUSED_PATTERN)
-
-
-def _about_pages(site: Site) -> Iterator[Diagnostic]:
-    """Yield what the sources found. A finding about a page counts only if that page is listed."""
-    shared: dict[Diagnostic, None] = {}
-    for code, listing in site.listings.items():
-        for finding in listing.findings:
-            if finding.place:
-                shared[finding] = None
-            elif (path := finding.page) not in listing.omissions:
-                url = site.config.locales[code].url(path)
-                yield finding._replace(place=listing.place(path), page=url)
-    yield from shared
+            for pattern in filter(unused.__contains__, matcher.unused()):
+                problem = f"{pattern!r} in {key}"
+                yield Diagnostic(site.config.file, problem, kind=Kind.UNUSED_PATTERN)
 
 
 def _about_dates(site: Site) -> Iterator[Diagnostic]:
     from pagedeck_tasks.pages.lastmod import method_of, unstamped
 
-    config, listings = site.config, site.listings.values()
+    config = site.config
     if config.lastmod == "declared":
-        has_dates = any(extras.lastmod for own in listings for extras in own.extras.values())
-        is_explained = any(each.kind == Kind.SAME_DATE for own in listings for each in own.findings)
-        if not (has_dates or is_explained):
+        is_explained = any(each.kind == Kind.SAME_DATE for each in site.remarks.findings)
+        if not (site.remarks.has_dates or is_explained):
             yield Diagnostic(config.file, "", kind=Kind.NO_DATES)
     elif config.lastmod == "content" and not config.history:
         for code, listing in site.listings.items():

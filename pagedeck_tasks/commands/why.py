@@ -8,7 +8,6 @@ from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, report
 from pagedeck_tasks.base.text import few, shown
 from pagedeck_tasks.base.urls import bare_host, normalize_url, origin_in, resolve
 from pagedeck_tasks.config.model import Config, Locale, Tree, file_in
-from pagedeck_tasks.config.names import is_news_file
 from pagedeck_tasks.pages.links import links_of
 from pagedeck_tasks.pages.lookup import Page
 from pagedeck_tasks.pages.model import Extras
@@ -171,8 +170,7 @@ def _hints(config: Config, tree: Tree, url: str) -> list[str]:
 
 
 def _file(site: Site, locale: Locale, key: str) -> str:
-    usual = (shard for shard in site.plan.shards[locale.code] if not is_news_file(shard.name))
-    shard = next(s for s in usual if any(key in c.keys for c in s.cohorts))
+    shard = site.plan.shard_of(locale.code, key)
     signature = site.plan.signature(locale.code).shards[shard.name]
     record = load_record(site.store, locale.code)
     written = record is not None and any(

@@ -179,6 +179,16 @@ class Config(NamedTuple):
     def lastmod_file(self) -> str:
         return self.sitemap.lastmod_file if self.sitemap else USUAL_LASTMOD_FILE
 
+    @property
+    def patterns(self) -> dict[str, tuple[str, ...]]:
+        """The settings that hold patterns of pages."""
+        return {
+            "build.exclude": self.exclude,
+            "build.documents": self.documents,
+            "build.dynamic": self.dynamic,
+            "build.sitemap.news.paths": self.media.news.paths if self.media.news else (),
+        }
+
     def locales_of(self, tree: Tree) -> list[Locale]:
         return [self.locales[code] for code in tree.codes]
 

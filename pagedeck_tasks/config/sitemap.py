@@ -72,7 +72,7 @@ def _external(table: TomlTable) -> tuple[str, ...]:
     urls = [normalize_url(text.strip()) or "" for text in table.texts("external")]
     if not all(0 < len(url) <= limits.URL_LENGTH for url in urls):
         remedy = "Give each in full, as in 'https://example.com/blog/sitemap.xml'."
-        table.refuse("external", "holds something that is no URL", remedy)
+        table.refuse("external", "holds something that is not a URL", remedy)
     return tuple(sorted(set(filter(None, urls))))
 
 

@@ -1,9 +1,9 @@
 """Refuses a mass deletion unless it is confirmed, since a broken export looks like one."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import cache
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import cache, partial
+from typing import NamedTuple, get_args
 
 from pagedeck_tasks.base.diagnostics import Diagnostic
 from pagedeck_tasks.base.paths import sections_of
@@ -12,6 +12,7 @@ from pagedeck_tasks.base.urls import readable
 from pagedeck_tasks.config.model import Config, shrink_word
 from pagedeck_tasks.inventory.compare import Difference
 from pagedeck_tasks.inventory.losses import Loss, Losses, What
+from pagedeck_tasks.inventory.snapshots import SnapshotInventory
 from pagedeck_tasks.site import Site
 
 ALL_OF = 5
@@ -37,6 +38,36 @@ class _Group(NamedTuple):
         )
 
 
+class _Sizes(NamedTuple):
+    """What a loss is measured against."""
+
+    codes: list[str]
+    earlier_paths: Callable[[str, What], Iterable[str]]
+    has_own_page: Callable[[_Group], bool]
+
+
+def may_refuse(config: Config, difference: Difference, before: SnapshotInventory) -> bool:
+    """Check whether `guard` could refuse. Each loss counts, as if nothing explained any.
+
+    This needs only the two snapshots, and not all pages in memory.
+    """
+    losses: dict[What, list[Loss]] = defaultdict(list)
+    for url, old in difference.old.items():
+        new = difference.new.get(difference.moved.get(url, url))
+        lost: dict[What, object] = {
+            "pages": not old.is_fallback and (new is None or new.is_fallback),
+            "links": old.links and not (new and new.links),
+            "dates": new and old.lastmod and not new.lastmod,
+            "images": new and old.images and not new.images,
+            "videos": new and old.videos and not new.videos,
+        }
+        for what in filter(lost.get, lost):
+            path = url.removeprefix(before.base_urls[old.locale])
+            losses[what].append(Loss(what, old.locale, path, ""))
+    sizes = _Sizes(list(before.base_urls), before.paths_with, lambda _: True)
+    return any(any(_mass_losses(config, sizes, own, "")) for own in losses.values())
+
+
 def guard(
     site: Site, differences: Mapping[str, Difference], shrink: Shrink, task: str = "sitemap"
 ) -> list[Diagnostic]:
@@ -55,9 +86,14 @@ def guard(
     for code, finder in by_locale.items():
         for loss in finder.of(code):
             losses[loss.what].append(loss)
+    sizes = _Sizes(
+        list(by_locale),
+        lambda code, what: by_locale[code].earlier_paths(code, what),
+        partial(_has_own_page, site),
+    )
     # Where pages are lost, the loss of links only follows from that.
-    for what in ("pages", "links", "dates", "images", "videos"):
-        if faults := list(_mass_losses(site, by_locale, losses[what], task)):
+    for what in get_args(What):
+        if faults := list(_mass_losses(site.config, sizes, losses[what], task)):
             return faults
     if is_empty:
         everything = "true" if "yes" in site.config.locales else "yes"
@@ -79,11 +115,10 @@ def _all_left_out(site: Site) -> list[Diagnostic]:
 
 
 def _mass_losses(
-    site: Site, finders: Mapping[str, Losses], losses: list[Loss], task: str
+    config: Config, earlier: _Sizes, losses: list[Loss], task: str
 ) -> Iterator[Diagnostic]:
     if len(losses) < ALL_OF:
         return
-    config = site.config
     assert config.sitemap, "there is nothing to guard without [build.sitemap]"
     what, sections, max_loss = losses[0].what, config.sitemap.sections, config.sitemap.max_loss
 
@@ -97,7 +132,7 @@ def _mass_losses(
 
     @cache
     def sizes(code: str) -> Counter[_Group]:
-        paths = finders[code].earlier_paths(code, what)
+        paths = earlier.earlier_paths(code, what)
         return Counter(group for groups in groups_of(code, paths) for group in groups)
 
     by_group, by_code = defaultdict(list), defaultdict(list)
@@ -112,10 +147,10 @@ def _mass_losses(
         lost = by_group[group]
         if len(lost) < ALL_OF or (codes := {loss.code for loss in lost}) <= refused:
             continue
-        total = sum(sizes(code)[group] for code in ([group.code] if group.code else finders))
+        total = sum(sizes(code)[group] for code in ([group.code] if group.code else earlier.codes))
         if group.folder:
             # A generator goes on writing the folder's own page, with an empty list.
-            is_mass_loss = len(lost) >= max(MANY, total - _has_own_page(site, group))
+            is_mass_loss = len(lost) >= max(MANY, total - earlier.has_own_page(group))
         else:
             is_share = what in ("pages", "links") and len(lost) >= MANY
             is_mass_loss = len(lost) >= total or (is_share and len(lost) > max_loss * total)

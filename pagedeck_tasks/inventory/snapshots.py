@@ -1,82 +1,74 @@
 """The inventory of a plan's snapshot, which also has keys and marks fallback copies."""
 
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Iterator
 
 from pagedeck_tasks.inventory.inventory import Entries, Inventory, Listed, links_text
-from pagedeck_tasks.plan.changes import Changes, Versions, versions_in
-from pagedeck_tasks.plan.snapshot import Element, Snapshot
-
-_ELEMENTS: tuple[Element, ...] = ("lastmod", "images", "videos")
+from pagedeck_tasks.plan import xml
+from pagedeck_tasks.plan.blobs import Blobs
+from pagedeck_tasks.plan.changes import Changes
+from pagedeck_tasks.plan.snapshot import Snapshot, Versions, differing_pages, rows_of, versions_in
 
 
 class SnapshotInventory(Inventory):
-    def __init__(self, snapshot: Snapshot, changes: Changes | None = None) -> None:
+    def __init__(self, snapshot: Snapshot, blobs: Blobs, changes: Changes | None = None) -> None:
         """`changes` may give the difference from a newer snapshot, if that is known already."""
         self.settings, self.base_urls = snapshot.settings, snapshot.base_urls
-        self._snapshot, self._changes = snapshot, changes
-        self._links = {cohort.codes: cohort.links for cohort in snapshot.cohorts}
+        self._snapshot, self._blobs, self._changes = snapshot, blobs, changes
 
     def __iter__(self) -> Iterator[tuple[str, Listed]]:
-        return self._entries(versions_in(self._snapshot.cohorts, []))
+        for part in self._snapshot.parts.values():
+            yield from self._entries(versions_in(part, self._blobs))
 
     def differing(self, other: Inventory, losses_only: bool) -> tuple[Entries, Entries]:
         if not isinstance(other, SnapshotInventory) or not self._has_same_addresses(other):
             return super().differing(other, losses_only)
-        old, new = self._snapshot, other._snapshot
-        changes = self._changes if self._changes and self._changes.new is new else Changes(old, new)
-        edited = {}
-        for code in old.base_urls.keys() & new.base_urls.keys():
-            paths = self._fallbacks[code] ^ other._fallbacks[code]
-            for name in _ELEMENTS:
-                before, after = old.extras[code][name], new.extras[code][name]
-                if losses_only:
-                    paths |= before.keys() - after.keys()
-                else:
-                    paths.update(path for path, _ in before.items() ^ after.items())
-            if paths := paths - changes.old_keys[code].keys() - changes.new_keys[code].keys():
-                edited[code] = paths
-        same = list(self._with_paths(edited))
-        return (
-            dict(self._entries([*changes.old_sets.items(), *same])),
-            dict(other._entries([*changes.new_sets.items(), *same])),
-        )
+        if self._changes and self._changes.new is other._snapshot:
+            old, new = self._changes.old_sets, self._changes.new_sets
+        else:
+            old, new = differing_pages(self._snapshot.parts, other._snapshot.parts, self._blobs)
+        if losses_only:
+            same = {
+                key for key in old.keys() & new.keys() if _outline(old[key]) == _outline(new[key])
+            }
+            old, new = ({k: own for k, own in each.items() if k not in same} for each in (old, new))
+        return dict(self._entries(old)), dict(other._entries(new))
 
-    @cached_property
-    def _fallbacks(self) -> dict[str, set[str]]:
-        return {code: set(paths) for code, paths in self._snapshot.fallbacks.items()}
+    def paths_with(self, code: str, what: str) -> Iterator[str]:
+        """Yield the paths of a locale's own `pages`, or of its entries with `links`, and so on."""
+        for part in self._snapshot.parts.values():
+            rows = rows_of(part, code, self._blobs)
+            if what == "pages":
+                yield from (path for path, _, _, is_fallback in rows if not is_fallback)
+            elif what == "links":
+                linked = set(self._blobs.columns(part.links)[0])
+                yield from (path for path, key, _, _ in rows if key in linked)
+            else:
+                at = ("dates", "images", "videos").index(what)
+                yield from (path for path, _, text, _ in rows if xml.elements_of(text)[at])
 
     def _has_same_addresses(self, other: "SnapshotInventory") -> bool:
         """Check that a page with equal paths has equal URLs and links."""
-        return all(
-            other.base_urls.get(code, url) == url for code, url in self.base_urls.items()
-        ) and all(other._links.get(codes, links) == links for codes, links in self._links.items())
+        codes = self.base_urls.keys() & other.base_urls.keys()
+        ours, theirs = self._snapshot.linking, other._snapshot.linking
+        return (
+            all(self.base_urls[code] == other.base_urls[code] for code in codes)
+            and ours.targets(codes) == theirs.targets(codes)
+            and ours.defaults == theirs.defaults
+        )
 
-    def _with_paths(self, paths: dict[str, set[str]]) -> Iterator[tuple[str, Versions]]:
-        if paths:
-            for key, versions in versions_in(self._snapshot.cohorts, []):
-                if any(versions.get(code) in own for code, own in paths.items()):
-                    yield key, versions
+    def _entries(self, pages: dict[str, Versions]) -> Iterator[tuple[str, Listed]]:
+        for key, versions in pages.items():
+            urls = {code: self.base_urls[code] + row[0] for code, row in versions.items()}
+            links = links_text((tag, urls[c]) for tag, c in self._snapshot.linking.targets(urls))
+            for code, (_, _, optional, mark) in versions.items():
+                date, images, videos = xml.elements_of(optional)
+                media = hash(images), hash(videos)
+                yield urls[code], Listed(code, "", date, links, *media, "", key, bool(mark))
 
-    def _entries(self, pages: Iterable[tuple[str, Versions]]) -> Iterator[tuple[str, Listed]]:
-        for key, versions in pages:
-            urls = {code: self.base_urls[code] + path for code, path in versions.items()}
-            links = links_text((tag, urls[code]) for tag, code in self._links[tuple(versions)])
-            for code, path in versions.items():
-                extras = self._snapshot.extras[code]
-                yield (
-                    urls[code],
-                    Listed(
-                        code,
-                        "",
-                        extras["lastmod"].get(path, ""),
-                        links,
-                        int(extras["images"].get(path, "0"), 16),
-                        int(extras["videos"].get(path, "0"), 16),
-                        self._snapshot.settings["build.sitemap.news.name"]
-                        if path in extras["news"]
-                        else "",
-                        key,
-                        path in self._fallbacks[code],
-                    ),
-                )
+
+def _outline(versions: Versions) -> dict[str, tuple[object, ...]]:
+    """Return all that a page could lose."""
+    return {
+        code: (path, mark, *map(bool, xml.elements_of(optional)))
+        for code, (path, _, optional, mark) in versions.items()
+    }

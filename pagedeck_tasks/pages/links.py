@@ -1,22 +1,33 @@
 """Computes a page's canonical and alternates, for both sitemap entries and page heads."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.config.model import Config
 
 
-def link_targets(config: Config, codes: Sequence[str]) -> list[tuple[str, str]]:
-    """Return the tag and locale of each link of a page that has versions in these locales."""
-    if len(codes) < 2:
-        return []
-    locales = [config.locales[code] for code in codes]
-    targets = sorted(
-        (tag, each.code) for each in locales if not each.is_neutral for tag in each.tags
-    )
-    default = next((each.code for each in locales if each.is_neutral), config.x_default)
-    return [*targets, (X_DEFAULT, default)] if default is not None and default in codes else targets
+class Linking(NamedTuple):
+    """Which links a page gets, given the locales that have a version of it."""
+
+    tags: list[tuple[str, str]]
+    """Each tag and its locale, in the order of the links."""
+    defaults: list[str]
+    """The first of these locales that has a version is the x-default."""
+
+    @classmethod
+    def of(cls, config: Config, codes: Collection[str]) -> "Linking":
+        locales = [config.locales[code] for code in codes]
+        tags = [(tag, each.code) for each in locales if not each.is_neutral for tag in each.tags]
+        neutral = [each.code for each in locales if each.is_neutral]
+        return cls(sorted(tags), [*neutral, *filter(None, [config.x_default])])
+
+    def targets(self, codes: Collection[str]) -> list[tuple[str, str]]:
+        """Return the tag and locale of each link."""
+        if len(codes) < 2:
+            return []
+        default = [(X_DEFAULT, code) for code in self.defaults if code in codes]
+        return [each for each in self.tags if each[1] in codes] + default[:1]
 
 
 class Links(NamedTuple):
@@ -40,4 +51,5 @@ class Links(NamedTuple):
 
 def links_of(config: Config, code: str, versions: Mapping[str, str]) -> Links:
     urls = {each: config.locales[each].url(path) for each, path in versions.items()}
-    return Links(urls[code], [(tag, urls[each]) for tag, each in link_targets(config, list(urls))])
+    targets = Linking.of(config, urls).targets(urls)
+    return Links(urls[code], [(tag, urls[each]) for tag, each in targets])

@@ -1,22 +1,25 @@
 """Finds the changes in pages and settings between two snapshots. `reasons` describes them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.pages.patterns import PagePatterns
+from pagedeck_tasks.plan import xml
+from pagedeck_tasks.plan.blobs import Blobs
 from pagedeck_tasks.plan.settings import HISTORY, RULES
-from pagedeck_tasks.plan.snapshot import CohortFacts, Element, Snapshot
+from pagedeck_tasks.plan.snapshot import Snapshot, Versions, differing_pages
 
-Versions = dict[str, str]
+Element = Literal["lastmod", "images", "videos", "news"]
 
 _SHARDING = ("build.sitemap.maxUrls", "build.sitemap.sections")
 _SOURCES = (
     *("build.routes", "build.html", "build.documents", "build.trailingSlash"),
     *("build.cleanUrls", "build.hosting", "build.robots.allow", "build.robots.disallow"),
 )
+_ELEMENTS: tuple[Element, ...] = ("lastmod", "images", "videos")
 _NEWS = "build.sitemap.news.name"
 _BEHIND_EXTRAS = {
     "lastmod": ("lastmod", "contentSelector", "dateSelector"),
@@ -45,12 +48,13 @@ class SettingChange(NamedTuple):
 class Changes:
     """The difference between two snapshots, computed once and then queried for each locale."""
 
-    def __init__(self, old: Snapshot, new: Snapshot) -> None:
+    def __init__(self, old: Snapshot, new: Snapshot, blobs: Blobs) -> None:
+        """This raises `MissingBlob` if the old snapshot is no longer whole."""
         self.old, self.new = old, new
-        self.old_sets = dict(versions_in(old.cohorts, new.cohorts))
-        self.new_sets = dict(versions_in(new.cohorts, old.cohorts))
+        self.old_sets, self.new_sets = differing_pages(old.parts, new.parts, blobs)
         self.old_keys = _keys_by_path(self.old_sets)
         self.new_keys = _keys_by_path(self.new_sets)
+        self._news = differing_pages(old.news, new.news, blobs)
 
     def pages(self, code: str) -> list[PageChange]:
         """Return what happened to a locale's pages, and to the versions that they link to."""
@@ -61,7 +65,7 @@ class Changes:
         reached = (*self.old.settings_reaching(code), *self.new.settings_reaching(code))
         names = {name for each in reached for name in each}
         names.update(_SHARDING if resharded else ())
-        if self.new.extras[code]["news"]:
+        if any(code in part.pieces for part in self.new.news.values()):
             names |= {_NEWS, f"locales.{code}.hreflang"}
         elif None in (self.old.settings.get(_NEWS), self.new.settings[_NEWS]):
             names.add(_NEWS)
@@ -125,17 +129,26 @@ class Changes:
         old, new = self.old_keys[code], self.new_keys[code]
         seen = set()
         for path in old.keys() & new.keys():
-            before, after = self.old_sets[old[path]], self.new_sets[new[path]]
+            before, after = _paths(self.old_sets[old[path]]), _paths(self.new_sets[new[path]])
             for other, _ in before.items() ^ after.items():
                 seen.add((other, before.get(other), after.get(other)))
         return (self._change(*each) for each in seen)
 
     def _of_extras(self, code: str) -> Iterator[PageChange]:
-        came_or_went = self.old_keys[code].keys() ^ self.new_keys[code].keys()
-        for kind, new in self.new.extras[code].items():
-            old = self.old.extras.get(code, {}).get(kind, {})
-            for path in {path for path, _ in old.items() ^ new.items()} - came_or_went:
-                yield PageChange(code, kind, path, old.get(path, ""), new.get(path, ""))
+        old, new = self.old_keys[code], self.new_keys[code]
+        for path in old.keys() & new.keys():
+            before, after = self.old_sets[old[path]][code][2], self.new_sets[new[path]][code][2]
+            if before != after:
+                both = zip(_ELEMENTS, xml.elements_of(before), xml.elements_of(after), strict=True)
+                yield from (PageChange(code, kind, path, a, b) for kind, a, b in both if a != b)
+        was, now = ({p: own[code][2] for p, own in n.items() if code in own} for n in self._news)
+        for path in (was.keys() | now.keys()) - (old.keys() ^ new.keys()):
+            # The publication's name and language are settings, and have reasons of their own.
+            article = (
+                each.get(path, "").partition("</news:publication>")[2] for each in (was, now)
+            )
+            if (change := PageChange(code, "news", path, *article)).old != change.new:
+                yield change
 
     def _change(self, code: str, was: str | None, now: str | None) -> PageChange:
         if now in self.old_keys[code] or was in self.new_keys[code]:
@@ -145,25 +158,13 @@ class Changes:
         return PageChange(code, "moved", now, was or "/", now or "/")
 
 
-def versions_in(one: list[CohortFacts], other: list[CohortFacts]) -> Iterator[tuple[str, Versions]]:
-    """Yield the key and versions of each page that the other snapshot lacks in that very form."""
-    counterparts = {(each.codes, each.width): (each.keys, each.lines) for each in other}
-    for codes, width, keys, lines, _ in one:
-        their_keys, their_lines = counterparts.get((codes, width), (None, []))
-        pairs: Iterable[tuple[str, str]]
-        if keys is None and their_keys is None:
-            pairs = [(line, line) for line in set(lines).difference(their_lines)]
-        else:
-            theirs = zip(their_keys or their_lines, their_lines, strict=True)
-            pairs = set(zip(keys or lines, lines, strict=True)).difference(theirs)
-        for key, line in pairs:
-            paths = [line] * len(codes) if width == 1 else line.split("\t")
-            yield key, dict(zip(codes, paths, strict=True))
+def _paths(versions: Versions) -> dict[str, str]:
+    return {code: row[0] for code, row in versions.items()}
 
 
 def _keys_by_path(sets: dict[str, Versions]) -> dict[str, dict[str, str]]:
     keys: dict[str, dict[str, str]] = defaultdict(dict)
     for key, versions in sets.items():
-        for code, path in versions.items():
-            keys[code][path] = key
+        for code, row in versions.items():
+            keys[code][row[0]] = key
     return keys

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.pages.rules import RULE_OMITS
 from pagedeck_tasks.version import __version__
@@ -75,13 +74,8 @@ def own_settings(settings: Settings, code: str, has_entries: bool) -> Settings:
     return _pick(settings, names + _address(settings, code) if has_entries else names)
 
 
-def link_settings(settings: Settings, cohorts: Collection[Collection[str]]) -> Settings:
-    """Return the settings that show in the links of pages that are in these sets of locales."""
-    linked = {code for codes in cohorts for code in codes}
-    neutral = next((c for c in linked if settings[f"locales.{c}.hreflang"] == X_DEFAULT), None)
-    has_default = any(
-        settings["build.xDefault"] in each and neutral not in each for each in cohorts
-    )
+def link_settings(settings: Settings, linked: Collection[str], has_default: bool) -> Settings:
+    """Return the settings that show in links to these locales."""
     names = ["build.xDefault"] if has_default else []
     for code in sorted(linked):
         names += [*_address(settings, code), f"locales.{code}.hreflang"]

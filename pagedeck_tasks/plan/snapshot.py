@@ -1,72 +1,92 @@
 """A snapshot holds a plan's pages and settings as plain data, to compare a later plan with."""
 
-from typing import Literal, NamedTuple
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from itertools import compress
+from typing import NamedTuple
 
-import stringzilla
+from blake3 import blake3
 
-from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.pages.links import link_targets
-from pagedeck_tasks.pages.model import Extras, Listings
-from pagedeck_tasks.plan.cohorts import Cohort
-from pagedeck_tasks.plan.settings import Settings, link_settings, own_settings, settings_of
+from pagedeck_tasks.pages.links import Linking
+from pagedeck_tasks.plan.blobs import Blob, Blobs
+from pagedeck_tasks.plan.parts import Part
+from pagedeck_tasks.plan.settings import Settings, link_settings, own_settings
 
-Element = Literal["lastmod", "images", "videos", "news"]
-
-
-class CohortFacts(NamedTuple):
-    codes: tuple[str, ...]
-    width: int
-    keys: list[str] | None
-    """None if the keys equal the lines, which halves the snapshot of most sites."""
-    lines: list[str]
-    links: list[tuple[str, str]]
-    """The tag and the locale of each link."""
+Row = tuple[str, str, str, str]
+"""A path, its key, its optional elements, and a mark if it is a fallback copy."""
+Versions = dict[str, Row]
+"""A page's row in each locale that has one."""
 
 
 class Snapshot(NamedTuple):
     settings: Settings
-    cohorts: list[CohortFacts]
-    extras: dict[str, dict[Element, dict[str, str]]]
-    """Each locale's optional elements, by kind and then by path."""
-    fallbacks: dict[str, list[str]]
-    """The paths of each locale's fallback copies. No sitemap shows that, but the guard needs it."""
     base_urls: dict[str, str]
+    linking: Linking
+    parts: dict[str, Part]
+    news: dict[str, Part]
 
-    @classmethod
-    def of(cls, config: Config, listings: Listings, cohorts: list[Cohort]) -> "Snapshot":
-        return cls(
-            settings_of(config),
-            [
-                CohortFacts(
-                    c.codes,
-                    c.width,
-                    None if c.keys == c.lines else c.keys,
-                    c.lines,
-                    link_targets(config, c.codes),
-                )
-                for c in cohorts
-            ],
-            {code: _by_element(listing.extras) for code, listing in listings.items()},
-            {
-                code: sorted(own.fallback_from.keys() - own.omissions)
-                for code, own in listings.items()
-            },
-            {code: locale.base_url for code, locale in config.locales.items()},
-        )
+    @property
+    def digest(self) -> str:
+        """This is the same wherever the blobs are kept."""
+        names = [blob.digest for blob in self.blobs()]
+        layout = [{c: len(own) for c, own in part.pieces.items()} for part in self._all]
+        return blake3(ascii((self[:3], names, layout)).encode()).hexdigest(16)
+
+    def blobs(self) -> Iterator[Blob]:
+        return (blob for part in self._all for blob in part.blobs())
 
     def settings_reaching(self, code: str) -> tuple[Settings, Settings]:
         """Return the settings that show in a locale's own addresses, and those in its links."""
-        own = [cohort.codes for cohort in self.cohorts if code in cohort.codes]
-        linked = [codes for codes in own if len(codes) > 1]
-        return own_settings(self.settings, code, bool(own)), link_settings(self.settings, linked)
+        mask, has_default = 0, False
+        for part in self.parts.values():
+            bits, shows_default = part.linked.get(code, (0, False))
+            mask, has_default = mask | bits, has_default or shows_default
+        linked = [each for at, each in enumerate(self.base_urls) if mask >> at & 1]
+        has_entries = any(code in part.pieces for part in self.parts.values())
+        own = own_settings(self.settings, code, has_entries)
+        return own, link_settings(self.settings, linked, has_default)
+
+    @property
+    def _all(self) -> list[Part]:
+        return [*self.parts.values(), *self.news.values()]
 
 
-def _by_element(extras: dict[str, Extras]) -> dict[Element, dict[str, str]]:
-    """A reason says only that media differ, so a short hash can stand for their long texts."""
-    pages = extras.items()
-    return {
-        "lastmod": {path: e.lastmod for path, e in pages if e.lastmod},
-        "images": {path: hex(stringzilla.hash(e.images)) for path, e in pages if e.images},
-        "videos": {path: hex(stringzilla.hash(e.videos)) for path, e in pages if e.videos},
-        "news": {path: e.published + e.title for path, e in pages if e.published},
-    }
+def rows_of(part: Part | None, code: str, blobs: Blobs) -> Iterator[Row]:
+    pieces = part.pieces.get(code, []) if part else []
+    for piece in pieces:
+        yield from zip(*blobs.columns(piece.rows), strict=True)
+
+
+def versions_in(
+    part: Part | None, blobs: Blobs, wanted: Collection[str] | None = None
+) -> dict[str, Versions]:
+    """Return a part's pages by key: all, or the `wanted` ones."""
+    pages: dict[str, Versions] = defaultdict(dict)
+    if part is None or (wanted is not None and not wanted):
+        return {}
+    for code, own in part.pieces.items():
+        for columns in (blobs.columns(piece.rows) for piece in own):
+            rows: Iterator[Row] = zip(*columns, strict=True)
+            if wanted is not None:
+                rows = compress(rows, map(wanted.__contains__, columns[1]))
+            for row in rows:
+                pages[row[1]][code] = row
+    return dict(pages)
+
+
+def differing_pages(
+    old: dict[str, Part], new: dict[str, Part], blobs: Blobs
+) -> tuple[dict[str, Versions], dict[str, Versions]]:
+    """Return the pages that differ in any locale, before and after. Equal pieces are not read."""
+    before, after = dict[str, Versions](), dict[str, Versions]()
+    for digit in sorted(old.keys() | new.keys()):
+        parts, keys = (old.get(digit), new.get(digit)), set[str]()
+        one, other = ({} if part is None else part.pieces for part in parts)
+        for code in one.keys() | other.keys():
+            names = ([piece.rows.digest for piece in each.get(code, ())] for each in (one, other))
+            if next(names) != next(names):
+                rows = set(rows_of(parts[0], code, blobs)) ^ set(rows_of(parts[1], code, blobs))
+                keys.update(row[1] for row in rows)
+        before |= versions_in(parts[0], blobs, keys)
+        after |= versions_in(parts[1], blobs, keys)
+    return before, after

@@ -1,7 +1,7 @@
 """Renders sitemaps and indexes by joining escaped strings, since an element tree is far slower."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from itertools import starmap
 from typing import TYPE_CHECKING
 
@@ -42,13 +42,15 @@ def key_mark(key: str) -> str:
     return f"{KEY_MARK_START}{blake3(key.encode(errors='replace')).hexdigest(4)} -->\n"
 
 
-def urlset_start(name: str, optional: str = "") -> str:
-    """Declare those of Google's namespaces that the entries' `optional` elements use."""
+def prefixes_in(optional: str) -> list[str]:
+    """Return those of Google's namespaces that some optional elements use."""
     from stringzilla import contains
 
-    used = "".join(
-        f" {each}" for prefix, each in _GOOGLE.items() if contains(optional, f"<{prefix}:")
-    )
+    return [prefix for prefix in _GOOGLE if contains(optional, f"<{prefix}:")]
+
+
+def urlset_start(name: str, prefixes: Container[str] = ()) -> str:
+    used = "".join(f" {each}" for prefix, each in _GOOGLE.items() if prefix in prefixes)
     return f"{prolog(name)}<urlset {_NAMESPACE} {_XHTML}{used}>\n"
 
 
@@ -66,6 +68,13 @@ def optional(extras: "Extras") -> str:
         for video in json.loads(extras.videos):
             elements += f"<video:video>\n{''.join(starmap(_video_element, video))}</video:video>\n"
     return elements
+
+
+def elements_of(text: str) -> tuple[str, str, str]:
+    """Return the date that `optional` has rendered, and its text for the images and the videos."""
+    rest, _, videos = text.partition("<video:video>")
+    date, _, images = rest.partition(_IMAGE_START)
+    return date.removeprefix("<lastmod>").removesuffix("</lastmod>\n"), images, videos
 
 
 def article(publication: str, language: str, extras: "Extras") -> str:

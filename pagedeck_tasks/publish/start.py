@@ -1,15 +1,19 @@
 """Updates the records before any sitemap is written."""
 
 from collections.abc import Collection
+from typing import TYPE_CHECKING
 
-from pagedeck_tasks.base.store import Encoded, Store
+from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.publish.job import Job
 from pagedeck_tasks.publish.records import LOCALES, SNAPSHOTS, TREES, TreeRecord, load_trees
 
+if TYPE_CHECKING:
+    from pagedeck_tasks.plan.snapshot import Snapshot
+
 
 def start_publishing(
-    config: Config, store: Store, jobs: Collection[Job], snapshot: Encoded | None
+    config: Config, store: Store, jobs: Collection[Job], snapshot: "Snapshot | None"
 ) -> None:
     # The locales are recorded first, so that not even a killed run leaves a file unaccounted for.
     trees = load_trees(store)
@@ -20,7 +24,9 @@ def start_publishing(
         trees[tree.folder] = record._replace(codes=codes, out_dir=config.out_dir, folders=folders)
     store.save(TREES, trees)
     if snapshot:
-        store.save_encoded(f"{SNAPSHOTS}/{snapshot.digest}", snapshot)
+        from pagedeck_tasks.publish.snapshots import prune_blobs, save_snapshot
+
+        save_snapshot(store, snapshot)
     needed = {job.snapshot for job in jobs}
     for job in jobs:
         if job.record and job.idle:
@@ -31,3 +37,5 @@ def start_publishing(
         elif job.record:
             needed.add(job.record.snapshot)
     store.prune(SNAPSHOTS, needed)
+    if snapshot:
+        prune_blobs(store, snapshot, needed)

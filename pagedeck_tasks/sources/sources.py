@@ -80,15 +80,18 @@ class Sources:
 
         found = [source.read(declared) for source in self._all]
         pages = merge_sources(self._config, *found) if found[1:] else found[0]
-        for tree, host in self.hosts.items():
-            for code in tree.codes:
-                pages[code].host = host or None
+        self.add_hosts(pages)
         if news := self._config.media.news:
             from pagedeck_tasks.pages.news import with_current_news
 
             # No date is taken from this clock, so it may be set ahead to see articles age.
             return with_current_news(self._config, news, pages, clock(allow_future=True))
         return pages
+
+    def add_hosts(self, pages: dict[str, "Pages"]) -> None:
+        for tree, host in self.hosts.items():
+            for code in tree.codes:
+                pages[code].host = host or None
 
     @property
     def _all(self) -> "list[HtmlSource | FileSource | FunctionSource]":

@@ -1,25 +1,24 @@
 """Loads the last good build, from its snapshots or else its files, and applies the guard."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, SiteError
-from pagedeck_tasks.base.store import Record
 from pagedeck_tasks.config.model import Config, file_in
 from pagedeck_tasks.inventory.compare import Difference, compare
-from pagedeck_tasks.inventory.guard import Shrink, guard
+from pagedeck_tasks.inventory.guard import Shrink, guard, may_refuse
 from pagedeck_tasks.inventory.snapshots import SnapshotInventory
+from pagedeck_tasks.plan.blobs import MissingBlob
 from pagedeck_tasks.plan.changes import Changes
-from pagedeck_tasks.plan.snapshot import Snapshot
 from pagedeck_tasks.publish.ownership import names_in_tree
-from pagedeck_tasks.publish.records import SNAPSHOTS, LocaleRecord, load_record
+from pagedeck_tasks.publish.records import LocaleRecord, load_record
+from pagedeck_tasks.publish.snapshots import SNAPSHOT
 from pagedeck_tasks.site import Site
 
 if TYPE_CHECKING:
     from pagedeck_tasks.inventory.files import FileInventory
-
-SNAPSHOT = Record(SNAPSHOTS, Snapshot)
 
 
 class LastBuild:
@@ -37,22 +36,53 @@ class LastBuild:
             faults = _losses_since_deployment(site, shrink)
         else:
             changes = {c: self.changes_since(r) for c, r in records.items() if c not in shrink}
+            if not self._may_refuse(set(changes.values())):
+                return
             by_changes = {each: self._difference(each) for each in set(changes.values())}
             differences = {c: found for c, each in changes.items() if (found := by_changes[each])}
             faults = guard(site, differences, shrink)
         if faults:
             raise SiteError(*dict.fromkeys([*faults, *site.faults]))
 
+    def _may_refuse(self, changes: set[Changes | None]) -> bool:
+        """A table that was planned in buckets is read whole only if the guard needs it."""
+        site = self._site
+        if not site.buckets or site.plan.is_empty or len(changes) > 1:
+            return True
+        for each in changes:
+            if each is None:
+                return self._has_files() and self._files_have_more()
+            with suppress(MissingBlob):
+                old, new = self._inventories(each)
+                return may_refuse(site.config, compare(old, new, losses_only=True), old)
+        return bool(changes)
+
     def _load_changes(self, name: str) -> Changes | None:
         snapshot = self._site.store.load(SNAPSHOT.named(name))
-        return snapshot and Changes(snapshot, self._site.plan.snapshot)
+        with suppress(MissingBlob):
+            return snapshot and Changes(snapshot, self._site.plan.snapshot, self._site.blobs)
+        return None
+
+    def _inventories(self, changes: Changes) -> tuple[SnapshotInventory, SnapshotInventory]:
+        blobs = self._site.blobs
+        return SnapshotInventory(changes.old, blobs, changes), SnapshotInventory(changes.new, blobs)
+
+    def _files_have_more(self) -> bool:
+        files = published_files(self._site.config, self._site.config.locales)
+        difference = compare(files, files.of_plan(self._site.plan), losses_only=True)
+        has_fallbacks = any(each.fallbacks for each in self._site.config.locales.values())
+        return difference.has_losses() or (has_fallbacks and bool(difference.old))
+
+    def _has_files(self) -> bool:
+        config = self._site.config
+        return any(names_in_tree(config, each) for each in config.locales.values())
 
     def _difference(self, changes: Changes | None) -> Difference | None:
         site = self._site
         if changes:
-            old, new = SnapshotInventory(changes.old, changes), SnapshotInventory(changes.new)
-            return compare(old, new, site.redirect, losses_only=True)
-        if not any(names_in_tree(site.config, each) for each in site.config.locales.values()):
+            with suppress(MissingBlob):
+                return compare(*self._inventories(changes), site.redirect, losses_only=True)
+        if not self._has_files():
             return None
         files = published_files(site.config, site.config.locales)
         return compare(files, files.of_plan(site.plan), site.redirect, losses_only=True)

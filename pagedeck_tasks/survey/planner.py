@@ -4,7 +4,6 @@ import os
 
 from pagedeck_tasks.base.dates import present
 from pagedeck_tasks.base.diagnostics import Diagnostic, SiteError
-from pagedeck_tasks.base.store import encode
 from pagedeck_tasks.base.text import Reason, count
 from pagedeck_tasks.config.model import file_in
 from pagedeck_tasks.inventory.guard import Shrink
@@ -15,15 +14,15 @@ from pagedeck_tasks.publish.job import Job
 from pagedeck_tasks.publish.ownership import obstacle
 from pagedeck_tasks.publish.records import LocaleRecord, PublishedFile
 from pagedeck_tasks.site import Site
-from pagedeck_tasks.survey.last_build import SNAPSHOT, LastBuild
+from pagedeck_tasks.survey.last_build import LastBuild
 
 
 class Planner:
     def __init__(self, site: Site) -> None:
         self._site, self._config, self._plan = site, site.config, site.plan
         self._last_build = LastBuild(site)
-        self.signatures = {code: site.plan.signature(code) for code in site.listings}
-        self.snapshot = encode(SNAPSHOT, site.plan.snapshot)
+        self.signatures = {code: site.plan.signature(code) for code in site.config.locales}
+        self.snapshot = site.plan.snapshot.digest
 
     def jobs(
         self,
@@ -32,9 +31,12 @@ class Planner:
         shrink: Shrink,
     ) -> dict[str, Job]:
         self._refuse_overfull_indexes()
-        is_same = all(each and each.snapshot == self.snapshot.digest for each in records.values())
+        is_same = all(each and each.snapshot == self.snapshot for each in records.values())
         self._last_build.refuse_losses({} if is_same else records, shrink)
-        return {code: self._job(code, record, intact[code]) for code, record in records.items()}
+        jobs = {code: self._job(code, record, intact[code]) for code, record in records.items()}
+        stale = (shard for job in jobs.values() for shard, _ in job.stale)
+        self._site.blobs.verify(b for s in stale for b in (*s.links, *(p.rows for p in s.pieces)))
+        return jobs
 
     def _refuse_overfull_indexes(self) -> None:
         assert self._config.sitemap, "there is nothing to plan without [build.sitemap]"
@@ -64,12 +66,12 @@ class Planner:
             code,
             record,
             [routes, co_routed, settings],
-            self.snapshot.digest,
+            self.snapshot,
             kept=list(kept.values()),
             stale=[(shard, wanted[shard.name]) for shard in stale],
             causes=self._causes(code, record),
             damage=[self._damage(file_in(locale.folder, name)) for name in sorted(damaged)],
-            faults=[*self._site.listings[code].faults, *filter(None, obstacles)],
+            faults=[*self._site.outline[code].faults, *filter(None, obstacles)],
         )
 
     def _damage(self, file: str) -> Reason:
@@ -86,7 +88,7 @@ class Planner:
         before = {(each.name, each.entries) for each in record.files}
         after = {(shard.name, shard.entries) for shard in self._plan.shards[code]}
         reasons = reasons_for(
-            self._config, changes, code, self._site.listings, resharded=before != after
+            self._config, changes, code, self._site.outline, resharded=before != after
         )
         if len(before) != len(after):
             reasons.append(

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,9 +11,10 @@ from blake3 import blake3
 from pagedeck_tasks.base.dates import has_passed
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, SiteError
 from pagedeck_tasks.base.digests import is_unchanged
-from pagedeck_tasks.base.store import Cache, Encoded
+from pagedeck_tasks.base.store import Cache
 from pagedeck_tasks.base.workers import gc_disabled, in_threads
 from pagedeck_tasks.config.model import Config
+from pagedeck_tasks.plan.blobs import MissingBlob
 from pagedeck_tasks.plan.signature import Signature
 from pagedeck_tasks.publish.job import Job
 from pagedeck_tasks.publish.ownership import intact, refuse_collisions
@@ -20,7 +22,13 @@ from pagedeck_tasks.publish.records import LocaleRecord, PublishedFile, load_rec
 from pagedeck_tasks.site import Site
 
 if TYPE_CHECKING:
+    from pagedeck_tasks.plan.snapshot import Snapshot
     from pagedeck_tasks.survey.planner import Planner
+
+MEMORY_REMEDY = (
+    "Allow 400 MiB for each million rows of a table. With a fault, built pages, news, a history or "
+    'lastmod = "content", allow 2 GiB for each million pages.'
+)
 
 _Records = dict[str, LocaleRecord | None]
 _Files = dict[str, list[PublishedFile]]
@@ -30,7 +38,7 @@ class Survey(NamedTuple):
     jobs: dict[str, Job]
     files: dict[str, str]
     """A digest of each locale's published files, as they are on disk."""
-    snapshot: Encoded | None = None
+    snapshot: "Snapshot | None" = None
     """The jobs' snapshot, if the pages had to be read."""
     error: InputError | None = None
     """A fault of the whole source, which fails every job."""
@@ -66,12 +74,16 @@ def survey(
     try:
         if prepare:
             prepare()
-        jobs, snapshot = _jobs(site, records, files, shrink)
+        try:
+            jobs, snapshot = _jobs(site, records, files, shrink)
+        except MissingBlob:
+            site = replace(site, reuses_parts=False)
+            jobs, snapshot = _jobs(site, records, files, shrink)
         return Survey(jobs, digests, snapshot)
     except InputError as error:
         failure = error.with_traceback(None)
     except MemoryError:
-        remedy = "Allow 400 MiB for each million."
+        remedy = MEMORY_REMEDY
         failure = InputError(Diagnostic("the pages", "do not fit in memory", remedy))
     jobs = {code: Job(code, record, faults=failure.faults) for code, record in records.items()}
     return Survey(jobs, digests, error=failure)
@@ -79,7 +91,7 @@ def survey(
 
 def _jobs(
     site: Site, records: _Records, files: _Files, shrink: Collection[str]
-) -> tuple[dict[str, Job], Encoded | None]:
+) -> "tuple[dict[str, Job], Snapshot | None]":
     @cache
     def planner() -> "Planner":
         from pagedeck_tasks.survey.planner import Planner
@@ -87,8 +99,8 @@ def _jobs(
         return Planner(site)
 
     def sign() -> _Signatures:
-        is_sound = not site.faults and any(each.paths for each in site.listings.values())
-        signatures, snapshot = planner().signatures, planner().snapshot.digest
+        is_sound = not site.faults and not site.plan.is_empty
+        signatures, snapshot = planner().signatures, planner().snapshot
         found = _Signatures(signatures, snapshot, site.valid_until, is_sound)
         return _with_history(site, found) if site.config.history else found
 
@@ -110,7 +122,7 @@ def _jobs(
         routes, co_routed, settings, shards = known.by_locale[code]
         is_built = shards == {each.name: each.signature for each in files[code]}
         if not (known.is_sound and is_built and record and record.snapshot == known.snapshot):
-            return planner().jobs(records, files, shrink), planner().snapshot
+            return planner().jobs(records, files, shrink), site.plan.snapshot
         jobs[code] = Job(code, record, [routes, co_routed, settings], known.snapshot, files[code])
     return jobs, None
 

@@ -68,7 +68,7 @@ REFUSALS = [
     ({"build.sitemap.contentSelector": "main"}, "has no effect without pages that are read"),
     ({"build.sitemap.lastmodFile": "dates.toml"}, "has no effect without `lastmod`"),
     ({"build.exclude": ["https://example.com/a"]}, "which can match no path"),
-    ({"build.sitemap.external": ["/blog/sitemap.xml"]}, "is no URL"),
+    ({"build.sitemap.external": ["/blog/sitemap.xml"]}, "is not a URL"),
     ({"build.sitemap.external": ["https://example.org/a.xml"]}, "none of the site's hosts"),
     ({"build.sitemap.external": ["https://example.com/sitemap-de.xml"]}, "this build writes"),
     ({"check.ignore": ["unlsted"]}, "Did you mean 'unlisted'?"),

@@ -92,7 +92,7 @@ def test_images_and_their_namespace_are_written_only_if_there_are_any(project, c
     ("column", "cell", "cause"),
     [
         ("images", "data:image/png;base64,/9j/4A", "is no http(s) URL"),
-        ("images", "N/A", "is no URL"),
+        ("images", "N/A", "is not a URL"),
         ("images", '["/a.jpg"', "is not JSON"),
         ("images", f"/{'x' * 2048}.jpg", "too long"),
         ("videos", "[7]", "is not an object"),
@@ -111,7 +111,7 @@ def test_a_bad_item_costs_no_page(project, column, cell, cause):
 
 
 def test_check_and_why_name_a_bad_item(project):
-    cause = "is no URL"
+    cause = "is not a URL"
     project.configure(sitemap=ALL).routes("en /post/ N/A", columns="locale,path,images")
     project.build()
     assert (project.paths(), images(project), videos(project)) == (["/en/post/"], [], [])

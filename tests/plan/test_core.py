@@ -10,6 +10,7 @@ from pagedeck_tasks.config.load import parse_config
 from pagedeck_tasks.pages.listing import list_pages
 from pagedeck_tasks.pages.model import Extras, Pages, SourceLocations
 from pagedeck_tasks.pages.omissions import Omission, Omit
+from pagedeck_tasks.plan.blobs import Blobs
 from pagedeck_tasks.plan.changes import Changes, PageChange, SettingChange
 from pagedeck_tasks.plan.plan import Plan
 from pagedeck_tasks.plan.reasons import reasons_for
@@ -37,7 +38,7 @@ def pages(*paths, **more):
 def inputs(en, de, **settings):
     loaded = config(**settings)
     listings = list_pages(loaded, {"en": en, "de": de})
-    return Plan(loaded, listings), listings
+    return Plan.of(loaded, listings, Blobs()), listings
 
 
 def test_merged_pages_take_the_second_sources_key_and_extras_and_either_omission():
@@ -101,7 +102,7 @@ def test_a_digest_moves_exactly_when_there_is_a_reason(en, de, settings, digests
     assert [name for name in was if was[name] != now[name]] == digests + ["shards"] * bool(digests)
     stored = convert(json.loads(json.dumps(old.snapshot)), Snapshot)
     told = reasons_for(
-        config(**settings), Changes(stored, new.snapshot), "de", listings, resharded=False
+        config(**settings), Changes(stored, new.snapshot, Blobs()), "de", listings, resharded=False
     )
     assert list(map(str, told)) == reasons
 
@@ -109,7 +110,7 @@ def test_a_digest_moves_exactly_when_there_is_a_reason(en, de, settings, digests
 def test_changes_are_data_and_name_the_rule_behind_them():
     rules = [{"from": "/d", "to": "/"}, {"from": "/elsewhere", "to": "/"}]
     (old, _), (new, _) = inputs(*BEFORE), inputs(*BEFORE, routing={"redirects": rules})
-    changes = Changes(old.snapshot, new.snapshot)
+    changes = Changes(old.snapshot, new.snapshot, Blobs())
     assert changes.pages("de") == [PageChange("de", "removed", "/d")]
     assert list(changes.settings_behind(config(), changes.pages("de"))) == [
         SettingChange("build.routing.redirects", [], ["/d in all"])

@@ -21,7 +21,7 @@ _UNPAIRED = (
 
 
 def differences(old: OldSitemap, site: Site) -> list[str]:
-    found = compare(MemoryInventory(old.entries), SnapshotInventory(site.plan.snapshot))
+    found = compare(MemoryInventory(old.entries), SnapshotInventory(site.plan.snapshot, site.blobs))
     groups: dict[tuple[str, str, str], list[str]] = defaultdict(list)
     for url in sorted(found.removed):
         groups["URL", "lost", _why_lost(url, site)].append(url)

@@ -1,11 +1,11 @@
-"""This says what a cell means, column by column."""
+"""Parses a table's cells, column by column."""
 
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 from unicodedata import normalize
 
-from pagedeck_tasks.base.dates import any_date, normalize_date
+from pagedeck_tasks.base.dates import any_date, normalize_date, normalize_iso_dates
 from pagedeck_tasks.base.diagnostics import InvalidValue
 from pagedeck_tasks.base.paths import all_normalized, normalize_path, refuse_control_characters
 from pagedeck_tasks.config.model import Config
@@ -17,38 +17,40 @@ _FALSE = ("false", "f", "no", "0", "")
 
 
 class CellParser(dict[str, str]):
-    """This maps a cell to its meaning, or to `BAD`. Locales repeat most cells, so it remembers."""
+    """Maps a cell to its meaning, or to `BAD`. Locales repeat most cells, so results are cached."""
 
     def __init__(
         self,
         understand: Callable[[str], str],
-        all_plain: Callable[[list[str]], bool] = lambda _cells: False,
+        in_bulk: Callable[[list[str]], list[str] | None] = lambda _cells: None,
     ) -> None:
-        """`all_plain` may tell in bulk that cells mean just what they say."""
-        self.understand = understand
-        self.all_plain = all_plain
+        """`in_bulk` may give the meanings of many cells at once, if all are in a usual form."""
+        self._understand, self._in_bulk = understand, in_bulk
         self.invalid: dict[str, InvalidValue] = {}
         self._last: tuple[list[str], list[str]] = ([], [])
 
     def of(self, cells: list[str]) -> list[str]:
-        """Return the parsers of a column. The list may be shared, and must not be changed."""
+        """Return the meanings of a column. The list may be shared, and must not be changed."""
         if cells != self._last[0]:
-            parsers: list[str] = []
+            meanings: list[str] = []
             for start in range(0, len(cells), _RUN):
                 run = cells[start : start + _RUN]
-                parsers += run if self.all_plain(run) else map(self.__getitem__, run)
-            self._last = cells, parsers
+                meanings += self._in_bulk(run) or map(self.__getitem__, run)
+            self._last = cells, meanings
         return self._last[1]
 
-    def __missing__(self, cell: str) -> str:
+    def parse(self, cell: str) -> str:
         try:
             if cell.startswith(BAD):
                 raise InvalidValue("is not text", "Give text or a number.")
             text = cell.strip()
-            meaning = self.understand("" if text in NULLS else text)
+            return self._understand("" if text in NULLS else text)
         except InvalidValue as bad:
-            meaning, self.invalid[cell] = BAD, bad.with_traceback(None)
-        self[cell] = meaning
+            self.invalid[cell] = bad.with_traceback(None)
+            return BAD
+
+    def __missing__(self, cell: str) -> str:
+        meaning = self[cell] = self.parse(cell)
         return meaning
 
 
@@ -56,21 +58,27 @@ def cell_parsers(config: Config, now: datetime, day_first: bool | None) -> dict[
     slash = config.trailing_slash
     return {
         "path": CellParser(
-            lambda text: normalize_path(text, slash), lambda run: all_normalized(run, slash)
+            lambda text: normalize_path(text, slash),
+            lambda run: run if all_normalized(run, slash) else None,
         ),
         "key": CellParser(
             lambda text: normalize_path(text, slash) if text.startswith("/") else _key(text)
         ),
         "noindex": CellParser(_noindex),
-        "lastmod": CellParser(lambda text: text and normalize_date(text, now, day_first)),
+        "lastmod": CellParser(
+            lambda text: text and normalize_date(text, now, day_first),
+            partial(normalize_iso_dates, now=now),
+        ),
         "digest": CellParser(str),
-        **{name: CellParser(str, lambda _run: True) for name in MEDIA_COLUMNS},
-        "published": CellParser(partial(_published, day_first), lambda _run: day_first is None),
+        **{name: CellParser(str, lambda run: run) for name in MEDIA_COLUMNS},
+        "published": CellParser(
+            partial(_published, day_first), lambda run: run if day_first is None else None
+        ),
     }
 
 
 def _published(day_first: bool | None, text: str) -> str:
-    """Only here is the order of the column's dates known. A bad one is told of later."""
+    """Only here is the order of the column's dates known. A bad one is reported later."""
     try:
         return text and any_date(text, day_first)
     except InvalidValue:

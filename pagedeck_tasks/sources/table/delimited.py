@@ -1,4 +1,4 @@
-"""This reads CSV and TSV, as databases export them and spreadsheets save them."""
+"""Reads CSV and TSV, as databases export them and spreadsheets save them."""
 
 import csv
 import re
@@ -15,7 +15,7 @@ from pagedeck_tasks.base.text import shown
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.sources.table.rows import Rows, column_name, find_columns
 
-_BATCH = 1 << 16
+_BATCH = 1 << 17
 _QUOTED = '"(?:[^"]++|"")*+"'
 
 
@@ -31,7 +31,7 @@ class _Widths:
 
     full: bool = False
     short: list[int] = field(default_factory=list)
-    """These are the lines of the first two short rows."""
+    """The lines of the first two short rows."""
 
 
 def read_delimited(rows: Rows, text: TextIO) -> None:
@@ -142,7 +142,7 @@ def _parse(
     first: int,
     widths: _Widths,
 ) -> int:
-    """Take any other lines, with those of `rest` that end the last row, and give their count."""
+    """Take any other lines, with those of `rest` that end the last row, and count them."""
     lines = StringIO(_unpad(batch, header.delimiter), newline="").readlines()
     reader = csv.reader(
         chain(lines, rest), delimiter=header.delimiter, skipinitialspace=True, strict=True
@@ -154,7 +154,7 @@ def _parse(
                 widths.full = True
             elif len(widths.short) < 2 and "".join(row).strip():
                 widths.short.append(first + reader.line_num - 1)
-            if len(row) == len(header.headings) or _mend(rows, row, header, at, first + done):
+            if len(row) == len(header.headings) or _fit(rows, row, header, at, first + done):
                 taken.append(row)
                 numbers.append(first + done)
             if (done := reader.line_num) >= len(lines):
@@ -171,8 +171,8 @@ def _parse(
     return done
 
 
-def _mend(rows: Rows, row: list[str], header: _Header, at: dict[str, int], number: int) -> bool:
-    """Fill up a short row. A long one has a delimiter astray, so no cell of it can be trusted."""
+def _fit(rows: Rows, row: list[str], header: _Header, at: dict[str, int], number: int) -> bool:
+    """Fill up a short row. A long one has a stray delimiter, so no cell of it can be trusted."""
     width = len(header.headings)
     row += [""] * (width - len(row))
     if not "".join(row[width:]).strip():

@@ -2,16 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.text import shown
 from pagedeck_tasks.base.urls import PLAIN_ORIGIN
+from pagedeck_tasks.config.model import Locale
 from pagedeck_tasks.pages.media import Report, images_of, videos_of
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.sources.table.rows import NULLS
 
+_RUN = 256
 _ENDING = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg|bmp)(?![^?#,\s])", re.IGNORECASE)
 
 _ARRAY_ITEM = re.compile(r'"((?:[^"\\]|\\.)*+)"|([^",{}\s][^,{}]*)', re.DOTALL)
@@ -20,6 +23,42 @@ _PLAIN_PATH = rf"/{_PLAIN_TEXT}(?:%[2-9A-F][0-9A-F]{_PLAIN_TEXT})*+"
 _PLAIN_LIST = re.compile(
     rf"({PLAIN_ORIGIN}){_PLAIN_PATH}(?:\|(?:\1(?=/)|{PLAIN_ORIGIN}){_PLAIN_PATH})*+"
 )
+
+
+def media_columns(
+    columns: Mapping[str, list[str]],
+    paths: list[str],
+    locale: Locale,
+    report: Callable[[str, str], None],
+) -> dict[str, list[str]]:
+    """Parse the media columns that there are. `report` takes a page's path and a problem."""
+    parsed = {
+        name: list(map(text_in, columns[name]))
+        for name in ("published", "title")
+        if name in columns
+    }
+    for name, parse in (("images", images_in), ("videos", videos_in)):
+        if (cells := columns.get(name)) is None:
+            continue
+        own = parsed[name] = []
+        for start in range(0, len(cells), _RUN):
+            run = cells[start : start + _RUN]
+            if name == "images" and _are_single_plain_urls(run):
+                own += run
+                continue
+            for path, cell in zip(paths[start : start + _RUN], run, strict=True):
+                own.append(cell and parse(cell, locale.url(path), partial(report, path)))
+    return parsed
+
+
+def _are_single_plain_urls(cells: list[str]) -> bool:
+    text = "|".join(filter(None, cells))
+    is_single = text.count("|") + 1 + cells.count("") == len(cells)
+    return (
+        is_single
+        and max(map(len, cells)) <= limits.URL_LENGTH
+        and bool(_PLAIN_LIST.fullmatch(text))
+    )
 
 
 def text_in(cell: str) -> str:
@@ -38,7 +77,7 @@ def images_in(cell: str, page: str, report: Report) -> str:
         if isinstance(href, str) and (href[:1] == "/" or ":" in href or _ENDING.search(href)):
             hrefs.append(href)
         elif item is not None and href != "":
-            report(f"image {shown(item)} is no URL")
+            report(f"image {shown(item)} is not a URL")
     return images_of(hrefs, page, report)
 
 

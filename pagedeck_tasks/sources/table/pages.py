@@ -1,7 +1,7 @@
-"""A table's rows become each locale's pages. A row that cannot be used becomes a fault."""
+"""Turns a table's rows into each locale's pages. A row that cannot be used becomes a fault."""
 
 from collections.abc import Collection, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import compress, repeat
 
 from pagedeck_tasks.base.dates import puts_day_first
@@ -14,11 +14,17 @@ from pagedeck_tasks.sources.table.cells import CellParser, cell_parsers
 from pagedeck_tasks.sources.table.rows import BAD, MEDIA_COLUMNS, Rows
 
 
-def pages_of(config: Config, rows: Rows, now: datetime, declared: bool) -> dict[str, Pages]:
-    """This empties `rows`. The `lastmod` column is read only if `declared` dates are asked for."""
+def day_first_in(rows: Rows, declared: bool) -> bool | None:
     dated = ["published", "lastmod"] if declared else ["published"]
     dates = (own.columns[name] for own in rows.by_locale.values() for name in dated)
-    parsers = cell_parsers(config, now, puts_day_first(t for each in dates for t in each.texts()))
+    return puts_day_first(text for each in dates for text in each.texts())
+
+
+def pages_of(
+    config: Config, rows: Rows, declared: bool, day_first: bool | None
+) -> dict[str, Pages]:
+    """This empties `rows`. The `lastmod` column is read only if `declared` dates are asked for."""
+    parsers = cell_parsers(config, datetime.now(UTC), day_first)
     if not declared:
         del parsers["lastmod"]
     return {
@@ -36,10 +42,10 @@ class _LocaleTable:
         self.numbers: Sequence[int] = numbers
         self.columns: dict[str, list[str]] = {}
         bad: set[int] = set()
-        for name, meaning in parsers.items():
+        for name, parser in parsers.items():
             cells = raw[name].cells()
             if name == "path" or any(cells):
-                bad.update(self._understand(name, cells, meaning))
+                bad.update(self._parse(name, cells, parser))
         raw.clear()
         self._drop(bad)
 
@@ -52,8 +58,6 @@ class _LocaleTable:
         if len(paths) < len(self.numbers) or (keys and len(set(paths.values())) < len(paths)):
             self._settle_repeats()
             paths = self._by_key()
-        dates = self._by_path("lastmod")
-        extras = {date: Extras(date) for date in set(dates.values()) - {BAD}}
         pages = Pages(
             paths,
             [
@@ -63,50 +67,44 @@ class _LocaleTable:
             ],
             omissions=self.misdated
             | dict.fromkeys(self._by_path("noindex"), Omission(Omit.NOINDEX)),
-            extras={path: extras[date] for path, date in dates.items() if date != BAD},
             digests=self._by_path("digest"),
             faults=self.faults,
         )
-        if any(name in self.columns for name in MEDIA_COLUMNS):
-            self._add_media(pages)
+        pages.extras = self._extras(pages)
         return pages
 
-    def _add_media(self, pages: Pages) -> None:
-        from pagedeck_tasks.sources.table.media import images_in, text_in, videos_in
+    def _extras(self, pages: Pages) -> dict[str, Extras]:
+        paths, columns = self._paths(), dict(self.columns)
+        if self.misdated:
+            columns["lastmod"] = ["" if date == BAD else date for date in columns["lastmod"]]
+        if any(name in columns for name in MEDIA_COLUMNS):
+            from pagedeck_tasks.sources.table.media import media_columns
 
-        def report(problem: str) -> None:
-            pages.note_left_out(path, problem)
+            columns |= media_columns(columns, paths, self.locale, pages.note_left_out)
+        if not (paths and any(name in columns for name in Extras._fields)):
+            return {}
+        rows = list(zip(*(columns.get(n) or repeat("") for n in Extras._fields), strict=False))
+        # This skips the Python code in a named tuple's constructor.
+        extras = map(tuple.__new__, repeat(Extras), rows)
+        return dict(compress(zip(paths, extras, strict=True), map(any, rows)))
 
-        columns = (self.columns.get(name) or repeat("") for name in MEDIA_COLUMNS)
-        for path, images, videos, published, title in zip(self._paths(), *columns, strict=False):
-            url = self.locale.url(path)
-            extras = Extras(
-                pages.extras[path].lastmod if path in pages.extras else "",
-                images and images_in(images, url, report),
-                videos and videos_in(videos, url, report),
-                published and text_in(published),
-                title and text_in(title),
-            )
-            if any(extras):
-                pages.extras[path] = extras
-
-    def _understand(self, name: str, cells: list[str], parsers: CellParser) -> list[int]:
-        """Add a column, and give the rows whose cell in it is bad."""
-        column = self.columns[name] = parsers.of(cells)
-        bad = [at for at, each in enumerate(column) if each == BAD] if parsers.invalid else []
+    def _parse(self, name: str, cells: list[str], parser: CellParser) -> list[int]:
+        """Add a column, and return the rows whose cell in it is bad."""
+        column = self.columns[name] = parser.of(cells)
+        bad = [at for at, each in enumerate(column) if each == BAD] if parser.invalid else []
         if name == "lastmod":
-            return self._set_aside_dates(cells, bad, parsers)
+            return self._set_aside_dates(cells, bad, parser)
         for at in bad[:SHOWN]:
             place, cell = self.rows.place(self.numbers[at]), shown(cells[at].removeprefix(BAD))
-            self.faults.append(parsers.invalid[cells[at]].at(place, f"{name} {cell}"))
+            self.faults.append(parser.invalid[cells[at]].at(place, f"{name} {cell}"))
         if len(bad) > SHOWN:
             self.faults[-1] = self.faults[-1]._replace(more=len(bad) - SHOWN)
         return bad
 
-    def _set_aside_dates(self, cells: list[str], bad: list[int], parsers: CellParser) -> list[int]:
+    def _set_aside_dates(self, cells: list[str], bad: list[int], parser: CellParser) -> list[int]:
         """A date that cannot be read is a fault only if its page comes to need it."""
         for at in bad:
-            fault = parsers.invalid[cells[at]].at(
+            fault = parser.invalid[cells[at]].at(
                 "", f"lastmod {shown(cells[at].removeprefix(BAD))}"
             )
             path = self.locale.local(self.columns["path"][at])

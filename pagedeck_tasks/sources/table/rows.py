@@ -1,4 +1,4 @@
-"""A table's cells are sorted by locale before they are understood."""
+"""Sorts a table's cells by locale, before they are parsed."""
 
 import re
 from array import array
@@ -6,9 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import compress
+from operator import itemgetter
 from typing import NamedTuple
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
+from pagedeck_tasks.base.grouping import grouped
 from pagedeck_tasks.base.terminal import Advance
 from pagedeck_tasks.base.text import nearest, shown
 from pagedeck_tasks.config.model import Config, fold
@@ -20,7 +22,7 @@ MEDIA_COLUMNS = ("images", "videos", "published", "title")
 """Nothing in these can fail a locale."""
 
 BAD = "\0"
-"""This starts a cell that is no text, and stands for the meaning of any bad cell."""
+"""Starts a cell that is not text, and stands for the meaning of any bad cell."""
 
 
 class Column:
@@ -79,12 +81,10 @@ class Rows:
         if locales.count(locales[0]) == len(locales):
             self._add(locales[0], columns, numbers)
             return
-        positions = defaultdict(list)
-        for at, cell in enumerate(locales):
-            positions[cell].append(at)
-        for cell, own in positions.items():
-            picked = {name: [column[at] for at in own] for name, column in columns.items()}
-            self._add(cell, picked, [numbers[at] for at in own])
+        for cell, own in grouped(locales, range(len(locales))).items():
+            # With one position, `itemgetter` would not return a tuple.
+            pick = itemgetter(*own) if own[1:] else itemgetter(slice(own[0], own[0] + 1))
+            self._add(cell, {name: pick(each) for name, each in columns.items()}, pick(numbers))
 
     def of_locale(self, cell: str, number: int) -> LocaleRows | None:
         """Return the rows of a cell's locale. If it names none, `finish` will refuse."""
@@ -129,7 +129,7 @@ def too_many_rows(source: str) -> InputError:
 
 
 def _wanted_columns(config: Config) -> list[str]:
-    """Return the columns that count under these settings, but for `locale`."""
+    """Return the columns that count under these settings, except `locale`."""
     dated = compress(("lastmod", "digest"), (config.lastmod, config.reads_content))
     images, videos, news = config.media
     media = compress(MEDIA_COLUMNS, (images, videos, news, news))

@@ -1,14 +1,13 @@
-"""Rows come from a file or from a function."""
+"""Reads rows from a file or from a function."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, BinaryIO, TextIO
+from typing import TYPE_CHECKING, Any, BinaryIO, TextIO, TypeVar
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, not_utf8, os_errors
 from pagedeck_tasks.base.store import Store
-from pagedeck_tasks.base.terminal import progress
+from pagedeck_tasks.base.terminal import Advance, progress
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.sources.table.rows import Rows, too_many_rows
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
     from pagedeck_tasks.pages.model import Pages
 
 _ATTEMPTS = 3
+_R = TypeVar("_R", bound=Rows)
 
 
 class FileSource:
@@ -30,13 +30,23 @@ class FileSource:
         self._digest = self._digest or self._digest_now()
         return self._digest
 
+    @property
+    def size(self) -> int:
+        self.fingerprint()
+        with os_errors("read", self._file):
+            return os.path.getsize(self._config.at(self._file))
+
     def read(self, declared: bool) -> dict[str, "Pages"]:
+        return _pages(self._config, self.rows(Rows), declared)
+
+    def rows(self, kind: Callable[[Config, str, str, Advance], _R]) -> _R:
+        """Read the file into new rows of this kind."""
         for _ in range(_ATTEMPTS):
             before = self.fingerprint()
-            rows = self._rows()
+            rows = self._rows(kind)
             self._digest = self._digest_now()
             if self._digest == before:
-                return _pages(self._config, rows, declared)
+                return rows
         remedy = "Run again when it is written, or name the task that writes it in `after`."
         raise InputError(Diagnostic(self._file, "keeps changing while it is read", remedy))
 
@@ -45,14 +55,14 @@ class FileSource:
             _check_size(self._config.at(self._file), self._file)
             return self._store.digest_of("table-digest", self._file)
 
-    def _rows(self) -> Rows:
+    def _rows(self, kind: Callable[[Config, str, str, Advance], _R]) -> _R:
         from pagedeck_tasks.sources.table.delimited import read_delimited
         from pagedeck_tasks.sources.table.objects import read_json_lines
 
         read = read_json_lines if self._file.lower().endswith(".jsonl") else read_delimited
         with (
             os_errors("read", self._file),
-            _gathering(self._config, self._file, "line") as rows,
+            _gathering(kind, self._config, self._file, "line") as rows,
             _open_table(self._config.at(self._file), self._file) as text,
         ):
             read(rows, text)
@@ -73,23 +83,25 @@ class FunctionSource:
         from pagedeck_tasks.sources.table.objects import read_function
 
         name = getattr(self._function, "__name__", "routes")
-        with _gathering(self._config, f"{name}()", "row") as rows:
+        with _gathering(Rows, self._config, f"{name}()", "row") as rows:
             read_function(rows, self._function)
         return _pages(self._config, rows, declared)
 
 
 @contextmanager
-def _gathering(config: Config, source: str, unit: str) -> Iterator[Rows]:
+def _gathering(
+    kind: Callable[[Config, str, str, Advance], _R], config: Config, source: str, unit: str
+) -> Iterator[_R]:
     with progress("Reading routes", None, "row") as advance:
-        rows = Rows(config, source, unit, advance)
+        rows = kind(config, source, unit, advance)
         yield rows
     rows.finish()
 
 
 def _pages(config: Config, rows: Rows, declared: bool) -> dict[str, "Pages"]:
-    from pagedeck_tasks.sources.table.pages import pages_of
+    from pagedeck_tasks.sources.table.pages import day_first_in, pages_of
 
-    return pages_of(config, rows, datetime.now(UTC), declared)
+    return pages_of(config, rows, declared, day_first_in(rows, declared))
 
 
 def _check_size(path: str, file: str) -> None:

@@ -1,0 +1,102 @@
+"""Plans one bucket of rows with the same code as a whole table, and sums up the result."""
+
+import json
+from array import array
+from collections.abc import Iterable
+from itertools import chain
+from typing import NamedTuple
+
+import stringzilla
+from blake3 import blake3
+
+from pagedeck_tasks.base.diagnostics import InputError
+from pagedeck_tasks.base.store import Store
+from pagedeck_tasks.base.workers import gc_disabled
+from pagedeck_tasks.buckets.blobs import StoredBlobs
+from pagedeck_tasks.config.model import Config
+from pagedeck_tasks.pages.listing import list_pages
+from pagedeck_tasks.pages.model import Listings
+from pagedeck_tasks.pages.remarks import Remarks, remarks_on
+from pagedeck_tasks.plan.blobs import Blob
+from pagedeck_tasks.plan.parts import Part, plan_part
+from pagedeck_tasks.sources.sources import Sources
+from pagedeck_tasks.sources.table.buckets import Bucket
+from pagedeck_tasks.sources.table.pages import day_first_in, pages_of
+
+
+class Planned(NamedTuple):
+    cells: str
+    """The digest of the bucket's cells."""
+    lines: str
+    """The digest of its line numbers, if a finding names one."""
+    part: Part
+    urls: Blob
+    """A hash of each page's URL, whether it is listed or not."""
+    omissions: Blob
+    remarks: Remarks
+    unmatched: list[str]
+    """The routing rules that need a page, and have none here."""
+    day_first: bool | None
+    valid_until: str
+
+    def is_of(self, bucket: Bucket) -> bool:
+        return self.cells == bucket.digest and self.lines in ("", _lines_digest(bucket))
+
+    @property
+    def facts(self) -> list[Blob]:
+        """The blobs that are not the plan's, and are kept in `facts_in`."""
+        return [self.urls, self.omissions]
+
+
+def facts_in(store: Store) -> StoredBlobs:
+    return StoredBlobs(store, "cache/bucket-facts")
+
+
+@gc_disabled()
+def plan_bucket(config: Config, store: Store, labelled: tuple[str, Bucket]) -> Planned | None:
+    """Return None if the bucket has a fault."""
+    (digit, bucket), blobs, declared = labelled, StoredBlobs(store), config.lastmod == "declared"
+    try:
+        rows = bucket.rows(config, config.routes or "", "line")
+    except InputError:
+        return None
+    pages = pages_of(config, rows, declared, day_first := day_first_in(rows, declared))
+    Sources(config, store, None, "", parallel=False).add_hosts(pages)
+    listings = list_pages(config, pages)
+    needing_pages = {rule.place for rule in config.rules}
+    faults = [fault for own in listings.values() for fault in own.faults]
+    if any(fault.place not in needing_pages for fault in faults):
+        return None
+    remarks = remarks_on(config, listings)
+    omissions = [
+        (code, path, each.kind.name, each.original_locale, each.place)
+        for code, own in listings.items()
+        for path, each in own.omissions.items()
+    ]
+    return Planned(
+        bucket.digest,
+        _lines_digest(bucket) if remarks.findings else "",
+        plan_part(config, digit, listings, blobs, is_news=False),
+        facts_in(store).put(_url_hashes(config, listings).tobytes()),
+        facts_in(store).put(json.dumps(omissions).encode()),
+        remarks,
+        [f"{fault.place} {fault.problem}" for fault in faults],
+        day_first,
+        min(filter(None, (own.valid_until for own in listings.values())), default=""),
+    )
+
+
+def _url_hashes(config: Config, listings: Listings) -> "array[int]":
+    """A routing rule finds a page with or without its last slash, so then that is ignored."""
+    hashes = array("Q")
+    for code, own in listings.items():
+        base_url = config.locales[code].base_url
+        urls: Iterable[str] = map(base_url.__add__, chain(own.paths.values(), own.omissions))
+        if config.rules:
+            urls = (url.replace("/?", "?").rstrip("/") for url in urls)
+        hashes.extend(map(stringzilla.hash, urls))
+    return hashes
+
+
+def _lines_digest(bucket: Bucket) -> str:
+    return blake3(bucket.numbers.tobytes()).hexdigest()

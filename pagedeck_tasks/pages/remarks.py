@@ -1,0 +1,41 @@
+"""Collects what `check` wants to know about the listings."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pagedeck_tasks.base.diagnostics import Diagnostic
+from pagedeck_tasks.config.model import Config
+from pagedeck_tasks.pages.model import Listings
+from pagedeck_tasks.pages.patterns import PagePatterns
+
+
+class Remarks(NamedTuple):
+    findings: list[Diagnostic]
+    unused: dict[str, list[str]]
+    """The patterns of each setting that match no page."""
+    has_dates: bool
+
+
+def remarks_on(config: Config, listings: Listings) -> Remarks:
+    unused = {}
+    for key, patterns in config.patterns.items():
+        if matcher := PagePatterns(config, patterns):
+            for code, listing in listings.items():
+                for path in (*listing.paths.values(), *listing.omissions):
+                    matcher.matches(code, path)
+        unused[key] = matcher.unused()
+    has_dates = any(extras.lastmod for own in listings.values() for extras in own.extras.values())
+    return Remarks(list(_findings(config, listings)), unused, has_dates)
+
+
+def _findings(config: Config, listings: Listings) -> Iterator[Diagnostic]:
+    """Yield what the sources found. A finding about a page counts only if that page is listed."""
+    shared: dict[Diagnostic, None] = {}
+    for code, listing in listings.items():
+        for finding in listing.findings:
+            if finding.place:
+                shared[finding] = None
+            elif (path := finding.page) not in listing.omissions:
+                url = config.locales[code].url(path)
+                yield finding._replace(place=listing.place(path), page=url)
+    yield from shared
