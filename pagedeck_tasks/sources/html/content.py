@@ -1,9 +1,9 @@
 """A page's content is the part of it that is its own, without the site's furniture around it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
-from itertools import filterfalse
+from itertools import accumulate, chain, filterfalse
 
 from blake3 import blake3
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -19,6 +19,7 @@ _INLINE = {
     *("time", "tt", "u", "var", "wbr"),
 }
 _COMMENT = re.compile("<!--.*?-->", re.DOTALL)
+_HREF = re.compile(r'<a (?:[^"<]*+"[^"<]*+" )*?href="([^"<]*)')
 _NEVER = {"nav", "script", "style", "template", "noscript", "svg"}
 _ROLES = {"navigation", "banner", "contentinfo", "search", "doc-toc"}
 _SECTIONS = {"article", "section", "blockquote", "figure"}
@@ -58,27 +59,42 @@ def content_of(page: LexborHTMLParser, selector: str | None) -> list[LexborNode]
     return regions
 
 
-def content_digest(regions: list[LexborNode]) -> str:
-    """Digest the regions' words, which a minifier does not change. This may alter the regions."""
-    words = " ".join(map(_own_text, regions)).replace("\0", " ").split()
-    return blake3(" ".join(words).encode()).hexdigest() if regions else ""
+def content_digest(regions: list[LexborNode], target_of: Callable[[str], str]) -> str:
+    """Digest the regions' words and link targets, which a minifier does not change.
+
+    The regions may be altered.
+    """
+    if not regions:
+        return ""
+    texts, tags = zip(*map(_text_and_tags, regions), strict=True)
+    words = " ".join(texts).replace("\0", " ").split()
+    hrefs = _HREF.findall("<".join(chain([""], *tags)))
+    targets = filter(None, (target_of(href.replace("&amp;", "&")) for href in hrefs))
+    return blake3("\0".join([" ".join(words), *targets]).encode(errors="replace")).hexdigest()
 
 
-def _own_text(region: LexborNode) -> str:
-    """Return the text with a zero between blocks. Cutting markup is quicker than walking nodes."""
+def _text_and_tags(region: LexborNode) -> tuple[str, list[str]]:
+    """Return the text, with a NUL between blocks, and the inside of each tag.
+
+    Splitting the markup is quicker than walking the nodes.
+    """
     lowered = region.text().lower()
     if any(contains(lowered, hint) for hint in _NEIGHBOUR_HINTS):
         for link in region.css("a"):
             if link.mem_id != region.mem_id and _NEIGHBOUR.match(link.text().strip()):
                 link.decompose(recursive=False)
     parts = _texts_and_tags(_COMMENT.sub("", region.html or ""))
-    parts[1::2] = map(_GAPS.__getitem__, parts[1::2])
+    tags = parts[1::2]
+    parts[1::2] = gaps = list(map(_GAPS.__getitem__, tags))
     text = "".join(parts).replace("&nbsp;", " ")
     if any(contains(lowered, hint) for hint in LABEL_HINTS):
         lines = text.split("\0")
-        dropped = set(filter(is_date_line, set(lines)))
-        return "\0".join(filterfalse(dropped.__contains__, lines))
-    return text
+        if dropped := set(filter(is_date_line, set(lines))):
+            # A date line often links to the commit or to its author.
+            numbered = zip(tags, accumulate(map(len, gaps)), strict=True)
+            tags = [tag for tag, number in numbered if lines[number] not in dropped]
+            text = "\0".join(filterfalse(dropped.__contains__, lines))
+    return text, tags
 
 
 def _texts_and_tags(markup: str) -> list[str]:

@@ -107,7 +107,8 @@ def _read_batch(root: str, options: ReadOptions, hashes: dict[str, int | None]) 
         try:
             # Like a stat key, this hash only spares work. blake3 takes half as long as parsing.
             content = stringzilla.hash(data := _read_page(root, file))
-            found.append((content, None if content == known else tuple(read_tags(data, options))))
+            tags = None if content == known else tuple(read_tags(data, options, file))
+            found.append((content, tags))
         # The parser has one error for all that stops it, and no markup does.
         except (MemoryError, SelectolaxError):
             remedy = "Allow more memory, or move the page out of the tree."

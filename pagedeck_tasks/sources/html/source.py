@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from pagedeck_tasks.sources.html.files import HtmlFiles
     from pagedeck_tasks.sources.html.scan import Scan
     from pagedeck_tasks.sources.html.tags import PageTags
+    from pagedeck_tasks.sources.html.targets import TreeUrls
 
 _CONTENT_DIGEST = Cache("html-digest", str)
 
@@ -70,6 +71,7 @@ class HtmlSource:
                 images=sitemap.media.images,
                 videos=sitemap.media.videos,
                 news=bool(sitemap.media.news),
+                trees=_tree_urls(self._config) if sitemap.lastmod == "content" else (),
             )
         stat_keys = {
             tree.file(name): key
@@ -161,6 +163,22 @@ class HtmlSource:
             place = f"{self._config.file}, build.sitemap.contentSelector"
             remedy = "Name the element that holds a page's own text, or remove the setting."
             raise InputError(Diagnostic(place, f"{selector!r} matches nothing in any page", remedy))
+
+
+def _tree_urls(config: Config) -> "tuple[TreeUrls, ...]":
+    from urllib.parse import unquote
+
+    from pagedeck_tasks.sources.html.targets import TreeUrls
+
+    return tuple(
+        TreeUrls(
+            tree.file(""),
+            tree.origin,
+            unquote(tree.base_url.removeprefix(tree.origin)),
+            tuple(unquote(locale.prefix) for locale in config.locales_of(tree)),
+        )
+        for tree in config.trees
+    )
 
 
 def _is_key_file(config: Config, tree: Tree, name: str) -> bool:

@@ -25,6 +25,7 @@ from pagedeck_tasks.sources.html.media import (
 )
 from pagedeck_tasks.sources.html.nonpages import DOUBTFUL_TITLE, is_stub_for, no_page, title_of
 from pagedeck_tasks.sources.html.structured import StructuredData
+from pagedeck_tasks.sources.html.targets import LinkTargets, TreeUrls
 
 _TITLE = 200
 _OTHER_SCHEME = re.compile(r"\s*+(?!https?:)[a-z][a-z0-9+.-]*:", re.IGNORECASE)
@@ -79,13 +80,15 @@ class ReadOptions(NamedTuple):
     images: bool = False
     videos: bool = False
     news: bool = False
+    trees: tuple[TreeUrls, ...] = ()
+    """Needed to resolve the links in the content."""
 
     @property
     def has_media(self) -> bool:
         return self.images or self.videos or self.news
 
 
-def read_tags(data: bytes, options: ReadOptions) -> PageTags:
+def read_tags(data: bytes, options: ReadOptions, file: str = "") -> PageTags:
     managed: str | None = ""
     if may_be_managed(data):
         try:
@@ -124,7 +127,10 @@ def read_tags(data: bytes, options: ReadOptions) -> PageTags:
     images += shown_images(regions) if options.images else ()
     if images or videos or any(article):
         tags = tags._replace(media=json.dumps([images, videos, *article]))
-    return tags._replace(digest=content_digest(regions)) if options.content else tags
+    if not options.content:
+        return tags
+    targets = LinkTargets(options.trees, file, tags.base, tags.canonical)
+    return tags._replace(digest=content_digest(regions, targets.of))
 
 
 def as_served(tags: PageTags) -> PageTags:

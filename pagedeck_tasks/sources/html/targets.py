@@ -1,0 +1,96 @@
+"""Reduces each link in a page's content to a target that is the same in every build.
+
+`../prices/`, `/de/prices/index.html` and `https://preview.example/de/prices` all become `/prices`.
+A wrong date costs more than a missed edit, so whatever a build may change by itself is dropped.
+"""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import unquote, urljoin, urlsplit
+
+from pagedeck_tasks.base.paths import stem
+from pagedeck_tasks.base.urls import bare_host
+
+_CLOUDFLARE_EMAIL = re.compile(r"/cdn-cgi/l/email-protection#((?:[0-9a-f]{2})+)")
+_ASSET = re.compile(r"\.(?!html?$|php$|aspx?$)[a-z]\w{1,4}$", re.IGNORECASE)
+_LONG_HASH = re.compile(r"[._-]?\b[0-9a-f]{32,}\b")
+# A bundler's hash is hexadecimal and not a date, or has eight characters in mixed case.
+_HASH_IN_NAME = re.compile(
+    r"[._-](?:(?:hu_?)?(?!20\d\d[01]\d[0-3]\d[._])[0-9a-f]{8,}"
+    r"|(?![A-Z]?[a-z\d_-]+\.)[\w-]{8}(?:_\w{4,7})?)(?=\.[^/]*$)"
+)
+_TRACKING = re.compile(r"(?:utm_\w+|_|cb|cache-?bust\w*|_wpnonce)=")
+_VERSION = re.compile(r"(?:v|ver|version|rev|h|hash|t|ts)=|[^=]*$")
+_HASHED_VERSION = re.compile(r"(?:(?:v|ver|rev|hash|ts)=)?[0-9a-f]{6,}$")
+
+
+class TreeUrls(NamedTuple):
+    """Where the files of one tree are served."""
+
+    folder: str = ""
+    """The start of each file's path from the project's root."""
+    origin: str = "https://site.invalid"
+    base: str = ""
+    prefixes: tuple[str, ...] = ()
+
+
+class LinkTargets:
+    """Resolves the links of one page."""
+
+    def __init__(self, trees: tuple[TreeUrls, ...], file: str, base: str, canonical: str) -> None:
+        """`base` and `canonical` are the page's own tags, as written."""
+        holding = (tree for tree in trees if file.startswith(tree.folder))
+        tree = max(holding, key=lambda each: len(each.folder), default=TreeUrls())
+        path = "/" + file.removeprefix(tree.folder)
+        prefix = max((p for p in tree.prefixes if path.startswith(f"{p}/")), key=len, default="")
+        self._roots = tree.base + prefix, tree.base
+        self._hosts = frozenset(map(bare_host, (canonical, *(each.origin for each in trees))))
+        self._own = stem(path.removeprefix(prefix))
+        url = tree.origin + tree.base + path.replace("#", "%23").replace("?", "%3F")
+        self._origin = tree.origin
+        self._folder = _joined(url, base).rpartition("/")[0] + "/"
+
+    def of(self, href: str) -> str:
+        """Return the link's target, or nothing if it stays on the page or runs a script."""
+        if not (href := href.strip()) or href[0] == "#":
+            return ""
+        # Most links do not depend on the folder, so all pages share them in the cache.
+        start = self._origin if href.startswith(("/", "https://", "http://")) else self._folder
+        target = _target(href, start, self._roots, self._hosts)
+        is_own = target[:1] == "/" and target.partition("#")[0] == (self._own or "/")
+        return "" if is_own else target
+
+
+def _joined(url: str, href: str) -> str:
+    try:
+        return urljoin(url, href)
+    except ValueError:
+        return url
+
+
+@lru_cache(maxsize=1 << 15)
+def _target(href: str, start: str, roots: tuple[str, ...], own_hosts: frozenset[str]) -> str:
+    if email := _CLOUDFLARE_EMAIL.search(href):
+        key, *encoded = bytes.fromhex(email[1])
+        href = "mailto:" + bytes(byte ^ key for byte in encoded).decode(errors="replace")
+    try:
+        scheme, host, path, query, fragment = urlsplit(urljoin(start, href))
+    except ValueError:
+        return href
+    if scheme not in ("http", "https"):
+        is_script = scheme in ("javascript", "data", "blob")
+        return "" if is_script else f"{scheme}:{host}{unquote(path)}"
+    path, host = unquote(path), host.lower().removeprefix("www.")
+    # Any host may be a preview of this site, so a host counts only where there is no path.
+    if not stem(path) and host not in own_hosts:
+        path = host
+    else:
+        root = next((each for each in roots if f"{path}/".startswith(f"{each}/")), "")
+        path = stem(_LONG_HASH.sub("", path.removeprefix(root))) or "/"
+    is_asset = path[:1] == "/" and bool(_ASSET.search(path))
+    if is_asset:
+        path = _HASH_IN_NAME.sub("", path)
+    version = _VERSION if is_asset else _HASHED_VERSION
+    kept = [p for p in query.split("&") if p and not (_TRACKING.match(p) or version.match(p))]
+    return path + unquote("?" * bool(kept) + "&".join(kept) + "#" * bool(fragment) + fragment)
