@@ -1,4 +1,4 @@
-"""`doit head` writes tags into each built page, between two marker comments."""
+"""Implements `doit head`, which writes tags into each built page between two marker comments."""
 
 import os
 import re
@@ -39,30 +39,32 @@ def update_heads(site: Site, shrink: Shrink) -> int:
             with os_errors("removed", os.path.relpath(path, config.root)):
                 os.unlink(path)
     theirs = {site.html.locate(url) for url in listed_by_others(config, site.store)}
-    wanted = _wanted_tags(site.lookup, site.html, theirs)
+    wanted = _wanted_tags(site, theirs)
     _write_tags(config, wanted)
     return len(wanted)
 
 
 def remove_tags(config: Config, store: Store) -> list[str]:
     """Remove the managed tags, unless the store is read-only, and return where they were."""
-    html = Site(config, store).html
+    site = Site(config, store)
+    html, symlinks = site.html, _symlinks(site)
     theirs = {html.locate(url) for url in listed_by_others(config, store)}
     managed = (each for each in html.files if each.tags.managed != "" and each not in theirs)
-    files = [each.file for each in managed if not _is_linked(html, each)]
+    files = [each.file for each in managed if not _is_linked(html, symlinks, each)]
     if not store.read_only:
         _write_tags(config, dict.fromkeys(files, ""))
     return [f"the tags in {file}" for file in files]
 
 
-def _wanted_tags(lookup: Lookup, html: HtmlFiles, theirs: set[HtmlFile | None]) -> dict[str, str]:
+def _wanted_tags(site: Site, theirs: set[HtmlFile | None]) -> dict[str, str]:
     """Return the files whose managed tags are not right, each with the tags that it should have."""
-    links = dict(_links_by_file(lookup, html))
+    html, symlinks = site.html, _symlinks(site)
+    links = dict(_links_by_file(site.lookup, html))
+    may_share = bool(symlinks) or len(site.config.trees) > 1
     sharing: dict[object, list[HtmlFile]] = defaultdict(list)
-    for built in (
-        each for each in html.files if each.omit is not Omit.ALIAS and not each.is_document
-    ):
-        sharing[_identity(lookup.config, built.file)].append(built)
+    for built in html.files:
+        if built.omit is not Omit.ALIAS and not built.is_document:
+            sharing[_identity(site.config, built.file) if may_share else built].append(built)
     wanted = {}
     for files in sharing.values():
         # A file that symlinks lead to has several URLs, so it gets the tags that hold for all.
@@ -70,7 +72,7 @@ def _wanted_tags(lookup: Lookup, html: HtmlFiles, theirs: set[HtmlFile | None]) 
         for built in files:
             tags = _missing_tags(built, common).html()
             is_ours = bool(tags) or built not in theirs
-            if is_ours and tags != built.tags.managed and not _is_linked(html, built):
+            if is_ours and tags != built.tags.managed and not _is_linked(html, symlinks, built):
                 wanted[built.file] = tags
     return wanted
 
@@ -84,8 +86,13 @@ def _identity(config: Config, file: str) -> object:
     return status.st_dev, status.st_ino, name
 
 
-def _is_linked(html: HtmlFiles, built: HtmlFile) -> bool:
-    return built.file.startswith(html.aliases) or os.path.islink(html.config.at(built.file))
+def _symlinks(site: Site) -> set[str]:
+    walks = site.sources.html.walks
+    return {tree.file(name) for tree, walk in walks.items() for name in walk.symlinks}
+
+
+def _is_linked(html: HtmlFiles, symlinks: set[str], built: HtmlFile) -> bool:
+    return built.file in symlinks or built.file.startswith(html.aliases)
 
 
 def _write_tags(config: Config, wanted: dict[str, str]) -> None:
@@ -113,10 +120,11 @@ def _edited(data: bytes, tags: str) -> bytes:
         raise InvalidValue(
             "is compressed, or is UTF-16 without a BOM, and is left as it is", remedy
         )
-    if tags and not has_managed_head(parts.joined(tags)):
+    edited = parts.joined(tags)
+    if tags and not has_managed_head(edited):
         remedy = "Look for a script or comment that is not closed, or add the tags in the template."
         raise InvalidValue("has a head in which no safe place for the tags was found", remedy)
-    return parts.joined(tags)
+    return edited
 
 
 def _links_by_file(lookup: Lookup, html: HtmlFiles) -> Iterator[tuple[HtmlFile, Links]]:
@@ -129,6 +137,8 @@ def _links_by_file(lookup: Lookup, html: HtmlFiles) -> Iterator[tuple[HtmlFile, 
 
 def _common(all_links: list[Links]) -> Links:
     first = all_links[0]
+    if len(all_links) == 1:
+        return first
     return Links(
         first.canonical if all(each.canonical == first.canonical for each in all_links) else None,
         first.alternates if all(each.alternates == first.alternates for each in all_links) else [],

@@ -46,7 +46,13 @@ class Sources:
         """`check` and `head` read the built pages even where those are not a source."""
         from pagedeck_tasks.sources.html.source import HtmlSource
 
-        return HtmlSource(self._config, self._store, lambda: self.hosts, self._parallel)
+        return HtmlSource(
+            self._config,
+            self._store,
+            lambda: self.hosts,
+            self._parallel,
+            lambda: (self._run, self.rules_fingerprint),
+        )
 
     @cached_property
     def hosts(self) -> "dict[Tree, HostRules]":

@@ -1,4 +1,4 @@
-"""A page's content is the part of it that is its own, without the site's furniture around it."""
+"""Finds and digests a page's main content, without the site's boilerplate around it."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -7,10 +7,8 @@ from itertools import accumulate, chain, filterfalse
 
 from blake3 import blake3
 from selectolax.lexbor import LexborHTMLParser, LexborNode
-from stringzilla import contains
 
-from pagedeck_tasks.sources.html.date_lines import LABEL_HINTS, has_only_date, is_date_line
-from pagedeck_tasks.sources.html.markup import in_lower_case
+from pagedeck_tasks.sources.html.date_lines import date_lines_in, has_only_date
 
 # A minifier keeps the space around these, and drops it around all other elements.
 _INLINE = {
@@ -23,38 +21,42 @@ _HREF = re.compile(r'<a (?:[^"<]*+"[^"<]*+" )*?href="([^"<]*)')
 _NEVER = {"nav", "script", "style", "template", "noscript", "svg"}
 _ROLES = {"navigation", "banner", "contentinfo", "search", "doc-toc"}
 _SECTIONS = {"article", "section", "blockquote", "figure"}
-_SUSPECTS = {
-    **{tag: f"<{tag}".encode() for tag in (*_NEVER, "header", "footer", "aside")},
-    **{f"[{name}]": name.encode() for name in ("role", "class", "id", "rel", "itemprop")},
-}
-"""Each selector costs a walk of the page, and can match only if the page's bytes hold this text."""
 
 # Themes give these names to what changes with other pages, or with the commit that was built.
-_FURNITURE_NAME = re.compile(
+_BOILERPLATE_NAME = re.compile(
     r"(?:^|[\s_-])(?:pagination|pager|breadcrumbs?|toc|table-?of-?contents|prev-?next|post-?nav\w*"
     r"|last-?(?:updated?|mod|modified)|git-revision|source-file"
     r"|edit-?(?:this|link))"
     r"(?:$|[\s_-])"
 )
 _DATE_NAME = re.compile(r"(?:^|[\s_-])(?:updated|modified)(?:$|[\s_-])", re.IGNORECASE)
+# Each name that those two patterns match has one of these in it.
+_NAME_PARTS = "pag crumb toc contents prev post updat mod git-rev source-file edit"
+_CANDIDATES = (
+    f"{','.join(sorted(_NEVER))},header,footer,aside,[role],[itemprop],[rel],div[id],"
+    f"[class]:is({','.join(f'[class*={part} i]' for part in _NAME_PARTS.split())})"
+)
+"""Selects what may be boilerplate, so that most elements never reach Python."""
+
 _NEIGHBOUR = re.compile(
     r"[←«\u2039]|(?:previous|prev|next|older|newer)(?: (?:page|post|article|chapter)s?)?\s*(?::|$)"
     r"|.*[→»\u203a]$",
     re.IGNORECASE | re.DOTALL,
 )
-_MOST_TAGS = 4096
-# Any text that this pattern matches holds one of these, which are quick to seek.
-_NEIGHBOUR_HINTS = ("prev", "next", "older", "newer", *"←«\u2039→»\u203a")
+_MAX_CACHED_TAGS = 4096
+_ASCII_SPACES = bytes.maketrans(b"\0\t\n\v\f\r\x1c\x1d\x1e\x1f", b" " * 10)
+_OTHER_SPACES = "\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
+    map(chr, range(0x2000, 0x200B))
+)
+_SPACE_RUN = re.compile(b"  +")
 
 
 def content_of(page: LexborHTMLParser, selector: str | None) -> list[LexborNode]:
-    """Return the regions that hold the content. This takes the furniture out of the page."""
+    """Return the regions that hold the content, and remove the boilerplate from them."""
     regions = page.css(selector) if selector else _default_region(page)
     regions = list({region.mem_id: region for region in regions}.values())
-    lowered = in_lower_case(page.raw_html)
-    suspects = ", ".join(each for each, text in _SUSPECTS.items() if contains(lowered, text))
-    for region in regions if suspects else ():
-        for part in [part for part in region.css(suspects) if _is_furniture(part, region)]:
+    for region in regions:
+        for part in [part for part in region.css(_CANDIDATES) if _is_boilerplate(part, region)]:
             part.decompose(recursive=False)
     return regions
 
@@ -67,10 +69,17 @@ def content_digest(regions: list[LexborNode], target_of: Callable[[str], str]) -
     if not regions:
         return ""
     texts, tags = zip(*map(_text_and_tags, regions), strict=True)
-    words = " ".join(texts).replace("\0", " ").split()
     hrefs = _HREF.findall("<".join(chain([""], *tags)))
     targets = filter(None, (target_of(href.replace("&amp;", "&")) for href in hrefs))
-    return blake3("\0".join([" ".join(words), *targets]).encode(errors="replace")).hexdigest()
+    hasher = blake3(_single_spaced(" ".join(texts)))
+    return hasher.update("\0".join(["", *targets]).encode(errors="replace")).hexdigest()
+
+
+def _single_spaced(text: str) -> bytes:
+    """Do what `" ".join(text.split())` does, without making a string of each word."""
+    for space in filter(text.__contains__, _OTHER_SPACES):
+        text = text.replace(space, " ")
+    return _SPACE_RUN.sub(b" ", text.encode(errors="replace").translate(_ASCII_SPACES)).strip()
 
 
 def _text_and_tags(region: LexborNode) -> tuple[str, list[str]]:
@@ -78,37 +87,34 @@ def _text_and_tags(region: LexborNode) -> tuple[str, list[str]]:
 
     Splitting the markup is quicker than walking the nodes.
     """
-    lowered = region.text().lower()
-    if any(contains(lowered, hint) for hint in _NEIGHBOUR_HINTS):
-        for link in region.css("a"):
-            if link.mem_id != region.mem_id and _NEIGHBOUR.match(link.text().strip()):
-                link.decompose(recursive=False)
+    for link in region.css("a"):
+        if _NEIGHBOUR.match(link.text().strip()) and link.mem_id != region.mem_id:
+            link.decompose(recursive=False)
     parts = _texts_and_tags(_COMMENT.sub("", region.html or ""))
     tags = parts[1::2]
     parts[1::2] = gaps = list(map(_GAPS.__getitem__, tags))
     text = "".join(parts).replace("&nbsp;", " ")
-    if any(contains(lowered, hint) for hint in LABEL_HINTS):
-        lines = text.split("\0")
-        if dropped := set(filter(is_date_line, set(lines))):
-            # A date line often links to the commit or to its author.
-            numbered = zip(tags, accumulate(map(len, gaps)), strict=True)
-            tags = [tag for tag, number in numbered if lines[number] not in dropped]
-            text = "\0".join(filterfalse(dropped.__contains__, lines))
+    lines = text.split("\0")
+    if dropped := date_lines_in(lines):
+        # A date line often links to the commit or to its author.
+        numbered = zip(tags, accumulate(map(len, gaps)), strict=True)
+        tags = [tag for tag, number in numbered if lines[number] not in dropped]
+        text = " ".join(filterfalse(dropped.__contains__, lines))
     return text, tags
 
 
 def _texts_and_tags(markup: str) -> list[str]:
-    """The parser escapes all other brackets, but for those in raw text such as an `<iframe>`'s."""
+    """Split at the tags. Other brackets are escaped, except in raw text as in an `<iframe>`."""
     if markup.count("<") == markup.count(">"):
         return markup.replace(">", "<").split("<")
     return re.split("<([^<>]*)>", markup)
 
 
 class _Gaps(dict[str, str]):
-    """This maps the inside of a tag to what it puts between words."""
+    """Maps the inside of a tag to the separator that it puts between words."""
 
     def __missing__(self, tag: str) -> str:
-        if len(self) > _MOST_TAGS:
+        if len(self) > _MAX_CACHED_TAGS:
             self.clear()
         gap = self[tag] = "" if tag.partition(" ")[0].removeprefix("/") in _INLINE else "\0"
         return gap
@@ -125,7 +131,7 @@ def _default_region(page: LexborHTMLParser) -> list[LexborNode]:
     return headed if len(headed) == 1 else page.css("body")
 
 
-def _is_furniture(part: LexborNode, region: LexborNode) -> bool:
+def _is_boilerplate(part: LexborNode, region: LexborNode) -> bool:
     tag, attributes = part.tag, part.attributes
     if part.mem_id == region.mem_id:
         return False
@@ -134,7 +140,7 @@ def _is_furniture(part: LexborNode, region: LexborNode) -> bool:
     if attributes.get("itemprop") == "dateModified" or attributes.get("rel") in ("prev", "next"):
         return True
     if tag in ("header", "footer", "aside"):
-        # As in ARIA, these are the site's unless they lie within the content. A footer that is
+        # As in ARIA, these are the site's unless they are within the content. A footer that is
         # directly in `<main>` is where themes put the date and the links to other pages.
         owners = _SECTIONS if tag == "footer" else {*_SECTIONS, "main"}
         if owners.isdisjoint(_ancestors(part)):
@@ -142,8 +148,8 @@ def _is_furniture(part: LexborNode, region: LexborNode) -> bool:
     if _DATE_NAME.search(attributes.get("class") or "") and has_only_date(part.text()):
         return True
     # An `id` is often a heading's slug, so it counts only on a `<div>`.
-    is_named = _names_furniture(attributes.get("class") or "") or (
-        tag == "div" and _names_furniture(attributes.get("id") or "")
+    is_named = _names_boilerplate(attributes.get("class") or "") or (
+        tag == "div" and _names_boilerplate(attributes.get("id") or "")
     )
     # A wrapper such as `<div class="has-toc">` holds the page's own text.
     return is_named and not part.css_first("h1, article, p + p")
@@ -156,5 +162,5 @@ def _ancestors(node: LexborNode) -> Iterator[str | None]:
 
 
 @lru_cache(maxsize=4096)
-def _names_furniture(name: str) -> bool:
-    return bool(_FURNITURE_NAME.search(name.lower()))
+def _names_boilerplate(name: str) -> bool:
+    return bool(_BOILERPLATE_NAME.search(name.lower()))

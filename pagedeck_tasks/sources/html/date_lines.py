@@ -3,7 +3,7 @@
 import re
 
 _LABEL = re.compile(
-    r"\W*(?:(?:this )?page )?(?:was )?(?:last[ -](?:updat|modifi|edit|chang|revis|built)"
+    r"\W*+(?:(?:this )?page )?(?:was )?(?:last[ -](?:updat|modifi|edit|chang|revis|built)"
     r"|updated|modified"
     r"|zuletzt|letzte[sr]? (?:update|änderung|aktual)|aktualisiert|geändert"
     r"|derni[eè]re (?:mise|modif)"
@@ -12,11 +12,6 @@ _LABEL = re.compile(
     r"|上次更新|更新日|최종 (?:수정|업데이트)|마지막 (?:수정|업데이트))",
     re.IGNORECASE,
 )
-LABEL_HINTS = (
-    *("last", "updat", "modif", "letzt", "aktual", "geändert", "derni", "jour", "ltim", "laatst"),
-    *("ostatni", "последнее", "обновлено", "更新", "수정", "업데이트"),
-)
-"""Any text that has a label holds one of these, which are quick to search for."""
 
 _WORD = r"[^\W\d_]{3,12}\.?"
 _MONTH = (
@@ -50,7 +45,11 @@ _FILLERS = {
 _SHORT_LINE = 150
 
 
-def is_date_line(line: str) -> bool:
+def date_lines_in(lines: list[str]) -> set[str]:
+    return set(filter(_is_date_line, filter(_LABEL.match, set(lines))))
+
+
+def _is_date_line(line: str) -> bool:
     if len(line) > 10 * _SHORT_LINE or not (label := _LABEL.match(line)):
         return False
     # The label's last word may be only a stem.

@@ -30,8 +30,14 @@ class ImageFiles:
             for tree, walk in walks.items()
         }
         self._unchecked: dict[Tree, str] = {}
+        self._missing: dict[str, bool] = {}
 
     def is_missing(self, url: str) -> bool:
+        if url not in self._missing:
+            self._missing[url] = self._has_no_file(url)
+        return self._missing[url]
+
+    def _has_no_file(self, url: str) -> bool:
         address = exact_url(url.partition("?")[0]) or ""
         tree = next((each for each in self._walks if each.holds(address)), None)
         if tree is None or not _IMAGE.search(name := tree.name_at(address)):

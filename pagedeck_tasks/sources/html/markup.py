@@ -1,4 +1,4 @@
-"""This finds the managed tags in a page's bytes, and their place, which a parser does not keep."""
+"""Finds the managed tags in a page's bytes, and their position, which a parser does not keep."""
 
 import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
@@ -12,13 +12,19 @@ START = "<!-- pagedeck-tasks start -->"
 END = "<!-- pagedeck-tasks end -->"
 
 _ATTRIBUTES = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?)*+"""
-_TOKEN = re.compile(
-    rf"""[ \t\r\n\f\ufeff\xef\xbb\xbf]++   # A BOM is here as one character, or as its bytes.
+_RAW_TEXT_ELEMENTS = ("title", "script", "style", "noscript", "template")
+_RAW_TEXT = r"<{0}(?=[\s/>]) (?:[^<]++|<(?!/{0}))*+ </{0}\s*>"
+_MARKER = f"(?-i:{re.escape(START)}|{re.escape(END)})"
+# Matches what a head may hold, up to its end or up to and including the next marker.
+_HEAD_RUN = re.compile(
+    rf"""(?:
+        [ \t\r\n\f\ufeff\xef\xbb\xbf]++   # A BOM is here as one character, or as its bytes.
       | <(?:meta|link|html|head|base)(?=[\s/>]) {_ATTRIBUTES} >
-      | <(title|script|style|noscript|template)(?=[\s/>]) (?:[^<]++|<(?!/\1))*+ </\1\s*>
-      | <!--.*?-->
+      | {"|".join(_RAW_TEXT.format(name) for name in _RAW_TEXT_ELEMENTS)}
+      | (?!{_MARKER}) <!--.*?-->
       | <[!?](?!--)[^>]*+>
-      | </(?:meta|link|base)>""",
+      | </(?:meta|link|base)>
+    )*+ ({_MARKER})?""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
 _OUR_TAGS = re.compile(
@@ -29,7 +35,7 @@ _UTF16 = {BOM_UTF16_LE: "utf-16-le", BOM_UTF16_BE: "utf-16-be"}
 
 
 class Split(NamedTuple):
-    """This is a page without its managed tags, cut where they go, and the tags that it had."""
+    """A page without its managed tags, cut where they belong, and the tags that it had."""
 
     before: bytes
     after: bytes
@@ -42,13 +48,20 @@ class Split(NamedTuple):
 
 
 def in_lower_case(data: bytes) -> bytes:
-    """This is `bytes.lower` with vector instructions."""
+    """Do what `bytes.lower` does, with vector instructions."""
     lowered: bytes = translate(data, _LOWER_CASE)
     return lowered
 
 
-def may_be_managed(data: bytes) -> bool:
-    return data[:2] in _UTF16 or contains(data, b"<!-- pagedeck-tasks ")
+def without_managed(data: bytes) -> tuple[bytes, str | None]:
+    """Return the page as it was built, and its managed tags, which are None if damaged."""
+    if data[:2] not in _UTF16 and not contains(data, b"<!-- pagedeck-tasks "):
+        return data, ""
+    try:
+        parts = split(data)
+    except InvalidValue:
+        return data, None
+    return parts.joined(""), parts.managed
 
 
 def split(data: bytes) -> Split:
@@ -58,17 +71,18 @@ def split(data: bytes) -> Split:
     whole = len(data) if codec == "latin-1" else len(data) // 2 * 2
     text = data[:whole].decode(codec, "surrogatepass")
     end, markers = 0, []
-    while token := _TOKEN.match(text, end):
-        end = token.end()
-        markers += [token] if token[0] in (START, END) else []
+    while (run := _HEAD_RUN.match(text, end)) and run[1]:
+        end = run.end()
+        markers.append(run)
+    end = run.end() if run else end
     before, managed = text[:end], ""
     if markers:
-        managed = text[markers[0].end() : markers[-1].start()]
-        if [marker[0] for marker in markers] != [START, END] or not _OUR_TAGS.fullmatch(managed):
+        managed = text[markers[0].end() : markers[-1].start(1)]
+        if [marker[1] for marker in markers] != [START, END] or not _OUR_TAGS.fullmatch(managed):
             remedy = "Build the page again, or remove the markers and the tags that `head` added."
             raise InvalidValue(
                 "has lost a pagedeck-tasks marker, or has other tags between them", remedy
             )
-        before = text[: markers[0].start()] + text[markers[-1].end() : end]
+        before = text[: markers[0].start(1)] + text[markers[-1].end() : end]
     first, last = (part.encode(codec, "surrogatepass") for part in (before, text[end:]))
     return Split(first, last + data[whole:], managed.strip().replace("\r\n", "\n"), codec)

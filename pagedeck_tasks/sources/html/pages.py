@@ -1,18 +1,15 @@
 """Turns the HTML files of each locale into its pages."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
-from functools import partial
 
 from pagedeck_tasks.base.dates import normalize_date
 from pagedeck_tasks.base.diagnostics import Diagnostic, InvalidValue
 from pagedeck_tasks.base.text import count, few, shown
-from pagedeck_tasks.base.urls import normalize_url, split_url
+from pagedeck_tasks.base.urls import split_url
 from pagedeck_tasks.config.model import Locale
-from pagedeck_tasks.pages.media import images_of, videos_of
 from pagedeck_tasks.pages.model import Extras, Pages, SourceLocations
 from pagedeck_tasks.pages.omissions import Omission, Omit
 from pagedeck_tasks.pages.rules import Exclusions
@@ -20,7 +17,7 @@ from pagedeck_tasks.protocol.directives import Directives
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.sources.html.file import HtmlFile
 from pagedeck_tasks.sources.html.files import HtmlFiles
-from pagedeck_tasks.sources.html.images import ImageFiles
+from pagedeck_tasks.sources.html.page_media import PageMedia
 from pagedeck_tasks.sources.html.pairing import translation_keys
 
 _BY_CANONICAL = (Omit.COPY, Omit.BAD_CANONICAL)
@@ -29,7 +26,7 @@ _MANY_PAGES = 20
 _NEARLY_ALL = 0.9
 
 
-def pages_of(html: HtmlFiles, images: ImageFiles, now: datetime | None) -> dict[str, Pages]:
+def pages_of(html: HtmlFiles, media: PageMedia, now: datetime | None) -> dict[str, Pages]:
     """Declared dates are read only if `now` is given."""
     files: dict[str, list[HtmlFile]] = {code: [] for code in html.config.locales}
     for built in html.files:
@@ -46,11 +43,11 @@ def pages_of(html: HtmlFiles, images: ImageFiles, now: datetime | None) -> dict[
             if now and built.tags.modified != build_time:
                 _add_date(own, built, now)
             if built.tags.media:
-                _add_media(html, images, own, built)
+                _add_media(media, own, built)
         _note_duplicates(own, by_path.values())
         pages[code] = own
     for own in pages.values():
-        own.findings += [*findings, *html.findings, *images.findings()]
+        own.findings += [*findings, *html.findings, *media.findings()]
     return pages
 
 
@@ -108,28 +105,13 @@ def _add_date(pages: Pages, built: HtmlFile, now: datetime) -> None:
         pages.omissions[built.path] = Omission(Omit.MISDATED, fault=fault)
 
 
-def _add_media(html: HtmlFiles, files: ImageFiles, pages: Pages, built: HtmlFile) -> None:
-    report = partial(pages.note_left_out, built.path)
-
-    def is_page(url: str) -> bool:
-        return html.locate(normalize_url(url)) is built
-
-    hrefs, videos, published, title = json.loads(built.tags.media)
-    images = []
-    for url in images_of(hrefs, built.base, report).splitlines():
-        if files.is_missing(url):
-            report(f"image {url} has no file")
-        else:
-            images.append(url)
-    extras = Extras(
-        pages.extras.get(built.path, Extras()).lastmod,
-        "\n".join(images),
-        videos_of(videos, built.base, is_page, report),
-        published,
-        title,
-    )
+def _add_media(media: PageMedia, pages: Pages, built: HtmlFile) -> None:
+    extras, problems = media.of(built)
+    for problem in problems:
+        pages.note_left_out(built.path, problem)
     if any(extras):
-        pages.extras[built.path] = extras
+        dated = pages.extras.get(built.path)
+        pages.extras[built.path] = extras._replace(lastmod=dated.lastmod) if dated else extras
 
 
 def _leading_away(html: HtmlFiles, locale: Locale, files: list[HtmlFile]) -> list[Diagnostic]:

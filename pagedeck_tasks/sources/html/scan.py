@@ -1,4 +1,8 @@
-"""Only pages that have changed are read, and every core reads them."""
+"""Reads the pages' tags, on every core, and parses only the pages that have changed.
+
+A page is compared without its managed tags, so neither `doit head` nor a generator that writes
+the page again causes another parse.
+"""
 
 import zlib
 from collections.abc import Iterator, Sequence
@@ -16,21 +20,23 @@ from pagedeck_tasks.base.store import Cache, Store
 from pagedeck_tasks.base.terminal import progress
 from pagedeck_tasks.base.workers import in_processes
 from pagedeck_tasks.protocol import limits
+from pagedeck_tasks.sources.html.markup import without_managed
 from pagedeck_tasks.sources.html.tags import PageTags, ReadOptions, read_tags
 
 _BATCH = 500
 _WORTH_PROCESSES = 1000
 _LINKS = PageTags._fields.index("hreflangs")
+_MANAGED = PageTags._fields.index("managed")
 
 
-_Read = tuple[int, Sequence[Any] | None]
-"""This is a hash of a file's bytes, and its tags. Those are None if the hash was known."""
+_Read = tuple[int, str | None, Sequence[Any] | None]
+"""A file's hash, its managed tags, and its other tags, which are None if the hash was known."""
 
 
 class Scan(NamedTuple):
     tags: dict[str, PageTags]
     hashes: Sequence[int]
-    """Each file has a hash of its bytes, in the order of `tags`."""
+    """The hash of each file without its managed tags, in the order of `tags`."""
 
 
 class _Columns(NamedTuple):
@@ -50,7 +56,7 @@ class _Columns(NamedTuple):
         return zip(*columns, strict=True)
 
 
-_PAGE_TAGS = Cache("page-tags", _Columns)
+_PAGE_TAGS = Cache("page-tags", _Columns, version=2)
 
 
 def scan(store: Store, stat_keys: dict[str, int], options: ReadOptions, parallel: bool) -> Scan:
@@ -68,9 +74,11 @@ def scan(store: Store, stat_keys: dict[str, int], options: ReadOptions, parallel
         touched = {
             f: hashes.get(f) for f, key in stat_keys.items() if key != (old_keys.get(f) or None)
         }
-        for file, (content, tags) in _read_all(store.root, touched, options, parallel):
-            hashes[file], rows[file] = content, tags or rows[file]
+        managed = {file: row[_MANAGED] for file, row in rows.items()}
+        for file, (content, block, tags) in _read_all(store.root, touched, options, parallel):
+            hashes[file], managed[file], rows[file] = content, block, tags or rows[file]
         columns: list[Any] = list(zip(*map(rows.__getitem__, files), strict=True))
+        columns[_MANAGED] = list(map(managed.__getitem__, files))
         positions = dict(zip(dict.fromkeys(columns[_LINKS]), count()))
         columns[_LINKS] = list(map(positions.__getitem__, columns[_LINKS]))
         return _Columns(files, keys, list(map(hashes.__getitem__, files)), list(positions), columns)
@@ -82,8 +90,8 @@ def scan(store: Store, stat_keys: dict[str, int], options: ReadOptions, parallel
 def read_pages(
     root: str, files: list[str], options: ReadOptions, parallel: bool
 ) -> Iterator[tuple[str, PageTags]]:
-    for file, (_, tags) in _read_all(root, dict.fromkeys(files), options, parallel):
-        yield file, PageTags._make(tags or ())
+    for file, (_, managed, tags) in _read_all(root, dict.fromkeys(files), options, parallel):
+        yield file, PageTags._make(tags or ())._replace(managed=managed)
 
 
 def _read_all(
@@ -105,11 +113,12 @@ def _read_batch(root: str, options: ReadOptions, hashes: dict[str, int | None]) 
     found: list[_Read] = []
     for file, known in hashes.items():
         try:
-            # Like a stat key, this hash only spares work. blake3 takes half as long as parsing.
-            content = stringzilla.hash(data := _read_page(root, file))
+            data, managed = without_managed(_read_page(root, file))
+            # The hash is only a cache key, and blake3 would take ten times as long.
+            content = stringzilla.hash(data)
             tags = None if content == known else tuple(read_tags(data, options, file))
-            found.append((content, tags))
-        # The parser has one error for all that stops it, and no markup does.
+            found.append((content, managed, tags))
+        # The parser accepts any markup, so its only error means that memory ran out.
         except (MemoryError, SelectolaxError):
             remedy = "Allow more memory, or move the page out of the tree."
             raise InputError(

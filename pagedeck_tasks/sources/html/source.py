@@ -1,11 +1,11 @@
-"""The trees' HTML is a source of pages."""
+"""Reads the trees' HTML as a source of pages."""
 
 import os
 from array import array
 from collections.abc import Callable
 from datetime import UTC, datetime
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple
 
 from blake3 import blake3
 
@@ -14,6 +14,7 @@ from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.base.store import Cache, Store
 from pagedeck_tasks.config.model import Config, Tree
 from pagedeck_tasks.config.names import locale_in
+from pagedeck_tasks.sources.html.run_cache import reuse
 from pagedeck_tasks.sources.html.walk import Walk, walk_tree
 
 if TYPE_CHECKING:
@@ -24,11 +25,18 @@ if TYPE_CHECKING:
     from pagedeck_tasks.sources.html.tags import PageTags
     from pagedeck_tasks.sources.html.targets import TreeUrls
 
-_CONTENT_DIGEST = Cache("html-digest", str)
+
+class _Digests(NamedTuple):
+    built: str
+    """Covers the pages without their managed tags."""
+    managed: str
+
+
+_DIGESTS = Cache("html-digest", _Digests, version=2)
 
 
 class HtmlSource:
-    """This looks at the trees once. Files that change afterwards are seen by the next run."""
+    """Lists the trees once. Files that change afterwards are seen by the next task."""
 
     def __init__(
         self,
@@ -36,7 +44,10 @@ class HtmlSource:
         store: Store,
         hosts: Callable[[], "dict[Tree, HostRules]"],
         parallel: bool,
+        scope: Callable[[], object],
     ) -> None:
+        """`scope` identifies the run and the hosts' rules. Results are shared only within it."""
+        self._scope = scope
         self._config = config
         self._store = store
         self.known: dict[str, PageTags] = {}
@@ -54,7 +65,18 @@ class HtmlSource:
 
     @cached_property
     def files(self) -> "HtmlFiles":
-        return self._placed(self.known | self._scan.tags)
+        if self.known:
+            return self._placed(self.known | self._scan.tags)
+        tags = self._scan.tags
+        html = reuse("files", self._built_inputs, lambda: self._placed(tags))
+        # Only the managed tags can differ, and they have no effect on a file's place in the site.
+        for built in html.files:
+            built.tags = tags.get(built.file, built.tags)
+        return html
+
+    @property
+    def _built_inputs(self) -> object:
+        return self._scope(), self._config, self.names_digest, self._scan.hashes
 
     @cached_property
     def _scan(self) -> "Scan":
@@ -79,10 +101,13 @@ class HtmlSource:
             for name, key in walk.stat_keys.items()
         }
         unread = {file: key for file, key in stat_keys.items() if file not in self.known}
-        return scan(self._store, unread, options, self._parallel)
+        read = partial(scan, self._store, unread, options, self._parallel)
+        if not all(unread.values()):
+            return read()
+        return reuse("scan", (self._scope(), self._store, list(unread.items()), options), read)
 
     def _placed(self, tags: dict[str, "PageTags"]) -> "HtmlFiles":
-        """Make the site of these HTML files, and of all documents."""
+        """Place these HTML files, and all documents, in the site."""
         from pagedeck_tasks.sources.html.files import HtmlFiles
 
         by_tree: dict[Tree, dict[str, PageTags | None]] = {}
@@ -93,7 +118,7 @@ class HtmlSource:
         return HtmlFiles(self._config, by_tree, aliases, self._hosts())
 
     def _not_ours(self, tree: Tree) -> list[str]:
-        """The build's own files are no documents, or a second build would differ from the first."""
+        """Our own files are not documents, or a second build would differ from the first."""
         config = self._config
         ours = ("robots.txt", config.sitemap and config.sitemap.index_name)
         return [
@@ -104,7 +129,7 @@ class HtmlSource:
         ]
 
     def fingerprint(self) -> str:
-        return self.content_digest if self._config.reads_html else self.names_digest
+        return self._digests.built if self._config.reads_html else self.names_digest
 
     @cached_property
     def names_digest(self) -> str:
@@ -123,25 +148,34 @@ class HtmlSource:
             hasher.update(os.fsencode("\0".join(names)))
         return hasher.hexdigest()
 
-    @cached_property
+    @property
     def content_digest(self) -> str:
-        """This stays the same when a generator writes every page anew with the same bytes."""
+        """A digest of the pages as they are served. It depends on their bytes, not their times."""
+        return "".join(self._digests)
+
+    @cached_property
+    def _digests(self) -> _Digests:
+        def compute() -> _Digests:
+            built = blake3(array("Q", self._scan.hashes).tobytes())
+            managed = blake3(ascii([tags.managed for tags in self._scan.tags.values()]).encode())
+            return _Digests(self.names_digest + built.hexdigest(), managed.hexdigest())
+
         stat_keys = [key for walk in self.walks.values() for key in walk.stat_keys.values()]
-        return self._store.memo(
-            _CONTENT_DIGEST,
-            (self.names_digest, blake3(array("q", stat_keys).tobytes()).hexdigest()),
-            lambda: self.names_digest + blake3(array("Q", self._scan.hashes).tobytes()).hexdigest(),
-            lambda _: all(stat_keys),
-        )
+        inputs = self.names_digest, blake3(array("q", stat_keys).tobytes()).hexdigest()
+        return self._store.memo(_DIGESTS, inputs, compute, lambda _: all(stat_keys))
 
     def read(self, declared: bool) -> dict[str, "Pages"]:
         from pagedeck_tasks.sources.html.anchors import refuse_unsettled_addresses
         from pagedeck_tasks.sources.html.images import ImageFiles
+        from pagedeck_tasks.sources.html.page_media import PageMedia
         from pagedeck_tasks.sources.html.pages import pages_of
 
-        images = ImageFiles(self._config, self.walks, self._hosts())
+        def media_of(html: "HtmlFiles") -> PageMedia:
+            return PageMedia(html, ImageFiles(self._config, self.walks, self._hosts()))
+
         if not self._config.reads_html:
-            return pages_of(self._placed({}), images, None)
+            documents = self._placed({})
+            return pages_of(documents, media_of(documents), None)
         folders = " or ".join(tree.folder for tree in self.walks)
         if not any(walk.stat_keys for walk in self.walks.values()):
             remedy = (
@@ -152,7 +186,8 @@ class HtmlSource:
             remedy = 'Correct the locales\' `prefix`; the one at the root needs prefix = "".'
             raise InputError(Diagnostic(folders, "holds no HTML under any locale's prefix", remedy))
         refuse_unsettled_addresses(self.files)
-        pages = pages_of(self.files, images, datetime.now(UTC) if declared else None)
+        media = reuse("media", self.files, lambda: media_of(self.files))
+        pages = pages_of(self.files, media, datetime.now(UTC) if declared else None)
         self._check_selector(pages)
         return pages
 

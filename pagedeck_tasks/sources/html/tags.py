@@ -1,4 +1,4 @@
-"""This reads what one page says about itself, with a parser that builds the tree as browsers do."""
+"""Reads one page's tags, date and media, with a parser that builds the tree as browsers do."""
 
 import json
 import re
@@ -7,16 +7,15 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import stringzilla
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 from stringzilla import contains, find
 
 from pagedeck_tasks.base.dates import present
-from pagedeck_tasks.base.diagnostics import InvalidValue
 from pagedeck_tasks.pages.omissions import Omit
 from pagedeck_tasks.protocol.directives import CRAWLERS, Directives, read_directives
 from pagedeck_tasks.sources.html.content import content_digest, content_of
 from pagedeck_tasks.sources.html.declared import declared_date, may_declare_date
-from pagedeck_tasks.sources.html.markup import END, in_lower_case, may_be_managed, split
+from pagedeck_tasks.sources.html.markup import END, in_lower_case, without_managed
 from pagedeck_tasks.sources.html.media import (
     declared_article,
     declared_images,
@@ -37,24 +36,24 @@ _REFRESH = re.compile(r"""\s*[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']
 
 
 class PageTags(NamedTuple):
-    """URLs are as written. The tags that `doit head` manages count in `managed` alone."""
+    """URLs are as written. The tags that `doit head` manages appear only in `managed`."""
 
     noindex_from: str = ""
     """Search engines may not index the page from this time on, which is `ALWAYS` for noindex."""
     refresh: str = ""
     canonical: str = ""
     hreflangs: str = ""
-    """Each line has a tag and a URL. One text is quick to send, store and compare."""
+    """Each line has a tag and a URL. One string is quick to send, store and compare."""
     base: str = ""
     lang: str = ""
     managed: str | None = ""
-    """This is None if the markers around those tags are damaged."""
+    """The tags from `doit head`, or None if the markers around them are damaged."""
     modified: str = ""
     digest: str = ""
     no_page: str = ""
-    """This names the kind of `Omit`, if the file has nothing to show."""
+    """The name of the `Omit`, if the file has nothing to show."""
     media: str = ""
-    """This is JSON: the images, the videos, and an article's date and title, all as written."""
+    """As JSON: the images, the videos, and an article's date and title, all as written."""
     title: str = ""
     no_images: bool = False
     no_news: bool = False
@@ -71,7 +70,7 @@ class PageTags(NamedTuple):
 
 
 class ReadOptions(NamedTuple):
-    """These say how much of a page must be read beyond its head."""
+    """How much of a page must be read beyond its head."""
 
     dates: bool = False
     content: bool = False
@@ -89,13 +88,7 @@ class ReadOptions(NamedTuple):
 
 
 def read_tags(data: bytes, options: ReadOptions, file: str = "") -> PageTags:
-    managed: str | None = ""
-    if may_be_managed(data):
-        try:
-            parts = split(data)
-            data, managed = parts.joined(""), parts.managed
-        except InvalidValue:
-            managed = None
+    data, managed = without_managed(data)
     lowered = in_lower_case(data)
     cut = find(lowered, b"<body")
     has_content = cut >= 0 and _shows_heading_or_list(lowered, cut)
@@ -124,7 +117,8 @@ def read_tags(data: bytes, options: ReadOptions, file: str = "") -> PageTags:
     videos = list(declared_videos(structured)) if options.videos else []
     article = declared_article(page, structured) if options.news else ("", "")
     regions = content_of(page, options.selector) if options.content or options.images else []
-    images += shown_images(regions) if options.images else ()
+    if options.images:
+        images += shown_images(regions)
     if images or videos or any(article):
         tags = tags._replace(media=json.dumps([images, videos, *article]))
     if not options.content:
@@ -134,7 +128,7 @@ def read_tags(data: bytes, options: ReadOptions, file: str = "") -> PageTags:
 
 
 def as_served(tags: PageTags) -> PageTags:
-    """Return the page's own tags together with the managed ones, as a crawler meets them."""
+    """Return the page's own tags together with the managed ones, as a crawler sees them."""
     if not tags.managed:
         return tags
     ours = _tags(_parse(tags.managed.encode()), "")
@@ -146,9 +140,9 @@ def as_served(tags: PageTags) -> PageTags:
 
 
 def has_managed_head(data: bytes) -> bool:
-    """Tell whether a browser finds the managed tags in the head, where they count."""
-    head = (_head(data, find(in_lower_case(data), b"<body")) or _parse(data)).head
-    return head is not None and any(node.html == END for node in head.iter())
+    """Check whether a browser finds the managed tags in the head, where they count."""
+    page = _head(data, find(in_lower_case(data), b"<body")) or _parse(data)
+    return any(node.is_comment_node and node.html == END for node in _head_children(page))
 
 
 def _parse(data: bytes) -> LexborHTMLParser:
@@ -160,11 +154,11 @@ def _shows_heading_or_list(lowered: bytes, body: int) -> bool:
     """A rendered page with one of those is not empty. In doubt, return False."""
     if not lowered.startswith(b"<!") or contains(lowered, b"{%"):
         return False
-    for tag in (b"<h1", b"<li>", b"<li "):
-        if (at := find(lowered, tag, body)) >= 0:
-            ends = ((lowered.rfind(a, body, at), lowered.rfind(b, body, at)) for a, b in _HIDING)
-            if all(start <= end for start, end in ends):
-                return True
+    # The earliest tag has the least markup before it to search.
+    for at in sorted(find(lowered, tag, body) for tag in (b"<h1", b"<li>", b"<li ")):
+        ends = ((lowered.rfind(a, body, at), lowered.rfind(b, body, at)) for a, b in _HIDING)
+        if at >= 0 and all(start <= end for start, end in ends):
+            return True
     return False
 
 
@@ -184,10 +178,10 @@ def _head(data: bytes, cut: int) -> LexborHTMLParser | None:
 
 
 def _tags(page: LexborHTMLParser, managed: str | None) -> PageTags:
-    """Links count in the head alone, but crawlers and browsers obey a `<meta>` anywhere."""
+    """Links count only in the head, but crawlers and browsers obey a `<meta>` anywhere."""
     canonical = hreflangs = base = ""
     # Selectors are avoided here, since setting up their engine costs as much as all the rest.
-    for node in head.iter() if (head := page.head) else ():
+    for node in _head_children(page):
         name = node.tag
         if name not in ("link", "base") or (href := (link := node.attributes).get("href")) is None:
             continue
@@ -218,6 +212,11 @@ def _tags(page: LexborHTMLParser, managed: str | None) -> PageTags:
     noindex, no_images, no_news = directives
     tags = noindex, refresh, canonical, hreflangs, base, lang, managed
     return PageTags(*tags, title=title_of(page)[:_TITLE], no_images=no_images, no_news=no_news)
+
+
+def _head_children(page: LexborHTMLParser) -> Iterator[LexborNode]:
+    if head := page.head:
+        yield from head.iter()
 
 
 @lru_cache(maxsize=256)

@@ -1,4 +1,4 @@
-"""This finds a tree's HTML files."""
+"""Finds a tree's HTML files."""
 
 import os
 import time
@@ -21,11 +21,13 @@ class Walk(NamedTuple):
     """Each file's name within the tree maps to its stat key, which is 0 if it has none."""
     temporaries: list[str]
     others: list[str]
-    """These files are not HTML, and may be documents. They are gathered only on request."""
+    """The files that are not HTML, which may be documents. They are gathered only on request."""
     aliases: list[str]
-    """These link to other folders of the tree, as `latest/` may. Their files are among the rest."""
+    """Links to other folders of the tree, such as `latest/`. Their files are listed too."""
     unseen: list[str]
     """The hidden folders, and the links to folders, that were not entered."""
+    symlinks: list[str]
+    """The HTML files that are links, and the links to folders that were entered."""
 
 
 def walk_tree(config: Config, tree: Tree) -> Walk:
@@ -42,7 +44,7 @@ def walk(
     folder: str, skipped: Iterable[str] = (), followed: Iterable[str] = (), others: bool = False
 ) -> Walk:
     """A link to a folder is followed if it is among `followed`, or is an alias."""
-    found = Walk({}, [], [], [], [])
+    found = Walk({}, [], [], [], [], [])
     skipped, followed = set(map(os.path.normpath, skipped)), set(followed)
     now = time.time_ns()
     pending = [(os.path.normpath(folder), "")] if os.path.isdir(folder) else []
@@ -73,6 +75,8 @@ def walk(
                         found.unseen.append(f"{named}/")
                     else:
                         pending.append((inner, f"{named}/"))
+                        if entry.is_symlink():
+                            found.symlinks.append(named)
                 elif name.endswith(_ENDINGS):
                     try:
                         status = entry.stat()
@@ -81,13 +85,15 @@ def walk(
                         continue
                     if S_ISREG(status.st_mode):
                         found.stat_keys[inside + name] = stat_key(status, now)
+                        if entry.is_symlink():
+                            found.symlinks.append(inside + name)
                 elif others and os.path.isfile(os.path.join(path, name)):
                     found.others.append(inside + name)
     return found
 
 
 def _is_alias(tree: str, link: str) -> bool:
-    """Tell whether a link stays within the tree, and does not lead back up."""
+    """Check whether a link stays within the tree, and does not lead back up."""
     top, beside, target = (
         os.path.realpath(each) + os.sep for each in (tree, os.path.dirname(link), link)
     )
@@ -96,7 +102,7 @@ def _is_alias(tree: str, link: str) -> bool:
 
 @contextmanager
 def _entries(path: str) -> Iterator[Iterable[os.DirEntry[str]]]:
-    """List a folder by its descriptor where that can be, which makes each `stat` quicker."""
+    """List a folder by its descriptor where possible, which makes each `stat` quicker."""
     with ExitStack() as stack:
         folder: str | int = path
         if os.scandir in os.supports_fd:
