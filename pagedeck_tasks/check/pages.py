@@ -19,7 +19,7 @@ _Difference = tuple[Kind, str, str]
 
 
 class PageChecks:
-    """Goes by URLs alone. `TreeChecks` overrides what the built files can answer."""
+    """Judges by URLs alone. `TreeChecks` overrides the checks that can use the built files."""
 
     def __init__(self, findings: Findings) -> None:
         self._findings = findings

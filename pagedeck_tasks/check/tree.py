@@ -1,4 +1,4 @@
-"""These rules compare the entries with the files that lie in a tree."""
+"""Compares the entries with the files in a tree."""
 
 import os
 from collections import Counter
@@ -21,8 +21,8 @@ from pagedeck_tasks.sources.html.file import HtmlFile
 from pagedeck_tasks.sources.html.files import HtmlFiles
 from pagedeck_tasks.sources.html.tags import as_served
 
-_MANY = 5
-_BESIDE_PAGES = (
+_MIN_GROUP = 5
+_NON_PAGES = (
     Omit.NOT_FOUND,
     Omit.ERROR_PAGE,
     Omit.VERIFICATION,
@@ -34,17 +34,17 @@ _BESIDE_PAGES = (
 
 def has_pages(files: Iterable[HtmlFile]) -> bool:
     """A site that a server renders may still keep documents, error pages and the like as files."""
-    return any(not each.is_document and each.omit not in _BESIDE_PAGES for each in files)
+    return any(not each.is_document and each.omit not in _NON_PAGES for each in files)
 
 
 class TreeChecks(PageChecks):
-    def __init__(self, findings: Findings, html: HtmlFiles, excused: Iterable[str]) -> None:
-        """The pages at the `excused` URLs need no entry."""
+    def __init__(self, findings: Findings, html: HtmlFiles, exempt: Iterable[str]) -> None:
+        """The pages at the `exempt` URLs need no entry."""
         super().__init__(findings)
         self._html, self._config = html, html.config
         self.other_files: dict[str, bool] = {}
         """Other files that were checked: whether each path exists."""
-        self._covered = set(map(html.locate, excused))
+        self._covered = set(map(html.locate, exempt))
         self._exclusions = Exclusions(html.config)
         self._dynamic = PagePatterns(html.config, html.config.dynamic)
 
@@ -65,11 +65,12 @@ class TreeChecks(PageChecks):
                 # A file that is not HTML, such as a PDF, is a page too.
                 name = tree.file(tree.name_at(address))
                 self.other_files[name] = os.path.isfile(self._config.at(name))
-                fileless += [] if self.other_files[name] else [url]
+                if not self.other_files[name]:
+                    fileless.append(url)
         self._report_fileless(tree, prefixes, fileless, listed)
 
     def check_files(self, files: list[HtmlFile], complete: bool) -> None:
-        """Find what is public and in no entry. That is known only if all sitemaps were read."""
+        """Report public files that have no entry, which is known only if all sitemaps were read."""
         add = self._findings.add
         for built in (each for each in files if each not in self._covered):
             if built.omit is Omit.COPY:
@@ -93,8 +94,8 @@ class TreeChecks(PageChecks):
         tags = as_served(built.tags)
         named = self._html.locate(built.resolve(tags.canonical)) if tags.canonical else None
         host = self._html.hosts.get(built.tree)
-        is_ruled = host and host.omission(built.url.removeprefix(built.tree.base_url))
-        return not (tags.noindex or is_ruled) and named in (None, built)
+        is_omitted_by_host = host and host.omission(built.url.removeprefix(built.tree.base_url))
+        return not (tags.noindex or is_omitted_by_host) and named in (None, built)
 
     def is_same_file(self, one: str, other: str) -> bool:
         built = self._html.locate(one)
@@ -134,10 +135,10 @@ class TreeChecks(PageChecks):
             return "/".join([*path.split("/")[:2], ""]) if path.count("/") > 1 else path
 
         folders = Counter(map(folder_of, urls))
-        if len(urls) < _MANY or len(urls) * 2 < len(listed):
-            totals = Counter(map(folder_of, listed)) if len(urls) >= _MANY else folders
+        if len(urls) < _MIN_GROUP or len(urls) * 2 < len(listed):
+            totals = Counter(map(folder_of, listed)) if len(urls) >= _MIN_GROUP else folders
             folders = Counter(
-                {name: n for name, n in folders.items() if _MANY <= n == totals[name]}
+                {name: n for name, n in folders.items() if _MIN_GROUP <= n == totals[name]}
             )
         if folders:
             names = few([f'"{name}"' for name, _ in folders.most_common()], 5)

@@ -9,6 +9,7 @@ from pagedeck_tasks.base.diagnostics import InputError, InvalidValue, os_errors
 from pagedeck_tasks.base.files import read_limited, write_user_files
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.terminal import Advance, progress
+from pagedeck_tasks.base.workers import gc_disabled
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.inventory.guard import Shrink
 from pagedeck_tasks.pages.links import Links
@@ -23,10 +24,11 @@ from pagedeck_tasks.sources.html.markup import split
 from pagedeck_tasks.sources.html.tags import has_managed_head
 from pagedeck_tasks.survey.last_build import refuse_losses
 
-_NONE = Links(None, [])
+_NO_LINKS = Links(None, [])
 _BINARY = re.compile(r"[\0-\x08\x0e-\x1a]")
 
 
+@gc_disabled()
 def update_heads(site: Site, shrink: Shrink) -> int:
     """Bring every page's managed tags up to date, and return the number of pages that changed."""
     config, site = site.config, site.without_dates()
@@ -68,7 +70,7 @@ def _wanted_tags(site: Site, theirs: set[HtmlFile | None]) -> dict[str, str]:
     wanted = {}
     for files in sharing.values():
         # A file that symlinks lead to has several URLs, so it gets the tags that hold for all.
-        common = _common([links.get(built, _NONE) for built in files])
+        common = _common([links.get(built, _NO_LINKS) for built in files])
         for built in files:
             tags = _missing_tags(built, common).html()
             is_ours = bool(tags) or built not in theirs

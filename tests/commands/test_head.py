@@ -6,7 +6,10 @@ import re
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from harness import ORIGIN, alternates, canonical, page
+from pagedeck_tasks.pages.links import Links
+from pagedeck_tasks.sources.html.tags import PageTags, ReadOptions, as_served, read_tags
+
+from harness import NOINDEX, ORIGIN, alternates, canonical, page
 
 BLOCK = re.compile(b"<!-- pagedeck-tasks start -->.*?<!-- pagedeck-tasks end -->", re.DOTALL)
 
@@ -149,3 +152,45 @@ def test_a_canonical_after_the_heads_end_tag_gets_no_second(site):
     original = page().replace("</head>", f"</head>{canonical('/a.html')}")
     site.html({"a.html": original}).doit()
     assert site.files()["a.html"].decode() == original
+
+
+COUNT_PARSES = """
+from pagedeck_tasks.sources.html import scan
+read_tags = scan.read_tags
+scan.read_tags = lambda *arguments: print("PARSED") or read_tags(*arguments)
+"""
+
+
+def test_a_page_is_parsed_once_with_or_without_the_block(site):
+    site.set({"build.sitemap.lastmod": "content"}).dodo(COUNT_PARSES, may_fork=True)
+    results = []
+    for parses in (2, 0):
+        run = site.html("a.html", "de/a.html").doit("stamp", "sitemap", "head", "check")
+        assert run.says("head of 2 pages").text.count("PARSED") == parses
+        results.append(site.files())
+    assert results[0] == results[1]
+
+
+def test_check_sees_an_edit_within_the_block(site):
+    site.html("a.html", "de/a.html").doit()
+    file = site / "site/a.html"
+    file.write_text(file.read_text().replace(canonical(f"{ORIGIN}/a.html")[:-1], NOINDEX[:-1]))
+    assert "noindex" in site.findings("check")["counts"]
+    site.doit().says("head of 1 page")
+
+
+def test_check_sees_what_another_task_changed_earlier_in_the_run(site):
+    site.dodo(
+        "def task_edit():\n"
+        f"    write = lambda: bool(open('site/a.html', 'w').write({page(NOINDEX)!r}))\n"
+        "    return {'actions': [write]}\n"
+    )
+    site.html("a.html", "b.html").doit("sitemap", "head", "edit", "check", code=1).says("noindex")
+
+
+@pytest.mark.parametrize("path", ["/a", "/a?b=1&c='2'", "/é"])
+@pytest.mark.parametrize("noindex", [False, True])
+def test_the_block_is_read_as_a_parser_reads_it(path, noindex):
+    markup = Links(ORIGIN + path, [("de", ORIGIN + path), ("en", f"{ORIGIN}/")], noindex).html()
+    parsed = read_tags(page(markup).encode(), ReadOptions())
+    assert as_served(PageTags(managed=markup))[:4] == parsed[:4]

@@ -1,4 +1,4 @@
-"""A page can declare when it last changed, in several vocabularies."""
+"""Reads the date of modification that a page declares, in any of several vocabularies."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ def may_declare_date(lowered: bytes) -> bool:
 
 
 def declared_date(page: LexborHTMLParser, structured: StructuredData, selector: str | None) -> str:
-    """Return the date as it is written, from the most deliberate source that has one."""
+    """Return the date as it is written, from the most specific source that has one."""
     return next(filter(None, map(str.strip, _candidates(page, structured, selector))), "")
 
 

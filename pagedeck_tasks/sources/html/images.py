@@ -12,7 +12,7 @@ from pagedeck_tasks.sources.html.walk import Walk
 
 _IMAGE = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg|bmp)$", re.IGNORECASE)
 _SERVICES = ("cdn-cgi/", ".netlify/", "_vercel/", "_next/image", "_ipx/", "_gatsby/")
-"""Hosts make the images under these paths on request."""
+"""Hosts generate the images under these paths on request."""
 
 
 class ImageFiles:

@@ -1,4 +1,4 @@
-"""A page shows its images, and tells of its videos and its article in structured data."""
+"""Reads a page's images from its content, and its videos and article from structured data."""
 
 import re
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ _VIDEO_NAMES = {
 
 
 def shown_images(regions: list[LexborNode]) -> Iterator[str]:
-    """A lazy-loading attribute outranks `src`, which then holds a placeholder."""
+    """A lazy-loading attribute takes priority over `src`, which then holds a placeholder."""
     for image in (each.attributes for region in regions for each in region.css("img")):
         if image.get("width") in ("0", "1") and image.get("height") in ("0", "1"):
             continue

@@ -24,7 +24,7 @@ from pagedeck_tasks.sources.html.markup import without_managed
 from pagedeck_tasks.sources.html.tags import PageTags, ReadOptions, read_tags
 
 _BATCH = 500
-_WORTH_PROCESSES = 1000
+_MIN_FILES_FOR_PROCESSES = 1000
 _LINKS = PageTags._fields.index("hreflangs")
 _MANAGED = PageTags._fields.index("managed")
 
@@ -100,7 +100,7 @@ def _read_all(
     files = list(hashes.items())
     batches = [dict(files[start : start + _BATCH]) for start in range(0, len(files), _BATCH)]
     read = partial(_read_batch, root, options)
-    spread = parallel and len(files) >= _WORTH_PROCESSES
+    spread = parallel and len(files) >= _MIN_FILES_FOR_PROCESSES
     with progress("Reading pages", len(files), "page") as advance:
         results = in_processes(read, batches) if spread else map(read, batches)
         for batch, found in zip(batches, results, strict=True):

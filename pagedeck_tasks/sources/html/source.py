@@ -12,6 +12,7 @@ from blake3 import blake3
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
 from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.base.store import Cache, Store
+from pagedeck_tasks.base.workers import gc_disabled
 from pagedeck_tasks.config.model import Config, Tree
 from pagedeck_tasks.config.names import locale_in
 from pagedeck_tasks.sources.html.run_cache import reuse
@@ -164,6 +165,7 @@ class HtmlSource:
         inputs = self.names_digest, blake3(array("q", stat_keys).tobytes()).hexdigest()
         return self._store.memo(_DIGESTS, inputs, compute, lambda _: all(stat_keys))
 
+    @gc_disabled()
     def read(self, declared: bool) -> dict[str, "Pages"]:
         from pagedeck_tasks.sources.html.anchors import refuse_unsettled_addresses
         from pagedeck_tasks.sources.html.images import ImageFiles

@@ -1,4 +1,4 @@
-"""A page's JSON-LD, which is parsed once, and only if something asks for it."""
+"""A page's JSON-LD, which is parsed once, on first use."""
 
 import json
 import re
@@ -61,7 +61,7 @@ class StructuredData:
     def _documents(self) -> list[Any]:
         documents = []
         for script in self._page.css("script[type*='ld+json' i]"):
-            # What cannot be read here, crawlers cannot read either.
+            # Crawlers ignore invalid JSON too.
             with suppress(ValueError, RecursionError):
                 documents.append(json.loads(script.text(), strict=False))
         return documents

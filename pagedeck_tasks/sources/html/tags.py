@@ -32,6 +32,11 @@ _HIDING = [(b"<", b">"), (b"<!--", b"-->")] + [
     (b"<" + name, b"</" + name) for name in (b"script", b"noscript", b"template")
 ]
 """Between each start and end, a tag is only text."""
+_PLAIN_URL = r"(https?://[!#-%'-~]++)"
+_PLAIN_ALTERNATE = re.compile(rf'<link rel="alternate" hreflang="([\w-]++)" href="{_PLAIN_URL}"/>')
+_PLAIN_BLOCK = re.compile(
+    rf'(?:<link rel="canonical" href="{_PLAIN_URL}"/>)?(?:\n?{_PLAIN_ALTERNATE.pattern})*'
+)
 _REFRESH = re.compile(r"""\s*[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.I)
 
 
@@ -131,12 +136,21 @@ def as_served(tags: PageTags) -> PageTags:
     """Return the page's own tags together with the managed ones, as a crawler sees them."""
     if not tags.managed:
         return tags
-    ours = _tags(_parse(tags.managed.encode()), "")
+    ours = _managed_tags(tags.managed)
     return tags._replace(
         noindex_from=ours.noindex_from or tags.noindex_from,
         canonical=tags.canonical or ours.canonical,
         hreflangs=tags.hreflangs + ours.hreflangs,
     )
+
+
+def _managed_tags(markup: str) -> PageTags:
+    """Read the usual block without a parser: a canonical and alternates, with nothing escaped."""
+    if not (plain := _PLAIN_BLOCK.fullmatch(markup)):
+        return _tags(_parse(markup.encode()), "")
+    alternates = _PLAIN_ALTERNATE.findall(markup)
+    hreflangs = "".join([f"{tag}\t{url}\n" for tag, url in alternates])
+    return PageTags(canonical=plain[1] or "", hreflangs=hreflangs)
 
 
 def has_managed_head(data: bytes) -> bool:

@@ -12,6 +12,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.urls import bare_host
 
+_PLAIN_PATH = re.compile(r"(?:/[\w%-][\w%.-]*+)++/?")
 _CLOUDFLARE_EMAIL = re.compile(r"/cdn-cgi/l/email-protection#((?:[0-9a-f]{2})+)")
 _ASSET = re.compile(r"\.(?!html?$|php$|aspx?$)[a-z]\w{1,4}$", re.IGNORECASE)
 _LONG_HASH = re.compile(r"[._-]?\b[0-9a-f]{32,}\b")
@@ -69,13 +70,21 @@ def _joined(url: str, href: str) -> str:
         return url
 
 
+def _parts(href: str, start: str) -> tuple[str, str, str, str, str]:
+    """Return the five parts of the URL. Most links are plain paths, which need no parsing."""
+    if _PLAIN_PATH.fullmatch(href):
+        scheme, _, host = start.partition("://")
+        return scheme, host, href, "", ""
+    return urlsplit(urljoin(start, href))
+
+
 @lru_cache(maxsize=1 << 15)
 def _target(href: str, start: str, roots: tuple[str, ...], own_hosts: frozenset[str]) -> str:
     if email := _CLOUDFLARE_EMAIL.search(href):
         key, *encoded = bytes.fromhex(email[1])
         href = "mailto:" + bytes(byte ^ key for byte in encoded).decode(errors="replace")
     try:
-        scheme, host, path, query, fragment = urlsplit(urljoin(start, href))
+        scheme, host, path, query, fragment = _parts(href, start)
     except ValueError:
         return href
     if scheme not in ("http", "https"):

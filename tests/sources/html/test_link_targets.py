@@ -90,3 +90,8 @@ def test_the_config_gives_the_base(built_site):
         return (built_site.root / "config/lastmod.toml").read_text().partition("[files]")[0]
 
     assert digests("/one", "/one/b") == digests("/two", "/two/b") != digests("/two", "/two/c")
+
+
+def test_every_kind_of_space_is_one_space():
+    spaces = [chr(code) for code in range(0x3001) if chr(code).isspace()]
+    assert {digest(f"{space}a{space * 2}b") for space in spaces} == {digest("a b")}
