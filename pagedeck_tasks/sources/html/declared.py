@@ -31,7 +31,8 @@ def meta_content(page: LexborHTMLParser, name: str) -> str:
 def _candidates(
     page: LexborHTMLParser, structured: StructuredData, selector: str | None
 ) -> Iterator[str]:
-    yield from map(_date_of, page.css(selector) if selector else ())
+    if selector:
+        yield from map(_date_of, page.css(selector))
     yield meta_content(page, "article:modified_time")
     for node in structured.own_nodes:
         yield text_of(node.get("dateModified"))

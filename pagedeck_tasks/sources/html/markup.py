@@ -30,6 +30,11 @@ _HEAD_RUN = re.compile(
 _OUR_TAGS = re.compile(
     rf"(?:\s*<(?:link(?=[^>]*\b(?:canonical|hreflang)\b)|meta(?=[^>]*\bnoindex\b)){_ATTRIBUTES}>)*\s*"
 )
+_PLAIN_URL = r"(https?://[!#-%'-~]++)"
+_PLAIN_ALTERNATE = re.compile(rf'<link rel="alternate" hreflang="([\w-]++)" href="{_PLAIN_URL}"/>')
+_PLAIN_BLOCK = re.compile(
+    rf'(?:<link rel="canonical" href="{_PLAIN_URL}"/>)?(?:\n?{_PLAIN_ALTERNATE.pattern})*'
+)
 _LOWER_CASE = bytes(range(256)).lower()
 _UTF16 = {BOM_UTF16_LE: "utf-16-le", BOM_UTF16_BE: "utf-16-be"}
 
@@ -62,6 +67,14 @@ def without_managed(data: bytes) -> tuple[bytes, str | None]:
     except InvalidValue:
         return data, None
     return parts.joined(""), parts.managed
+
+
+def plain_links(managed: str) -> tuple[str, str] | None:
+    """Return the canonical and the hreflangs as `PageTags` has them, unless that needs a parser."""
+    if not (block := _PLAIN_BLOCK.fullmatch(managed)):
+        return None
+    alternates = _PLAIN_ALTERNATE.findall(managed)
+    return block[1] or "", "".join([f"{tag}\t{url}\n" for tag, url in alternates])
 
 
 def split(data: bytes) -> Split:

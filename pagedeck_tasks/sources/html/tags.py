@@ -15,7 +15,7 @@ from pagedeck_tasks.pages.omissions import Omit
 from pagedeck_tasks.protocol.directives import CRAWLERS, Directives, read_directives
 from pagedeck_tasks.sources.html.content import content_digest, content_of
 from pagedeck_tasks.sources.html.declared import declared_date, may_declare_date
-from pagedeck_tasks.sources.html.markup import END, in_lower_case, without_managed
+from pagedeck_tasks.sources.html.markup import END, in_lower_case, plain_links, without_managed
 from pagedeck_tasks.sources.html.media import (
     declared_article,
     declared_images,
@@ -32,11 +32,6 @@ _HIDING = [(b"<", b">"), (b"<!--", b"-->")] + [
     (b"<" + name, b"</" + name) for name in (b"script", b"noscript", b"template")
 ]
 """Between each start and end, a tag is only text."""
-_PLAIN_URL = r"(https?://[!#-%'-~]++)"
-_PLAIN_ALTERNATE = re.compile(rf'<link rel="alternate" hreflang="([\w-]++)" href="{_PLAIN_URL}"/>')
-_PLAIN_BLOCK = re.compile(
-    rf'(?:<link rel="canonical" href="{_PLAIN_URL}"/>)?(?:\n?{_PLAIN_ALTERNATE.pattern})*'
-)
 _REFRESH = re.compile(r"""\s*[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.I)
 
 
@@ -136,21 +131,15 @@ def as_served(tags: PageTags) -> PageTags:
     """Return the page's own tags together with the managed ones, as a crawler sees them."""
     if not tags.managed:
         return tags
-    ours = _managed_tags(tags.managed)
+    if plain := plain_links(tags.managed):
+        ours = PageTags(canonical=plain[0], hreflangs=plain[1])
+    else:
+        ours = _tags(_parse(tags.managed.encode()), "")
     return tags._replace(
         noindex_from=ours.noindex_from or tags.noindex_from,
         canonical=tags.canonical or ours.canonical,
         hreflangs=tags.hreflangs + ours.hreflangs,
     )
-
-
-def _managed_tags(markup: str) -> PageTags:
-    """Read the usual block without a parser: a canonical and alternates, with nothing escaped."""
-    if not (plain := _PLAIN_BLOCK.fullmatch(markup)):
-        return _tags(_parse(markup.encode()), "")
-    alternates = _PLAIN_ALTERNATE.findall(markup)
-    hreflangs = "".join([f"{tag}\t{url}\n" for tag, url in alternates])
-    return PageTags(canonical=plain[1] or "", hreflangs=hreflangs)
 
 
 def has_managed_head(data: bytes) -> bool:
@@ -207,7 +196,7 @@ def _tags(page: LexborHTMLParser, managed: str | None) -> PageTags:
             ):
                 canonical = href.strip()
         elif rel == "alternate" and (tag := (link.get("hreflang") or "").strip()):
-            # A link to a feed has a language too, and is no translation.
+            # A link to a feed has a language too, and is not a translation.
             if "type" not in link or "html" in (link["type"] or "html").lower():
                 hreflangs += f"{tag}\t{href.strip()}".replace("\n", "") + "\n"
         elif name == "base":
