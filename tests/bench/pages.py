@@ -12,6 +12,7 @@ import tempfile
 import time
 from functools import cache
 from html import escape
+from multiprocessing import get_context
 from pathlib import Path
 from pydoc_data.topics import topics
 from statistics import median
@@ -85,7 +86,10 @@ def measure_pages(folder, pages=5000, runs=3):
     for _ in range(runs):
         shutil.rmtree(folder, ignore_errors=True)
         write_project(folder, pages)
-        baseline, first = parse_all(folder), once(COMMAND, folder).cpu
+        # The parser's speed depends on the state of the heap, so each baseline gets a new process.
+        with get_context("spawn").Pool(1) as pool:
+            baseline = pool.apply(parse_all, [folder])
+        first = once(COMMAND, folder).cpu
         write_pages(folder, pages)
         samples.append((baseline, first, once(COMMAND, folder).cpu, once(COMMAND, folder).cpu))
     return CpuSeconds(*map(median, zip(*samples, strict=True)))

@@ -7,6 +7,7 @@ from itertools import accumulate, chain, filterfalse
 
 from blake3 import blake3
 from selectolax.lexbor import LexborHTMLParser, LexborNode
+from stringzilla import contains, count
 
 from pagedeck_tasks.sources.html.date_lines import date_lines_in, has_only_date
 
@@ -16,8 +17,8 @@ _INLINE = {
     *("i", "ins", "kbd", "mark", "s", "samp", "small", "span", "strike", "strong", "sub", "sup"),
     *("time", "tt", "u", "var", "wbr"),
 }
-_COMMENT = re.compile("<!--.*?-->", re.DOTALL)
-_HREF = re.compile(r'<a (?:[^"<]*+"[^"<]*+" )*?href="([^"<]*)')
+_COMMENT = re.compile(b"<!--.*?-->", re.DOTALL)
+_HREF = re.compile(rb'<a (?:[^"<]*+"[^"<]*+" )*?href="([^"<]*)')
 _NEVER = {"nav", "script", "style", "template", "noscript", "svg"}
 _ROLES = {"navigation", "banner", "contentinfo", "search", "doc-toc"}
 _SECTIONS = {"article", "section", "blockquote", "figure"}
@@ -45,9 +46,10 @@ _NEIGHBOUR = re.compile(
 )
 _MAX_CACHED_TAGS = 4096
 _ASCII_SPACES = bytes.maketrans(b"\0\t\n\v\f\r\x1c\x1d\x1e\x1f", b" " * 10)
-_OTHER_SPACES = "\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
-    map(chr, range(0x2000, 0x200B))
-)
+_OTHER_SPACES = [
+    chr(code).encode()
+    for code in (0x85, 0xA0, 0x1680, *range(0x2000, 0x200B), 0x2028, 0x2029, 0x202F, 0x205F, 0x3000)
+]
 _SPACE_RUN = re.compile(b"  +")
 
 
@@ -69,54 +71,63 @@ def content_digest(regions: list[LexborNode], target_of: Callable[[str], str]) -
     if not regions:
         return ""
     texts, tags = zip(*map(_text_and_tags, regions), strict=True)
-    hrefs = _HREF.findall("<".join(chain([""], *tags)))
-    targets = filter(None, (target_of(href.replace("&amp;", "&")) for href in hrefs))
-    hasher = blake3(_single_spaced(" ".join(texts)))
+    hrefs = _HREF.findall(b"<".join(chain([b""], *tags)))
+    targets = filter(None, [target_of(href.decode().replace("&amp;", "&")) for href in hrefs])
+    hasher = blake3(_single_spaced(b" ".join(texts)))
     return hasher.update("\0".join(["", *targets]).encode(errors="replace")).hexdigest()
 
 
-def _single_spaced(text: str) -> bytes:
-    """Do what `" ".join(text.split())` does, without making a string of each word."""
-    for space in filter(text.__contains__, _OTHER_SPACES):
-        text = text.replace(space, " ")
-    return _SPACE_RUN.sub(b" ", text.encode(errors="replace").translate(_ASCII_SPACES)).strip()
+def _single_spaced(text: bytes) -> bytes:
+    """Do what `" ".join(text.split())` does to a string, without making an object of each word."""
+    if not text.isascii():
+        for space in _OTHER_SPACES:
+            if contains(text, space):
+                text = text.replace(space, b" ")
+    return _SPACE_RUN.sub(b" ", text.translate(_ASCII_SPACES)).strip()
 
 
-def _text_and_tags(region: LexborNode) -> tuple[str, list[str]]:
+def _text_and_tags(region: LexborNode) -> tuple[bytes, list[bytes]]:
     """Return the text, with a NUL between blocks, and the inside of each tag.
 
-    Splitting the markup is quicker than walking the nodes.
+    Splitting the markup as UTF-8 is quicker than walking the nodes.
     """
     for link in region.css("a"):
-        if _NEIGHBOUR.match(link.text().strip()) and link.mem_id != region.mem_id:
+        if _is_neighbour(link.text()) and link.mem_id != region.mem_id:
             link.decompose(recursive=False)
-    parts = _texts_and_tags(_COMMENT.sub("", region.html or ""))
+    parts = _texts_and_tags(_COMMENT.sub(b"", (region.html or "").encode(errors="replace")))
     tags = parts[1::2]
     parts[1::2] = gaps = list(map(_GAPS.__getitem__, tags))
-    text = "".join(parts).replace("&nbsp;", " ")
-    lines = text.split("\0")
+    text = b"".join(parts).replace(b"&nbsp;", b" ")
+    lines = text.split(b"\0")
     if dropped := date_lines_in(lines):
         # A date line often links to the commit or to its author.
         numbered = zip(tags, accumulate(map(len, gaps)), strict=True)
         tags = [tag for tag, number in numbered if lines[number] not in dropped]
-        text = " ".join(filterfalse(dropped.__contains__, lines))
+        text = b" ".join(filterfalse(dropped.__contains__, lines))
     return text, tags
 
 
-def _texts_and_tags(markup: str) -> list[str]:
+@lru_cache(maxsize=4096)
+def _is_neighbour(label: str) -> bool:
+    """Check whether a link's text is that of a link to the previous or the next page."""
+    return bool(_NEIGHBOUR.match(label.strip()))
+
+
+def _texts_and_tags(markup: bytes) -> list[bytes]:
     """Split at the tags. Other brackets are escaped, except in raw text as in an `<iframe>`."""
-    if markup.count("<") == markup.count(">"):
-        return markup.replace(">", "<").split("<")
-    return re.split("<([^<>]*)>", markup)
+    if count(markup, b"<") == count(markup, b">"):
+        return markup.replace(b">", b"<").split(b"<")
+    return re.split(b"<([^<>]*)>", markup)
 
 
-class _Gaps(dict[str, str]):
+class _Gaps(dict[bytes, bytes]):
     """Maps the inside of a tag to the separator that it puts between words."""
 
-    def __missing__(self, tag: str) -> str:
+    def __missing__(self, tag: bytes) -> bytes:
         if len(self) > _MAX_CACHED_TAGS:
             self.clear()
-        gap = self[tag] = "" if tag.partition(" ")[0].removeprefix("/") in _INLINE else "\0"
+        name = tag.partition(b" ")[0].removeprefix(b"/").decode()
+        gap = self[tag] = b"" if name in _INLINE else b"\0"
         return gap
 
 

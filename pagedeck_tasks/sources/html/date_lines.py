@@ -45,8 +45,10 @@ _FILLERS = {
 _SHORT_LINE = 150
 
 
-def date_lines_in(lines: list[str]) -> set[str]:
-    return set(filter(_is_date_line, filter(_LABEL.match, set(lines))))
+def date_lines_in(lines: list[bytes]) -> set[bytes]:
+    """Return the date lines among these, which are in UTF-8."""
+    labelled = filter(_LABEL.match, map(bytes.decode, set(lines)))
+    return {line.encode() for line in labelled if _is_date_line(line)}
 
 
 def _is_date_line(line: str) -> bool:

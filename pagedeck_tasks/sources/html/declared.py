@@ -24,8 +24,10 @@ def declared_date(page: LexborHTMLParser, structured: StructuredData, selector: 
 
 
 def meta_content(page: LexborHTMLParser, name: str) -> str:
-    node = page.css_first(f"meta[property='{name}' i], meta[name='{name}' i]")
-    return (node.attributes.get("content") or "") if node else ""
+    for meta in (node.attributes for node in page.tags("meta")):
+        if name in ((meta.get("property") or "").lower(), (meta.get("name") or "").lower()):
+            return meta.get("content") or ""
+    return ""
 
 
 def _candidates(
