@@ -1,6 +1,8 @@
 """Measures built pages with head tags, dates and images on: `python tests/bench/pages.py [PAGES]`.
 
-The baseline is the CPU time to read each page and parse it once with selectolax.
+The baseline is the CPU time to read each page and parse it once with selectolax. With glibc it
+varies by about a third, depending on whether `free` returns each page's memory to the system.
+`MALLOC_TRIM_THRESHOLD_=100000000` prevents that, and gives the lowest baseline.
 """
 
 import json
@@ -86,7 +88,6 @@ def measure_pages(folder, pages=5000, runs=3):
     for _ in range(runs):
         shutil.rmtree(folder, ignore_errors=True)
         write_project(folder, pages)
-        # The parser's speed depends on the state of the heap, so each baseline gets a new process.
         with get_context("spawn").Pool(1) as pool:
             baseline = pool.apply(parse_all, [folder])
         first = once(COMMAND, folder).cpu
