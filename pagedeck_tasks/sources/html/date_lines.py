@@ -48,10 +48,10 @@ _SHORT_LINE = 150
 def date_lines_in(lines: list[bytes]) -> set[bytes]:
     """Return the date lines among these, which are in UTF-8."""
     labelled = filter(_LABEL.match, map(bytes.decode, set(lines)))
-    return {line.encode() for line in labelled if _is_date_line(line)}
+    return {line.encode() for line in labelled if is_date_line(line)}
 
 
-def _is_date_line(line: str) -> bool:
+def is_date_line(line: str) -> bool:
     if len(line) > 10 * _SHORT_LINE or not (label := _LABEL.match(line)):
         return False
     # The label's last word may be only a stem.
