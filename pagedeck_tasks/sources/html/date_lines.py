@@ -3,7 +3,7 @@
 import re
 
 _LABEL = re.compile(
-    r"\W*(?:(?:this )?page )?(?:was )?(?:last[ -](?:updat|modifi|edit|chang|revis|built)"
+    r"\W*+(?:(?:this )?page )?(?:was )?(?:last[ -](?:updat|modifi|edit|chang|revis|built)"
     r"|updated|modified"
     r"|zuletzt|letzte[sr]? (?:update|änderung|aktual)|aktualisiert|geändert"
     r"|derni[eè]re (?:mise|modif)"
@@ -12,11 +12,6 @@ _LABEL = re.compile(
     r"|上次更新|更新日|최종 (?:수정|업데이트)|마지막 (?:수정|업데이트))",
     re.IGNORECASE,
 )
-LABEL_HINTS = (
-    *("last", "updat", "modif", "letzt", "aktual", "geändert", "derni", "jour", "ltim", "laatst"),
-    *("ostatni", "последнее", "обновлено", "更新", "수정", "업데이트"),
-)
-"""Any text that has a label holds one of these, which are quick to search for."""
 
 _WORD = r"[^\W\d_]{3,12}\.?"
 _MONTH = (
@@ -48,6 +43,12 @@ _FILLERS = {
     *("a", "las", "às", "vez", "日時", "时间", "時間", "于", "於", "\u0433", "\u0432"),
 }
 _SHORT_LINE = 150
+
+
+def date_lines_in(lines: list[bytes]) -> set[bytes]:
+    """Return the date lines among these, which are in UTF-8."""
+    labelled = filter(_LABEL.match, map(bytes.decode, set(lines)))
+    return {line.encode() for line in labelled if is_date_line(line)}
 
 
 def is_date_line(line: str) -> bool:

@@ -1,4 +1,4 @@
-"""A page can declare when it last changed, in several vocabularies."""
+"""Reads the date of modification that a page declares, in any of several vocabularies."""
 
 import re
 from collections.abc import Iterator
@@ -19,19 +19,22 @@ def may_declare_date(lowered: bytes) -> bool:
 
 
 def declared_date(page: LexborHTMLParser, structured: StructuredData, selector: str | None) -> str:
-    """Return the date as it is written, from the most deliberate source that has one."""
+    """Return the date as it is written, from the most specific source that has one."""
     return next(filter(None, map(str.strip, _candidates(page, structured, selector))), "")
 
 
 def meta_content(page: LexborHTMLParser, name: str) -> str:
-    node = page.css_first(f"meta[property='{name}' i], meta[name='{name}' i]")
-    return (node.attributes.get("content") or "") if node else ""
+    for meta in (node.attributes for node in page.tags("meta")):
+        if name in ((meta.get("property") or "").lower(), (meta.get("name") or "").lower()):
+            return meta.get("content") or ""
+    return ""
 
 
 def _candidates(
     page: LexborHTMLParser, structured: StructuredData, selector: str | None
 ) -> Iterator[str]:
-    yield from map(_date_of, page.css(selector) if selector else ())
+    if selector:
+        yield from map(_date_of, page.css(selector))
     yield meta_content(page, "article:modified_time")
     for node in structured.own_nodes:
         yield text_of(node.get("dateModified"))
