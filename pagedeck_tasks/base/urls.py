@@ -15,7 +15,10 @@ _HOST = re.compile(r"(?=.{1,253}\Z)(?:[a-z0-9_](?:[a-z0-9_-]{0,61}[a-z0-9])?(?:\
 PLAIN_ORIGIN = r"https?://(?:[a-z0-9](?:-?+[a-z0-9]){0,30}+\.){1,3}+[a-z]{1,60}+"
 """Most origins match this pattern, and any that does is in its normal form."""
 
-_EXACT = re.compile(rf"(?:{PLAIN_ORIGIN}/[A-Za-z0-9_\-.~!$&'()*+,;=:@/]*+\n)*+")
+_LITERALS = r"[A-Za-z0-9_\-.~!$&'()*+,;=:@/?]*+"
+# An escape is in its normal form if it is in upper case and its character is not unreserved.
+_ESCAPE = "%(?:[0189A-F][0-9A-F]|2[0-9A-CF]|3[A-F]|[46]0|5[B-E]|7[B-DF])"
+_EXACT = re.compile(rf"(?:{PLAIN_ORIGIN}/{_LITERALS}(?:{_ESCAPE}{_LITERALS})*+\n)*+")
 _USUAL_PORTS = {"http": 80, "https": 443}
 
 

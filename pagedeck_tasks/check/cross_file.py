@@ -1,8 +1,8 @@
-"""The rules between files, and those against the pages, start from the files' summaries."""
+"""Checks the sitemaps against each other and against the pages, from their summaries."""
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -12,7 +12,9 @@ from pagedeck_tasks.base.store import Cache
 from pagedeck_tasks.base.urls import origin_in
 from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.check.links import Catalog, LinkSet
-from pagedeck_tasks.check.summaries import LISTED, Child, Reader, Summary, urls_in
+from pagedeck_tasks.check.listed import ListedUrls
+from pagedeck_tasks.check.readers import Child, Reader
+from pagedeck_tasks.check.summaries import Summary
 from pagedeck_tasks.config.model import Tree
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.publish.neighbours import listed_by_others
@@ -45,15 +47,16 @@ class CrossFileChecks:
         """The `complete` trees are those whose files were all read in full."""
         self._site, self._summaries, self._complete = site, summaries, complete
         self._reader = Reader()
+        self._urls = ListedUrls(site.store, {c: each.listed for c, each in summaries.items()})
         facts = [(child.url, each.digests, each.error) for child, each in summaries.items()]
-        # A file that was not read in full has no digest, so nothing can be remembered of it.
-        self._is_known = not any(each.error for each in summaries.values())
+        # A file that was not read in full has no digest, so its results cannot be cached.
+        self._is_cacheable = not any(each.error for each in summaries.values())
         self._inputs = site.config.digest, facts, [tree.origin for tree in complete]
 
     def check_entries(self, findings: Findings) -> int:
         """Find repeated URLs and links that are not returned, and return the number of URLs."""
         found = self._site.store.memo(
-            _BETWEEN_FILES, self._inputs, self._between_files, lambda _: self._is_known
+            _BETWEEN_FILES, self._inputs, self._between_files, lambda _: self._is_cacheable
         )
         findings.extend(found.findings)
         return found.urls
@@ -67,7 +70,11 @@ class CrossFileChecks:
 
         def is_current(last: _AgainstPages) -> bool:
             exist = {name: os.path.isfile(config.at(name)) for name in last.other_files}
-            return self._is_known and not has_passed(last.valid_until) and exist == last.other_files
+            return (
+                self._is_cacheable
+                and not has_passed(last.valid_until)
+                and exist == last.other_files
+            )
 
         pages = site.sources.html.content_digest, site.sources.rules_fingerprint, excused
         found = site.store.memo(
@@ -81,7 +88,7 @@ class CrossFileChecks:
             return _BetweenFiles(number, [])
         catalog, trees = Catalog(Findings()), self._site.config.trees
         for child in self._summaries:
-            catalog.add(child.name, self._reader.read(child, Findings())[1])
+            catalog.add(child.name, self._reader.listings(child, Findings())[1])
         is_whole = len(self._complete) == len(trees)
         catalog.check_links(None if is_whole else [tree.origin for tree in self._complete])
         return _BetweenFiles(len(catalog.listed), catalog.findings.all())
@@ -93,15 +100,7 @@ class CrossFileChecks:
             each.has(Kind.NO_SELF_LINK) for each in summaries
         ):
             return None
-        # Two URLs with one hash only cost a closer look.
-        pages, articles, total = set[int](), set[str](), 0
-        for _, (own_pages, own_articles) in self._urls():
-            pages.update(map(hash, own_pages))
-            articles.update(own_articles)
-            total += len(own_pages) + len(own_articles)
-        if len(pages) + len(articles) < total:
-            return None
-        return len(pages) + sum(hash(url) not in pages for url in articles)
+        return self._urls.count_if_unique()
 
     def _against_pages(self, excused: list[str]) -> _AgainstPages:
         from pagedeck_tasks.check.tree import TreeChecks, has_pages
@@ -125,24 +124,17 @@ class CrossFileChecks:
     def _listed(self) -> dict[str, dict[str, str]]:
         """Map each origin's URLs to the first file that lists them, news files last."""
         listed: dict[str, dict[str, str]] = defaultdict(dict)
-        files = [(child.name, urls) for child, urls in self._urls()]
+        files = [(child.name, self._urls.of(child)) for child in self._summaries]
         for kind in (0, 1):
             for name, urls in files:
                 for url in urls[kind]:
                     listed[origin_in(url)].setdefault(url, name)
         return listed
 
-    def _urls(self) -> Iterator[tuple[Child, tuple[list[str], ...]]]:
-        for child, summary in self._summaries.items():
-            if note := self._site.store.load(LISTED.named(summary.listed)):
-                yield child, tuple(text.splitlines() for text in note)
-            else:
-                yield child, urls_in(self._reader.read(child, Findings())[1])
-
     def _links_in(self, name: str) -> dict[str, LinkSet]:
         child = next(child for child in self._summaries if child.name == name)
         found: dict[str, LinkSet] = defaultdict(lambda: LinkSet((), ()))
         found.update(
-            (url, links) for url, links, _ in self._reader.read(child, Findings())[1][::-1]
+            (url, links) for url, links, _ in self._reader.listings(child, Findings())[1][::-1]
         )
         return found

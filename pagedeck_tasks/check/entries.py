@@ -1,4 +1,4 @@
-"""These rules judge the entries of one file, and need no other file."""
+"""Checks the entries of one file, by the rules that need no other file."""
 
 import re
 from datetime import UTC, datetime
@@ -18,7 +18,7 @@ from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.protocol.robots import RobotsTxt
 
-_GOOGLE_TAKES = re.compile("[a-z]{2}(?:-[A-Z][a-z]{3})?(?:-[A-Z]{2})?")
+_SUPPORTED_BY_GOOGLE = re.compile("[a-z]{2}(?:-[A-Z][a-z]{3})?(?:-[A-Z]{2})?")
 
 
 class Host(NamedTuple):
@@ -29,7 +29,7 @@ class Host(NamedTuple):
 class EntryChecks:
     def __init__(self, findings: Findings, host: Host, link_sets: LinkSets) -> None:
         self._findings, self._host, self._link_sets = findings, host, link_sets
-        self._latest = datetime.now(UTC) + AHEAD
+        self._now = datetime.now(UTC)
 
     def check(self, file: SitemapFile, name: str) -> list[Listing]:
         """Read a file's entries, and return those that have a valid URL."""
@@ -40,7 +40,7 @@ class EntryChecks:
                 self.check_lastmod(entry, name)
             links = self._link_sets[written]
             if links.tags is not tags:
-                for kind, detail in _tag_faults(tags := links.tags):
+                for kind, detail in tag_faults(tags := links.tags):
                     add(kind, name, loc, detail)
             is_linked = loc in links.urls
             # A URL that is among its own links has been normalized with them.
@@ -58,10 +58,8 @@ class EntryChecks:
         return listings
 
     def check_lastmod(self, entry: Entry, file: str) -> None:
-        if entry.lastmod is not None:
-            moment = moment_of(entry.lastmod)
-            if moment is None or moment > self._latest:
-                self._findings.add(Kind.BAD_LASTMOD, file, entry.loc, repr(entry.lastmod))
+        if entry.lastmod is not None and not is_valid_lastmod(entry.lastmod, self._now):
+            self._findings.add(Kind.BAD_LASTMOD, file, entry.loc, repr(entry.lastmod))
 
     def _check_access(self, loc: str, file: str) -> None:
         if not self._host.robots.allows(loc):
@@ -70,7 +68,7 @@ class EntryChecks:
             self._findings.add_grouped(finding, engines)
 
     def _check_parts(self, entry: Entry, file: str) -> bool:
-        """Judge an entry's unusable elements and media, and tell whether it is a news article."""
+        """Check an entry's unusable elements and media, and return whether it is an article."""
         self._findings.extend(each._replace(place=file, page=entry.loc) for each in entry.findings)
         for kind, detail in media_faults(entry):
             self._findings.add(kind, file, entry.loc, detail)
@@ -89,8 +87,13 @@ class EntryChecks:
             add(Kind.BAD_NEWS, name, detail=detail)
 
 
+def is_valid_lastmod(text: str, now: datetime) -> bool:
+    moment = moment_of(text)
+    return moment is not None and moment - now <= AHEAD
+
+
 @lru_cache(maxsize=4096)
-def _tag_faults(tags: tuple[str, ...]) -> list[tuple[Kind, str]]:
+def tag_faults(tags: tuple[str, ...]) -> list[tuple[Kind, str]]:
     faults = [fault for tag in tags for fault in _faults_of_tag(tag)]
     if len(set(map(str.lower, tags))) < len(tags):
         faults.append((Kind.BAD_TAG, f"twice among {', '.join(tags)}"))
@@ -103,4 +106,6 @@ def _faults_of_tag(tag: str) -> list[tuple[Kind, str]]:
         return []
     if "_" in tag or not is_tag(normalize_tag(tag)):
         return [(Kind.BAD_TAG, repr(tag))]
-    return [] if _GOOGLE_TAKES.fullmatch(normalize_tag(tag)) else [(Kind.UNSUPPORTED_TAG, tag)]
+    return (
+        [] if _SUPPORTED_BY_GOOGLE.fullmatch(normalize_tag(tag)) else [(Kind.UNSUPPORTED_TAG, tag)]
+    )

@@ -1,4 +1,4 @@
-"""These are the rules for one host's files, wherever they were read from."""
+"""Checks one host's files, whether they were read from a folder or from a server."""
 
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from pagedeck_tasks.publish.manifest import Row
 
 
 class Reading(NamedTuple):
-    """This says how far one file was read, under the names that an audit's JSON gives."""
+    """How far one file was read. The fields have the names that an audit's JSON gives them."""
 
     url: str
     status: str
@@ -24,7 +24,7 @@ class Reading(NamedTuple):
 
 
 class Built(NamedTuple):
-    """This is what the site's own index should name, as far as that is known."""
+    """What the site's own index should name, as far as that is known."""
 
     rows: Mapping[str, Row] | None = None
     external: Collection[str] = ()
@@ -47,14 +47,14 @@ class FileChecks:
         return all(reading.complete for reading in self.readings.values())
 
     def inspect(self, start: str, built: Built, catalog: Catalog) -> None:
-        """Judge an index or a sitemap, and then all that it names."""
+        """Check an index or a sitemap, and then all that it names."""
         for file in crawl(self.place, [start], set(self.readings)):
             name = self.place.name_of(file.url)
             catalog.found_through[name] = file.url if file.url in built.external else start
             self.record(file, catalog.add(name, self._entries.check(file, name)), built)
 
     def record(self, file: SitemapFile, unique: int, built: Built) -> None:
-        """Judge a file whose entries have been judged."""
+        """Check a file whose entries have been checked."""
         status = self._status(file, self.place.name_of(file.url), built)
         reading = Reading(file.url, status, file.count, unique, file.size, file.complete)
         self.readings[file.url], self.digests[file.url] = reading, file.digests
@@ -92,7 +92,7 @@ class FileChecks:
         if file.is_index:
             self._check_index(file, name, built)
             return "ok"
-        # A news sitemap is rightly empty when there is no news.
+        # A news sitemap may be empty when there is no news.
         if not file.count and "news" not in file.url.rpartition("/")[2]:
             add(Kind.EMPTY, name)
         if built.rows is None or file.url in built.external:
@@ -124,7 +124,7 @@ class FileChecks:
 
 
 def _difference(row: Row | None, file: SitemapFile) -> str:
-    """Say how a file differs from its row in the manifest, if it does."""
+    """Describe how a file differs from its row in the manifest, if it does."""
     if row is None:
         return "the manifest has no such file"
     if (row["entries"], row["bytes"]) != (file.count, file.size):

@@ -14,7 +14,7 @@ from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.kinds import Kind
 
 KEPT = 1000
-"""So many of each kind are kept. The rest are only counted, so that they cannot fill memory."""
+"""The number kept of each kind. The rest are only counted, so that they cannot fill memory."""
 
 _REPORTED_ONCE = (Kind.BAD_TAG, Kind.UNSUPPORTED_TAG, Kind.UNKNOWN_ELEMENT)
 """The same tag is in many entries, and is reported only where it first occurs."""

@@ -1,4 +1,4 @@
-"""The gate reads each tree's index, and then judges the files, the source and the pages."""
+"""Runs the gate: reads each tree's index, then checks the files, the source and the pages."""
 
 import os
 from collections import defaultdict
@@ -15,8 +15,9 @@ from pagedeck_tasks.check.entries import Host
 from pagedeck_tasks.check.files import Built, FileChecks
 from pagedeck_tasks.check.findings import Findings, Verdict
 from pagedeck_tasks.check.links import LinkSets
+from pagedeck_tasks.check.readers import Child
 from pagedeck_tasks.check.source import SourceFacts, source_facts
-from pagedeck_tasks.check.summaries import Child, Summary, summaries_of
+from pagedeck_tasks.check.summaries import Summary, summaries_of
 from pagedeck_tasks.config.model import Config, Tree
 from pagedeck_tasks.config.names import locale_in
 from pagedeck_tasks.inventory.crawl import Folder, children_of, crawl
@@ -33,12 +34,12 @@ from pagedeck_tasks.survey.survey import survey
 
 @gc_disabled()
 def check(site: Site, unbuilt: Collection[str]) -> Verdict:
-    """Judge the trees, and compare with the source the locales that this run has not just built."""
+    """Check the trees, and compare with the source the locales that this run has not just built."""
     config, findings = site.config, Findings(site.config.gate)
     if config.sitemap is None:
         return findings.verdict(f"{config.file} has no [build.sitemap], so there is no sitemap")
     rows = None
-    with _found(findings, Kind.MANIFEST):
+    with _as_findings(findings, Kind.MANIFEST):
         if manifest := read_manifest(site.store):
             rows = manifest.sitemaps
         else:
@@ -66,7 +67,7 @@ def check(site: Site, unbuilt: Collection[str]) -> Verdict:
     with suppress(InputError):
         source = source_facts(site)
     findings.extend(source.findings)
-    with _found(findings, Kind.UNREADABLE):
+    with _as_findings(findings, Kind.UNREADABLE):
         if bare := cross_file.check_pages(findings, source.withheld):
             closing = f"There are no built pages in {few(bare)} to compare the entries with."
     files = count(sum(len(inspection.sitemaps) for inspection in read.values()), "sitemap")
@@ -74,8 +75,8 @@ def check(site: Site, unbuilt: Collection[str]) -> Verdict:
 
 
 @contextmanager
-def _found(findings: Findings, kind: Kind) -> Iterator[None]:
-    """A refusal is one more finding, and the rest of the check goes on."""
+def _as_findings(findings: Findings, kind: Kind) -> Iterator[None]:
+    """Turn an `InputError` into findings, so that the rest of the check continues."""
     try:
         yield
     except InputError as error:
@@ -84,12 +85,12 @@ def _found(findings: Findings, kind: Kind) -> Iterator[None]:
 
 
 class _TreeFiles:
-    """A tree's index is read at once. Its sitemaps are read together with those of other trees."""
+    """Reads a tree's index at once. The sitemaps of all trees are then read together."""
 
     def __init__(self, config: Config, tree: Tree, index_name: str, findings: Findings) -> None:
         self.tree, self._config, self._findings = tree, config, findings
         robots = b""
-        with _found(findings, Kind.UNREADABLE), os_errors("read", tree.file("robots.txt")):
+        with _as_findings(findings, Kind.UNREADABLE), os_errors("read", tree.file("robots.txt")):
             robots = crawled_robots(config, tree)
         folder, url = Folder(tree.base_url, tree.folder, config.root), tree.url(index_name)
         self._external = config.external_of(tree)
@@ -97,7 +98,7 @@ class _TreeFiles:
             findings, Host(tree.origin, RobotsTxt(robots)), folder, LinkSets()
         )
         self._index = next(crawl(folder, [url]))
-        # What stands at the index's address may be a plain sitemap.
+        # The file at the index's address may be a plain sitemap.
         is_urlset = next(self._index.entries, None) is not None
         named = [each for each in children_of(self._index, folder) if each != url]
         self.children = [
@@ -148,7 +149,7 @@ class _TreeFiles:
         for name in sorted(
             set(candidates(self._config.at(tree.folder), tree.codes)) - names.keys()
         ):
-            if tree.url(name) not in self._external and _is_anothers(self._config, tree, name):
+            if tree.url(name) not in self._external and _is_foreign(self._config, tree, name):
                 add(Kind.OTHER_SITEMAP, tree.file(name))
 
     def _missing(self, robots: RobotsTxt) -> Iterator[str]:
@@ -191,7 +192,7 @@ def _compare_with_source(
                 findings.add(Kind.OUT_OF_DATE, tree.file(name), detail=causes)
 
 
-def _is_anothers(config: Config, tree: Tree, name: str) -> bool:
+def _is_foreign(config: Config, tree: Tree, name: str) -> bool:
     folder = config.at(tree.folder)
     inner = tree.file(os.path.dirname(name))
     if is_marked(folder, name) or any(other.folder == inner for other in config.trees):

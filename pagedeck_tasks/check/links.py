@@ -1,4 +1,4 @@
-"""These rules hold between entries: each URL is listed once, and each link is returned."""
+"""Checks the rules between entries: each URL is listed once, and each link is returned."""
 
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from pagedeck_tasks.protocol.kinds import Kind
 
 
 class LinkSet:
-    """All entries that give the same links share one set, as a page's versions should."""
+    """The links of an entry. Entries with the same links share one instance."""
 
     __slots__ = ("is_exact", "tags", "urls")
 
@@ -26,7 +26,7 @@ class LinkSet:
 
 
 class LinkSets(dict[tuple[str, ...], LinkSet]):
-    """This maps an entry's links to their set. Sets with the same tags share those too."""
+    """Maps an entry's links to their set. Sets with the same tags share those too."""
 
     def __init__(self) -> None:
         self._tags: dict[tuple[str, ...], tuple[str, ...]] = {}
@@ -38,7 +38,7 @@ class LinkSets(dict[tuple[str, ...], LinkSet]):
 
 
 Listing = tuple[str, LinkSet, bool]
-"""This is an entry's normalized URL, its links, and whether it is a news article."""
+"""An entry's normalized URL, its links, and whether it is a news article."""
 
 
 class CatalogEntry(NamedTuple):
@@ -47,7 +47,7 @@ class CatalogEntry(NamedTuple):
 
 
 class Catalog:
-    """A catalog gathers every entry of a site, or of as much as was read."""
+    """Every entry of a site, or of the part of it that was read."""
 
     def __init__(self, findings: Findings) -> None:
         self.listed: dict[str, CatalogEntry] = {}
@@ -74,7 +74,7 @@ class Catalog:
         None stands for all origins: the whole site was read, so any other host is not its own.
         """
         sound: set[LinkSet] = set()
-        unjudged = 0
+        unchecked = 0
         for url, (file, links) in self.listed.items():
             if links in sound and url in links.urls:
                 continue
@@ -85,12 +85,12 @@ class Catalog:
                 if other is None and _would_be_seen(target, read_in_full):
                     self.findings.add(Kind.UNLISTED_LINK, file, url, f"{tag}: {target!r}")
                 elif other is None:
-                    unjudged += 1
+                    unchecked += 1
                 elif other.links is not links and url not in other.links.urls and tag != X_DEFAULT:
                     self.findings.add(Kind.NOT_RETURNED, file, url, f"{tag}: {target}")
             if agreed:
                 sound.add(links)
-        return unjudged
+        return unchecked
 
     def check_spellings(self) -> None:
         """Find pages that are listed under two spellings, such as `/a/` and `/a/index.html`."""
@@ -101,7 +101,7 @@ class Catalog:
                     self.findings.add(Kind.DUPLICATE, file, url, f"it is also listed as {other}")
 
     def _add_again(self, url: str, listed: CatalogEntry, is_news: bool) -> bool:
-        """An article is also in a news sitemap, and two tools may each list a page."""
+        """Return whether a repeat is allowed: in a news sitemap, or in that of another tool."""
         first = self.listed[url].file
         if first != listed.file and is_news != (url in self._news_only):
             if not is_news:

@@ -1,4 +1,4 @@
-"""These rules judge the dates and media of an entry. The schemas let many of these faults pass."""
+"""Checks an entry's images, videos and news. The schemas accept many of these faults."""
 
 import re
 from collections import Counter
@@ -22,8 +22,10 @@ def media_faults(entry: Entry) -> Iterator[tuple[Kind, str]]:
     images = [dict(fields).get("loc", "") for kind, fields in entry.media if kind == "image"]
     if len(images) > limits.PAGE_IMAGES:
         yield Kind.BAD_IMAGE, f"it has {len(images):,}, and the cap is {limits.PAGE_IMAGES:,}"
-    for url in () if are_exact(images) else (url for url in images if not exact_url(url)):
-        yield Kind.BAD_IMAGE, f"{url!r} is no full http(s) URL"
+    if not are_exact(images):
+        for url in images:
+            if not exact_url(url):
+                yield Kind.BAD_IMAGE, f"{url!r} is not a full http(s) URL"
     for fields in (fields for kind, fields in entry.media if kind == "video"):
         yield from ((Kind.BAD_VIDEO, fault) for fault in _video_faults(fields, entry.loc))
     articles = [dict(fields) for kind, fields in entry.media if kind == "news"]
@@ -39,7 +41,7 @@ def _video_faults(fields: _Fields, page: str) -> Iterator[str]:
         yield "it has neither content_loc nor player_loc"
     for name in (name for name in _VIDEO_URLS if video.get(name)):
         if (url := exact_url(video[name])) is None:
-            yield f"its {name} is no full http(s) URL"
+            yield f"its {name} is not a full http(s) URL"
         elif name != "thumbnail_loc" and url == exact_url(page):
             yield f"its {name} is the page itself"
     for name, most in _VIDEO_LENGTHS.items():
@@ -50,7 +52,7 @@ def _video_faults(fields: _Fields, page: str) -> Iterator[str]:
             yield f"its {name}, {video[name]!r}, is not from {least} to {most:,}"
     for name in ("publication_date", "expiration_date"):
         if name in video and not moment_of(video[name]):
-            yield f"its {name}, {video[name]!r}, is no date"
+            yield f"its {name}, {video[name]!r}, is not a date"
     if Counter(name for name, _ in fields)["tag"] > _VIDEO_TAGS:
         yield f"it has over {_VIDEO_TAGS} tags"
 
@@ -61,7 +63,7 @@ def _news_faults(article: dict[str, str]) -> Iterator[str]:
     if (tag := article.get("language")) and not re.fullmatch("[a-z]{2,3}|zh-cn|zh-tw", tag):
         yield f"its language, {tag!r}, is not two or three letters, zh-cn or zh-tw"
     if (date := article.get("publication_date")) and not moment_of(date):
-        yield f"its publication_date, {date!r}, is no date"
+        yield f"its publication_date, {date!r}, is not a date"
 
 
 def _is_within(text: str, kind: type[float], least: int, most: int) -> bool:

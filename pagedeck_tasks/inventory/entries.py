@@ -33,7 +33,7 @@ FORMATS = {
 """The root element of each format maps to the element of its entries."""
 
 Medium = tuple[str, tuple[tuple[str, str], ...]]
-"""A medium is "image", "video" or "news", with the name and text of each element within it."""
+"""The word "image", "video" or "news", with the name and text of each element within it."""
 
 
 class Entry(NamedTuple):

@@ -69,14 +69,14 @@ class History:
         file.unlink() if file.exists() else self.project.write(file, "")
 
     def damage_state(self):
-        self.pick(sorted((self.project / ".pagedeck").glob("[ml][ei][ms]*/*"))).write_text("?")
+        self.pick(sorted((self.project / ".pagedeck").glob("[chl][ai][cs]*/*"))).write_text("?")
 
     def ignore(self):
         self.project.set({"check.ignore": self.pick([None, ["stale"], ["not-returned"]])})
 
     def first_check(self):
         twin = Twin(self.project.root.with_name("twin"))
-        memos = shutil.ignore_patterns("memos", "listed")
+        memos = shutil.ignore_patterns("cache", "listed", "hashed")
         shutil.copytree(self.project.root, twin.root, ignore=memos, dirs_exist_ok=True)
         try:
             return twin.findings()
@@ -98,22 +98,26 @@ def test_random_history(project, servers, seed):
             assert verdict["counts"].get(kind) == audited.get(kind)
 
 
-TELL = """
+TRACE = """
 import sys
+from pagedeck_tasks.check import readers
 from pagedeck_tasks.inventory import parser
 from pagedeck_tasks.sources.html import scan
-def telling(function, is_told):
-    def told(*arguments):
-        print("PARSED" * is_told(*arguments), file=sys.stderr)
+def traced(function, is_counted):
+    def wrapper(*arguments):
+        print("PARSED" * is_counted(*arguments), file=sys.stderr)
         return function(*arguments)
-    return told
-parser.Parser.parse = telling(parser.Parser.parse, lambda _, data: b"<urlset" in data)
-scan.read_tags = telling(scan.read_tags, lambda *_: True)
+    return wrapper
+parser.Parser.parse = traced(parser.Parser.parse, lambda _, data: b"<urlset" in data)
+readers.columns_of = traced(readers.columns_of, lambda _: True)
+scan.read_tags = traced(scan.read_tags, lambda *_: True)
 """
 
 
-def test_a_file_that_was_judged_is_not_parsed_again(project):
-    project.configure(sitemap={"maxUrls": 20}).routes(*pages("en de", 60)).dodo(TELL, may_fork=True)
+def test_a_file_that_was_checked_is_not_parsed_again(project):
+    project.configure(sitemap={"maxUrls": 20}).routes(*pages("en de", 60)).dodo(
+        TRACE, may_fork=True
+    )
     assert project.doit().err.count("PARSED") == len(project.children()) > 20
     for name, content in project.files().items():
         project.write(f"site/{name}", content)
@@ -123,7 +127,7 @@ def test_a_file_that_was_judged_is_not_parsed_again(project):
 
 
 def test_a_page_with_its_old_bytes_is_not_parsed_again(built_site):
-    built_site.dodo(TELL, may_fork=True)
+    built_site.dodo(TRACE, may_fork=True)
     assert built_site.html("a.html", "de/a.html").build().err.count("PARSED") == 2
     assert "PARSED" not in built_site.html("a.html", "de/a.html").build().err
     assert built_site.html("a.html", {"de/a.html": page(NOINDEX)}).build().err.count("PARSED") == 1
@@ -132,7 +136,7 @@ def test_a_page_with_its_old_bytes_is_not_parsed_again(built_site):
 def test_the_gate_parses_nothing_after_a_generator_wrote_the_same_pages(built_site):
     text = page(alternates(en=f"{ORIGIN}/a.html", de=f"{ORIGIN}/de/a.html"))
     linked = dict.fromkeys(["a.html", "de/a.html"], text)
-    built_site.dodo(TELL, may_fork=True)
+    built_site.dodo(TRACE, may_fork=True)
     assert "PARSED" in built_site.html(linked).doit().err
     assert "PARSED" not in built_site.html(linked).doit().says("Checked 2 URLs").err
     built_site.html({"a.html": page(NOINDEX)})
