@@ -39,7 +39,7 @@ def check(site: Site, unbuilt: Collection[str]) -> Verdict:
     if config.sitemap is None:
         return findings.verdict(f"{config.file} has no [build.sitemap], so there is no sitemap")
     rows = None
-    with _as_findings(findings, Kind.MANIFEST):
+    with _found(findings, Kind.MANIFEST):
         if manifest := read_manifest(site.store):
             rows = manifest.sitemaps
         else:
@@ -67,7 +67,7 @@ def check(site: Site, unbuilt: Collection[str]) -> Verdict:
     with suppress(InputError):
         source = source_facts(site)
     findings.extend(source.findings)
-    with _as_findings(findings, Kind.UNREADABLE):
+    with _found(findings, Kind.UNREADABLE):
         if bare := cross_file.check_pages(findings, source.withheld):
             closing = f"There are no built pages in {few(bare)} to compare the entries with."
     files = count(sum(len(inspection.sitemaps) for inspection in read.values()), "sitemap")
@@ -75,7 +75,7 @@ def check(site: Site, unbuilt: Collection[str]) -> Verdict:
 
 
 @contextmanager
-def _as_findings(findings: Findings, kind: Kind) -> Iterator[None]:
+def _found(findings: Findings, kind: Kind) -> Iterator[None]:
     """Turn an `InputError` into findings, so that the rest of the check continues."""
     try:
         yield
@@ -90,7 +90,7 @@ class _TreeFiles:
     def __init__(self, config: Config, tree: Tree, index_name: str, findings: Findings) -> None:
         self.tree, self._config, self._findings = tree, config, findings
         robots = b""
-        with _as_findings(findings, Kind.UNREADABLE), os_errors("read", tree.file("robots.txt")):
+        with _found(findings, Kind.UNREADABLE), os_errors("read", tree.file("robots.txt")):
             robots = crawled_robots(config, tree)
         folder, url = Folder(tree.base_url, tree.folder, config.root), tree.url(index_name)
         self._external = config.external_of(tree)

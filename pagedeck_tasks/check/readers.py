@@ -101,6 +101,9 @@ class BulkReader:
             balance = sum(map(getitem, map(itemgetter(1), link_sets), urls))
         except KeyError:  # The links are not plain, or an entry is not among its own.
             return None
+        # The URLs that are among their own links were tested with those.
+        if not _are_normalized([u for u, own in zip(urls, link_sets, strict=True) if not own[0]]):
+            return None
         if self._link_sets.has_tag_faults:
             for url, (tags, _) in zip(urls, link_sets, strict=True):
                 for kind, detail in tag_faults(tags):
@@ -118,7 +121,7 @@ class BulkReader:
             if not all(map(group.allows, [url.removeprefix(child.origin) for url in urls])):
                 return False
         are_urls = are_exact(columns.images) or all(map(exact_url, columns.images))
-        return are_urls and _are_normalized(urls) and _are_valid_dates(columns.dates)
+        return are_urls and _are_valid_dates(columns.dates)
 
 
 class _LinkSetsByText(dict[bytes, tuple[tuple[str, ...], dict[str, int]]]):

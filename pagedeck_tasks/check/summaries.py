@@ -78,9 +78,12 @@ def summaries_of(store: Store, children: list[Child], parallel: bool) -> dict[Ch
 def _unchanged(known: dict[Child, Summary]) -> dict[Child, Summary]:
     def rehashed(child: Child) -> Summary | None:
         with suppress(OSError):
+            last, is_compressed = known[child], len(known[child].digests) > 1
+            if not (is_compressed or os.path.getsize(child.path) == last.size):
+                return None
             now = os.path.isfile(child.path) and examine(child.path)
-            if now and now.digest == known[child].digests[0]:
-                return known[child]._replace(stat_key=now.stat_key)
+            if now and now.digest == last.digests[0]:
+                return last._replace(stat_key=now.stat_key)
         return None
 
     # A date in the future is a finding only until it comes.
