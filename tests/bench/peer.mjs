@@ -9,10 +9,10 @@ const [table, folder] = process.argv.slice(2);
 
 const sets = new Map();
 for (const line of readFileSync(table, "utf8").trimEnd().split("\n").slice(1)) {
-  const [locale, path, given, images] = line.split(",");
-  const key = given || path;
+  const [locale, path, key = path, lastmod, images] = line.split(",");
   if (!sets.has(key)) sets.set(key, []);
-  sets.get(key).push({ lang: locale, url: `${ORIGIN}/${locale}${path}`, img: images?.split("|") });
+  const url = `${ORIGIN}/${locale}${path}`;
+  sets.get(key).push({ lang: locale, url, lastmod, img: images?.split("|") });
 }
 
 mkdirSync(folder, { recursive: true });
@@ -29,9 +29,10 @@ files.push(stream.pipe(createWriteStream(`${folder}/sitemap.xml`)));
 
 for (const versions of sets.values()) {
   const english = versions.find((version) => version.lang === "en");
-  const links = [...versions, { lang: "x-default", url: english.url }];
-  for (const { url, img } of versions) {
-    if (!stream.write({ url, links, img })) await once(stream, "drain");
+  const links = versions.map(({ lang, url }) => ({ lang, url }));
+  links.push({ lang: "x-default", url: english.url });
+  for (const { url, lastmod, img } of versions) {
+    if (!stream.write({ url, lastmod, links, img })) await once(stream, "drain");
   }
 }
 stream.end();

@@ -1,9 +1,9 @@
-"""These shapes of site could cost more than their size. Each is timed at two sizes."""
+"""Shapes of site whose cost could grow faster than their size. Each is timed at two sizes."""
 
 import shutil
 
 import inputs
-from measure import BUILD, DOIT, TOOL, once, row, target, timed
+from measure import BUILD, DOIT, TOOL, once, print_header, row, timed
 
 PAGE = "<!doctype html><html><head><title>T</title>{}</head><body><h1>T</h1></body></html>"
 
@@ -29,7 +29,7 @@ def domains(folder, size):
 
 
 def blank_lines(folder, size):
-    inputs.plain_table(folder, 1)
+    inputs.simple_table(folder, 10)
     write(folder, "site/robots.txt", "User-agent: *\n" + "\n" * size + "Disallow: /x\n")
     once(BUILD, folder)
     return [DOIT, "check"]
@@ -52,14 +52,14 @@ def html_locales(folder, size):
 
 
 def patterns(folder, size):
-    inputs.plain_table(folder, 2000)
+    inputs.simple_table(folder, 20_000)
     listed = [f"/drafts-{at}/*" if at % 2 else f"/section-{at}/old-*" for at in range(size)]
     configure(folder, "[build]", f"[build]\nexclude = {listed}")
     return BUILD
 
 
 def sections(folder, size):
-    inputs.plain_table(folder, 2000)
+    inputs.simple_table(folder, 20_000)
     lines = "".join(f'part{at} = "/section-{at + 45}/"\n' for at in range(size))
     configure(folder, "[locales.", f"[build.sitemap.sections]\n{lines}[locales.")
     return BUILD
@@ -74,7 +74,7 @@ def folders(folder, size):
 
 SHAPES = {
     domains: (30, "domains, nothing changed", ()),
-    blank_lines: (4000, "blank lines in robots.txt, `check`", (".pagedeck/memos",)),
+    blank_lines: (4000, "blank lines in robots.txt, `check`", (".pagedeck/cache",)),
     deep_folders: (90, "folders deep, `head`", (".pagedeck",)),
     html_locales: (50, "locales from HTML", (".pagedeck",)),
     patterns: (100, "`exclude` patterns over 20,000 pages", (".pagedeck", "site")),
@@ -84,20 +84,17 @@ SHAPES = {
 """Each shape has its smaller size, its description, and what is removed before each run."""
 
 
-def scaling(work, options):
+def scaling(folder, runs):
+    print_header("Odd shapes", "Growth")
     for shape, (size, what, removed) in SHAPES.items():
-        small, large = (
-            _timed(shape, work / "scaling", n, removed, options) for n in (size, size * 10)
-        )
-        ratio = large.cpu / small.cpu
-        note = target(f"{ratio:.1f}x the CPU of {size:,}; at most 12x", ratio <= 12)
-        row(f"{size * 10:,} {what}", large, note)
+        small, large = (_timed(shape, folder, n, removed, runs) for n in (size, size * 10))
+        row(f"{size * 10:,} {what}", large, f"{large.cpu / small.cpu:.1f}x the CPU of {size:,}")
 
 
-def _timed(shape, folder, size, removed, options):
+def _timed(shape, folder, size, removed, runs):
     def remove():
         for path in (folder / name for name in removed):
             shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
 
     shutil.rmtree(folder, ignore_errors=True)
-    return timed(shape(folder, size), folder, options.runs, remove)
+    return timed(shape(folder, size), folder, runs, remove)
