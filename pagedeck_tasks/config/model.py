@@ -8,6 +8,7 @@ from pagedeck_tasks.base.paths import file_name_of, in_lower_case
 
 USUAL_FILE = "config/pagedeck.toml"
 USUAL_LASTMOD_FILE = "config/lastmod.toml"
+DEPLOYED = "deployed"
 YES = ("yes", "true", "1")
 NO = ("no", "false", "0")
 
@@ -116,10 +117,13 @@ class IndexNow(NamedTuple):
 
 
 class CheckSettings(NamedTuple):
-    """The kinds of finding that are ignored, and those that count as errors."""
+    """The kinds of finding that are ignored or count as errors, and an audit's thresholds."""
 
     ignore: tuple[str, ...] = ()
     fail: tuple[str, ...] = ()
+    max_drift: float = 0.1
+    max_ages: tuple[tuple[str, float], ...] = ()
+    """Days by section: a name, a path prefix, or "" for every locale and declared section."""
 
 
 class Config(NamedTuple):
@@ -142,6 +146,8 @@ class Config(NamedTuple):
     exclude: tuple[str, ...]
     rules: tuple[Rule, ...]
     sitemap: Sitemap | None
+    history: str | None
+    """Where the last deployment is read: `DEPLOYED`, a URL or a folder."""
     head: bool
     robots: Robots | None
     index_now: IndexNow | None
@@ -153,6 +159,11 @@ class Config(NamedTuple):
     @property
     def lastmod(self) -> str | None:
         return self.sitemap.lastmod if self.sitemap else None
+
+    @property
+    def reads_content(self) -> bool:
+        """Whether the digests of the pages' content are needed."""
+        return self.lastmod == "content" or bool(self.history)
 
     @property
     def media(self) -> Media:

@@ -1,6 +1,7 @@
 """Defines the tasks other than `sitemap`. Each imports its command late, for a fast start."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -36,6 +37,7 @@ class _RunContext(NamedTuple):
     shrink: list[str]
     is_guarded: bool
     prune: bool
+    redate: bool
     progress: Progress
 
 
@@ -76,14 +78,16 @@ def command_tasks(run: Run, locales: list[Task]) -> Iterator[Task]:
     doc = "say how the built sitemaps differ from others"
     yield task("diff", doc, _diff, {"against": ("", _PLACE)} | DIFF_OPTIONS)
 
-    doc = "read a deployment as a crawler does, and compare it with the manifest"
+    doc = "read a deployment as a crawler does, and compare it with the build and the source"
     targets = {"url": ("", "the tree to audit"), "all": (False, "audit every tree")}
     yield task("audit", doc, _audit, targets | AUDIT_OPTIONS)
 
-    doc = "notify search engines of what the latest `diff --against deployed` found"
+    doc = "notify search engines of the deployed changes"
     yield task("notify", doc, _notify, {"dry-run": (False, "only print")} | SERVER_OPTIONS)
 
-    yield task("report", "write an overview as report.html", _report, {})
+    doc = "write report.html and pages.csv: what is untranslated, hard to find or not indexed"
+    exports = "read this export of Search Console: a zip, its folder or one CSV; can be repeated"
+    yield task("report", doc, _report, {"search-console": ([], exports)})
 
 
 def _order_task(run: Run, task: Task) -> str:
@@ -94,7 +98,9 @@ def _order_task(run: Run, task: Task) -> str:
     run_after(task, [name for name in earlier if name in run.selected])
     # A stamp loses nothing unless it prunes, but a run that `sitemap` will refuse must not write.
     is_guarded = is_yes("prune") or any(name.startswith("sitemap") for name in run.selected)
-    attach(task, _RunContext(run.shrink, is_guarded, is_yes("prune"), run.progress))
+    attach(
+        task, _RunContext(run.shrink, is_guarded, is_yes("prune"), is_yes("redate"), run.progress)
+    )
     return "it checks the files on disk, on every run"
 
 
@@ -107,12 +113,14 @@ def _stamp(task: Task, site: Site) -> None:
 
         first, remark = first_dates(site.config, place, read_options(task.options))
     shrink = context.shrink if context.is_guarded else None
-    print(remark + stamp(site.fresh(), context.prune, shrink, first))
+    print(remark + stamp(replace(site, redate=context.redate), context.prune, shrink, first))
 
 
 def _head(task: Task, site: Site) -> None:
     from pagedeck_tasks.commands.head import update_heads
 
+    if site.config.history and attached(task).progress.is_refused:
+        raise InputError(Diagnostic("head", "changed no page", "See the failure of `sitemap`."))
     changed = update_heads(site.fresh(), attached(task).shrink)
     print(f"Changed the head of {count(changed, 'page')}.")
 
@@ -160,7 +168,7 @@ def _audit(task: Task, site: Site) -> object:
     url = None if task.options["all"] else read_url("the URL to audit", task.options["url"])
     options, trees = read_options(task.options), expected_at(site, url)
     targets = {url or tree.url(""): expected for tree, expected in trees.items()}
-    verdict = audit(targets, options, site.config.gate, is_whole_site=url is None)
+    verdict = audit(targets, options, site.config.gate, url is None, site.fresh())
     for tree in trees:
         verdict.keep(site.store, f"audit@{tree.host}")
     return _print_verdict(task, verdict, "")
@@ -172,10 +180,10 @@ def _notify(task: Task, site: Site) -> None:
     notify(site.config, site.store, read_options(task.options), task.options["dry_run"])
 
 
-def _report(_task: Task, site: Site) -> None:
+def _report(task: Task, site: Site) -> None:
     from pagedeck_tasks.commands.report.report import write_report
 
-    print(f"Wrote {write_report(site.fresh())}.")
+    print(write_report(site.fresh(), task.options["search_console"]))
 
 
 def _print_verdict(task: Task, verdict: "Verdict", closing: str) -> object:
