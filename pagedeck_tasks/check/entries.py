@@ -27,6 +27,8 @@ class Host(NamedTuple):
 
 
 class EntryChecks:
+    """A new rule may also need a test in `BulkReader`, which skips these checks."""
+
     def __init__(self, findings: Findings, host: Host, link_sets: LinkSets) -> None:
         self._findings, self._host, self._link_sets = findings, host, link_sets
         self._now = datetime.now(UTC)

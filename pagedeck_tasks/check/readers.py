@@ -1,26 +1,19 @@
-"""Reads and checks one sitemap: in bulk if it has no fault, and otherwise entry by entry."""
+"""Reads and checks one sitemap of any form, entry by entry. `check.bulk` is the fast path."""
 
 import os
-from collections import defaultdict, deque
-from datetime import UTC, datetime
 from functools import cache
-from operator import getitem, itemgetter
 from typing import NamedTuple
 
-from pagedeck_tasks.base.urls import are_exact, exact_url
 from pagedeck_tasks.check.balance import shares_of
-from pagedeck_tasks.check.entries import EntryChecks, Host, is_valid_lastmod, tag_faults
+from pagedeck_tasks.check.entries import EntryChecks, Host
 from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.check.links import LinkSets, Listing
-from pagedeck_tasks.inventory.columns import Columns, Endings, columns_of
-from pagedeck_tasks.inventory.crawl import Folder, SitemapFile, open_file, read_sitemap
+from pagedeck_tasks.inventory.crawl import Folder, SitemapFile, read_sitemap
 from pagedeck_tasks.inventory.parser import Parser
-from pagedeck_tasks.network.bodies import digests_of, unpack
 from pagedeck_tasks.protocol import limits
-from pagedeck_tasks.protocol.errors import UnreadableFile
 from pagedeck_tasks.protocol.robots import RobotsTxt
 
-_CACHED_BYTES = 48 * limits.MIB
+CACHED_BYTES = 48 * limits.MIB
 """How much of the links' text a reader keeps from one file to the next."""
 
 
@@ -56,7 +49,7 @@ class Reader:
     """Applies every rule to each entry of any file. What files share is computed once."""
 
     def __init__(self) -> None:
-        self._parser, self._link_sets = Parser(memory=_CACHED_BYTES), LinkSets()
+        self._parser, self._link_sets = Parser(memory=CACHED_BYTES), LinkSets()
         self._robots, self._shares = cache(RobotsTxt), cache(shares_of)
 
     def listings(self, child: Child, findings: Findings) -> tuple[SitemapFile, list[Listing]]:
@@ -72,84 +65,3 @@ class Reader:
         if all(is_news and not links.urls for _, links, is_news in listings):
             return Contents(file, [], urls, balance)
         return Contents(file, urls, [], balance)
-
-
-class BulkReader:
-    """Gives the result of `Reader` for a plain file in which only tags have findings.
-
-    It tests whole columns, and returns None if one may hold a fault. A new rule in `EntryChecks`
-    needs a test here too, unless `columns_of` refuses all that the rule could find.
-    """
-
-    def __init__(self) -> None:
-        self._robots, self._link_sets = cache(RobotsTxt), _LinkSetsByText()
-
-    def read(self, child: Child, findings: Findings) -> Contents | None:
-        try:
-            with open_file(child.path) as body:
-                layers = unpack(body.stream, limits.FILE_BYTES)
-        except UnreadableFile:
-            return None
-        columns = columns_of(layers[-1])
-        if columns is None or not self._are_valid(columns, child):
-            return None
-        if self._link_sets.size > _CACHED_BYTES:
-            self._link_sets = _LinkSetsByText()
-        urls = columns.locs
-        try:
-            link_sets = list(map(self._link_sets.__getitem__, columns.endings))
-            balance = sum(map(getitem, map(itemgetter(1), link_sets), urls))
-        except KeyError:  # The links are not plain, or an entry is not among its own.
-            return None
-        # The URLs that are among their own links were tested with those.
-        if not _are_normalized([u for u, own in zip(urls, link_sets, strict=True) if not own[0]]):
-            return None
-        if self._link_sets.has_tag_faults:
-            for url, (tags, _) in zip(urls, link_sets, strict=True):
-                for kind, detail in tag_faults(tags):
-                    findings.add(kind, child.name, url, detail)
-        size, digests = len(layers[-1]), digests_of(layers)
-        file = SitemapFile(child.url, complete=True, count=len(urls), size=size, digests=digests)
-        return Contents(file, urls, [], balance)
-
-    def _are_valid(self, columns: Columns, child: Child) -> bool:
-        urls, folder = columns.locs, child.url.rpartition("/")[0] + "/"
-        # All texts that sort between two with the same prefix have that prefix too.
-        if not (min(urls).startswith(folder) and max(urls).startswith(folder)):
-            return False
-        for group in self._robots(child.robots).closed:
-            if not all(map(group.allows, [url.removeprefix(child.origin) for url in urls])):
-                return False
-        are_urls = are_exact(columns.images) or all(map(exact_url, columns.images))
-        return are_urls and _are_valid_dates(columns.dates)
-
-
-class _LinkSetsByText(dict[bytes, tuple[tuple[str, ...], dict[str, int]]]):
-    """Maps the ending of an entry to its tags, and to its URLs' shares of the checksum."""
-
-    def __init__(self) -> None:
-        self.size, self.has_tag_faults, self._endings = 0, False, Endings()
-
-    def __missing__(self, ending: bytes) -> tuple[tuple[str, ...], dict[str, int]]:
-        links = self._endings.links_in(ending)
-        if links is None or not _are_normalized(links[1]):
-            raise KeyError(ending)
-        tags, urls = links
-        self.size += len(ending)
-        self.has_tag_faults |= bool(tag_faults(tags))
-        found = self[ending] = tags, shares_of(urls) if urls else defaultdict(int)
-        return found
-
-
-def _are_normalized(urls: list[str]) -> bool:
-    return are_exact(urls) or list(map(exact_url, urls)) == urls
-
-
-def _are_valid_dates(dates: list[str]) -> bool:
-    """Check days and times in UTC. Their texts sort by time, so the two extremes are enough."""
-    try:
-        deque(map(datetime.fromisoformat, dates), maxlen=0)
-    except ValueError:
-        return False
-    now = datetime.now(UTC)
-    return not dates or all(is_valid_lastmod(each, now) for each in (min(dates), max(dates)))

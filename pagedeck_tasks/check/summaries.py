@@ -15,7 +15,7 @@ from pagedeck_tasks.base.terminal import progress
 from pagedeck_tasks.base.workers import gc_disabled, in_processes, in_threads
 from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.check.listed import prune_urls, save_urls
-from pagedeck_tasks.check.readers import BulkReader, Child, Reader
+from pagedeck_tasks.check.readers import Child, Reader
 from pagedeck_tasks.config.names import shard_in
 from pagedeck_tasks.inventory.crawl import SitemapFile
 from pagedeck_tasks.protocol.kinds import Kind
@@ -105,6 +105,8 @@ def _groups(children: list[Child]) -> list[list[Child]]:
 
 @gc_disabled()
 def _summarize(store: Store, children: list[Child]) -> list[Summary]:
+    from pagedeck_tasks.check.bulk import BulkReader
+
     in_bulk, by_entry, summaries = BulkReader(), Reader(), []
     for child in children:
         findings, key = Findings(), present_stat_key(child.path)

@@ -1,7 +1,7 @@
 """Splits a sitemap of the most common form into columns, without an XML parser.
 
 The grammar is a strict subset of XML, so a file that matches is well-formed and `Parser` reads
-the same values from it. Every function returns None for anything else.
+the same values from it. For any other file the result is None.
 """
 
 import re

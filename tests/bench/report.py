@@ -8,10 +8,9 @@ from functools import partial
 from pathlib import Path
 
 import inputs
-from measure import BUILD, DOIT, apart, once, row, target, timed
+from measure import BUILD, DOIT, apart, once, print_header, row, timed
 
 REPORT = [DOIT, "report"]
-SECONDS, MIB = 60, 1024
 
 
 def dated_table(folder, rows):
@@ -51,9 +50,7 @@ def linked_site(folder, pages, links=150):
 
 
 def measure(case, folder, runs, before=lambda: None):
-    figures = timed(REPORT, folder, runs, before)
-    is_met = figures.seconds < SECONDS and figures.mib < MIB
-    row(case, figures, target(f"under {SECONDS} s and {MIB:,} MiB", is_met))
+    row(case, timed(REPORT, folder, runs, before))
 
 
 def table(folder, runs):
@@ -79,7 +76,7 @@ def main():
     options = parser.parse_args()
     if unknown := set(options.cases) - cases.keys():
         parser.error(f"{min(unknown)} is not a case")
-    print("| Case | Seconds | CPU | MiB | Target |\n|---|--:|--:|--:|---|")
+    print_header("The report", "")
     with tempfile.TemporaryDirectory() as work:
         for name in options.cases:
             cases[name](Path(work, name), options.runs)

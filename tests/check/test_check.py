@@ -175,7 +175,7 @@ def test_what_is_fine(site):
     site.doit().says("0 errors, 0 notes")
 
 
-def test_a_site_without_built_pages_is_judged_by_its_files_alone(project):
+def test_a_site_without_built_pages_is_checked_by_its_files_alone(project):
     project.routes("en /a", "de /a").html("404.html").doit().says("Checked 2 URLs in 2 sitemaps: 0")
 
 

@@ -1,4 +1,4 @@
-"""`check` and `audit` judge as crawlers do."""
+"""`check` and `audit` read sitemaps as crawlers do."""
 
 import json
 import os
@@ -127,7 +127,7 @@ def test_urls_are_requested_as_written(project, server):
     assert server.requests.keys() == server.planted.keys()
 
 
-def test_links_between_hosts_are_judged_when_every_tree_is_read(example):
+def test_links_between_hosts_are_checked_when_every_tree_is_read(example):
     example.build()
     with nginx(example) as via:
         one = example.findings("audit", "--url", "https://example.de/", "--via", via, code=0)
