@@ -18,7 +18,10 @@ PLAIN_ORIGIN = r"https?://(?:[a-z0-9](?:-?+[a-z0-9]){0,30}+\.){1,3}+[a-z]{1,60}+
 _LITERALS = r"[A-Za-z0-9_\-.~!$&'()*+,;=:@/?]*+"
 # An escape is in its normal form if it is in upper case and its character is not unreserved.
 _ESCAPE = "%(?:[0189A-F][0-9A-F]|2[0-9A-CF]|3[A-F]|[46]0|5[B-E]|7[B-DF])"
-_EXACT = re.compile(rf"(?:{PLAIN_ORIGIN}/{_LITERALS}(?:{_ESCAPE}{_LITERALS})*+\n)*+")
+# A part of `PLAIN_ORIGIN` that is matched much faster: hosts without a hyphen.
+_SIMPLE_ORIGIN = r"https?://(?:[a-z0-9]{1,60}+\.){1,3}+[a-z]{1,60}+"
+_ORIGIN = f"(?>{_SIMPLE_ORIGIN}/|{PLAIN_ORIGIN}/)"
+_EXACT = re.compile(rf"(?:{_ORIGIN}{_LITERALS}(?:{_ESCAPE}{_LITERALS})*+\n)*+")
 _USUAL_PORTS = {"http": 80, "https": 443}
 
 
