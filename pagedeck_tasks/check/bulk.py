@@ -7,7 +7,7 @@ from operator import getitem, itemgetter
 
 from pagedeck_tasks.base.urls import are_exact, exact_url
 from pagedeck_tasks.check.balance import shares_of
-from pagedeck_tasks.check.entries import is_valid_lastmod, tag_faults
+from pagedeck_tasks.check.entries import is_valid_lastmod, location_faults, tag_faults
 from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.check.readers import CACHED_BYTES, Child, Contents
 from pagedeck_tasks.inventory.columns import Columns, Endings, columns_of
@@ -19,7 +19,7 @@ from pagedeck_tasks.protocol.robots import RobotsTxt
 
 
 class BulkReader:
-    """Gives the result of `Reader` for a plain file in which only tags have findings.
+    """Gives the result of `Reader` for a plain file whose only findings are tags or locations.
 
     It tests whole columns, and returns None if one may hold a fault. A new rule in `EntryChecks`
     needs a test here too, unless `columns_of` refuses all that the rule could find.
@@ -53,17 +53,16 @@ class BulkReader:
             for url, (tags, _) in zip(urls, link_sets, strict=True):
                 for kind, detail in tag_faults(tags):
                     findings.add(kind, child.name, url, detail)
+        for kind, url in location_faults(urls, child.url, child.origin):
+            findings.add(kind, child.name, url)
         size, digests = len(layers[-1]), digests_of(layers)
         file = SitemapFile(child.url, complete=True, count=len(urls), size=size, digests=digests)
         return Contents(file, urls, [], balance)
 
     def _are_valid(self, columns: Columns, child: Child) -> bool:
-        urls, folder = columns.locs, child.url.rpartition("/")[0] + "/"
-        # All texts that sort between two with the same prefix have that prefix too.
-        if not (min(urls).startswith(folder) and max(urls).startswith(folder)):
-            return False
         for group in self._robots(child.robots).closed:
-            if not all(map(group.allows, [url.removeprefix(child.origin) for url in urls])):
+            paths = [url.removeprefix(child.origin) for url in columns.locs]
+            if not all(map(group.allows, paths)):
                 return False
         are_urls = are_exact(columns.images) or all(map(exact_url, columns.images))
         return are_urls and _are_valid_dates(columns.dates)

@@ -1,6 +1,7 @@
 """Checks the entries of one file, by the rules that need no other file."""
 
 import re
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
@@ -77,16 +78,21 @@ class EntryChecks:
         return any(kind == "news" for kind, _ in entry.media)
 
     def _check_together(self, listings: list[Listing], file_url: str, name: str) -> None:
-        add, root = self._findings.add, f"{self._host.origin}/"
-        folder = file_url.rpartition("/")[0] + "/"
-        if outside := [url for url, _, _ in listings if not url.startswith(folder)]:
-            for url in (url for url in outside if not url.startswith(root)):
-                add(Kind.OTHER_HOST, name, url)
-            for url in [url for url in outside if url.startswith(root) and f"{url}/" != folder][:1]:
-                add(Kind.OUTSIDE_FOLDER, name, url)
+        urls = [url for url, _, _ in listings]
+        for kind, url in location_faults(urls, file_url, self._host.origin):
+            self._findings.add(kind, name, url)
         if (articles := sum([is_news for _, _, is_news in listings])) > limits.FILE_ARTICLES:
             detail = f"it has {articles:,} articles, and the cap is {limits.FILE_ARTICLES:,}"
-            add(Kind.BAD_NEWS, name, detail=detail)
+            self._findings.add(Kind.BAD_NEWS, name, detail=detail)
+
+
+def location_faults(urls: list[str], file_url: str, origin: str) -> Iterator[tuple[Kind, str]]:
+    """Yield each URL of another host, and the first that is outside the file's folder."""
+    root, folder = f"{origin}/", file_url.rpartition("/")[0] + "/"
+    outside = [url for url in urls if not url.startswith(folder)]
+    yield from ((Kind.OTHER_HOST, url) for url in outside if not url.startswith(root))
+    if first := next((url for url in outside if url.startswith(root) and f"{url}/" != folder), ""):
+        yield Kind.OUTSIDE_FOLDER, first
 
 
 def is_valid_lastmod(text: str, now: datetime) -> bool:

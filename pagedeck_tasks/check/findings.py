@@ -17,7 +17,7 @@ KEPT = 1000
 """The number kept of each kind. The rest are only counted, so that they cannot fill memory."""
 
 _REPORTED_ONCE = (Kind.BAD_TAG, Kind.UNSUPPORTED_TAG, Kind.UNKNOWN_ELEMENT, Kind.OUTSIDE_FOLDER)
-"""The same tag is in many entries, and is reported only where it first occurs."""
+"""These occur in many entries for one reason, and are reported only where they first occur."""
 
 _EXAMPLES = 3
 _LONGEST = 2 * limits.URL_LENGTH

@@ -40,7 +40,6 @@ EDITS = [
     ("<!-- ", "<!-- -- "),
     ("/alone", "/%61lone"),
     ("/alone", "/closed"),
-    (f"{ORIGIN}/en/alone", "https://other.example/en/alone"),
     (f"<loc>{ORIGIN}/en/a<", f"<loc>{ORIGIN}/en/z<"),
     ("https://cdn.example", ""),
     ("(<image:image>.*\n)", r"\1" * 1001),
@@ -70,6 +69,7 @@ def result(reader, child):
     [
         lambda data: data,
         gzip.compress,
+        lambda data: data.replace(f"{ORIGIN}/en/alone".encode(), b"https://other.example/"),
         lambda data: data.replace(b"\n", b"\r\n  "),
         lambda data: data.replace(b'"de"', b'"es-419"'),
         lambda data: data.replace(b'"de"', b'"en"'),
@@ -79,6 +79,14 @@ def result(reader, child):
 def test_what_the_build_writes_is_read_in_bulk(project, child, edit):
     project.write(child.name, edit((project / child.name).read_bytes()))
     assert result(BulkReader(), child) == result(Reader(), child)
+
+
+def test_a_file_in_another_folder_is_read_in_bulk(project, child):
+    moved = child._replace(url=f"{ORIGIN}/maps/sitemap-en.xml")
+    project.write(moved.name, (project / child.name).read_bytes())
+    found = result(BulkReader(), moved)
+    assert found == result(Reader(), moved)
+    assert [each.kind for each in found[2]] == ["outside-folder"]
 
 
 def test_a_file_with_a_fault_is_not_read_in_bulk(project, child):
