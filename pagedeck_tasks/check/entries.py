@@ -1,6 +1,7 @@
-"""These rules judge the entries of one file, and need no other file."""
+"""Checks the entries of one file, by the rules that need no other file."""
 
 import re
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
@@ -18,7 +19,7 @@ from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.protocol.robots import RobotsTxt
 
-_GOOGLE_TAKES = re.compile("[a-z]{2}(?:-[A-Z][a-z]{3})?(?:-[A-Z]{2})?")
+_SUPPORTED_BY_GOOGLE = re.compile("[a-z]{2}(?:-[A-Z][a-z]{3})?(?:-[A-Z]{2})?")
 
 
 class Host(NamedTuple):
@@ -27,9 +28,11 @@ class Host(NamedTuple):
 
 
 class EntryChecks:
+    """A new rule may also need a test in `BulkReader`, which skips these checks."""
+
     def __init__(self, findings: Findings, host: Host, link_sets: LinkSets) -> None:
         self._findings, self._host, self._link_sets = findings, host, link_sets
-        self._latest = datetime.now(UTC) + AHEAD
+        self._now = datetime.now(UTC)
 
     def check(self, file: SitemapFile, name: str) -> list[Listing]:
         """Read a file's entries, and return those that have a valid URL."""
@@ -40,7 +43,7 @@ class EntryChecks:
                 self.check_lastmod(entry, name)
             links = self._link_sets[written]
             if links.tags is not tags:
-                for kind, detail in _tag_faults(tags := links.tags):
+                for kind, detail in tag_faults(tags := links.tags):
                     add(kind, name, loc, detail)
             is_linked = loc in links.urls
             # A URL that is among its own links has been normalized with them.
@@ -58,10 +61,8 @@ class EntryChecks:
         return listings
 
     def check_lastmod(self, entry: Entry, file: str) -> None:
-        if entry.lastmod is not None:
-            moment = moment_of(entry.lastmod)
-            if moment is None or moment > self._latest:
-                self._findings.add(Kind.BAD_LASTMOD, file, entry.loc, repr(entry.lastmod))
+        if entry.lastmod is not None and not is_valid_lastmod(entry.lastmod, self._now):
+            self._findings.add(Kind.BAD_LASTMOD, file, entry.loc, repr(entry.lastmod))
 
     def _check_access(self, loc: str, file: str) -> None:
         if not self._host.robots.allows(loc):
@@ -70,27 +71,37 @@ class EntryChecks:
             self._findings.add_grouped(finding, engines)
 
     def _check_parts(self, entry: Entry, file: str) -> bool:
-        """Judge an entry's unusable elements and media, and tell whether it is a news article."""
+        """Check an entry's unusable elements and media, and return whether it is an article."""
         self._findings.extend(each._replace(place=file, page=entry.loc) for each in entry.findings)
         for kind, detail in media_faults(entry):
             self._findings.add(kind, file, entry.loc, detail)
         return any(kind == "news" for kind, _ in entry.media)
 
     def _check_together(self, listings: list[Listing], file_url: str, name: str) -> None:
-        add, root = self._findings.add, f"{self._host.origin}/"
-        folder = file_url.rpartition("/")[0] + "/"
-        if outside := [url for url, _, _ in listings if not url.startswith(folder)]:
-            for url in (url for url in outside if not url.startswith(root)):
-                add(Kind.OTHER_HOST, name, url)
-            for url in [url for url in outside if url.startswith(root) and f"{url}/" != folder][:1]:
-                add(Kind.OUTSIDE_FOLDER, name, url)
+        urls = [url for url, _, _ in listings]
+        for kind, url in location_faults(urls, file_url, self._host.origin):
+            self._findings.add(kind, name, url)
         if (articles := sum([is_news for _, _, is_news in listings])) > limits.FILE_ARTICLES:
             detail = f"it has {articles:,} articles, and the cap is {limits.FILE_ARTICLES:,}"
-            add(Kind.BAD_NEWS, name, detail=detail)
+            self._findings.add(Kind.BAD_NEWS, name, detail=detail)
+
+
+def location_faults(urls: list[str], file_url: str, origin: str) -> Iterator[tuple[Kind, str]]:
+    """Yield each URL of another host, and the first that is outside the file's folder."""
+    root, folder = f"{origin}/", file_url.rpartition("/")[0] + "/"
+    outside = [url for url in urls if not url.startswith(folder)]
+    yield from ((Kind.OTHER_HOST, url) for url in outside if not url.startswith(root))
+    if first := next((url for url in outside if url.startswith(root) and f"{url}/" != folder), ""):
+        yield Kind.OUTSIDE_FOLDER, first
+
+
+def is_valid_lastmod(text: str, now: datetime) -> bool:
+    moment = moment_of(text)
+    return moment is not None and moment - now <= AHEAD
 
 
 @lru_cache(maxsize=4096)
-def _tag_faults(tags: tuple[str, ...]) -> list[tuple[Kind, str]]:
+def tag_faults(tags: tuple[str, ...]) -> list[tuple[Kind, str]]:
     faults = [fault for tag in tags for fault in _faults_of_tag(tag)]
     if len(set(map(str.lower, tags))) < len(tags):
         faults.append((Kind.BAD_TAG, f"twice among {', '.join(tags)}"))
@@ -103,4 +114,6 @@ def _faults_of_tag(tag: str) -> list[tuple[Kind, str]]:
         return []
     if "_" in tag or not is_tag(normalize_tag(tag)):
         return [(Kind.BAD_TAG, repr(tag))]
-    return [] if _GOOGLE_TAKES.fullmatch(normalize_tag(tag)) else [(Kind.UNSUPPORTED_TAG, tag)]
+    return (
+        [] if _SUPPORTED_BY_GOOGLE.fullmatch(normalize_tag(tag)) else [(Kind.UNSUPPORTED_TAG, tag)]
+    )

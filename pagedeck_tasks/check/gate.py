@@ -1,4 +1,4 @@
-"""The gate reads each tree's index, and then judges the files, the source and the pages."""
+"""Runs the gate: reads each tree's index, then checks the files, the source and the pages."""
 
 import os
 from collections import defaultdict
@@ -15,8 +15,9 @@ from pagedeck_tasks.check.entries import Host
 from pagedeck_tasks.check.files import Built, FileChecks
 from pagedeck_tasks.check.findings import Findings, Verdict
 from pagedeck_tasks.check.links import LinkSets
+from pagedeck_tasks.check.readers import Child
 from pagedeck_tasks.check.source import SourceFacts, source_facts
-from pagedeck_tasks.check.summaries import Child, Summary, summaries_of
+from pagedeck_tasks.check.summaries import Summary, summaries_of
 from pagedeck_tasks.config.model import Config, Tree
 from pagedeck_tasks.config.names import locale_in
 from pagedeck_tasks.inventory.crawl import Folder, children_of, crawl
@@ -33,7 +34,7 @@ from pagedeck_tasks.survey.survey import survey
 
 @gc_disabled()
 def check(site: Site, unbuilt: Collection[str]) -> Verdict:
-    """Judge the trees, and compare with the source the locales that this run has not just built."""
+    """Check the trees, and compare with the source the locales that this run has not just built."""
     config, findings = site.config, Findings(site.config.gate)
     if config.sitemap is None:
         return findings.verdict(f"{config.file} has no [build.sitemap], so there is no sitemap")
@@ -80,7 +81,7 @@ def check(site: Site, unbuilt: Collection[str]) -> Verdict:
 
 @contextmanager
 def _found(findings: Findings, kind: Kind) -> Iterator[None]:
-    """A refusal is one more finding, and the rest of the check goes on."""
+    """Turn an `InputError` into findings, so that the rest of the check continues."""
     try:
         yield
     except InputError as error:
@@ -89,7 +90,7 @@ def _found(findings: Findings, kind: Kind) -> Iterator[None]:
 
 
 class _TreeFiles:
-    """A tree's index is read at once. Its sitemaps are read together with those of other trees."""
+    """Reads a tree's index at once. The sitemaps of all trees are then read together."""
 
     def __init__(self, config: Config, tree: Tree, index_name: str, findings: Findings) -> None:
         self.tree, self._config, self._findings = tree, config, findings
@@ -102,7 +103,7 @@ class _TreeFiles:
             findings, Host(tree.origin, RobotsTxt(robots)), folder, LinkSets()
         )
         self._index = next(crawl(folder, [url]))
-        # What stands at the index's address may be a plain sitemap.
+        # The file at the index's address may be a plain sitemap.
         is_urlset = next(self._index.entries, None) is not None
         named = [each for each in children_of(self._index, folder) if each != url]
         self.children = [
@@ -153,7 +154,7 @@ class _TreeFiles:
         for name in sorted(
             set(candidates(self._config.at(tree.folder), tree.codes)) - names.keys()
         ):
-            if tree.url(name) not in self._external and _is_anothers(self._config, tree, name):
+            if tree.url(name) not in self._external and _is_foreign(self._config, tree, name):
                 add(Kind.OTHER_SITEMAP, tree.file(name))
 
     def _missing(self, robots: RobotsTxt) -> Iterator[str]:
@@ -196,7 +197,7 @@ def _compare_with_source(
                 findings.add(Kind.OUT_OF_DATE, tree.file(name), detail=causes)
 
 
-def _is_anothers(config: Config, tree: Tree, name: str) -> bool:
+def _is_foreign(config: Config, tree: Tree, name: str) -> bool:
     folder = config.at(tree.folder)
     inner = tree.file(os.path.dirname(name))
     if is_marked(folder, name) or any(other.folder == inner for other in config.trees):
