@@ -116,7 +116,8 @@ def _rewrite(text: str, dropped: tuple[str, ...] = ("", ".")) -> str:
 
 
 def _encode(text: str) -> str:
-    return _ESCAPE.sub(_normalize_escape, quote(text, safe=_LITERAL + "%"))
+    encoded = quote(text, safe=_LITERAL + "%")
+    return _ESCAPE.sub(_normalize_escape, encoded) if "%" in text else encoded
 
 
 def _normalize_escape(match: re.Match[str]) -> str:

@@ -11,7 +11,7 @@ from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.workers import in_threads
 from pagedeck_tasks.plan.blobs import Blob, Blobs, MissingBlob
 
-_WORTH_A_FILE = 1 << 14
+_WORTH_A_FILE = 1 << 12
 
 
 class StoredBlobs(Blobs):
@@ -57,3 +57,8 @@ class StoredBlobs(Blobs):
 
     def _path(self, digest: str) -> str:
         return self._store.path(f"{self._folder}/{digest}")
+
+
+def facts_in(store: Store) -> StoredBlobs:
+    """Return the blobs that only the cache of buckets has, and no snapshot."""
+    return StoredBlobs(store, "cache/bucket-blobs")

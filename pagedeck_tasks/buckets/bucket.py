@@ -12,7 +12,9 @@ from blake3 import blake3
 from pagedeck_tasks.base.diagnostics import InputError
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.workers import gc_disabled
-from pagedeck_tasks.buckets.blobs import StoredBlobs
+from pagedeck_tasks.buckets.blobs import StoredBlobs, facts_in
+from pagedeck_tasks.buckets.chunks import Share
+from pagedeck_tasks.buckets.rows import unpacked
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.pages.listing import list_pages
 from pagedeck_tasks.pages.model import Listings
@@ -20,13 +22,26 @@ from pagedeck_tasks.pages.remarks import Remarks, remarks_on
 from pagedeck_tasks.plan.blobs import Blob
 from pagedeck_tasks.plan.parts import Part, plan_part
 from pagedeck_tasks.sources.sources import Sources
-from pagedeck_tasks.sources.table.buckets import Bucket
 from pagedeck_tasks.sources.table.pages import day_first_in, pages_of
 
 
+class Bucket(NamedTuple):
+    digit: str
+    shares: list[tuple[Share, int]]
+    """Its share of each chunk, with the number of the lines in earlier chunks."""
+
+    @property
+    def checksum(self) -> int:
+        return sum(share.checksum for share, _ in self.shares)
+
+    @property
+    def lines_digest(self) -> str:
+        names = [(share.cells.digest, share.numbers.digest, at) for share, at in self.shares]
+        return blake3(repr(names).encode()).hexdigest()
+
+
 class Planned(NamedTuple):
-    cells: str
-    """The digest of the bucket's cells."""
+    checksum: int
     lines: str
     """The digest of its line numbers, if a finding names one."""
     part: Part
@@ -40,7 +55,7 @@ class Planned(NamedTuple):
     valid_until: str
 
     def is_of(self, bucket: Bucket) -> bool:
-        return self.cells == bucket.digest and self.lines in ("", _lines_digest(bucket))
+        return self.checksum == bucket.checksum and self.lines in ("", bucket.lines_digest)
 
     @property
     def facts(self) -> list[Blob]:
@@ -48,16 +63,16 @@ class Planned(NamedTuple):
         return [self.urls, self.omissions]
 
 
-def facts_in(store: Store) -> StoredBlobs:
-    return StoredBlobs(store, "cache/bucket-facts")
-
-
 @gc_disabled()
-def plan_bucket(config: Config, store: Store, labelled: tuple[str, Bucket]) -> Planned | None:
+def plan_bucket(config: Config, store: Store, bucket: Bucket) -> Planned | None:
     """Return None if the bucket has a fault."""
-    (digit, bucket), blobs, declared = labelled, StoredBlobs(store), config.lastmod == "declared"
+    facts, declared = facts_in(store), config.lastmod == "declared"
+    batches = (
+        (facts.get(share.cells), list(map(before.__add__, array("I", facts.get(share.numbers)))))
+        for share, before in bucket.shares
+    )
     try:
-        rows = bucket.rows(config, config.routes or "", "line")
+        rows = unpacked(config, batches)
     except InputError:
         return None
     pages = pages_of(config, rows, declared, day_first := day_first_in(rows, declared))
@@ -74,11 +89,11 @@ def plan_bucket(config: Config, store: Store, labelled: tuple[str, Bucket]) -> P
         for path, each in own.omissions.items()
     ]
     return Planned(
-        bucket.digest,
-        _lines_digest(bucket) if remarks.findings else "",
-        plan_part(config, digit, listings, blobs, is_news=False),
-        facts_in(store).put(_url_hashes(config, listings).tobytes()),
-        facts_in(store).put(json.dumps(omissions).encode()),
+        bucket.checksum,
+        bucket.lines_digest if remarks.findings else "",
+        plan_part(config, bucket.digit, listings, StoredBlobs(store), is_news=False),
+        facts.put(_url_hashes(config, listings).tobytes()),
+        facts.put(json.dumps(omissions).encode()),
         remarks,
         [f"{fault.place} {fault.problem}" for fault in faults],
         day_first,
@@ -96,7 +111,3 @@ def _url_hashes(config: Config, listings: Listings) -> "array[int]":
             urls = (url.replace("/?", "?").rstrip("/") for url in urls)
         hashes.extend(map(stringzilla.hash, urls))
     return hashes
-
-
-def _lines_digest(bucket: Bucket) -> str:
-    return blake3(bucket.numbers.tobytes()).hexdigest()

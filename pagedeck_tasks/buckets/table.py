@@ -6,38 +6,51 @@ result and every message are the same either way.
 
 import json
 from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from pagedeck_tasks.base.dates import has_passed
 from pagedeck_tasks.base.diagnostics import InputError
 from pagedeck_tasks.base.store import Cache, Store
 from pagedeck_tasks.base.terminal import progress
 from pagedeck_tasks.base.workers import in_processes
-from pagedeck_tasks.buckets.blobs import StoredBlobs
-from pagedeck_tasks.buckets.bucket import Planned, facts_in, plan_bucket
+from pagedeck_tasks.buckets.blobs import StoredBlobs, facts_in
+from pagedeck_tasks.buckets.bucket import Bucket, Planned, plan_bucket
+from pagedeck_tasks.buckets.chunks import Chunk, read_chunk, spans_of
+from pagedeck_tasks.buckets.rows import Indivisible
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.pages.model import Listings, Pages
 from pagedeck_tasks.pages.omissions import Omission, Omit
 from pagedeck_tasks.pages.remarks import Remarks
-from pagedeck_tasks.plan.parts import Part, digits_of
+from pagedeck_tasks.plan.blobs import Blob, MissingBlob
+from pagedeck_tasks.plan.parts import Part
+from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.sources.sources import Sources
-from pagedeck_tasks.sources.table.buckets import Bucket, BucketedRows, Indivisible
 from pagedeck_tasks.sources.table.source import FileSource
 
 WORTH_BUCKETS = 1 << 20
 """A table of fewer bytes is read whole."""
 
+_A = TypeVar("_A")
+_B = TypeVar("_B")
+
 
 class Buckets(NamedTuple):
     table: str
     """The digest of the table."""
+    chunks: dict[str, Chunk]
     planned: dict[str, Planned]
     """This is empty if the table must be read whole."""
 
     @property
     def parts(self) -> dict[str, Part]:
         return {digit: each.part for digit, each in self.planned.items() if each.part.pieces}
+
+    def facts(self) -> Iterator[Blob]:
+        yield from (blob for each in self.chunks.values() for blob in each.blobs())
+        yield from (blob for each in self.planned.values() for blob in each.facts)
 
     def remarks(self, config: Config) -> Remarks:
         own = [each.remarks for each in self.planned.values()]
@@ -72,57 +85,90 @@ def plan_in_buckets(
     if not isinstance(table := sources.table, FileSource) or table.size < WORTH_BUCKETS:
         return None
 
-    facts = facts_in(store)
+    planner = _Planner(config, store, blobs, parallel)
 
     def refresh(last: Buckets | None) -> Buckets:
-        known = {
-            digit: each
-            for digit, each in (last.planned.items() if last and reuse else ())
-            if blobs.exist(each.part.blobs())
-            and facts.is_whole(each.facts)
-            and not has_passed(each.valid_until)
-        }
-        if last and last.table == table.fingerprint() and len(known) == len(last.planned):
+        known = planner.usable(last if reuse else None)
+        if last and known == last and last.table == table.fingerprint():
             return last
         try:
-            rows = table.rows(partial(BucketedRows, digit_of=lambda key: digits_of(key)[0]))
-            planned = _plan(config, store, blobs, rows.buckets, known, parallel)
-        except (Indivisible, InputError):
-            planned = {}
-        facts.keep_only(blob for each in planned.values() for blob in each.facts)
-        return Buckets(table.fingerprint(), planned)
+            found = planner.update(known)._replace(table=table.fingerprint())
+        except (Indivisible, InputError, OSError, UnicodeError):
+            found = Buckets(table.fingerprint(), {}, {})
+        found = Buckets("", {}, {}) if table.has_changed() else found
+        facts_in(store).keep_only(found.facts())
+        return found
 
     found = store.update(BUCKETS, [config.digest, *sources.fingerprint()[1:]], refresh)
     return found if found.planned else None
 
 
-def _plan(
-    config: Config,
-    store: Store,
-    blobs: StoredBlobs,
-    buckets: dict[str, Bucket],
-    known: dict[str, Planned],
-    parallel: bool,
-) -> dict[str, Planned]:
-    planned = {d: known[d] for d, own in buckets.items() if d in known and known[d].is_of(own)}
-    changed = [(digit, buckets.pop(digit)) for digit in sorted(buckets.keys() - planned)]
-    facts = facts_in(store)
-    run = in_processes if parallel and len(changed) > 1 else map
-    with progress("Planning", len(changed), "part") as advance:
-        for (digit, _), new in zip(
-            changed, run(partial(plan_bucket, config, store), changed), strict=True
-        ):
-            if new is None:
-                raise Indivisible
-            blobs.whole.update(blob.digest for blob in new.part.blobs())
-            _refuse_shared_urls(new, list(planned.values()), facts)
-            planned[digit] = new
-            advance(1)
-    own = list(planned.values())
-    unmatched = set.intersection(*(set(each.unmatched) for each in own)) if own else ()
-    if unmatched or len({each.day_first for each in own}) > 1:
+class _Planner:
+    def __init__(self, config: Config, store: Store, blobs: StoredBlobs, parallel: bool) -> None:
+        self._config, self._store, self._parallel = config, store, parallel
+        self._blobs, self._facts = blobs, facts_in(store)
+
+    def usable(self, last: Buckets | None) -> Buckets:
+        """Return what the cache still has of the last result."""
+        last = last or Buckets("", {}, {})
+        planned = {
+            digit: each
+            for digit, each in last.planned.items()
+            if self._blobs.exist(each.part.blobs()) and self._facts.is_whole(each.facts)
+            if not has_passed(each.valid_until)
+        }
+        return last._replace(planned=planned)
+
+    def update(self, known: Buckets) -> Buckets:
+        try:
+            return self._update(known)
+        except MissingBlob:
+            return self._update(known._replace(chunks={}))
+
+    def _update(self, known: Buckets) -> Buckets:
+        config, store = self._config, self._store
+        header, spans = spans_of(config)
+        new = list({span.name: span for span in spans if span.name not in known.chunks}.values())
+        read = self._map("Reading routes", partial(read_chunk, config, store, header), new)
+        chunks = known.chunks | dict(zip((span.name for span in new), read, strict=True))
+        buckets = _buckets([chunks[span.name] for span in spans])
+        planned = {
+            each.digit: last
+            for each in buckets
+            if (last := known.planned.get(each.digit)) and last.is_of(each)
+        }
+        changed = [each for each in buckets if each.digit not in planned]
+        results = self._map("Planning", partial(plan_bucket, config, store), changed)
+        for bucket, result in zip(changed, results, strict=True):
+            self._blobs.whole.update(blob.digest for blob in result.part.blobs())
+            _refuse_shared_urls(result, list(planned.values()), self._facts)
+            planned[bucket.digit] = result
+        unmatched = [set(each.unmatched) for each in planned.values()]
+        if unmatched and set.intersection(*unmatched):
+            raise Indivisible
+        if len({each.day_first for each in planned.values()}) > 1:
+            raise Indivisible
+        return Buckets("", {s.name: chunks[s.name] for s in spans}, dict(sorted(planned.items())))
+
+    def _map(self, label: str, work: Callable[[_A], _B | None], items: list[_A]) -> Iterator[_B]:
+        run = in_processes if self._parallel and len(items) > 2 else map
+        with progress(label, len(items), "part") as advance:
+            for result in run(work, items):
+                if result is None:
+                    raise Indivisible
+                advance(1)
+                yield result
+
+
+def _buckets(chunks: list[Chunk]) -> list[Bucket]:
+    shares, lines = defaultdict(list), 0
+    for chunk in chunks:
+        for digit, share in chunk.shares.items():
+            shares[digit].append((share, lines))
+        lines += chunk.lines
+    if lines > limits.TABLE_ROWS or len({chunk.is_unquoted for chunk in chunks}) > 1:
         raise Indivisible
-    return dict(sorted(planned.items()))
+    return [Bucket(digit, own) for digit, own in sorted(shares.items())]
 
 
 def _refuse_shared_urls(new: Planned, others: list[Planned], blobs: StoredBlobs) -> None:

@@ -18,6 +18,7 @@ _GOOGLE = {
 }
 _IMAGE_START = "<image:image><image:loc>"
 _IMAGE_END = "</image:loc></image:image>\n"
+_BETWEEN_IMAGES = _IMAGE_END + _IMAGE_START
 
 MARK_START = "<!-- pagedeck-tasks "
 KEY_MARK_START = "<!-- IndexNow key digest: "
@@ -60,12 +61,13 @@ def link_start(tag: str, base_url: str) -> str:
 
 def optional(extras: "Extras") -> str:
     """Render the elements that go between an entry's `<loc>` and its links."""
-    elements = lastmod(extras.lastmod)
-    if extras.images:
-        urls = escape(extras.images).replace("\n", _IMAGE_END + _IMAGE_START)
-        elements += f"{_IMAGE_START}{urls}{_IMAGE_END}"
-    if extras.videos:
-        for video in json.loads(extras.videos):
+    date, images, videos, _, _ = extras
+    elements = lastmod(date)
+    if images:
+        urls = escape(images).replace("\n", _BETWEEN_IMAGES)
+        elements = f"{elements}{_IMAGE_START}{urls}{_IMAGE_END}"
+    if videos:
+        for video in json.loads(videos):
             elements += f"<video:video>\n{''.join(starmap(_video_element, video))}</video:video>\n"
     return elements
 

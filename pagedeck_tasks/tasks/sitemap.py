@@ -83,7 +83,7 @@ class SitemapTasks:
             # If the records cannot be written, the locales' tasks will say so.
             with suppress(OSError):
                 start_publishing(site.config, site.store, found.jobs.values(), found.snapshot)
-            if site.is_planned and (site.buckets or "check" in self._run.selected):
+            if site.is_planned:
                 _prepare_check(site)
         return found
 

@@ -4,11 +4,13 @@ import csv
 import io
 import random
 import re
+from datetime import UTC, datetime
 from urllib.parse import unquote_to_bytes
 
 import pytest
 
 from pagedeck_tasks import Site
+from pagedeck_tasks.base.dates import normalize_date, normalize_iso_dates
 from pagedeck_tasks.base.diagnostics import InputError, InvalidValue
 from pagedeck_tasks.base.paths import all_normalized, normalize_path
 from pagedeck_tasks.sources.html.tags import ReadOptions, read_tags
@@ -149,3 +151,17 @@ def test_a_mangled_page_is_read_and_the_quick_reading_is_the_full_one():
         data = (start + "".join(chance.choices(pieces, k=chance.randrange(12)))).encode()
         full = read_tags(data, ReadOptions(dates=True, content=True))
         assert read_tags(data, ReadOptions(dates=True)) == full._replace(digest=""), data
+
+
+def test_dates_in_bulk_are_as_one_by_one():
+    chance, now, taken = random.Random(5), datetime(2026, 1, 1, tzinfo=UTC), 0
+    days = ["2021-02-28", "2024-02-29", "2023-02-29", "2026-01-02", "2026-01-03", "2000-01-01"]
+    times = ["", "T00:00:00", " 23:59:59", " 24:00:00", "T12:00:60", " 03:04:05.678"]
+    zones = ["", "Z", "+00", "+00:00", "-00", "+01", "-05:30", "+25"]
+    for _ in range(3000):
+        zone = chance.choice(zones)
+        cells = [chance.choice(days) + (t and t + zone) for t in chance.choices(times, k=2)] + [""]
+        if (found := normalize_iso_dates(cells, now)) is not None:
+            assert found == [cell and normalize_date(cell, now) for cell in cells]
+            taken += 1
+    assert taken > 300

@@ -55,15 +55,9 @@ class CellParser(dict[str, str]):
 
 
 def cell_parsers(config: Config, now: datetime, day_first: bool | None) -> dict[str, CellParser]:
-    slash = config.trailing_slash
     return {
-        "path": CellParser(
-            lambda text: normalize_path(text, slash),
-            lambda run: run if all_normalized(run, slash) else None,
-        ),
-        "key": CellParser(
-            lambda text: normalize_path(text, slash) if text.startswith("/") else _key(text)
-        ),
+        "path": path_parser(config.trailing_slash),
+        "key": key_parser(config.trailing_slash),
         "noindex": CellParser(_noindex),
         "lastmod": CellParser(
             lambda text: text and normalize_date(text, now, day_first),
@@ -75,6 +69,17 @@ def cell_parsers(config: Config, now: datetime, day_first: bool | None) -> dict[
             partial(_published, day_first), lambda run: run if day_first is None else None
         ),
     }
+
+
+def path_parser(slash: str | None) -> CellParser:
+    return CellParser(
+        lambda text: normalize_path(text, slash),
+        lambda run: run if all_normalized(run, slash) else None,
+    )
+
+
+def key_parser(slash: str | None) -> CellParser:
+    return CellParser(lambda t: normalize_path(t, slash) if t.startswith("/") else _key(t))
 
 
 def _published(day_first: bool | None, text: str) -> str:

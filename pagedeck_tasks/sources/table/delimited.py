@@ -15,7 +15,7 @@ from pagedeck_tasks.base.text import shown
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.sources.table.rows import Rows, column_name, find_columns
 
-_BATCH = 1 << 17
+_BATCH = 1 << 16
 _QUOTED = '"(?:[^"]++|"")*+"'
 
 
@@ -34,7 +34,16 @@ class _Widths:
     """The lines of the first two short rows."""
 
 
-def read_delimited(rows: Rows, text: TextIO) -> None:
+def header_of(text: TextIO, file: str) -> str:
+    """Return the table's lines up to and including the header."""
+    with _long_cells():
+        lines = _find_header(text, file).line
+    text.seek(0)
+    return "".join(islice(text, lines))
+
+
+def read_delimited(rows: Rows, text: TextIO) -> bool:
+    """Return whether the text was read as TSV without quoting."""
     with _long_cells():
         header = _find_header(text, rows.source)
         at = find_columns(header.headings, rows.wanted, rows.place(header.line))
@@ -52,6 +61,7 @@ def read_delimited(rows: Rows, text: TextIO) -> None:
                 problem = "is cut short: the table ends in the middle of this row"
                 remedy = "Export it again. If the row is meant as it is, end it with a line break."
                 raise InputError(Diagnostic(rows.place(number - 1), problem, remedy))
+    return unquoted
 
 
 @contextmanager

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, BinaryIO, TextIO, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO, TextIO
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, not_utf8, os_errors
 from pagedeck_tasks.base.store import Store
-from pagedeck_tasks.base.terminal import Advance, progress
+from pagedeck_tasks.base.terminal import progress
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.sources.table.rows import Rows, too_many_rows
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from pagedeck_tasks.pages.model import Pages
 
 _ATTEMPTS = 3
-_R = TypeVar("_R", bound=Rows)
 
 
 class FileSource:
@@ -36,17 +35,17 @@ class FileSource:
         with os_errors("read", self._file):
             return os.path.getsize(self._config.at(self._file))
 
-    def read(self, declared: bool) -> dict[str, "Pages"]:
-        return _pages(self._config, self.rows(Rows), declared)
+    def has_changed(self) -> bool:
+        """Check whether the file was written since its fingerprint was taken."""
+        return self.fingerprint() != self._digest_now()
 
-    def rows(self, kind: Callable[[Config, str, str, Advance], _R]) -> _R:
-        """Read the file into new rows of this kind."""
+    def read(self, declared: bool) -> dict[str, "Pages"]:
         for _ in range(_ATTEMPTS):
             before = self.fingerprint()
-            rows = self._rows(kind)
+            rows = self._rows()
             self._digest = self._digest_now()
             if self._digest == before:
-                return rows
+                return _pages(self._config, rows, declared)
         remedy = "Run again when it is written, or name the task that writes it in `after`."
         raise InputError(Diagnostic(self._file, "keeps changing while it is read", remedy))
 
@@ -55,14 +54,14 @@ class FileSource:
             _check_size(self._config.at(self._file), self._file)
             return self._store.digest_of("table-digest", self._file)
 
-    def _rows(self, kind: Callable[[Config, str, str, Advance], _R]) -> _R:
+    def _rows(self) -> Rows:
         from pagedeck_tasks.sources.table.delimited import read_delimited
         from pagedeck_tasks.sources.table.objects import read_json_lines
 
         read = read_json_lines if self._file.lower().endswith(".jsonl") else read_delimited
         with (
             os_errors("read", self._file),
-            _gathering(kind, self._config, self._file, "line") as rows,
+            _gathering(self._config, self._file, "line") as rows,
             _open_table(self._config.at(self._file), self._file) as text,
         ):
             read(rows, text)
@@ -83,17 +82,15 @@ class FunctionSource:
         from pagedeck_tasks.sources.table.objects import read_function
 
         name = getattr(self._function, "__name__", "routes")
-        with _gathering(Rows, self._config, f"{name}()", "row") as rows:
+        with _gathering(self._config, f"{name}()", "row") as rows:
             read_function(rows, self._function)
         return _pages(self._config, rows, declared)
 
 
 @contextmanager
-def _gathering(
-    kind: Callable[[Config, str, str, Advance], _R], config: Config, source: str, unit: str
-) -> Iterator[_R]:
+def _gathering(config: Config, source: str, unit: str) -> Iterator[Rows]:
     with progress("Reading routes", None, "row") as advance:
-        rows = kind(config, source, unit, advance)
+        rows = Rows(config, source, unit, advance)
         yield rows
     rows.finish()
 
@@ -116,7 +113,7 @@ def _check_size(path: str, file: str) -> None:
 @contextmanager
 def _open_table(path: str, file: str) -> Iterator[TextIO]:
     with open(path, "rb") as raw:
-        _check_lines(raw, file)
+        check_lines(raw, file)
     try:
         with open(path, encoding="utf-8-sig", newline="") as text:
             yield text
@@ -124,7 +121,7 @@ def _open_table(path: str, file: str) -> Iterator[TextIO]:
         raise InputError(not_utf8(f"{file}, line {_first_bad_line(path)}")) from None
 
 
-def _check_lines(raw: BinaryIO, file: str) -> None:
+def check_lines(raw: BinaryIO, file: str) -> None:
     """Look at the lines' number and length before any line is held in memory."""
     feeds = returns = unbroken = 0
     while chunk := raw.read(limits.MIB):
