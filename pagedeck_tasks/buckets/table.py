@@ -23,7 +23,7 @@ from pagedeck_tasks.buckets.rows import Indivisible
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.pages.model import Listings, Pages
 from pagedeck_tasks.pages.omissions import Omission, Omit
-from pagedeck_tasks.pages.remarks import Remarks
+from pagedeck_tasks.pages.remarks import Remarks, by_row
 from pagedeck_tasks.plan.blobs import Blob, MissingBlob
 from pagedeck_tasks.plan.parts import Part
 from pagedeck_tasks.protocol import limits
@@ -54,7 +54,7 @@ class Buckets(NamedTuple):
 
     def remarks(self, config: Config) -> Remarks:
         own = [each.remarks for each in self.planned.values()]
-        findings = [finding for each in own for finding in each.findings]
+        findings = by_row(finding for each in own for finding in each.findings)
         unused = {
             key: [p for p in patterns if all(p in each.unused[key] for each in own)]
             for key, patterns in config.patterns.items()
@@ -138,17 +138,27 @@ class _Planner:
             if (last := known.planned.get(each.digit)) and last.is_of(each)
         }
         changed = [each for each in buckets if each.digit not in planned]
+        kept, urls = list(planned.values()), set[int]()
         results = self._map("Planning", partial(plan_bucket, config, store), changed)
         for bucket, result in zip(changed, results, strict=True):
             self._blobs.whole.update(blob.digest for blob in result.part.blobs())
-            _refuse_shared_urls(result, list(planned.values()), self._facts)
+            urls.update(self._other_urls(result, urls))
             planned[bucket.digit] = result
+        for each in kept:
+            self._other_urls(each, urls)
         unmatched = [set(each.unmatched) for each in planned.values()]
         if unmatched and set.intersection(*unmatched):
             raise Indivisible
         if len({each.day_first for each in planned.values()}) > 1:
             raise Indivisible
         return Buckets("", {s.name: chunks[s.name] for s in spans}, dict(sorted(planned.items())))
+
+    def _other_urls(self, planned: Planned, urls: set[int]) -> "array[int]":
+        """Return the hashes of a bucket's URLs, none of which may be among these."""
+        own = array("Q", self._facts.get(planned.urls))
+        if not urls.isdisjoint(own):
+            raise Indivisible
+        return own
 
     def _map(self, label: str, work: Callable[[_A], _B | None], items: list[_A]) -> Iterator[_B]:
         run = in_processes if self._parallel and len(items) > 2 else map
@@ -169,9 +179,3 @@ def _buckets(chunks: list[Chunk]) -> list[Bucket]:
     if lines > limits.TABLE_ROWS or len({chunk.is_unquoted for chunk in chunks}) > 1:
         raise Indivisible
     return [Bucket(digit, own) for digit, own in sorted(shares.items())]
-
-
-def _refuse_shared_urls(new: Planned, others: list[Planned], blobs: StoredBlobs) -> None:
-    hashes = set(array("Q", blobs.get(new.urls)))
-    if not all(hashes.isdisjoint(array("Q", blobs.get(each.urls))) for each in others):
-        raise Indivisible

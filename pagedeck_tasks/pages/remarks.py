@@ -1,6 +1,6 @@
 """Collects what `check` wants to know about the listings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from pagedeck_tasks.base.diagnostics import Diagnostic
@@ -25,7 +25,17 @@ def remarks_on(config: Config, listings: Listings) -> Remarks:
                     matcher.matches(code, path)
         unused[key] = matcher.unused()
     has_dates = any(extras.lastmod for own in listings.values() for extras in own.extras.values())
-    return Remarks(list(_findings(config, listings)), unused, has_dates)
+    return Remarks(by_row(_findings(config, listings)), unused, has_dates)
+
+
+def by_row(findings: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """Sort findings in the order of the table's rows. Those of built pages stay as they are."""
+
+    def number(finding: Diagnostic) -> int:
+        last = finding.place.rpartition(" ")[2]
+        return int(last) if last.isascii() and last.isdigit() else 0
+
+    return sorted(findings, key=number)
 
 
 def _findings(config: Config, listings: Listings) -> Iterator[Diagnostic]:

@@ -85,6 +85,3 @@ def content_digest(shard: Shard) -> str:
 def _links_by_key(blobs: Blobs, blob: Blob) -> dict[bytes, bytes]:
     """Every locale's files end their entries with the same links, so those are loaded once."""
     return dict(zip(*map(cells_of, blobs.raw_columns(blob)), strict=True))
-
-
-forget_links = _links_by_key.cache_clear

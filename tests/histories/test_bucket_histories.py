@@ -69,7 +69,7 @@ def pair(tmp_path, prelude="", **settings):
 
 def assert_same(whole, parts, *arguments):
     expected, found = (each.doit("--continue", *arguments, code=None) for each in (whole, parts))
-    assert (found.code, found.text) == (expected.code, expected.text)
+    assert (found.code, found.text.splitlines()) == (expected.code, expected.text.splitlines())
     assert parts.files() == whole.files()
     return found
 
@@ -98,13 +98,13 @@ def test_sound_changes_never_read_the_whole_table(tmp_path):
     projects[1].doit("check")
 
 
-@pytest.mark.parametrize("form", ["tsv", "jsonl", "excel"])
+@pytest.mark.parametrize("form", ["tsv", "jsonl", "csv"])
 def test_other_forms_of_table(tmp_path, form):
     rows = [COLUMNS.split(","), *(r for r in table(random.Random(2)) if "\n" not in r[4])]
     text = {
         "tsv": "".join("\t".join(each) + "\n" for each in rows),
         "jsonl": "".join(json.dumps(dict(zip(rows[0], r, strict=True))) + "\n" for r in rows[1:]),
-        "excel": "\ufeffPages\r\n" + "".join('"' + '";"'.join(each) + '"\r\n' for each in rows),
+        "csv": "\ufeffPages\r\n" + "".join('"' + '";"'.join(each) + '"\r\n' for each in rows),
     }[form]
     projects = pair(tmp_path, NEVER_WHOLE, routes=f"config/routes.{form}")
     for each in projects:

@@ -46,7 +46,7 @@ class Guess:
         self._files = public(self._tags)
         if not self._files:
             raise InputError(_no_pages(folder, self._tags))
-        home = min(self._files, key=lambda name: (name.count("/"), "index." not in name))
+        home = min(self._files, key=lambda name: (name.count("/"), "index." not in name, name))
         home_page = read_file(os.path.join(folder, home)) or b""
         self.generator = generator_of(home_page)
         self.old = read_old_sitemap(folder, given, self._files, home_page)
