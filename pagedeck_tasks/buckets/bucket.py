@@ -31,17 +31,18 @@ class Bucket(NamedTuple):
     """Its share of each chunk, with the number of the lines in earlier chunks."""
 
     @property
-    def checksum(self) -> int:
-        return sum(share.checksum for share, _ in self.shares)
+    def digest(self) -> str:
+        return blake3("".join(share.cells.digest for share, _ in self.shares).encode()).hexdigest()
 
     @property
     def lines_digest(self) -> str:
-        names = [(share.cells.digest, share.numbers.digest, at) for share, at in self.shares]
+        names = [(share.numbers.digest, at) for share, at in self.shares]
         return blake3(repr(names).encode()).hexdigest()
 
 
 class Planned(NamedTuple):
-    checksum: int
+    cells: str
+    """The digest of the bucket's raw cells."""
     lines: str
     """The digest of its line numbers, if a finding names one."""
     part: Part
@@ -55,7 +56,7 @@ class Planned(NamedTuple):
     valid_until: str
 
     def is_of(self, bucket: Bucket) -> bool:
-        return self.checksum == bucket.checksum and self.lines in ("", bucket.lines_digest)
+        return self.cells == bucket.digest and self.lines in ("", bucket.lines_digest)
 
     @property
     def facts(self) -> list[Blob]:
@@ -68,7 +69,7 @@ def plan_bucket(config: Config, store: Store, bucket: Bucket) -> Planned | None:
     """Return None if the bucket has a fault."""
     facts, declared = facts_in(store), config.lastmod == "declared"
     batches = (
-        (facts.get(share.cells), list(map(before.__add__, array("I", facts.get(share.numbers)))))
+        (facts.get(share.cells), [before + n for n in array("I", facts.get(share.numbers))])
         for share, before in bucket.shares
     )
     try:
@@ -89,7 +90,7 @@ def plan_bucket(config: Config, store: Store, bucket: Bucket) -> Planned | None:
         for path, each in own.omissions.items()
     ]
     return Planned(
-        bucket.checksum,
+        bucket.digest,
         bucket.lines_digest if remarks.findings else "",
         plan_part(config, bucket.digit, listings, StoredBlobs(store), is_news=False),
         facts.put(_url_hashes(config, listings).tobytes()),

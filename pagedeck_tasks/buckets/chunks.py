@@ -41,8 +41,6 @@ class Span(NamedTuple):
 class Share(NamedTuple):
     """One bucket's rows in one chunk."""
 
-    checksum: int
-    """The sum of the rows' hashes, which depends on neither their order nor the chunks."""
     cells: Blob
     numbers: Blob
     """Line numbers, as if the chunk came right after the header."""
@@ -73,7 +71,7 @@ def spans_of(config: Config) -> tuple[str, list[Span]]:
 @gc_disabled()
 def read_chunk(config: Config, store: Store, header: str, span: Span) -> Chunk | None:
     """Return None if the chunk cannot be read by itself, as when it ends within a quoted cell."""
-    rows, blobs, is_unquoted = BucketedRows(config), facts_in(store), False
+    rows, blobs, is_unquoted = BucketedRows(config, bool(header)), facts_in(store), False
     try:
         with open(config.at(rows.source), "rb") as raw:
             raw.seek(span.start)
@@ -88,11 +86,10 @@ def read_chunk(config: Config, store: Store, header: str, span: Span) -> Chunk |
         rows.finish()
         shares = {
             digit: Share(
-                sum(map(stringzilla.hash, own)),
                 blobs.put(rows.packed(digit)),
                 blobs.put(array("I", rows.numbers[digit]).tobytes()),
             )
-            for digit, own in rows.lines.items()
+            for digit in rows.lines
         }
     except (Indivisible, InputError, OSError, UnicodeError):
         return None

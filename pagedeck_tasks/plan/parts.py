@@ -5,40 +5,19 @@ add up to those of a file that takes entries from several parts.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import repeat
-from operator import add, itemgetter
 from typing import NamedTuple
-
-import stringzilla
-from blake3 import blake3
 
 from pagedeck_tasks.base.grouping import append_each, grouped
 from pagedeck_tasks.base.languages import X_DEFAULT
-from pagedeck_tasks.base.paths import sections_of
-from pagedeck_tasks.config.model import Config, Locale, Sitemap
-from pagedeck_tasks.config.names import file_name
+from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.pages.links import Linking
-from pagedeck_tasks.pages.model import Listings, Pages
+from pagedeck_tasks.pages.model import Listings
 from pagedeck_tasks.plan import xml
 from pagedeck_tasks.plan.blobs import Blob, Blobs
-from pagedeck_tasks.protocol import limits
-
-
-class Piece(NamedTuple):
-    """Those of a locale's entries in one part that go into one file."""
-
-    section: str
-    digits: str
-    entries: int
-    size: int
-    prefixes: list[str]
-    """The XML namespaces that its optional elements use."""
-    routes: int
-    links: int
-    rows: Blob
-    """Columns of paths, keys, optional elements, and a mark on each fallback copy."""
+from pagedeck_tasks.plan.pieces import Cutter, Files, Piece, digits_of
 
 
 class Part(NamedTuple):
@@ -50,30 +29,6 @@ class Part(NamedTuple):
 
     def blobs(self) -> list[Blob]:
         return [self.links, *(piece.rows for own in self.pieces.values() for piece in own)]
-
-
-class Files(NamedTuple):
-    """Names and limits of a locale's files, or of its news files."""
-
-    sitemap: Sitemap
-    code: str
-    is_news: bool
-
-    def name(self, section: str, digits: str) -> str:
-        return file_name(self.sitemap, self.code, section, digits, self.is_news)
-
-    def holds(self, entries: int) -> bool:
-        return entries <= min(
-            self.sitemap.max_urls, limits.FILE_ARTICLES if self.is_news else entries
-        )
-
-    def size(self, name: str, pieces: Sequence[Piece]) -> int:
-        start = xml.urlset_start(name, {prefix for each in pieces for prefix in each.prefixes})
-        return len(start + xml.URLSET_END) + sum(each.size for each in pieces)
-
-
-def digits_of(key: str) -> str:
-    return blake3(key.encode("utf-8", "surrogatepass")).hexdigest()
 
 
 def by_digit(listings: Listings) -> Iterator[tuple[str, Listings]]:
@@ -91,23 +46,29 @@ def plan_part(config: Config, digit: str, listings: Listings, blobs: Blobs, is_n
     """An article's links are in its usual entry, so a news part has none."""
     assert config.sitemap, "there is nothing to plan without [build.sitemap]"
     listings = {code: own for code, own in listings.items() if own.paths}
-    members: dict[str, list[str]] = defaultdict(list)
-    for code, own in listings.items():
-        append_each(members, own.paths, repeat(code))
-    links = {} if is_news else _links(config, listings, members)
-    planner = _Pieces(digit, links, blobs)
+    links, sets = ({}, set()) if is_news else _links(config, listings)
+    cutter = Cutter(digit, links, blobs)
     pieces = {
-        code: list(planner.of(Files(config.sitemap, code, is_news), config.locales[code], own))
+        code: list(cutter.pieces(Files(config.sitemap, code, is_news), config.locales[code], own))
         for code, own in listings.items()
     }
-    sets = set() if is_news else set(map(tuple, members.values()))
     keys = sorted(links)
     return Part(blobs.put_columns(keys, [links[k] for k in keys]), pieces, _linked(config, sets))
 
 
-def _links(config: Config, listings: Listings, members: dict[str, list[str]]) -> dict[str, str]:
-    """Render the links of each page that has several versions."""
+def _links(config: Config, listings: Listings) -> tuple[dict[str, str], set[tuple[str, ...]]]:
+    """Render the links of each page that has several versions, and list the sets of locales."""
     linking, texts = Linking.of(config, listings), defaultdict[str, list[str]](list)
+    first, *others = [own.paths for own in listings.values()] or [{}]
+    if others and all(paths == first for paths in others):
+        starts = [
+            xml.link_start(t, config.locales[c].base_url) for t, c in linking.targets(listings)
+        ]
+        around = [starts[0], *(xml.LINK_END + start for start in starts[1:]), xml.LINK_END]
+        return {k: xml.escape(path).join(around) for k, path in first.items()}, {tuple(listings)}
+    members: dict[str, list[str]] = defaultdict(list)
+    for code, own in listings.items():
+        append_each(members, own.paths, repeat(code))
 
     def rendered(tag: str, code: str) -> list[str]:
         start = xml.link_start(tag, config.locales[code].base_url)
@@ -121,7 +82,8 @@ def _links(config: Config, listings: Listings, members: dict[str, list[str]]) ->
         if code in listings:
             defaults.update(zip(listings[code].paths, rendered(X_DEFAULT, code), strict=True))
     append_each(texts, defaults, defaults.values())
-    return {key: "".join(texts[key]) for key, codes in members.items() if len(codes) > 1}
+    links = {key: "".join(texts[key]) for key, codes in members.items() if len(codes) > 1}
+    return links, set(map(tuple, members.values()))
 
 
 def _linked(config: Config, sets: set[tuple[str, ...]]) -> dict[str, tuple[int, bool]]:
@@ -135,65 +97,3 @@ def _linked(config: Config, sets: set[tuple[str, ...]]) -> dict[str, tuple[int, 
             others, had_default = linked.get(code, (0, False))
             linked[code] = others | mask, had_default or has_default
     return dict(sorted(linked.items()))
-
-
-class _Pieces:
-    def __init__(self, digit: str, links: dict[str, str], blobs: Blobs) -> None:
-        self._digit, self._blobs = digit, blobs
-        self._sizes = dict(zip(links, map(len, links.values()), strict=True))
-        self._hashes = dict(zip(links, map(stringzilla.hash, links.values()), strict=True))
-
-    def of(self, files: Files, locale: Locale, listing: Pages) -> Iterator[Piece]:
-        pages = sorted(listing.paths.items(), key=itemgetter(1))
-        sections = {"": pages}
-        if files.sitemap.sections and not files.is_news:
-            labels = sections_of(map(itemgetter(1), pages), files.sitemap.sections)
-            sections = grouped(labels, pages)
-        for section, own in sorted(sections.items()):
-            yield from self._fill(files, locale, listing, section, self._digit, own)
-
-    def _fill(
-        self,
-        files: Files,
-        locale: Locale,
-        listing: Pages,
-        section: str,
-        digits: str,
-        pages: list[tuple[str, str]],
-    ) -> Iterator[Piece]:
-        """Too many pages for one file are split 16 ways by their keys' next digit, and so on.
-
-        That depends on no history, and a page stays in its file whatever happens to the others.
-        """
-        if files.holds(len(pages)):
-            keys, paths = zip(*pages, strict=True)
-            optional = _optional(files, locale, listing, paths)
-            text = "".join(optional)
-            frame = xml.URL_START + xml.escape(locale.base_url) + xml.LOC_END + xml.URL_END
-            size = len(frame) * len(paths) + len(xml.escape("".join(paths)))
-            size += len(text) if text.isascii() else len(text.encode())
-            size += sum(map(self._sizes.get, keys, repeat(0)))
-            routes = sum(map(stringzilla.hash, map(add, paths, optional)))
-            links = sum(map(self._hashes.get, keys, repeat(0)))
-            facts = section, digits, len(paths), size, xml.prefixes_in(text), routes, links
-            if (
-                files.size(files.name(section, digits), [Piece(*facts, Blob("", ""))])
-                <= limits.FILE_BYTES
-            ):
-                copies = listing.fallback_from
-                marks = ["f" * (path in copies) for path in paths] if copies else [""] * len(paths)
-                yield Piece(*facts, self._blobs.put_columns(paths, keys, optional, marks))
-                return
-        labels = (digits_of(key)[len(digits)] for key, _ in pages)
-        for digit, own in sorted(grouped(labels, pages).items()):
-            yield from self._fill(files, locale, listing, section, digits + digit, own)
-
-
-def _optional(files: Files, locale: Locale, listing: Pages, paths: Sequence[str]) -> list[str]:
-    if files.is_news and (news := files.sitemap.media.news):
-        from pagedeck_tasks.pages.news import language_of
-
-        return [xml.article(news.name, language_of(locale), listing.extras[p]) for p in paths]
-    if not listing.extras:
-        return [""] * len(paths)
-    return [xml.optional(each) if each else "" for each in map(listing.extras.get, paths)]

@@ -10,7 +10,8 @@ from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.pages.links import Linking
 from pagedeck_tasks.pages.model import Listings
 from pagedeck_tasks.plan.blobs import Blobs
-from pagedeck_tasks.plan.parts import Files, Part, by_digit, digits_of, plan_part
+from pagedeck_tasks.plan.parts import Part, by_digit, plan_part
+from pagedeck_tasks.plan.pieces import Files, digits_of
 from pagedeck_tasks.plan.settings import HISTORY, settings_of
 from pagedeck_tasks.plan.shards import Shard, shards_of
 from pagedeck_tasks.plan.signature import Signature

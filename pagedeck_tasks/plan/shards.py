@@ -10,7 +10,8 @@ from blake3 import blake3
 
 from pagedeck_tasks.plan import xml
 from pagedeck_tasks.plan.blobs import Blob, Blobs, cells_of
-from pagedeck_tasks.plan.parts import Files, Part, Piece
+from pagedeck_tasks.plan.parts import Part
+from pagedeck_tasks.plan.pieces import Files, Piece
 from pagedeck_tasks.protocol import limits
 
 _ENTRIES_PER_CHUNK = 256  # A chunk this small is hashed and written from the processor's cache.

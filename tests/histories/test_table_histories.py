@@ -319,8 +319,8 @@ def test_a_renamed_locale_keeps_its_dates_and_a_moved_page_does_not(project):
 @pytest.mark.parametrize(
     "breakage",
     [
-        "from pagedeck_tasks.plan.parts import Piece; Piece.links = 0",
-        "from pagedeck_tasks.plan.parts import Piece; Piece.routes = 0",
+        "from pagedeck_tasks.plan.pieces import Piece; Piece.links = 0",
+        "from pagedeck_tasks.plan.pieces import Piece; Piece.routes = 0",
         "DOIT_CONFIG['check_file_uptodate'].check_modified = lambda *_: False",
     ],
     ids=["links", "paths", "doit-decides"],

@@ -1,5 +1,6 @@
 """Parses a table's cells, column by column."""
 
+import re
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
@@ -12,6 +13,7 @@ from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.sources.table.rows import BAD, MEDIA_COLUMNS, NULLS
 
 _RUN = 256
+_PLAIN_KEYS = re.compile(r"[\w.:-]*+", re.ASCII)
 _TRUE = ("true", "t", "yes", "1")
 _FALSE = ("false", "f", "no", "0", "")
 
@@ -39,18 +41,15 @@ class CellParser(dict[str, str]):
             self._last = cells, meanings
         return self._last[1]
 
-    def parse(self, cell: str) -> str:
+    def __missing__(self, cell: str) -> str:
         try:
             if cell.startswith(BAD):
                 raise InvalidValue("is not text", "Give text or a number.")
             text = cell.strip()
-            return self._understand("" if text in NULLS else text)
+            meaning = self._understand("" if text in NULLS else text)
         except InvalidValue as bad:
-            self.invalid[cell] = bad.with_traceback(None)
-            return BAD
-
-    def __missing__(self, cell: str) -> str:
-        meaning = self[cell] = self.parse(cell)
+            meaning, self.invalid[cell] = BAD, bad.with_traceback(None)
+        self[cell] = meaning
         return meaning
 
 
@@ -79,7 +78,14 @@ def path_parser(slash: str | None) -> CellParser:
 
 
 def key_parser(slash: str | None) -> CellParser:
-    return CellParser(lambda t: normalize_path(t, slash) if t.startswith("/") else _key(t))
+    return CellParser(
+        lambda text: normalize_path(text, slash) if text.startswith("/") else _key(text),
+        lambda run: run if _are_plain_keys(run) else None,
+    )
+
+
+def _are_plain_keys(cells: list[str]) -> bool:
+    return bool(_PLAIN_KEYS.fullmatch("".join(cells))) and NULLS[1] not in cells
 
 
 def _published(day_first: bool | None, text: str) -> str:
