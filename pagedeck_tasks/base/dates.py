@@ -51,7 +51,7 @@ def normalize_date(text: str, now: datetime, day_first: bool | None = None) -> s
     except InvalidValue:
         raise
     except (ValueError, OverflowError):
-        raise InvalidValue("is no day or time of the calendar", _REMEDY) from None
+        raise InvalidValue("is not a day or time of the calendar", _REMEDY) from None
     if normal > format_time(now + AHEAD):
         raise InvalidValue("is over 24 hours ahead", "Give the time of the page's last change.")
     return normal if normal >= EARLIEST else ""
@@ -168,7 +168,7 @@ def _read_freely(text: str) -> datetime:
         defaults = datetime(2000, 1, 1), datetime(2004, 3, 2)
         one, other = (parse(text, default=each, tzinfos=zone) for each in defaults)
     except ParserError:
-        raise InvalidValue("is no date", _REMEDY) from None
+        raise InvalidValue("is not a date", _REMEDY) from None
     if one != other or f"{one.year:04}" not in text:
-        raise InvalidValue("is no date", _REMEDY)
+        raise InvalidValue("is not a date", _REMEDY)
     return one

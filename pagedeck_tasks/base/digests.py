@@ -59,7 +59,7 @@ def is_unchanged(path: str, known: FileDigest) -> bool:
         return False
 
 
-def examine(path: str, known: FileDigest | None = None) -> FileDigest:
+def file_digest(path: str, known: FileDigest | None = None) -> FileDigest:
     """Return a file's digest, without reading the file if `known` is still valid."""
     if known and is_unchanged(path, known):
         return known

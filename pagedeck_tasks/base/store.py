@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 from blake3 import blake3
 from msgspec import ValidationError, convert
 
-from pagedeck_tasks.base.digests import examine, present_stat_key
+from pagedeck_tasks.base.digests import file_digest, present_stat_key
 from pagedeck_tasks.base.files import make_folder, read_file, remove_temporaries, update_file
 from pagedeck_tasks.version import __version__
 
@@ -123,7 +123,7 @@ class Store(NamedTuple):
         path = os.path.join(self.root, file)
         key = present_stat_key(path)
         return self.memo(
-            Cache(name, str), (file, key), lambda: examine(path).digest, lambda _: bool(key)
+            Cache(name, str), (file, key), lambda: file_digest(path).digest, lambda _: bool(key)
         )
 
     def forget(self, name: str) -> None:
@@ -138,7 +138,7 @@ class Store(NamedTuple):
                 if name not in kept and not name.startswith("."):
                     self.forget(f"{folder}/{name}")
 
-    def tidy(self) -> None:
+    def remove_temporaries(self) -> None:
         for folder, inner, _ in os.walk(self.path("")):
             inner[:] = [name for name in inner if name != "sites"]
             remove_temporaries(folder)

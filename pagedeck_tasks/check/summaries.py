@@ -9,7 +9,7 @@ from typing import NamedTuple
 from blake3 import blake3
 
 from pagedeck_tasks.base.diagnostics import Diagnostic
-from pagedeck_tasks.base.digests import FileDigest, examine, is_unchanged, present_stat_key
+from pagedeck_tasks.base.digests import FileDigest, file_digest, is_unchanged, present_stat_key
 from pagedeck_tasks.base.store import Cache, Store
 from pagedeck_tasks.base.terminal import progress
 from pagedeck_tasks.base.workers import gc_disabled, in_processes, in_threads
@@ -81,7 +81,7 @@ def _unchanged(known: dict[Child, Summary]) -> dict[Child, Summary]:
             last, is_compressed = known[child], len(known[child].digests) > 1
             if not (is_compressed or os.path.getsize(child.path) == last.size):
                 return None
-            now = os.path.isfile(child.path) and examine(child.path)
+            now = os.path.isfile(child.path) and file_digest(child.path)
             if now and now.digest == last.digests[0]:
                 return last._replace(stat_key=now.stat_key)
         return None

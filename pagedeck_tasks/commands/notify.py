@@ -131,5 +131,5 @@ def _post(server: Server, endpoint: str, batch: dict[str, Any]) -> tuple[bool, s
     meaning = _STATUSES.get(
         answer.status, "the endpoint is failing, or is not an IndexNow endpoint"
     )
-    is_accepted = answer.status in (200, 202) and not answer.trouble
-    return is_accepted, answer.trouble or f"status {answer.status}, {meaning}"
+    is_accepted = answer.status in (200, 202) and not answer.transport_error
+    return is_accepted, answer.transport_error or f"status {answer.status}, {meaning}"

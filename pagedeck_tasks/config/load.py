@@ -195,7 +195,7 @@ def _index_now(table: TomlTable) -> IndexNow:
     table.require("endpoint", "Give a search engine's IndexNow address; indexnow.org lists them.")
     key, endpoint = table.text("key"), table.text("endpoint")
     if key and not re.fullmatch("[A-Za-z0-9-]{8,128}", key):
-        table.refuse("key", "is no IndexNow key", "Use 8 to 128 letters, digits and '-'.")
+        table.refuse("key", "is not an IndexNow key", "Use 8 to 128 letters, digits and '-'.")
     if endpoint and not exact_url(endpoint):
         table.values["endpoint"] = re.sub("(?<=//).*@", "***@", endpoint)
         table.refuse("endpoint", "is not a full http(s) URL without a password", "Give it in full.")

@@ -118,7 +118,7 @@ def _tags(tables: dict[str, TomlTable], is_validated: bool) -> dict[str, tuple[s
                 subject = "" if "hreflang" in table else f"its default, {tag!r}, "
                 subject = f"holds {tag!r}, which " if is_list else subject
                 if not is_validated and tag != X_DEFAULT and (not is_tag(tag) or is_withdrawn(tag)):
-                    problem = "is withdrawn" if is_tag(tag) else "is no language or region"
+                    problem = "is withdrawn" if is_tag(tag) else "is not a language or region"
                     table.refuse("hreflang", subject + problem, _tag_remedy(tag))
                 elif (twin := first.setdefault(tag, code)) != code:
                     remedy = "Give each locale a tag of its own, such as 'en-GB' and 'en-US'."

@@ -47,7 +47,7 @@ class Discovery:
             self.add_file(path, os.path.dirname(path))
         else:
             remedy = "Give one that holds sitemaps."
-            raise InputError(Diagnostic(path, "is no folder, file or URL", remedy))
+            raise InputError(Diagnostic(path, "is not a folder, file or URL", remedy))
 
     def add_file(self, path: str, top: str) -> None:
         """Add a sitemap, or the files that an index names within the folder `top`."""

@@ -37,7 +37,7 @@ _MOST_REDIRECTS = 5
 class Answer:
     url: str
     status: int = 0
-    trouble: str = ""
+    transport_error: str = ""
     headers: httpx.Headers = field(default_factory=httpx.Headers)
     charset: str | None = None
     body: IO[bytes] = field(default_factory=lambda: SpooledTemporaryFile(limits.MIB))  # noqa: SIM115
@@ -48,7 +48,7 @@ class Answer:
 
     @property
     def problem(self) -> str:
-        return self.trouble or ("" if self.status == 200 else f"status {self.status}")
+        return self.transport_error or ("" if self.status == 200 else f"status {self.status}")
 
     @property
     def is_html(self) -> bool:
@@ -68,7 +68,7 @@ class Answer:
             if self.status in (404, 410):
                 raise UnreadableFile(Kind.MISSING, self.problem)
             if self.problem:
-                cut = self.status == 200 and self.trouble != "timed out"
+                cut = self.status == 200 and self.transport_error != "timed out"
                 raise UnreadableFile(Kind.CUT_SHORT if cut else Kind.UNREADABLE, self.problem)
             yield Body(self.body, self.redirected_to, self.retried)
 
@@ -133,7 +133,7 @@ class Server:
         S3 answers 403 for a missing file, and Cloudflare Pages its home page. So a file is also
         missing if a made-up name gets the same answer, and the site itself is served.
         """
-        if answer.trouble or answer.status in _WORTH_A_RETRY:
+        if answer.transport_error or answer.status in _WORTH_A_RETRY:
             return False
         if answer.status in (404, 410):
             return True
@@ -179,7 +179,7 @@ class Server:
     def _retrying(self, url: str, most: int, json: bytes | None = None) -> Answer:
         answer = self._ask(url, most, json)
         for attempt in range(self._options.retries + 1):
-            if not answer.trouble and answer.status not in _WORTH_A_RETRY:
+            if not answer.transport_error and answer.status not in _WORTH_A_RETRY:
                 break
             pause = _retry_after(answer.headers.get("Retry-After", ""))
             self._budget.hold_back(pause, f"{url} gave {answer.problem}")
@@ -214,7 +214,7 @@ class Server:
                 self._tls_name = own
                 return self._ask(url, most, json)
             stalled = isinstance(error, httpx.TimeoutException)
-            answer.trouble = "timed out" if stalled else str(error) or type(error).__name__
+            answer.transport_error = "timed out" if stalled else str(error) or type(error).__name__
         answer.body.seek(0)
         return answer
 

@@ -35,7 +35,7 @@ def images_of(hrefs: Sequence[str], base: str, report: Report) -> str:
             if url := media_url(href, base):
                 urls[url] = None
             else:
-                report(f"image {shown(href)} is no http(s) URL, or is too long")
+                report(f"image {shown(href)} is not an http(s) URL, or is too long")
     if len(urls) > limits.PAGE_IMAGES:
         report(f"only the first {limits.PAGE_IMAGES:,} of {len(urls):,} images are listed")
         return "\n".join([*urls][: limits.PAGE_IMAGES])

@@ -82,7 +82,7 @@ class RoutingRules:
         for rule in self.rules:
             if rule.table != "redirects" and not self._pages_of(rule):
                 remedy = "Give the page's path, or remove the rule."
-                problem = f"{shown(rule.path)} is no page of {rule.code}"
+                problem = f"{shown(rule.path)} is not a page of {rule.code}"
                 yield Diagnostic(rule.place, problem, remedy)
 
     def _applies(self, rule: Rule) -> bool:

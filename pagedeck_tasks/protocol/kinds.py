@@ -231,7 +231,7 @@ class Kind(StrEnum):
     CANONICAL_ELSEWHERE = _note(
         "canonical-elsewhere",
         "a page is left out, since its canonical names no page of this site",
-        "If it is no copy, fix its canonical, or `build.origin` and `build.base`.",
+        "If it is not a copy, fix its canonical, or `build.origin` and `build.base`.",
     )
     DOUBTFUL_CANONICAL = _note(
         "doubtful-canonical", "pages are left out by canonicals that look wrong", _OWN_CANONICAL

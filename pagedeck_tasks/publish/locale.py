@@ -7,7 +7,7 @@ from gzip import GzipFile
 from blake3 import blake3
 
 from pagedeck_tasks.base.diagnostics import InputError, os_errors
-from pagedeck_tasks.base.digests import FileDigest, backdate, examine, just_written
+from pagedeck_tasks.base.digests import FileDigest, backdate, file_digest, just_written
 from pagedeck_tasks.base.files import Draft
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.workers import in_threads
@@ -69,7 +69,7 @@ def _draft(shard: Shard, signature: str, draft: Draft, is_alone: bool) -> Publis
     if size != shard.size or size > limits.FILE_BYTES:
         raise AssertionError(f"{shard.name} has {size} bytes, and {shard.size} were planned")
     content = hasher.hexdigest()
-    on_disk = FileDigest(examine(draft.temporary).digest if packed else content)
+    on_disk = FileDigest(file_digest(draft.temporary).digest if packed else content)
     backdate(draft.temporary)
     return PublishedFile(shard.name, signature, shard.entries, size, content, on_disk)
 
@@ -78,7 +78,7 @@ def _same_in_place(draft: Draft, each: PublishedFile) -> FileDigest | None:
     """Return the file at a draft's destination, if it already has the draft's bytes."""
     with suppress(OSError):
         if os.path.getsize(draft.path) == os.path.getsize(draft.temporary):
-            file = examine(draft.path)
+            file = file_digest(draft.path)
             return file if file.digest == each.file.digest else None
     return None
 

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from blake3 import blake3
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, SiteError, os_errors
-from pagedeck_tasks.base.digests import examine
+from pagedeck_tasks.base.digests import file_digest
 from pagedeck_tasks.base.files import TEMPORARY
 from pagedeck_tasks.config.model import Config, Locale, file_in
 from pagedeck_tasks.config.names import file_name, locale_in
@@ -143,7 +143,7 @@ def remove(config: Config, folder: str, names: list[str]) -> None:
 def intact(config: Config, folder: str, published: PublishedFile) -> PublishedFile | None:
     """Return a published file with a fresh stat key, if it is still as it was written."""
     try:
-        file = examine(config.at(folder, published.name), published.file)
+        file = file_digest(config.at(folder, published.name), published.file)
     except OSError:
         return None
     return published._replace(file=file) if file.digest == published.file.digest else None
@@ -226,7 +226,7 @@ def _complete_file(config: Config, folder: str, name: str) -> PublishedFile | No
     at = config.at(folder)
     if not is_marked(at, name) or not (file := _read(at, name)).complete or file.is_index:
         return None
-    on_disk = examine(config.at(folder, name))
+    on_disk = file_digest(config.at(folder, name))
     return PublishedFile(name, "", file.count, file.size, file.digests[-1], on_disk)
 
 

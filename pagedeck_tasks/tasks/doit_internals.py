@@ -290,7 +290,7 @@ class DumpDatabase(DumpDB):  # type: ignore[misc]
     def execute(self, opt_values: dict[str, Any], pos_args: list[str]) -> Any:
         file = opt_values["dep_file"]
         is_default = file == ".doit.db" and not glob(f"{file}*") and os.path.isdir(FOLDER)
-        if not (is_default or file.endswith("doit.sqlite3")):
+        if not (is_default or os.path.normpath(file).endswith(os.path.normpath(DATABASE))):
             return super().execute(opt_values, pos_args)
         if not os.path.isfile(file := DATABASE if is_default else file):
             raise InvalidCommand(f"There is no {file}. Name a dbm database with --db-file.")

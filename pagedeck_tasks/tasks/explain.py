@@ -35,7 +35,7 @@ def at_length(job: Job, why: Sequence[Reason], after: Sequence[str]) -> str:
         lines += _part("Since then, a run has put back the same bytes because", log.restored)
     if after:
         lines.append(
-            f"This uses the pages now on disk: {', '.join(after)} may have yet to make them, "
+            f"This uses the pages now on disk: {', '.join(after)} may not have made them yet, "
             "and will run first."
         )
     return "\n  ".join(lines)

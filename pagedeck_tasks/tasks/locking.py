@@ -15,7 +15,7 @@ def lock_for_run(store: Store, tasks: dict[str, Task], selected: set[str]) -> ob
         with os_errors("locked", FOLDER):
             lock = run_lock(store)
             if selected:
-                store.tidy()
+                store.remove_temporaries()
     except InputError as error:
         raise InvalidTask(str(error)) from None
 

@@ -151,7 +151,7 @@ def test_another_layout_of_the_same_entries_is_no_change(project):
 
 def test_there_is_no_default_place(project):
     project.routes("en /a").doit("diff", code=1).says("--against: is missing")
-    project.tool("diff", "nowhere", "config", code=3).says("nowhere: is no folder, file or URL")
+    project.tool("diff", "nowhere", "config", code=3).says("nowhere: is not a folder, file or URL")
 
 
 def test_a_week_of_tldr_equals_the_tables_own_difference(project):

@@ -115,3 +115,20 @@ def test_the_home_page_is_listed_even_if_its_links_call_it_a_locales(bare):
     bare.html({"index.html": page(head, lang="en")})
     build(bare, **{code: f"{code}/index.html {code}/a.html {code}/b.html" for code in ("en", "de")})
     assert "/" in bare.paths()
+
+
+def test_a_word_that_ends_some_names_is_not_a_locale(bare):
+    en, es = "index.html x.html y.html en/a/index.html", "es/a/index.html es/b/index.html"
+    assert build(bare, en=en, es=f"{es} es/acerca-de/index.html es/algo-de/index.html").keys() == {
+        "en",
+        "es",
+    }
+
+
+def test_pages_without_links_join_the_locale_of_their_language(bare):
+    for name in ("a", "b", "c"):
+        links = alternates(**{"bg-BG": f"{ORIGIN}/{name}.html", "en": f"{ORIGIN}/{name}.en.html"})
+        bare.html(
+            {f"{name}.html": page(links, lang="bg"), f"{name}.en.html": page(links, lang="en")}
+        )
+    assert build(bare, bg="index.html x.html y.html z.html").keys() == {"bg-BG", "en"}

@@ -75,12 +75,12 @@ def test_declared_dates_in_a_table(declared):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("March 2020", "is no date"),
+        ("March 2020", "is not a date"),
         ("3/14/20", "has no full year"),
         ("2999-01-01", "is over 24 hours ahead"),
         ("03/04/2020", "could be day first or month first"),
-        ("2020-02-30", "is no day or time"),
-        ("43831", "is no date"),
+        ("2020-02-30", "is not a day or time"),
+        ("43831", "is not a date"),
     ],
 )
 def test_a_date_that_cannot_be_trusted(declared, text, message):
@@ -262,7 +262,7 @@ def test_a_new_page_has_its_declared_date_and_the_clocks_only_in_a_stamped_local
     found = dates(content)
     assert [found[path] for path in ("/en/c", "/en/d", "/fr/a")] == ["2018-01-02", DAY_2, None]
     content.routes(*rows, "en /e 5 soon", columns=COLUMNS)
-    stamp(content, 3, "stamp", code=1).says("line 8: lastmod 'soon' is no date")
+    stamp(content, 3, "stamp", code=1).says("line 8: lastmod 'soon' is not a date")
 
 
 def test_a_renamed_locale_keeps_its_dates(content):

@@ -91,14 +91,14 @@ def test_images_and_their_namespace_are_written_only_if_there_are_any(project, c
 @pytest.mark.parametrize(
     ("column", "cell", "cause"),
     [
-        ("images", "data:image/png;base64,/9j/4A", "is no http(s) URL"),
+        ("images", "data:image/png;base64,/9j/4A", "is not an http(s) URL"),
         ("images", "N/A", "is not a URL"),
         ("images", '["/a.jpg"', "is not JSON"),
         ("images", f"/{'x' * 2048}.jpg", "too long"),
         ("videos", "[7]", "is not an object"),
         ("videos", json.dumps(VIDEO | {"thumbnail_loc": None}), "has no thumbnail_loc"),
         ("videos", json.dumps(VIDEO | {"content_loc": "/en/post"}), "the page itself"),
-        ("published", "soon", "is no date"),
+        ("published", "soon", "is not a date"),
         ("published", ago(1, datetime.now(UTC)), "has no title"),
     ],
     ids=range(9),

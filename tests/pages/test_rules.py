@@ -64,7 +64,7 @@ def test_the_build_and_the_gate_follow_each_kind_of_rule(project, fallback):
 def test_an_arm_must_be_a_page_in_some_spelling(project):
     experiment = {"locale": "de", "path": "/de/plans", "arms": ["/de/plans-b"]}
     project.set({"build.routing.experiments": [experiment]}).routes("en /", "de /plans/")
-    assert project.faults().says("arms: '/de/plans-b' is no page of de").failed == {"de"}
+    assert project.faults().says("arms: '/de/plans-b' is not a page of de").failed == {"de"}
     site = Site.load(project.routes("de /plans/", "de /plans-b/") / "config/pagedeck.toml")
     assert site.links("de", "/plans-b/") == site.links("de", "/plans/")
 

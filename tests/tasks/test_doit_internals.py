@@ -106,3 +106,10 @@ def test_order_gives_an_option_its_value_though_that_looks_like_a_variable(site)
     site.build()
     (site / "site").rename(site / "v=1")
     site.doit("sitemap", "shrink=no", "diff", "--against", "v=1").says("list the same")
+
+
+def test_another_projects_doit_never_imports_the_rules(project):
+    shows = "import sys; print('ours:', [m for m in sys.modules if 'pagedeck' in m])\n"
+    project.dodo("pass").write("dodo.py", shows + "def task_a(): return {'actions': ['true']}\n")
+    for command in ("run", "list", "clean"):
+        project.doit(command).says("ours: []")

@@ -131,7 +131,7 @@ def test_it_changes_nothing(built):
 
 def test_it_says_that_after_tasks_are_yet_to_run(project):
     project.dodo("def task_pages(): return {'actions': ['exit 1']}", ", after=['pages']")
-    project.info("de").says("routes.csv: is missing", "pages may have yet to make them")
+    project.info("de").says("routes.csv: is missing", "pages may not have made them yet")
 
 
 def test_an_index_says_that_it_always_runs(built):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
-from pagedeck_tasks.base.digests import examine
+from pagedeck_tasks.base.digests import file_digest
 from pagedeck_tasks.base.text import few
 from pagedeck_tasks.check.files import Built, FileChecks
 from pagedeck_tasks.check.links import Catalog
@@ -83,7 +83,7 @@ def _built_files(expected: Expected) -> FileInventory | None:
     for url, row in (expected.built.rows or {}).items():
         path = os.path.join(expected.root, row["file"])
         try:
-            if examine(path).digest != row["blake3"]:
+            if file_digest(path).digest != row["blake3"]:
                 return None
         except OSError:
             return None

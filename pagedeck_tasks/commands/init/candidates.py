@@ -141,6 +141,8 @@ def _sharing_a_prefix(pages: list[Evidence], common: tuple[str, ...]) -> list[Ca
         # A code such as `jp` marks a language if the pages of that language mostly bear it.
         in_language = sum(page.claim == tags for page in pages) if tags == common else 0
         is_marker = tags and not same_language(tags[0], code) and len(own) > max(1, in_language / 2)
+        # A word such as the Spanish `de` ends a few names, in a language that has its own code.
+        is_marker = is_marker and len(own) >= len(by_code.get(language_of(tags[0]), ()))
         if is_marker and PLAIN_NAME.fullmatch(code) and len(language_of(code)) == 2:
             found.append(Candidate(code, "", tags))
     taken = Counter(tag for candidate in found for tag in candidate.tags)

@@ -18,6 +18,7 @@ from pagedeck_tasks.sources.html.tags import PageTags
 Files = dict[str, PageTags]
 
 _MANY_COPIES = 3
+_FEW_SYNDICATED = 0.1
 
 
 class Evidence(NamedTuple):
@@ -98,14 +99,11 @@ def evidence_of(files: Files, base_url: str) -> list[Evidence]:
     originals = {
         name: target(tags.canonical, name) for name, tags in files.items() if tags.canonical
     }
-    copies = {
-        name
-        for name in _copies(originals, addresses)
-        if not _is_translation(files[name], files[originals[name] or ""])
-    }
-    # If most pages name another host, they were built for it. A few such pages are syndicated.
+    copies = _copies(originals, addresses)
+    copies -= _translations({name: (files[name], files[originals[name] or ""]) for name in copies})
+    # If many pages name another host, they were built for it. A few such pages are syndicated.
     elsewhere = {name for name, to in originals.items() if to is None}
-    if len(elsewhere) * 2 < len(files):
+    if len(elsewhere) < _FEW_SYNDICATED * len(files):
         copies |= {n for n in elsewhere if is_foreign(files[n].canonical)}
     found = []
     for name, address in addresses.items():
@@ -168,6 +166,13 @@ def _copies(originals: dict[str, str | None], addresses: dict[str, str]) -> set[
         if to not in (None, name) and originals.get(to or "", to) in (None, to)
         if named[to] < _MANY_COPIES or _is_twin(addresses[name], addresses[to or ""])
     }
+
+
+def _translations(copies: dict[str, tuple[PageTags, PageTags]]) -> set[str]:
+    """Return those of a language's copies that are translated after all, if most of them are."""
+    found = {name for name, pair in copies.items() if _is_translation(*pair)}
+    total, translated = (Counter(copies[n][0].lang for n in names) for names in (copies, found))
+    return {n for n in found if translated[copies[n][0].lang] * 2 > total[copies[n][0].lang]}
 
 
 def _is_translation(page: PageTags, original: PageTags) -> bool:

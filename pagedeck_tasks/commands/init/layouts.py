@@ -137,7 +137,7 @@ class _Scorer:
         if not rest and members:
             return [members]
         tags = usual_tags(rest) or (self._usual,)
-        root, same = Candidate(tags[0], "", tags), [m for m in members if set(m.tags) & set(tags)]
+        root, same = Candidate(tags[0], "", tags), [m for m in members if _covers(m, tags)]
         if not same and not any(fold(each.code) == fold(root.code) for each in members):
             ways = [[root, *members]]
         else:
@@ -213,6 +213,12 @@ def _translations(
     if any(not each.prefix for each in candidates):
         number -= 2 * len(homes & inner)
     return number + max(len(homes) - 1, 0)
+
+
+def _covers(member: Candidate, tags: tuple[str, ...]) -> bool:
+    """Pages that say only `en` belong to en-US, unless a prefix sets that locale apart."""
+    is_general = not member.prefix and tags == (language_of(member.tags[0]),)
+    return is_general or bool(set(member.tags) & set(tags))
 
 
 def _conflict(one: Candidate, other: Candidate) -> bool:

@@ -134,9 +134,9 @@ class _LocaleTable:
         for at, row in enumerate(zip(*self.columns.values(), strict=True)):
             first.setdefault(row, at)
         kept = set(first.values())
-        for name in ("path", "key"):
+        for name in filter(self.columns.__contains__, ("path", "key")):
             seen: dict[str, int] = {}
-            for at in first.values() if name in self.columns else ():
+            for at in first.values():
                 other = seen.setdefault(self.columns[name][at], at)
                 if other != at:
                     if at in kept:

@@ -173,7 +173,7 @@ def test_rows_that_all_carry_the_prefix(project):
 
 def test_a_not_found_rule_that_names_no_page(project):
     project.configure(routing={"notFound": [{"locale": "de", "path": "/404"}]}).routes("en /404")
-    assert project.faults().says("notFound[1].path: '/404' is no page of de").failed == {"de"}
+    assert project.faults().says("notFound[1].path: '/404' is not a page of de").failed == {"de"}
 
 
 @pytest.mark.parametrize("value", ['["/a"]', "true"])
