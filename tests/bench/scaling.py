@@ -1,5 +1,6 @@
 """Shapes of site whose cost could grow faster than their size. Each is timed at two sizes."""
 
+import json
 import shutil
 
 import inputs
@@ -65,6 +66,29 @@ def sections(folder, size):
     return BUILD
 
 
+def redirects(folder, size):
+    inputs.simple_table(folder, 20_000)
+    configure(folder, "[build]", '[build]\nhosting = "netlify"')
+    lines = (f"/de/section-1/old-{at} /de/section-1/article-1 301\n" for at in range(size))
+    write(folder, "site/_redirects", "".join(lines))
+    return BUILD
+
+
+def vercel_redirects(folder, size):
+    inputs.simple_table(folder, 20_000)
+    configure(folder, "[build]", '[build]\nhosting = "vercel"')
+    rules = [{"source": rf"\/de\/old-{at}/:rest*", "destination": "/de/"} for at in range(size)]
+    write(folder, "vercel.json", json.dumps({"redirects": rules}))
+    return BUILD
+
+
+def wildcard_disallows(folder, size):
+    inputs.simple_table(folder, 20_000)
+    lines = "".join(f"Disallow: /*/old-{at}*\n" for at in range(size))
+    write(folder, "site/robots.txt", f"User-agent: *\n{lines}")
+    return [DOIT]
+
+
 def folders(folder, size):
     for at in range(size):
         write(folder, f"site/topic-{at}/index.html", PAGE.format(""))
@@ -79,6 +103,13 @@ SHAPES = {
     html_locales: (50, "locales from HTML", (".pagedeck",)),
     patterns: (100, "`exclude` patterns over 20,000 pages", (".pagedeck", "site")),
     sections: (200, "sections over 20,000 pages", (".pagedeck", "site")),
+    redirects: (200, "literal redirects over 20,000 pages", (".pagedeck",)),
+    vercel_redirects: (200, "escaped patterns in vercel.json over 20,000 pages", (".pagedeck",)),
+    wildcard_disallows: (
+        200,
+        "wildcard `Disallow` lines over 20,000 pages, checked",
+        (".pagedeck",),
+    ),
     folders: (500, "folders, `init`", ("config", "dodo.py")),
 }
 """Each shape has its smaller size, its description, and what is removed before each run."""
