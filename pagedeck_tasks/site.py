@@ -130,7 +130,7 @@ class Site:
     @cached_property
     def buckets(self) -> "Buckets | None":
         """The plan of a large table in parts, which spares reading `listings`."""
-        if "pages" in vars(self):
+        if "pages" in vars(self) or not (self.config.sitemap and self.sources.is_large_table):
             return None
         from pagedeck_tasks.buckets.table import plan_in_buckets
 

@@ -30,9 +30,6 @@ from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.sources.sources import Sources
 from pagedeck_tasks.sources.table.source import FileSource
 
-WORTH_BUCKETS = 1 << 20
-"""A table of fewer bytes is read whole."""
-
 _A = TypeVar("_A")
 _B = TypeVar("_B")
 
@@ -42,7 +39,7 @@ class Buckets(NamedTuple):
     """The digest of the table."""
     chunks: dict[str, Chunk]
     planned: dict[str, Planned]
-    """This is empty if the table must be read whole."""
+    """Empty if the table must be read whole."""
 
     @property
     def parts(self) -> dict[str, Part]:
@@ -78,13 +75,9 @@ BUCKETS = Cache("buckets", Buckets)
 def plan_in_buckets(
     config: Config, store: Store, sources: Sources, blobs: StoredBlobs, parallel: bool, reuse: bool
 ) -> Buckets | None:
-    """Return None unless the pages come from a large table, and from nothing else."""
-    needs_all_pages = config.media.news or config.history or config.lastmod == "content"
-    if config.reads_html or config.documents or needs_all_pages or not config.sitemap:
-        return None
-    if not isinstance(table := sources.table, FileSource) or table.size < WORTH_BUCKETS:
-        return None
-
+    """Return None if the table must be read whole."""
+    table = sources.table
+    assert isinstance(table, FileSource), "only a file is cut into chunks"
     planner = _Planner(config, store, blobs, parallel)
 
     def refresh(last: Buckets | None) -> Buckets:

@@ -49,7 +49,7 @@ class Changes:
     """The difference between two snapshots, computed once and then queried for each locale."""
 
     def __init__(self, old: Snapshot, new: Snapshot, blobs: Blobs) -> None:
-        """This raises `MissingBlob` if the old snapshot is no longer whole."""
+        """Raises `MissingBlob` if the old snapshot is no longer whole."""
         self.old, self.new = old, new
         self.old_sets, self.new_sets = differing_pages(old.parts, new.parts, blobs)
         self.old_keys = _keys_by_path(self.old_sets)

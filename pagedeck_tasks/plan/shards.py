@@ -14,6 +14,7 @@ from pagedeck_tasks.plan.parts import Part
 from pagedeck_tasks.plan.pieces import Files, Piece
 from pagedeck_tasks.protocol import limits
 
+_PARTS = 16
 _ENTRIES_PER_CHUNK = 256  # A chunk this small is hashed and written from the processor's cache.
 
 
@@ -82,7 +83,7 @@ def content_digest(shard: Shard) -> str:
     return hasher.hexdigest()
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=_PARTS + 1)
 def _links_by_key(blobs: Blobs, blob: Blob) -> dict[bytes, bytes]:
     """Every locale's files end their entries with the same links, so those are loaded once."""
     return dict(zip(*map(cells_of, blobs.raw_columns(blob)), strict=True))

@@ -27,7 +27,7 @@ class Snapshot(NamedTuple):
 
     @property
     def digest(self) -> str:
-        """This is the same wherever the blobs are kept."""
+        """A digest that is the same wherever the blobs are kept."""
         names = [blob.digest for blob in self.blobs()]
         layout = [{c: len(own) for c, own in part.pieces.items()} for part in self._all]
         return blake3(ascii((self[:3], names, layout)).encode()).hexdigest(16)

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 RoutesFunction = Callable[[], Iterable[Any]]
 
+LARGE_TABLE_BYTES = 1 << 20
+
 
 class Sources:
     """Each source is examined once, when it is first needed."""
@@ -66,6 +68,16 @@ class Sources:
             for tree, walk in self.html.walks.items():
                 hosts[tree].files = {*walk.stat_keys, *walk.others}
         return hosts
+
+    @property
+    def is_large_table(self) -> bool:
+        """Whether the pages come from a large file alone, and none depends on all the others."""
+        config = self._config
+        needs_all = config.media.news or config.history or config.lastmod == "content"
+        if self._function or config.reads_html or config.documents or needs_all:
+            return False
+        path = config.at(config.routes or "")
+        return os.path.isfile(path) and os.path.getsize(path) >= LARGE_TABLE_BYTES
 
     @property
     def rules_fingerprint(self) -> str:

@@ -9,9 +9,9 @@ import pytest
 from harness import Project
 
 SMALL_BUCKETS = """
-import pagedeck_tasks.buckets.chunks as chunks, pagedeck_tasks.buckets.table as table
+import pagedeck_tasks.buckets.chunks as chunks, pagedeck_tasks.sources.sources as sources
 import pagedeck_tasks.buckets.blobs as blobs
-table.WORTH_BUCKETS, blobs._WORTH_A_FILE = 0, 200
+sources.LARGE_TABLE_BYTES, blobs._WORTH_A_FILE = 0, 200
 chunks.CHUNK_BYTES, chunks._ONE_LINE_IN, chunks._LEAST_TAIL = 900, 4, 200
 """
 NEVER_WHOLE = """

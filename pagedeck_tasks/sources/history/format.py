@@ -78,7 +78,7 @@ class _Columns(Struct):
 
 
 def read_main(data: bytes) -> Main:
-    """This and `read_part` raise `InvalidValue` for a file that is not as it was written."""
+    """Raise `InvalidValue` if the file is not as it was written. So does `read_part`."""
     try:
         start = decode(data, type=_Start)
         if start.format == FORMAT and start.version > VERSION:

@@ -23,7 +23,7 @@ def day_first_in(rows: Rows, declared: bool) -> bool | None:
 def pages_of(
     config: Config, rows: Rows, declared: bool, day_first: bool | None
 ) -> dict[str, Pages]:
-    """This empties `rows`. The `lastmod` column is read only if `declared` dates are asked for."""
+    """Consume `rows`. The `lastmod` column is read only if `declared` dates are asked for."""
     parsers = cell_parsers(config, datetime.now(UTC), day_first)
     if not declared:
         del parsers["lastmod"]

@@ -29,12 +29,6 @@ class FileSource:
         self._digest = self._digest or self._digest_now()
         return self._digest
 
-    @property
-    def size(self) -> int:
-        self.fingerprint()
-        with os_errors("read", self._file):
-            return os.path.getsize(self._config.at(self._file))
-
     def has_changed(self) -> bool:
         """Check whether the file was written since its fingerprint was taken."""
         return self.fingerprint() != self._digest_now()
