@@ -227,7 +227,8 @@ class Site:
         """Return the site without dates, so that a bad date does not remove a page's links."""
         sitemap = self.config.sitemap and self.config.sitemap._replace(lastmod=None)
         site = replace(self, config=self.config._replace(sitemap=sitemap))
-        site.sources = self.sources
+        # The cached buckets are those of the config as it is written, with its dates.
+        site.sources, site.buckets = self.sources, None
         if self.config.history:
             # The decision on the time is the build's, so this site must not record another.
             site.history = self.fresh(read_only=True).history

@@ -58,14 +58,17 @@ class Chunk(NamedTuple):
 def spans_of(config: Config) -> tuple[str, list[Span]]:
     """Return the table's header, and the chunks that follow it."""
     file, header = config.routes or "", ""
-    with open(config.at(file), "rb") as raw:
-        start = raw.read(CHUNK_BYTES)
-        skipped = len(BOM_UTF8) * start.startswith(BOM_UTF8)
-        if not file.lower().endswith(".jsonl"):
-            text = start[skipped : start.rfind(b"\n") + 1].decode()
-            header = header_of(StringIO(text, newline=""), file)
-        raw.seek(skipped + len(header.encode()))
-        return header, list(_spans(raw, header))
+    try:
+        with open(config.at(file), "rb") as raw:
+            start = raw.read(CHUNK_BYTES)
+            skipped = len(BOM_UTF8) * start.startswith(BOM_UTF8)
+            if not file.lower().endswith(".jsonl"):
+                text = start[skipped : start.rfind(b"\n") + 1].decode()
+                header = header_of(StringIO(text, newline=""), file)
+            raw.seek(skipped + len(header.encode()))
+            return header, list(_spans(raw, header))
+    except (InputError, OSError, UnicodeError):
+        raise Indivisible from None
 
 
 @gc_disabled()
@@ -98,7 +101,7 @@ def read_chunk(config: Config, store: Store, header: str, span: Span) -> Chunk |
 
 
 def _spans(raw: BinaryIO, header: str) -> Iterator[Span]:
-    end = os.fstat(raw.fileno()).st_size
+    end, rows = os.fstat(raw.fileno()).st_size, 0
     while (start := raw.tell()) < end and (data := raw.read(CHUNK_BYTES)):
         lines = [data, raw.readline(limits.TABLE_LINE_BYTES)]
         while lines[-1].endswith(b"\n") and raw.tell() - start < 2 * CHUNK_BYTES:
@@ -111,6 +114,8 @@ def _spans(raw: BinaryIO, header: str) -> Iterator[Span]:
         elif not lines[-1].endswith(b"\n"):
             raise Indivisible
         data = b"".join(lines)
+        if (rows := rows + stringzilla.count(data, b"\n")) > limits.TABLE_ROWS:
+            raise Indivisible
         yield Span(start, len(data), _name(header, data))
 
 

@@ -12,7 +12,6 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from pagedeck_tasks.base.dates import has_passed
-from pagedeck_tasks.base.diagnostics import InputError
 from pagedeck_tasks.base.store import Cache, Store
 from pagedeck_tasks.base.terminal import progress
 from pagedeck_tasks.base.workers import in_processes
@@ -26,7 +25,6 @@ from pagedeck_tasks.pages.omissions import Omission, Omit
 from pagedeck_tasks.pages.remarks import Remarks, by_row
 from pagedeck_tasks.plan.blobs import Blob, MissingBlob
 from pagedeck_tasks.plan.parts import Part
-from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.sources.sources import Sources
 from pagedeck_tasks.sources.table.source import FileSource
 
@@ -86,7 +84,7 @@ def plan_in_buckets(
             return last
         try:
             found = planner.update(known)._replace(table=table.fingerprint())
-        except (Indivisible, InputError, OSError, UnicodeError):
+        except Indivisible:
             found = Buckets(table.fingerprint(), {}, {})
         found = Buckets("", {}, {}) if table.has_changed() else found
         facts_in(store).keep_only(found.facts())
@@ -169,6 +167,6 @@ def _buckets(chunks: list[Chunk]) -> list[Bucket]:
         for digit, share in chunk.shares.items():
             shares[digit].append((share, lines))
         lines += chunk.lines
-    if lines > limits.TABLE_ROWS or len({chunk.is_unquoted for chunk in chunks}) > 1:
+    if len({chunk.is_unquoted for chunk in chunks}) > 1:
         raise Indivisible
     return [Bucket(digit, own) for digit, own in sorted(shares.items())]

@@ -25,7 +25,6 @@ from selectolax.lexbor import LexborHTMLParser
 
 CODES = ["de", "en", "es", "fr", "ja"]
 COMMAND = [DOIT, "stamp", "sitemap", "head", "check"]
-TARGETS = {"first": 4, "rewritten": 1.5}
 
 DODO = """\
 from pagedeck_tasks import DOIT_CONFIG, SitemapRules
@@ -174,5 +173,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         figures = measure_pages(Path(scratch, "pages"), *map(int, sys.argv[1:]))
     for case, seconds in figures._asdict().items():
-        goal = f" (target {TARGETS[case]}x)" if case in TARGETS else ""
-        print(f"{case}: {seconds:.2f} s of CPU, {seconds / figures.baseline:.1f}x{goal}")
+        print(f"{case}: {seconds:.2f} s of CPU, {seconds / figures.baseline:.1f}x")

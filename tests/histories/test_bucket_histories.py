@@ -126,3 +126,10 @@ def test_damaged_blobs_are_made_again(tmp_path, folder, damage):
         each.doit()
     assert blobs
     assert projects[0].files() == projects[1].files()
+
+
+def test_a_command_that_ignores_dates_leaves_none_of_its_plan(tmp_path):
+    projects = pair(tmp_path, head={})
+    for each in projects:
+        each.routes(*table(random.Random(4)), columns=COLUMNS).doit("head")
+    assert_same(*projects)
