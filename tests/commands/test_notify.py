@@ -152,7 +152,11 @@ def test_each_tree_has_its_key_file_and_its_own_batch(site):
 
 @pytest.mark.parametrize(
     ("name", "value", "message"),
-    [("key", None, "key"), ("key", "../../x/y", "no IndexNow key"), ("endpoint", None, "endpoint")],
+    [
+        ("key", None, "key"),
+        ("key", "../../x/y", "not an IndexNow key"),
+        ("endpoint", None, "endpoint"),
+    ],
 )
 def test_refusals(site, name, value, message):
     site.project.set({f"build.indexNow.{name}": value}).build(code=3).says(message)
