@@ -4,12 +4,10 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
-from blake3 import blake3
-
 from pagedeck_tasks.base.files import read_file, update_file
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.workers import in_threads
-from pagedeck_tasks.plan.blobs import Blob, Blobs, MissingBlob
+from pagedeck_tasks.plan.blobs import Blob, Blobs, MissingBlob, digest_of
 
 _WORTH_A_FILE = 1 << 12
 
@@ -23,7 +21,7 @@ class StoredBlobs(Blobs):
     def put(self, data: bytes) -> Blob:
         if len(data) >= _WORTH_A_FILE and not self._store.read_only:
             with suppress(OSError):
-                update_file(self._path(digest := blake3(data).hexdigest(16)), data)
+                update_file(self._path(digest := digest_of(data)), data)
                 self.whole.add(digest)
                 return Blob(digest, None)
         return super().put(data)
@@ -33,7 +31,7 @@ class StoredBlobs(Blobs):
             return super().get(blob)
         with suppress(OSError):
             data = read_file(self._path(blob.digest))
-            if data and (blob.digest in self.whole or blake3(data).hexdigest(16) == blob.digest):
+            if data and (blob.digest in self.whole or digest_of(data) == blob.digest):
                 self.whole.add(blob.digest)
                 return data
         raise MissingBlob(blob.digest)

@@ -2,11 +2,8 @@
 
 import json
 from array import array
-from collections.abc import Iterable
-from itertools import chain
 from typing import NamedTuple
 
-import stringzilla
 from blake3 import blake3
 
 from pagedeck_tasks.base.diagnostics import InputError
@@ -15,9 +12,9 @@ from pagedeck_tasks.base.workers import gc_disabled
 from pagedeck_tasks.buckets.blobs import StoredBlobs, facts_in
 from pagedeck_tasks.buckets.chunks import Share
 from pagedeck_tasks.buckets.rows import unpacked
+from pagedeck_tasks.buckets.urls import UrlHashes, hash_urls
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.pages.listing import list_pages
-from pagedeck_tasks.pages.model import Listings
 from pagedeck_tasks.pages.remarks import Remarks, remarks_on
 from pagedeck_tasks.plan.blobs import Blob
 from pagedeck_tasks.plan.parts import Part, plan_part
@@ -46,8 +43,7 @@ class Planned(NamedTuple):
     lines: str
     """The digest of its line numbers, if a finding names one."""
     part: Part
-    urls: Blob
-    """A hash of each page's URL, whether it is listed or not."""
+    urls: UrlHashes
     omissions: Blob
     remarks: Remarks
     unmatched: list[str]
@@ -61,7 +57,7 @@ class Planned(NamedTuple):
     @property
     def facts(self) -> list[Blob]:
         """The blobs that are not the plan's, and are kept in `facts_in`."""
-        return [self.urls, self.omissions]
+        return [self.urls.blob, self.omissions]
 
 
 @gc_disabled()
@@ -76,6 +72,7 @@ def plan_bucket(config: Config, store: Store, bucket: Bucket) -> Planned | None:
         rows = unpacked(config, batches)
     except InputError:
         return None
+    has_keys = any("key" in own.columns for own in rows.by_locale.values())
     pages = pages_of(config, rows, declared, day_first := day_first_in(rows, declared))
     Sources(config, store, None, "", parallel=False).add_hosts(pages)
     listings = list_pages(config, pages)
@@ -93,22 +90,10 @@ def plan_bucket(config: Config, store: Store, bucket: Bucket) -> Planned | None:
         bucket.digest,
         bucket.lines_digest if remarks.findings else "",
         plan_part(config, bucket.digit, listings, StoredBlobs(store), is_news=False),
-        facts.put(_url_hashes(config, listings).tobytes()),
+        hash_urls(config, listings, facts, has_keys),
         facts.put(json.dumps(omissions).encode()),
         remarks,
         [f"{fault.place} {fault.problem}" for fault in faults],
         day_first,
         min(filter(None, (own.valid_until for own in listings.values())), default=""),
     )
-
-
-def _url_hashes(config: Config, listings: Listings) -> "array[int]":
-    """A routing rule finds a page with or without its last slash, so then that is ignored."""
-    hashes = array("Q")
-    for code, own in listings.items():
-        base_url = config.locales[code].base_url
-        urls: Iterable[str] = map(base_url.__add__, chain(own.paths.values(), own.omissions))
-        if config.rules:
-            urls = (url.replace("/?", "?").rstrip("/") for url in urls)
-        hashes.extend(map(stringzilla.hash, urls))
-    return hashes

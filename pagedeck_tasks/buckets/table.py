@@ -5,7 +5,6 @@ result and every message are the same either way.
 """
 
 import json
-from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -19,6 +18,7 @@ from pagedeck_tasks.buckets.blobs import StoredBlobs, facts_in
 from pagedeck_tasks.buckets.bucket import Bucket, Planned, plan_bucket
 from pagedeck_tasks.buckets.chunks import Chunk, read_chunk, spans_of
 from pagedeck_tasks.buckets.rows import Indivisible
+from pagedeck_tasks.buckets.urls import has_repeats
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.pages.model import Listings, Pages
 from pagedeck_tasks.pages.omissions import Omission, Omit
@@ -129,27 +129,19 @@ class _Planner:
             if (last := known.planned.get(each.digit)) and last.is_of(each)
         }
         changed = [each for each in buckets if each.digit not in planned]
-        kept, urls = list(planned.values()), set[int]()
+        kept = [each.urls for each in planned.values()]
         results = self._map("Planning", partial(plan_bucket, config, store), changed)
         for bucket, result in zip(changed, results, strict=True):
             self._blobs.whole.update(blob.digest for blob in result.part.blobs())
-            urls.update(self._other_urls(result, urls))
             planned[bucket.digit] = result
-        for each in kept:
-            self._other_urls(each, urls)
+        if has_repeats([planned[each.digit].urls for each in changed], kept, self._facts):
+            raise Indivisible
         unmatched = [set(each.unmatched) for each in planned.values()]
         if unmatched and set.intersection(*unmatched):
             raise Indivisible
         if len({each.day_first for each in planned.values()}) > 1:
             raise Indivisible
         return Buckets("", {s.name: chunks[s.name] for s in spans}, dict(sorted(planned.items())))
-
-    def _other_urls(self, planned: Planned, urls: set[int]) -> "array[int]":
-        """Return the hashes of a bucket's URLs, none of which may be among these."""
-        own = array("Q", self._facts.get(planned.urls))
-        if not urls.isdisjoint(own):
-            raise Indivisible
-        return own
 
     def _map(self, label: str, work: Callable[[_A], _B | None], items: list[_A]) -> Iterator[_B]:
         run = in_processes if self._parallel and len(items) > 2 else map

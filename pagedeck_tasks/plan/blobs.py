@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from blake3 import blake3
-
 _CELL, _COLUMN = "\0", "\1"
 
 
@@ -22,7 +20,7 @@ class Blobs:
     """Keeps each blob's bytes in the blob itself. A subclass can store them elsewhere."""
 
     def put(self, data: bytes) -> Blob:
-        return Blob(blake3(data).hexdigest(16), data.decode("latin-1"))
+        return Blob(digest_of(data), data.decode("latin-1"))
 
     def get(self, blob: Blob) -> bytes:
         if blob.text is None:
@@ -40,6 +38,13 @@ class Blobs:
     def raw_columns(self, blob: Blob) -> list[bytes]:
         """Return each column in one piece, for `cells_of`."""
         return self.get(blob).split(_COLUMN.encode())
+
+
+def digest_of(data: bytes) -> str:
+    """Return 128 bits. Blobs are hashed at every write and read, so blake3 would be too slow."""
+    import stringzilla
+
+    return f"{stringzilla.hash(data, 1):016x}{stringzilla.hash(data, 2):016x}"
 
 
 def cells_of(column: bytes) -> list[bytes]:

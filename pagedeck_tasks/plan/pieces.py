@@ -1,6 +1,7 @@
 """Cuts a locale's pages in one part into pieces, each of which goes into one file."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import repeat
 from operator import add, itemgetter
 from typing import NamedTuple
@@ -18,7 +19,8 @@ from pagedeck_tasks.plan.blobs import Blob, Blobs
 from pagedeck_tasks.protocol import limits
 
 _Pages = list[tuple[str, str]]
-"""Keys and their paths, sorted by path."""
+"""Keys and their paths."""
+_SIZE_BITS = 64
 
 
 class Piece(NamedTuple):
@@ -65,8 +67,11 @@ class Cutter:
 
     def __init__(self, digit: str, links: dict[str, str], blobs: Blobs) -> None:
         self._digit, self._blobs = digit, blobs
-        self._sizes = dict(zip(links, map(len, links.values()), strict=True))
-        self._hashes = dict(zip(links, map(stringzilla.hash, links.values()), strict=True))
+        # One number holds the hash and the size of a page's links, so one sum gives both totals.
+        self._links = {
+            key: stringzilla.hash(text) << _SIZE_BITS | len(text) for key, text in links.items()
+        }
+        self._digits_of = cache(digits_of)
         self._listing = Pages({})
         self._sections: dict[str, _Pages] = {}
         self._measured: dict[tuple[str, str], Piece] = {}
@@ -74,7 +79,7 @@ class Cutter:
     def pieces(self, files: Files, locale: Locale, listing: Pages) -> Iterator[Piece]:
         last, self._listing = self._listing, listing
         if files.is_news or _contents(listing) != _contents(last):
-            pages = sorted(listing.paths.items(), key=itemgetter(1))
+            pages = list(listing.paths.items())
             self._sections, self._measured = {"": pages}, {}
             if files.sitemap.sections and not files.is_news:
                 labels = sections_of(map(itemgetter(1), pages), files.sitemap.sections)
@@ -91,6 +96,7 @@ class Cutter:
         """
         if files.holds(len(pages)):
             if (section, digits) not in self._measured:
+                pages = sorted(pages, key=itemgetter(1))
                 optional = _optional(files, locale, self._listing, [path for _, path in pages])
                 self._measured[section, digits] = self._measure(section, digits, pages, optional)
             piece = self._measured[section, digits]
@@ -99,7 +105,7 @@ class Cutter:
             if files.size(files.name(section, digits), [piece]) <= limits.FILE_BYTES:
                 yield piece
                 return
-        labels = (digits_of(key)[len(digits)] for key, _ in pages)
+        labels = map(itemgetter(len(digits)), map(self._digits_of, map(itemgetter(0), pages)))
         for digit, own in sorted(grouped(labels, pages).items()):
             yield from self._fill(files, locale, section, digits + digit, own)
 
@@ -108,7 +114,8 @@ class Cutter:
         keys, paths = zip(*pages, strict=True)
         text, copies = "".join(optional), self._listing.fallback_from
         marks = ["f" * (path in copies) for path in paths] if copies else [""] * len(paths)
-        size = len(xml.escape("".join(paths))) + sum(map(self._sizes.get, keys, repeat(0)))
+        links, size = divmod(sum(map(self._links.get, keys, repeat(0))), 1 << _SIZE_BITS)
+        size += len(xml.escape("".join(paths)))
         return Piece(
             section,
             digits,
@@ -116,7 +123,7 @@ class Cutter:
             size + (len(text) if text.isascii() else len(text.encode())),
             xml.prefixes_in(text),
             routes=sum(map(stringzilla.hash, map(add, paths, optional))),
-            links=sum(map(self._hashes.get, keys, repeat(0))),
+            links=links,
             rows=self._blobs.put_columns(paths, keys, optional, marks),
         )
 

@@ -60,9 +60,12 @@ def edit(chance, rows, step):
     return rows
 
 
+def small_buckets(tmp_path, prelude=""):
+    return Project(tmp_path / "parts").dodo(SMALL_BUCKETS + prelude, may_fork=True)
+
+
 def pair(tmp_path, prelude="", **settings):
-    whole = Project(tmp_path / "whole").dodo()
-    parts = Project(tmp_path / "parts").dodo(SMALL_BUCKETS + prelude, may_fork=True)
+    whole, parts = Project(tmp_path / "whole").dodo(), small_buckets(tmp_path, prelude)
     sitemap = {"lastmod": "declared", "images": True, "maxUrls": 40} | settings.pop("sitemap", {})
     return [each.configure(LOCALES, sitemap, xDefault="en", **settings) for each in (whole, parts)]
 
@@ -96,6 +99,32 @@ def test_sound_changes_never_read_the_whole_table(tmp_path):
             each.routes(*written, columns=COLUMNS)
         assert_same(*projects).says("0 errors")
     projects[1].doit("check")
+
+
+@pytest.mark.parametrize(
+    ("locales", "columns", "rows"),
+    [
+        ({"en": {}, "de": {}}, "locale,path,key", ["de /a one", "de /a four"]),
+        ({"en": {"prefix": ""}, "de": {}}, "locale,path", ["de /a", "en /de/a"]),
+        ({"en": {"prefix": ""}, "de": {}}, "locale,path", ["en /de/a", "de /a"]),
+        (
+            {"en": {"prefix": ""}, "de": {"prefix": ""}},
+            "locale,path,key",
+            ["de /a one", "en /a four"],
+        ),
+    ],
+)
+@pytest.mark.parametrize("at_once", [True, False])
+def test_one_url_in_two_buckets(tmp_path, locales, columns, rows, at_once):
+    projects = [
+        each.configure(locales, {})
+        for each in (Project(tmp_path / "whole").dodo(), small_buckets(tmp_path))
+    ]
+    for each in projects:
+        if not at_once:
+            each.routes(rows[0], "en /b", columns=columns).doit()
+        each.routes(rows[0], "en /b", rows[1], columns=columns)
+    assert assert_same(*projects).code
 
 
 @pytest.mark.parametrize("form", ["tsv", "jsonl", "csv"])
