@@ -80,9 +80,16 @@ def parse_config(
         is_lower_case = config.hosting == "netlify" and config.reads_html
         return with_lower_case_paths(config) if is_lower_case else config
 
-    return read(
-        is_validated=store is not None and store.memo(_VALIDATED, digest, lambda: bool(read(False)))
-    )
+    if store is None:
+        return read(is_validated=False)
+    checked: list[Config] = []
+
+    def validate() -> bool:
+        checked.append(read(is_validated=False))
+        return True
+
+    store.memo(_VALIDATED, digest, validate)
+    return checked[0] if checked else read(is_validated=True)
 
 
 def _merged(value: Any, override: Any) -> Any:

@@ -98,9 +98,10 @@ def _selector(table: TomlTable, key: str, is_validated: bool) -> str | None:
 
 def _sections(table: TomlTable) -> dict[str, str]:
     sections: dict[str, str] = {}
+    by_name, by_prefix = dict[str, str](), dict[str, str]()
     for name in sorted(table.values):
         prefix = read_mount(table, name)
-        twins = [n for n, p in sections.items() if p == prefix or n.lower() == name.lower()]
+        first = min(by_name.setdefault(name.lower(), name), by_prefix.setdefault(prefix, name))
         if not PLAIN_NAME.fullmatch(name):
             table.refuse(name, "is not under a plain name", PLAIN_REMEDY)
         elif re.fullmatch("[0-9a-fA-F]+", name):
@@ -108,7 +109,7 @@ def _sections(table: TomlTable) -> dict[str, str]:
             table.refuse(name, "is under a name that could be a shard's id", remedy)
         elif table.values[name] in ("", "/"):
             table.refuse(name, "is the whole site", "Give a prefix such as '/blog/'.")
-        elif twins:
-            table.refuse(name, f"repeats section {twins[0]!r}", "Remove one of the two.")
+        elif first != name:
+            table.refuse(name, f"repeats section {first!r}", "Remove one of the two.")
         sections[name] = prefix
     return sections

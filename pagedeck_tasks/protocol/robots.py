@@ -87,7 +87,7 @@ def _paths(url: str) -> tuple[str, ...]:
 
 def fields(data: bytes) -> Iterator[tuple[str, bytes]]:
     """Yield the name and value of each line that crawlers understand."""
-    for line in data.lstrip(b"\xef\xbb\xbf").splitlines():
+    for line in filter(None, data.lstrip(b"\xef\xbb\xbf").splitlines()):
         line = line.partition(b"#")[0].strip()
         parts = line.split(b":", 1) if b":" in line else line.split()
         if len(parts) == 2:

@@ -17,6 +17,7 @@ from blake3 import blake3
 from pagedeck_tasks.base.diagnostics import Diagnostic, SiteError, os_errors
 from pagedeck_tasks.base.digests import file_digest
 from pagedeck_tasks.base.files import TEMPORARY
+from pagedeck_tasks.base.grouping import grouped
 from pagedeck_tasks.config.model import Config, Locale, file_in
 from pagedeck_tasks.config.names import file_name, locale_in
 from pagedeck_tasks.plan import xml
@@ -157,19 +158,25 @@ def last_good(config: Config, locale: Locale, record: LocaleRecord | None) -> li
             intact(config, folder, f) or _complete_file(config, folder, f.name) for f in recorded
         ]
     else:
-        found = [_complete_file(config, folder, name) for name in names_in_tree(config, locale)]
+        names = names_in_trees(config, [locale])[locale.code]
+        found = [_complete_file(config, folder, name) for name in names]
     return [each for each in found if each]
 
 
-def names_in_tree(config: Config, locale: Locale) -> list[str]:
-    """Return a locale's marked files, for when there is no record of them."""
-    at = config.at(locale.folder)
-    index = config.sitemap.index_name if config.sitemap else ""
-    named = _named_by(at, index) if index and is_marked(at, index) else set()
-    found = candidates(at, {locale.code, *config.sitemap_folders, *map(os.path.dirname, named)})
-    names = {name for name in found if locale_in(name) == locale.code and is_marked(at, name)}
-    # An interrupted run can leave files of two builds. The index shows which are current.
-    return sorted(names & named or names)
+def names_in_trees(config: Config, locales: Iterable[Locale]) -> dict[str, list[str]]:
+    """Return each of these locales' marked files, for when there is no record of them."""
+    index, by_code = config.sitemap.index_name if config.sitemap else "", {}
+    folders = {locale.code: locale.folder for locale in locales}
+    for folder, codes in grouped(folders.values(), folders).items():
+        at = config.at(folder)
+        named = _named_by(at, index) if index and is_marked(at, index) else set()
+        found = [*candidates(at, {*codes, *config.sitemap_folders, *map(os.path.dirname, named)})]
+        by_owner = grouped((locale_in(name) or "" for name in found), found)
+        for code in codes:
+            names = {name for name in by_owner[code] if is_marked(at, name)}
+            # An interrupted run can leave files of two builds. The index shows which are current.
+            by_code[code] = sorted(names & named or names)
+    return by_code
 
 
 def candidates(folder: str, inner_folders: Collection[str]) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from blake3 import blake3
 
@@ -35,6 +35,7 @@ class Trees:
         self.removed: list[str] = []
         self._config, self._store = config, store
         self._records = load_trees(store)
+        self._saved = dict(self._records)
         self._present = config.trees if config.sitemap else ()
         self._key = config.index_now.key if config.index_now else ""
 
@@ -48,7 +49,7 @@ class Trees:
                 yield trees
             finally:
                 if not store.read_only:
-                    store.save(TREES, trees._records)
+                    trees._save()
                     parts = sorted(filter(None, (r.manifest for r in trees._records.values())))
                     update_file(store.path(MANIFEST), "\n".join(parts).encode())
 
@@ -116,6 +117,15 @@ class Trees:
         self._remove(tree.folder, removable)
         self._records[tree.folder] = record._replace(indexes=[], manifest="")
 
+    def _save(self) -> None:
+        if self._records != self._saved:
+            self._store.save(TREES, self._records)
+            self._saved = dict(self._records)
+
+    def _try_save(self) -> None:
+        with suppress(OSError):
+            self._save()
+
     def _former(self) -> list[str]:
         """A folder outside those that the config declares is left alone: it may be a release."""
         declared = {self._config.out_dir, *(tree.folder for tree in self._config.trees)}
@@ -134,7 +144,7 @@ class Trees:
         before = self._records.get(folder, TreeRecord())
         self._records[folder], others = claim(self._config, folder, before)
         if self._records[folder] != before:
-            self._store.try_save(TREES, self._records)
+            self._try_save()
         return others
 
     def _write_index(self, tree: Tree, codes: Collection[str], dates: IndexDates) -> dict[str, str]:
@@ -195,7 +205,7 @@ class Trees:
                 problem = "holds something other than the key"
                 raise InputError(Diagnostic(file_in(folder, name), problem, remedy))
             self._records[folder] = record._replace(key_file=name)
-            self._store.try_save(TREES, self._records)
+            self._try_save()
             with os_errors("written", file_in(folder, name)):
                 write_file(config.at(folder, name), key.encode())
         self._records[folder] = record._replace(key_file=name)
@@ -223,7 +233,7 @@ class Trees:
         known = record._replace(robots=sorted({*record.robots, *wanted}))
         if known != record:
             self._records[folder] = known
-            self._store.try_save(TREES, self._records)
+            self._try_save()
         if update_robots(config, folder, wanted, known, others):
             self.removed.append(file_in(folder, "robots.txt"))
         self._records[folder] = record._replace(robots=sorted(wanted))

@@ -12,7 +12,7 @@ from pagedeck_tasks.inventory.guard import Shrink, guard, may_refuse
 from pagedeck_tasks.inventory.snapshots import SnapshotInventory
 from pagedeck_tasks.plan.blobs import MissingBlob
 from pagedeck_tasks.plan.changes import Changes
-from pagedeck_tasks.publish.ownership import names_in_tree
+from pagedeck_tasks.publish.ownership import names_in_trees
 from pagedeck_tasks.publish.records import LocaleRecord, load_record
 from pagedeck_tasks.publish.snapshots import SNAPSHOT
 from pagedeck_tasks.site import Site
@@ -75,7 +75,7 @@ class LastBuild:
 
     def _has_files(self) -> bool:
         config = self._site.config
-        return any(names_in_tree(config, each) for each in config.locales.values())
+        return any(names_in_trees(config, config.locales.values()).values())
 
     def _difference(self, changes: Changes | None) -> Difference | None:
         site = self._site
@@ -103,9 +103,9 @@ def published_files(config: Config, codes: Iterable[str]) -> "FileInventory":
     from pagedeck_tasks.inventory.files import FileInventory
 
     inventory = FileInventory()
-    for locale in map(config.locales.__getitem__, codes):
-        for name in names_in_tree(config, locale):
-            file = file_in(locale.folder, name)
+    for code, names in names_in_trees(config, map(config.locales.__getitem__, codes)).items():
+        for name in names:
+            file = file_in(config.locales[code].folder, name)
             inventory.add(Document.on_disk(file, config.at(file)), name)
     return inventory
 

@@ -13,7 +13,7 @@ from pagedeck_tasks.inventory.own_urls import urls_and_dates
 from pagedeck_tasks.pages.model import Listings, Pages
 from pagedeck_tasks.pages.sections import Sections
 from pagedeck_tasks.protocol.errors import UnreadableFile
-from pagedeck_tasks.publish.ownership import names_in_tree
+from pagedeck_tasks.publish.ownership import names_in_trees
 
 _BATCH = 10_000
 
@@ -83,7 +83,8 @@ class PageRows:
 
     def _files(self, locale: Locale, listing: Pages) -> Iterator[tuple[str, list[tuple[str, str]]]]:
         """Yield each sitemap's name, with its URLs and their dates."""
-        names = [name for name in names_in_tree(self._config, locale) if not is_news_file(name)]
+        found = names_in_trees(self._config, [locale])[locale.code]
+        names = [name for name in found if not is_news_file(name)]
         for name in names:
             file = file_in(locale.folder, name)
             try:
