@@ -73,7 +73,7 @@ class TreeChecks(PageChecks):
         """Report public files that have no entry, which is known only if all sitemaps were read."""
         add = self._findings.add
         for built in (each for each in files if each not in self._covered):
-            if built.omit is Omit.COPY:
+            if built.omit is Omit.COPY and not self._exclusions.omission(built.locale, built.path):
                 target = built.resolve(built.tags.canonical)
                 if target and not self._html.locate(target.partition("?")[0]):
                     finding = Diagnostic(

@@ -154,6 +154,12 @@ def test_a_directory_sitemap_that_lists_urls_outside_its_folder(project):
     ]
 
 
+def test_the_canonical_of_an_excluded_page_does_not_matter(built_site):
+    built_site.html("index.html", "de/index.html").set({"build.exclude": ["/src/"]})
+    built_site.html({"src/a.html": page(canonical("{{url}}"))})
+    built_site.doit().says("0 errors, 0 notes")
+
+
 def test_a_locale_that_was_never_built(site):
     assert site.set({"locales.fr": {}}).findings()["counts"] == {"not-in-index": 1}
 

@@ -119,7 +119,9 @@ def test_unlinked_pages_that_the_old_sitemap_omits_are_excluded_in_every_locale(
         names = "new.html", "vendor/lib/a.html", "vendor/b.html"
         bare.html({folder + name: page(lang=lang, body=name) for name in names})
     old_sitemap(bare, "/")
-    assert init(bare)["exclude"] == ["/vendor/"]
+    result = bare.tool("init", "site", "--pattern", "suffix", "--origin", ORIGIN)
+    result.says("Excluded 4 pages: /vendor/. The old sitemap omits these")
+    bare.doit()
     assert bare.paths() == ["/", "/de/", "/de/new.html", "/new.html"]
 
 

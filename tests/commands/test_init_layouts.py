@@ -100,6 +100,33 @@ def test_a_language_that_no_page_declares_is_called_a_guess(bare, origin, title,
     result.says(f"give no `lang`, so check that {tag} is right", f"Locale {tag}: 1 page")
 
 
+@pytest.mark.parametrize(
+    "meta",
+    [
+        '<meta http-equiv="Content-Language" content="es">',
+        '<meta property="og:locale" content="es_ES">',
+    ],
+)
+def test_a_root_without_lang_goes_by_its_meta_tags(bare, meta):
+    names = [f"{folder}{name}.html" for folder in ("", "en/", "eu/") for name in ("index", "a")]
+    bare.html({name: page(meta, title=name) for name in names})
+    assert bare.init()["locales"] == {"es": {"prefix": ""}, "en": {}, "eu": {}}
+
+
+@pytest.mark.parametrize(
+    ("names", "is_said"),
+    [
+        ("team.html team/en.html map.html map/en.html", True),
+        ("team.html map.html en.html help/en.html", False),
+        ("cv/index.html de/cv/index.html jobs/cv.html de/jobs/cv.html", False),
+    ],
+)
+def test_it_says_when_lang_overrules_a_code_in_the_paths(bare, names, is_said):
+    bare.html({name: page(lang="de", title=name) for name in ["index.html", *names.split()]})
+    result = bare.tool(*INIT, ORIGIN)
+    assert ("look like translations" in result.text) == is_said
+
+
 def test_it_says_when_two_layouts_are_close(bare):
     bare.html({"index.html": page(lang="en"), "it/a.html": page()})
     bare.tool(*INIT, ORIGIN).says("almost as well")

@@ -121,6 +121,12 @@ def test_a_link_counts_in_any_spelling_and_through_a_redirect(built_site, href):
     assert column(rows, "depth", "inbound")["/docs/gr%C3%B6%C3%9Fe/"] == "2 1"
 
 
+def test_a_link_in_svg_without_href_is_ignored(built_site):
+    home = page(body='<svg><a xlink:href="/a.html"></a></svg><a href="/b.html">B</a>')
+    rows = report(built_site.html({"index.html": home}).html("a.html", "b.html"))[1]
+    assert column(rows, "depth") == {"/": "0", "/a.html": "-", "/b.html": "1"}
+
+
 def test_depth_and_orphans(built_site):
     decoys = '<!-- <a href="/lost/"> --><script>"<a href=/lost/>"</script>'
     built_site.html(

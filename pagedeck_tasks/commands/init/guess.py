@@ -8,13 +8,13 @@ from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
 from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.base.languages import better_tag, is_withdrawn, normalize_tag
 from pagedeck_tasks.base.store import Store
-from pagedeck_tasks.base.text import few
+from pagedeck_tasks.base.text import count, few
 from pagedeck_tasks.commands.init import carry_over, exclusions, takeover
-from pagedeck_tasks.commands.init.candidates import Candidate
+from pagedeck_tasks.commands.init.candidates import Candidate, overruled_codes
 from pagedeck_tasks.commands.init.carry_over import ROUTES
 from pagedeck_tasks.commands.init.draft import Draft
 from pagedeck_tasks.commands.init.evidence import Files, by_folder, evidence_of, is_code, public
-from pagedeck_tasks.commands.init.language import undeclared_language
+from pagedeck_tasks.commands.init.language import language_in_meta, undeclared_language
 from pagedeck_tasks.commands.init.layouts import choose_layout
 from pagedeck_tasks.commands.init.mounts import Mount, mount_of, trees_in
 from pagedeck_tasks.commands.init.old_sitemap import (
@@ -33,6 +33,8 @@ from pagedeck_tasks.sources.html.scan import read_pages
 from pagedeck_tasks.sources.html.tags import ReadOptions
 from pagedeck_tasks.sources.html.walk import walk
 
+_RETRY = "Otherwise give the pages their `lang`, and run `init` again."
+
 
 class Guess:
     """Each step adds to the draft, and the later ones try the draft on the site."""
@@ -48,7 +50,7 @@ class Guess:
             raise InputError(_no_pages(folder, self._tags))
         home = min(self._files, key=lambda name: (name.count("/"), "index." not in name, name))
         home_page = read_file(os.path.join(folder, home)) or b""
-        self.generator = generator_of(home_page)
+        self.generator, self._hint = generator_of(home_page), language_in_meta(home_page)
         self.old = read_old_sitemap(folder, given, self._files, home_page)
         self.dates: dict[str, str] = {}
         """The old sitemap's dates that are to be stored, by URL."""
@@ -99,11 +101,20 @@ class Guess:
         for tree in trees:
             name, mount, inside = tree
             url = mount.origin + mount.base
-            pages, usual = evidence_of(inside, url), undeclared_language(inside, name, mount.origin)
+            pages, hint = evidence_of(inside, url), self._hint if tree is home else ""
+            usual = undeclared_language(inside, name, mount.origin, hint)
             layout, rival = choose_layout(pages, url, usual)
             is_guessed = any(each.tags == (usual,) and not each.prefix for each in layout.locales)
             if is_guessed and not is_code(name) and not any(usual in p.claim for p in pages):
-                lines.append(f"The pages at {url}/ give no `lang`, so check that {usual} is right.")
+                lines.append(
+                    f"The pages at {url}/ give no `lang`, so check that {usual} is right. {_RETRY}"
+                )
+            for code, own in overruled_codes(pages, layout.locales).items():
+                lines.append(
+                    f"The paths of {count(len(own), 'page')}, such as {url}{own[0].address}, look "
+                    f"like translations into {code}, but most do not say so in `lang`. Check that "
+                    f"{code} needs no locale. {_RETRY}"
+                )
             for each in layout.locales:
                 code = each.code if each.code not in draft.locales else each.tags[0]
                 draft.locales[code] = _locale(code, each, shared=len(layout.locales) > 1)
@@ -151,7 +162,9 @@ class Guess:
                 continue
             useful = [p for p in patterns if p[0] == "!" or exclusions.matching(config, [p], left)]
             self.draft.excluded += [(pattern, reason) for pattern in useful]
-            left -= exclusions.matching(config, useful, left)
+            if excluded := exclusions.matching(config, useful, left):
+                lines.append(f"Excluded {count(len(excluded), 'page')}: {few(useful)}. {reason}")
+            left -= excluded
         return lines
 
 

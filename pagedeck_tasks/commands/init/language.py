@@ -3,7 +3,9 @@
 import unicodedata
 from collections import Counter
 
-from pagedeck_tasks.base.languages import is_tag, normalize_tag
+from selectolax.lexbor import LexborHTMLParser
+
+from pagedeck_tasks.base.languages import is_tag, language_of, normalize_tag
 from pagedeck_tasks.base.urls import bare_host
 from pagedeck_tasks.commands.init.candidates import codes_in
 from pagedeck_tasks.commands.init.evidence import Files, is_code, is_short_code
@@ -20,12 +22,21 @@ _LANGUAGE_OF_SCRIPT = {
     "THAI": "th",
 }
 _SHARED_SCRIPTS = {"CYRILLIC": "ru", "ARABIC": "ar"}
+_META = "meta[http-equiv=content-language i], meta[property='og:locale']"
 _SHARE_OF_LETTERS = 0.1
 _SOLD_WORLDWIDE = ("ai", "cc", "co", "fm", "gg", "io", "ly", "me", "sh", "so", "to", "tv")
 
 
-def undeclared_language(files: Files, folder: str, origin: str) -> str:
-    """Go by the tree's folder, the titles' script, and then the domain's country."""
+def language_in_meta(data: bytes) -> str:
+    """Return the language that a page's `<meta>` tags give. A template often fixes it."""
+    for meta in LexborHTMLParser(data).css(_META):
+        if is_tag(tag := normalize_tag((meta.attrs.get("content") or "").strip())):
+            return language_of(tag)
+    return ""
+
+
+def undeclared_language(files: Files, folder: str, origin: str, hint: str) -> str:
+    """Go by the tree's folder, the titles' script, the home page's hint, and then the domain."""
     if is_code(folder):
         return normalize_tag(folder)
     silent = {name: tags.title for name, tags in files.items() if not tags.lang}
@@ -41,7 +52,9 @@ def undeclared_language(files: Files, folder: str, origin: str) -> str:
     used = {name for name, n in scripts.items() if n >= _SHARE_OF_LETTERS * scripts.total()}
     of_script = [tag for name, tag in _LANGUAGE_OF_SCRIPT.items() if name in used]
     usual = [tag for name, tag in _SHARED_SCRIPTS.items() if name in used]
-    return next(iter([*of_script, *_of_country(origin), *usual]), "en")
+    # English is what a template says if nobody has changed it.
+    hints = [hint] if hint not in ("", "en") else []
+    return next(iter([*of_script, *hints, *_of_country(origin), *usual]), "en")
 
 
 def _of_country(origin: str) -> list[str]:

@@ -5,21 +5,14 @@ from array import array
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator
 from functools import partial
-from io import BytesIO
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser, SelectolaxError
-
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
 from pagedeck_tasks.base.digests import present_stat_key
-from pagedeck_tasks.base.files import read_limited
 from pagedeck_tasks.base.store import Cache, Store
 from pagedeck_tasks.base.terminal import progress
 from pagedeck_tasks.base.urls import origin_in
 from pagedeck_tasks.base.workers import in_processes
-from pagedeck_tasks.network.bodies import unpack
-from pagedeck_tasks.protocol import limits
-from pagedeck_tasks.protocol.errors import UnreadableFile
+from pagedeck_tasks.sources.html.anchors import anchors_of
 
 _BATCH = 500
 _WORTH_PROCESSES = 1000
@@ -100,15 +93,7 @@ def _read_batch(root: str, files: list[tuple[str, str]]) -> PageLinks:
 
 
 def _hrefs(root: str, file: str) -> set[str]:
-    data = read_limited(root, file, limits.PAGE_BYTES)
-    try:
-        if data.startswith(b"\x1f\x8b"):
-            data = unpack(BytesIO(data), limits.PAGE_BYTES)[-1]
-        nodes = LexborHTMLParser(data, encoding=True).css("a[href], area[href]")
-    except (UnreadableFile, MemoryError, SelectolaxError):
-        remedy = "Build it again, or move it out of the site."
-        raise InputError(Diagnostic(file, "cannot be unpacked or parsed", remedy)) from None
-    return {(node.attributes["href"] or "").partition("#")[0].strip() for node in nodes}
+    return {href.partition("#")[0].strip() for href in anchors_of(root, file)}
 
 
 def _absolute(hrefs: set[str], base: str) -> Iterator[str]:

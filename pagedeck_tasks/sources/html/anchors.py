@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
-from pagedeck_tasks.base.files import read_limited
-from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.sources.html.file import HtmlFile
 from pagedeck_tasks.sources.html.files import HtmlFiles
+from pagedeck_tasks.sources.html.scan import out_of_memory, read_page
 
 
 def anchors_of(root: str, file: str) -> list[str]:
-    page = LexborHTMLParser(read_limited(root, file, limits.PAGE_BYTES), encoding=True)
+    try:
+        page = LexborHTMLParser(read_page(root, file), encoding=True)
+    except (MemoryError, SelectolaxError):
+        raise out_of_memory(file) from None
     # The selector also matches `xlink:href` in SVG.
     return [node.attrs.get("href") or "" for node in page.css("a[href], area[href]")]
 

@@ -113,21 +113,23 @@ def _read_batch(root: str, options: ReadOptions, hashes: dict[str, int | None]) 
     found: list[_Read] = []
     for file, known in hashes.items():
         try:
-            data, managed = without_managed(_read_page(root, file))
+            data, managed = without_managed(read_page(root, file))
             # The hash is only a cache key, and blake3 would take ten times as long.
             content = stringzilla.hash(data)
             tags = None if content == known else tuple(read_tags(data, options, file))
             found.append((content, managed, tags))
-        # The parser accepts any markup, so its only error means that memory ran out.
         except (MemoryError, SelectolaxError):
-            remedy = "Allow more memory, or move the page out of the tree."
-            raise InputError(
-                Diagnostic(file, "does not fit in memory as it is parsed", remedy)
-            ) from None
+            raise out_of_memory(file) from None
     return found
 
 
-def _read_page(root: str, file: str) -> bytes:
+def out_of_memory(file: str) -> InputError:
+    """The parser accepts any markup, so its only error means that memory ran out."""
+    remedy = "Allow more memory, or move the page out of the tree."
+    return InputError(Diagnostic(file, "does not fit in memory as it is parsed", remedy))
+
+
+def read_page(root: str, file: str) -> bytes:
     """Sites on object stores are often kept in gzip under their plain names."""
     data = read_limited(root, file, limits.PAGE_BYTES)
     if data.startswith(b"\x1f\x8b"):
