@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 from pagedeck_tasks.base.dates import clock, format_time
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
+from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.commands.outbox import Outbox
 from pagedeck_tasks.config.model import Config, Tree
+from pagedeck_tasks.config.names import history_name
 from pagedeck_tasks.inventory.deployment import Deployment, deployments
 from pagedeck_tasks.network.options import Options
 from pagedeck_tasks.pages.history import RECENT
@@ -21,6 +23,8 @@ def queue_recent_changes(config: Config, outbox: Outbox, options: Options) -> No
     try:
         with deployments(config, options) as by_tree:
             for tree, deployment in by_tree.items():
+                if deployment.is_folder:
+                    _require_latest(config, tree, deployment)
                 main = _main_of(tree, deployment)
                 changes = {f"{tree.host} {c.number} {c.time}": c for c in main.history([]).changes}
                 is_known = any(name.startswith(f"{tree.host} ") for name in outbox.taken)
@@ -35,6 +39,18 @@ def queue_recent_changes(config: Config, outbox: Outbox, options: Options) -> No
         remedy = "Nothing was sent. Run it again once the site is deployed."
         raise InputError(*(f._replace(remedy=f.remedy or remedy) for f in error.faults)) from None
     outbox.add_recent(urls, taken, format_time(now - RECENT))
+
+
+def _require_latest(config: Config, tree: Tree, deployment: Deployment) -> None:
+    """An upload does not update a folder, so it may still hold the deployment before."""
+    assert config.sitemap, "there is no history without [build.sitemap]"
+    name = history_name(config.sitemap)
+    with os_errors("read", tree.file(name)):
+        built = read_file(config.at(tree.file(name)))
+    if built and built not in deployment.read(name, is_optional=True):
+        remedy = "Nothing was sent. After the upload, copy the deployed files there."
+        problem = f"does not hold the build that is in {tree.folder}"
+        raise InputError(Diagnostic(deployment.place, problem, remedy))
 
 
 def _main_of(tree: Tree, deployment: Deployment) -> Main:

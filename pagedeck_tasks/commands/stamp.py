@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pagedeck_tasks.base.dates import clock, format_time
 from pagedeck_tasks.base.diagnostics import InputError, os_errors
 from pagedeck_tasks.base.files import remove_temporaries, write_user_files
+from pagedeck_tasks.base.store import Record
 from pagedeck_tasks.base.text import count
 from pagedeck_tasks.base.workers import in_threads
 from pagedeck_tasks.config.model import USUAL_FILE
@@ -23,6 +24,9 @@ from pagedeck_tasks.plan.shards import content_digest
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.sources.lastmod import lastmods_text, read_lastmods
 from pagedeck_tasks.survey.last_build import refuse_losses
+
+_HELD = Record("held", dict[str, list[str]])
+"""The pages that kept their dates at the last change of template, for a later `redate=yes`."""
 
 
 def stamp(site: Site, prune: bool, shrink: Shrink | None, first: Mapping[str, str]) -> str:
@@ -70,12 +74,16 @@ def _with_pages_stamped(
     first: Mapping[str, str],
 ) -> tuple[Lastmods, str]:
     """Return the new lines, and any remarks on them."""
-    restamp = Restamping(site.config, pages, old, now, site.redate)
+    restamp = Restamping(site.config, pages, old, now, site.redate, site.store.load(_HELD) or {})
     for code, own in pages.items():
         # Ignore a bad date from a theme, which the user cannot fix. One in a row is a fault.
         needed = [p for p in restamp.new[code] if p in own.omissions and site.config.has_rows]
         if faults := own.faults_at(needed):
             raise InputError(*faults)
+    if any(restamp.held.values()):
+        site.store.try_save(_HELD, {code: sorted(paths) for code, paths in restamp.held.items()})
+    else:
+        site.store.forget(_HELD.name)
     remarks = "" if any(own.digests for own in pages.values()) else "No row has a `digest`. "
     remarks += restamp.remark and f"{restamp.remark} "
     if first:

@@ -182,6 +182,8 @@ def _history(build: TomlTable, root: str) -> str | None:
         build.values["history"] = re.sub("(?<=//).*@", "***@", text)
         remedy = f'Give "{DEPLOYED}", a folder, or the address of the site\'s top folder.'
         build.refuse("history", "is not an http(s) URL without a password or a query", remedy)
+    elif "/" in (address := url.partition("//")[2]) and address.endswith((".json", ".xml", ".gz")):
+        build.refuse("history", "names a file", f'Give its folder, "{url.rpartition("/")[0]}".')
     return url and url.rstrip("/")
 
 

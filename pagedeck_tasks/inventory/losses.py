@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.base.paths import stem
+from pagedeck_tasks.base.urls import readable
 from pagedeck_tasks.inventory.compare import Difference
 from pagedeck_tasks.inventory.inventory import Listed
 from pagedeck_tasks.pages.model import Extras
@@ -136,8 +137,15 @@ class Losses:
     def _cause(self, code: str, path: str, now: _Successor | None) -> str:
         if omission := self._site.listings[code].omissions.get(path):
             return f"Each is now {omission}."
+        if self._config.history and (code, path) in self._site.revision.moved:
+            return self._moved_cause
         copies = ", and fallback copies take their place" if now else ""
         return f"The source no longer has them{copies}."
+
+    @cached_property
+    def _moved_cause(self) -> str:
+        example = readable(min(self._site.revision.moved.values()))
+        return f"They have moved, as to {example}, and no redirect leads there: add those."
 
     def _unlinked_cause(self, code: str, old: Listed) -> str:
         listings = self._site.listings

@@ -1,5 +1,6 @@
 """Sends requests to one host, within limits, and retries those that may succeed later."""
 
+import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -31,6 +32,12 @@ _FIRST_PAUSE = 0.25
 _THROTTLED_PAUSE = 5.0
 """A 429 without `Retry-After` is tried again after this many seconds, and then twice as many."""
 _MOST_REDIRECTS = 5
+_PLACEHOLDER = re.compile(
+    rb"<(?:title|h1)[^>]{0,200}>[^<]{0,200}?(?:maintenance|wartung|mantenimiento|manuten|onderhoud"
+    rb"|unavailable|offline|back soon|right back|just a moment|attention required|access denied"
+    rb"|suspended|\b(?:log|sign)[ -]?in\b|password)",
+    re.IGNORECASE,
+)
 
 
 @dataclass
@@ -55,6 +62,16 @@ class Answer:
         """Whether the body is HTML. Content-Type is not used: hosts send HTML's for any name."""
         try:
             return self.status == 200 and is_html(unpack(self.body, limits.FILE_BYTES)[-1])
+        except UnreadableFile:
+            return False
+        finally:
+            self.body.seek(0)
+
+    @property
+    def is_placeholder(self) -> bool:
+        """Whether it is a page of the kind that a host shows in place of the whole site."""
+        try:
+            return bool(_PLACEHOLDER.search(unpack(self.body, limits.MIB)[-1]))
         except UnreadableFile:
             return False
         finally:
@@ -150,7 +167,7 @@ class Server:
                 and page.redirected_to
                 and _redirect_without_query(page) == _redirect_without_query(made_up)
             )
-            if page and not page.problem and not is_login:
+            if page and not (page.problem or is_login or page.is_placeholder):
                 return True
         return False
 

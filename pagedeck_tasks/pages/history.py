@@ -13,7 +13,7 @@ RECENT = timedelta(days=3)
 """A change is announced for this long."""
 
 # These are the flags of a row.
-DATED, IMAGES, VIDEOS, FALLBACK, REMOVED = "d", "i", "v", "f", "x"
+DATED, IMAGES, VIDEOS, FALLBACK, HELD, REMOVED = "d", "i", "v", "f", "t", "x"
 
 
 class Row(NamedTuple):

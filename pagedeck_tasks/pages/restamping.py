@@ -28,10 +28,12 @@ class Restamping:
         old: Lastmods,
         now: str,
         redate: bool,
+        held: Mapping[str, Collection[str]],
         complete: Collection[str] = (),
     ) -> None:
         """`redate` moves dates even after a change of template.
 
+        If no page has changed, it dates those that an earlier run `held`.
         In the `complete` locales every earlier page has a line, so one without is surely new.
         """
         self.lines: dict[str, Lines] = {}
@@ -46,6 +48,13 @@ class Restamping:
         self._compared = 0
         for code, own in pages.items():
             self._compare(code, own)
+        self.held = {
+            code: {p for p in held.get(code, ()) if (p or "/") in self.lines[code]} - edited
+            for code, edited in self.edited.items()
+        }
+        """The pages that kept their dates at the last change of template, and are unedited."""
+        if redate and not any(self.edited.values()):
+            self.edited, self.held = self.held, self.edited
         self.by_template = 0 if redate else self._discount_template_change()
         """The number of built pages that keep their dates, since most changed at once."""
         for code, paths in self.edited.items():
@@ -64,7 +73,7 @@ class Restamping:
     def remark(self) -> str:
         return (
             f"The text of {self.by_template:,} built pages changed at once, which looks like a "
-            "change of template, so their dates stay. If they were all edited, run this with "
+            "change of template, so their dates stay. If they were all edited, run this again with "
             "`redate=yes`."
         ) * bool(self.by_template)
 
@@ -102,6 +111,7 @@ class Restamping:
             return 0
         for code, paths in built.items():
             self.edited[code] -= paths
+            self.held[code] = paths
         return number
 
     def _is_built(self, own: Pages, path: str) -> bool:

@@ -11,6 +11,7 @@ from pagedeck_tasks.config.model import Config, Tree
 from pagedeck_tasks.pages.history import (
     DATED,
     FALLBACK,
+    HELD,
     IMAGES,
     REMOVED,
     VIDEOS,
@@ -49,10 +50,12 @@ class Revision:
         """`listings` have their declared dates. `stamped` serves the trees without a history."""
         self.deployed, self.now = deployed, now
         self._config, self._hashed = config, cache(hashed_key)
+        self.moved: dict[tuple[str, str], str] = {}
+        """The new path of each page that has moved, by its locale and its old path."""
         self._own = {code: _with_originals_digests(own, listings) for code, own in listings.items()}
         complete = {c for tree, each in deployed.items() if not each.is_first for c in tree.codes}
         self.restamping = Restamping(
-            config, self._own, self._old_lines(stamped), now, redate, complete
+            config, self._own, self._old_lines(stamped), now, redate, self._held(), complete
         )
         if first := dict(self._first_dates()):
             self.restamping.take_first_dates(first)
@@ -75,6 +78,7 @@ class Revision:
         for history in known:
             for code, was, path in self._moves(history, lines):
                 lines[code][path or "/"] = lines[code].pop(was or "/")
+                self.moved[code, was] = path
         return Lastmods(lines, method=method)
 
     def _moves(self, history: History, lines: dict[str, Lines]) -> list[tuple[str, str, str]]:
@@ -96,6 +100,13 @@ class Revision:
                         free.remove(moved)
                         moves.append((code, history.path_of(moved), path))
         return moves
+
+    def _held(self) -> dict[str, list[str]]:
+        held = defaultdict(list)
+        for history in self.deployed.values():
+            for row in (row for row in history.rows if HELD in row.flags):
+                held[row.locale].append(history.path_of(row))
+        return held
 
     def _first_dates(self) -> Iterator[tuple[str, str]]:
         for tree, history in self.deployed.items():
@@ -134,6 +145,7 @@ class Revision:
     def _rows(self, code: str, before: dict[str, Row], number: int) -> Iterator[Row]:
         listing, prefix = self.listings[code], self._config.locales[code].prefix
         lines, edited = self.restamping.lines[code], self.restamping.edited[code]
+        held = self.restamping.held[code]
         is_declared, nothing = self._config.lastmod == "declared", Extras()
         for key, path in listing.paths.items():
             old, extras = before.get(prefix + path), listing.extras.get(path, nothing)
@@ -144,6 +156,7 @@ class Revision:
                 DATED * bool(extras.lastmod)
                 + FALLBACK * (path in listing.fallback_from)
                 + IMAGES * bool(extras.images)
+                + HELD * (path in held)
                 + VIDEOS * bool(extras.videos)
             )
             change = old.change if old and path not in edited and not is_redated else number

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from pagedeck_tasks.base.diagnostics import InputError, SiteError
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, SiteError
+from pagedeck_tasks.base.text import few
 from pagedeck_tasks.config.model import Tree
 from pagedeck_tasks.inventory.deployment import (
     Deployment,
@@ -28,7 +29,10 @@ _T = TypeVar("_T")
 
 
 def refresh_copy(site: Site, may_be_offline: bool, is_fresh: bool) -> str:
-    """Return a remark if the old copy has to do. `is_fresh` ignores what cannot be read."""
+    """Return a remark on a first run, or if the old copy has to do.
+
+    `is_fresh` ignores what cannot be read.
+    """
     config, options = site.config, default_options()
     reader = _Reader(site, is_fresh)
     if may_be_offline := may_be_offline and reader.last is not None and not is_fresh:
@@ -43,7 +47,12 @@ def refresh_copy(site: Site, may_be_offline: bool, is_fresh: bool) -> str:
                 "the history. Run `doit --continue` before you deploy it."
             )
         raise SiteError(*(f._replace(remedy=f.remedy or _REMEDY) for f in error.faults)) from None
-    return ""
+    if not reader.new_places:
+        return ""
+    return (
+        f"There is no history at {few(reader.new_places)}, so this build starts one. If there "
+        "should be one, correct `build.history` and do not deploy this build."
+    )
 
 
 class _Reader:
@@ -53,6 +62,7 @@ class _Reader:
         last = self._copies.load(DEPLOYED_SET)
         self.last = last if last and last.basis == self._places else None
         self._parts: dict[str, str] = {}
+        self.new_places: list[str] = []
 
     def read(self, by_tree: dict[Tree, Deployment], keeps_first: bool) -> None:
         """With `keeps_first`, the sitemaps of a deployment without a history are read only once."""
@@ -66,7 +76,16 @@ class _Reader:
                 from pagedeck_tasks.survey.first_history import first_history
 
                 first = self._unless_fresh(partial(first_history, self._site, tree, deployment))
+                if (
+                    last
+                    and last.method is not None
+                    and not (self._is_fresh or (first and first.rows))
+                ):
+                    problem = "had a history at the last run, and now has not even a sitemap"
+                    raise Unreachable(Diagnostic(deployment.place, problem))
                 main = write(first or History(), self._add_part)
+            if main.method is None and not self._is_fresh:
+                self.new_places.append(deployment.place)
             mains[tree.folder] = main.text()
         self._copies.save(DEPLOYED_SET, HistorySet(mains, self._parts, self._places))
 

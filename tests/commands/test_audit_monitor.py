@@ -123,6 +123,12 @@ def test_not_updated(project, deploy, limit, groups):
     assert found(server.audit(), "not-updated") == dict.fromkeys(groups, "error")
 
 
+def test_an_age_limit_that_watches_nothing_is_noted(project, deploy):
+    project.configure(sitemap={"lastmod": "declared"}).set({"check.maxAgeDays": {"/blgo/": 2}})
+    project.routes(f"en /blog/a {days_ago(5)}", "de /a ", columns=DATED)
+    assert found(deploy().audit(), "unused-pattern") == {"config/pagedeck.toml": "note"}
+
+
 @pytest.mark.parametrize(
     ("key", "value", "message"),
     [

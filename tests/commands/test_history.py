@@ -114,11 +114,27 @@ def test_a_change_of_template_moves_no_date_unless_it_is_told_to(html):
     html.doit("check")
 
 
+def test_redate_works_after_the_deployment_and_only_once(html):
+    html.run()
+    html.label = "Reviewed"
+    html.run()
+    deployed = html.live.files()
+    html.run()
+    assert html.live.files() == deployed
+    now = html.run("redate=yes", after=4 * DAY)
+    assert (set(html.dates().values()), len(html.notify())) == ({now}, 24)
+    html.run("redate=yes")
+    assert set(html.dates().values()) == {now}
+
+
 def test_stamp_also_recognizes_a_change_of_template(html):
     html.settings["build.history"] = None
     html.checkout().doit("stamp")
     html.label = "Share this page"
     html.checkout(html.job).doit("stamp").says("redate=yes", "Dated 0 pages")
+    html.doit("stamp", "redate=yes").says("Dated 24 pages")
+    html.now += 60
+    html.doit("stamp", "redate=yes").says("is up to date")
     html.label = "Reviewed"
     html.checkout(html.job).doit("stamp", "redate=yes").says("Dated 24 pages")
 
@@ -137,6 +153,13 @@ def test_lost_pages_are_refused_without_a_diff(ci):
     ci.build(code=2).says("locale de: would lose 11 of its 12 pages")
     assert not [name for name in ci.job.files() if "sitemap" in name]
     ci.run("shrink=de")
+
+
+def test_a_folder_that_moves_without_redirects_is_refused_for_that_reason(html):
+    html.pages = {name.replace("/", "/blog/"): text for name, text in html.pages.items()}
+    html.run()
+    html.pages = {name.replace("blog", "news"): text for name, text in html.pages.items()}
+    html.build(code=2).says("They have moved, as to /news/p0.html", "no redirect")
 
 
 def test_a_first_run_is_guarded_by_the_deployed_sitemaps(table):
@@ -185,6 +208,43 @@ def test_a_host_that_answers_every_name_with_its_home_page_has_no_history(table)
     table.host.planted = type("All", (), {"__getitem__": lambda *_: home})()
     table.run()
     assert MAIN[1:] in table.live.files()
+
+
+@pytest.mark.parametrize("title", ["Down for maintenance", "Just a moment...", "Sign in"])
+def test_a_page_in_place_of_the_whole_site_is_not_a_first_run(table, title):
+    shown = answer(200, page(title=title).encode())
+    table.host.planted = type("All", (), {"__getitem__": lambda *_: shown})()
+    table.build(code=2).says("history=fresh")
+
+
+def test_a_first_run_says_so_and_a_history_does_not_vanish_unnoticed(table):
+    table.run()
+    table.printed.says(f"There is no history at {table.host.origin}, so this build starts one")
+    assert "no history" not in table.build().text
+    shutil.rmtree(table.live / "site")
+    table.doit("--continue", code=2).says("had a history at the last run", "history=fresh")
+    table.doit("--continue", "history=fresh")
+
+
+def test_the_address_of_a_file_is_refused(table):
+    table.settings["build.history"] += MAIN
+    table.build(code=3).says(f'Give its folder, "{table.host.origin}"')
+
+
+def test_notify_waits_for_a_folder_to_hold_this_build(table):
+    table.settings["build.history"] = str(table.live / "site")
+    table.run()
+    table.pages["en /p0"] = "edited"
+    table.build(after=4 * DAY)
+    assert table.notify(code=1) == []
+    table.printed.says("does not hold the build that is in site")
+    table.deploy()
+    assert table.notify() == ["en /p0"]
+
+
+def test_a_report_without_a_copy_does_not_call_pages_undated(table):
+    result = table.checkout().doit("report").says("the deployed history has not been read")
+    assert "without a date" not in result.text
 
 
 def test_a_newer_history_is_never_replaced(table):

@@ -49,7 +49,7 @@ def cells(*paths, url=A):
             "Nicht gefunden (404)",
         ),
         ({"m.csv": "属性,値\n理由,ソフト 404\nサイトマップ,すべて"}, "ソフト 404"),
-        ({"m.csv": "Eiginleiki,Gildi\nVefkort,Allt\nVandi,Fannst ekki"}, "Fannst ekki"),
+        ({"contacts.csv": "name,city\nAnn,Rome"}, "known to Google"),
         ({"m.csv": SITEMAP}, "indexed"),
         ({"m.csv": f"Eiginleiki,Gildi\nVefkort,{ORIGIN}/sitemap.xml"}, "indexed"),
         (
@@ -71,6 +71,12 @@ def test_the_status_is_in_the_metadata(project, others, status):
     folder = unpacked(project, files)
     for path in (archive, folder, f"{folder}/t.csv"):
         assert cells(path) == (status, "2020-03-14", None, None)
+
+
+def test_metadata_in_an_unknown_language_counts_only_if_it_was_given(project):
+    files = {"t.csv": TABLE, "m.csv": "Eiginleiki,Gildi\nVefkort,Allt\nVandi,Fannst ekki"}
+    folder = unpacked(project, files)
+    assert (cells(folder)[0], cells(f"{folder}/t.csv")[0]) == ("Fannst ekki", "known to Google")
 
 
 def test_a_warning_about_indexed_pages_is_not_a_reason_against_them(project):

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from pagedeck_tasks.base.dates import AHEAD, moment_of
+from pagedeck_tasks.base.diagnostics import Diagnostic
 from pagedeck_tasks.base.paths import sections_of
 from pagedeck_tasks.base.urls import readable
 from pagedeck_tasks.check.findings import Findings
@@ -33,6 +34,9 @@ def check_age(
                 groups.append(f"locale {code}")
             for group in groups:
                 newest[group] = max(dated, newest.get(group, dated))
+    if section and not newest:
+        problem = f"{readable(section)!r} in check.maxAgeDays has no deployed page with a date"
+        findings.extend([Diagnostic(config.file, problem, kind=Kind.UNUSED_PATTERN)])
     for group, (moment, date) in sorted(newest.items()):
         if now - moment > timedelta(days=days):
             detail = f"its newest date is {date}, and the limit is {days:g} days"

@@ -26,6 +26,7 @@ PAGE = "report.html"
 TABLE = "pages.csv"
 
 _NO_SOURCE = "Only the sitemaps' own columns are filled, since the source cannot be read."
+_NO_DATES = "Dates are not known, since the deployed history has not been read: run `doit sitemap`."
 _NO_HISTORY = "Removed URLs are not known until there is an earlier report, or a `doit diff`."
 
 
@@ -48,8 +49,13 @@ def write_report(site: Site, exports: Sequence[str] = ()) -> str:
     store.forget(UNLISTED)
     unlisted = write_unlisted(site, search.unlisted(), bool(listings)) if search else []
 
+    no_dates = ""
+    if config.lastmod == "content" and config.history and not site.history.is_known:
+        tally.undated, no_dates = Sample(), _NO_DATES
     needed = todos(config, tally, removed)
-    unknown = list(filter(None, [no_links, *gaps(config, rows, tally, search), no_history]))
+    unknown = list(
+        filter(None, [no_links, no_dates, *gaps(config, rows, tally, search), no_history])
+    )
     page = render_page(
         site,
         tally,

@@ -93,7 +93,10 @@ def _exports_at(path: str) -> list[Export]:
             # The reason for a table's URLs is only in another file of its download.
             for file in reader.siblings():
                 with suppress(InputError):
-                    context.append(read_table(file))
+                    table = read_table(file)
+                    # Any file with two columns has the metadata's shape.
+                    if table.shape is not Shape.PROPERTIES or _is_metadata(table):
+                        context.append(table)
         found += _exports_in(download.name, tables, context)
     if found:
         return found
@@ -152,7 +155,7 @@ def _status(name: str, tables: list[Table]) -> tuple[Status, str]:
     candidates = _of_shape(tables, Shape.PROPERTIES)
     # The Performance report's filters have the same shape, and may be in the same folder.
     if len(candidates) > 1 or _of_shape(tables, Shape.PERFORMANCE):
-        candidates = [t for t in candidates if any(_is_sitemap(r) or _is_issue(r) for r in t.rows)]
+        candidates = list(filter(_is_metadata, candidates))
     if len(candidates) != 1:
         is_valid = not candidates and "-Coverage-Valid-" in name
         return Status.INDEXED if is_valid else Status.UNSTATED, ""
@@ -164,7 +167,12 @@ def _status(name: str, tables: list[Table]) -> tuple[Status, str]:
         reason = cell(issues[0], 1)
         return Status.INDEXED if _INDEXED_ANYWAY.match(reason) else Status.NOT_INDEXED, reason
     # An overview's metadata has no issue either, and unpacking it may have replaced the table's.
-    return Status.UNSTATED if _of_shape(tables, Shape.REASONS) else Status.INDEXED, ""
+    is_sure = any(map(_is_sitemap, rows)) and not _of_shape(tables, Shape.REASONS)
+    return Status.INDEXED if is_sure else Status.UNSTATED, ""
+
+
+def _is_metadata(table: Table) -> bool:
+    return any(_is_sitemap(row) or _is_issue(row) for row in table.rows)
 
 
 def _is_sitemap(row: Row) -> bool:

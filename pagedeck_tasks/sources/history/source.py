@@ -47,6 +47,11 @@ class HistorySource:
         texts = [main.text() for main in self._mains.values()]
         return blake3("".join(texts).encode()).hexdigest()
 
+    @property
+    def is_known(self) -> bool:
+        """Whether a build has read or written one here."""
+        return bool(self._mains)
+
     def fingerprint(self) -> list[str]:
         epoch = os.environ.get("SOURCE_DATE_EPOCH", "")
         return [

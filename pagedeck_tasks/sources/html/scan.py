@@ -56,7 +56,7 @@ class _Columns(NamedTuple):
         return zip(*columns, strict=True)
 
 
-_PAGE_TAGS = Cache("page-tags", _Columns, version=2)
+_PAGE_TAGS = Cache("page-tags", _Columns, version=3)
 
 
 def scan(store: Store, stat_keys: dict[str, int], options: ReadOptions, parallel: bool) -> Scan:

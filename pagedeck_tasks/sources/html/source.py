@@ -33,7 +33,7 @@ class _Digests(NamedTuple):
     managed: str
 
 
-_DIGESTS = Cache("html-digest", _Digests, version=2)
+_DIGESTS = Cache("html-digest", _Digests, version=3)
 
 
 class HtmlSource:

@@ -13,6 +13,10 @@ from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.urls import bare_host
 
 _PLAIN_PATH = re.compile(r"(?:/[\w%-][\w%.-]*+)++/?")
+_PREVIEW_HOST = re.compile(
+    r"^(?:localhost|[\d.]+|\[.*\])(?::|$)|\b(?:preview|staging)\b"
+    r"|\.(?:localhost|netlify\.app|vercel\.app|pages\.dev|workers\.dev|web\.app)(?::|$)"
+)
 _CLOUDFLARE_EMAIL = re.compile(r"/cdn-cgi/l/email-protection#((?:[0-9a-f]{2})+)")
 _ASSET = re.compile(r"\.(?!html?$|php$|aspx?$)[a-z]\w{1,4}$", re.IGNORECASE)
 _LONG_HASH = re.compile(r"[._-]?\b[0-9a-f]{32,}\b")
@@ -59,8 +63,11 @@ class LinkTargets:
         # Most links do not depend on the folder, so all pages share them in the cache.
         start = self._origin if href.startswith(("/", "https://", "http://")) else self._folder
         target = _target(href, start, self._roots, self._hosts)
-        is_own = target[:1] == "/" and target.partition("#")[0] == (self._own or "/")
-        return "" if is_own else target
+        if target.partition("#")[0] == (self._own or "/"):
+            return ""
+        # What is in the page's own folder moves with the page.
+        is_inside = self._own and target.startswith(f"{self._own}/")
+        return "." + target.removeprefix(self._own) if is_inside else target
 
 
 def _joined(url: str, href: str) -> str:
@@ -91,15 +98,14 @@ def _target(href: str, start: str, roots: tuple[str, ...], own_hosts: frozenset[
         is_script = scheme in ("javascript", "data", "blob")
         return "" if is_script else f"{scheme}:{host}{unquote(path)}"
     path, host = unquote(path), host.lower().removeprefix("www.")
-    # Any host may be a preview of this site, so a host counts only where there is no path.
-    if not stem(path) and host not in own_hosts:
-        path = host
-    else:
-        root = next((each for each in roots if f"{path}/".startswith(f"{each}/")), "")
-        path = stem(_LONG_HASH.sub("", path.removeprefix(root))) or "/"
-    is_asset = path[:1] == "/" and bool(_ASSET.search(path))
-    if is_asset:
+    is_own = host in own_hosts or _PREVIEW_HOST.search(host)
+    root = next((each for each in roots if is_own and f"{path}/".startswith(f"{each}/")), "")
+    path = stem(_LONG_HASH.sub("", path.removeprefix(root))) or "/"
+    if is_asset := bool(_ASSET.search(path)):
+        # A build may move its files to another CDN.
         path = _HASH_IN_NAME.sub("", path)
+    elif not is_own:
+        path = host + path
     version = _VERSION if is_asset else _HASHED_VERSION
     kept = [p for p in query.split("&") if p and not (_TRACKING.match(p) or version.match(p))]
     return path + unquote("?" * bool(kept) + "&".join(kept) + "#" * bool(fragment) + fragment)

@@ -25,6 +25,7 @@ def test_each_new_target_is_an_edit():
         *("https://one.example", "https://two.example", "mailto:a@b.example", "mailto:c@b.example"),
         *("https://video.example/watch?v=dQw4w9WgXcQ", "https://video.example/watch?v=aQw4w9WgXcQ"),
         *("/r-20260101.pdf", "/r-20260102.pdf", "/r-overview.pdf", "/r-Appendix.pdf", "/r.pdf"),
+        *("https://one.example/b/", "https://two.example/b/", "https://one.example/de/b/"),
         *("/issues/12345678", "/issues/12345679", "tel:1", "tel:2", "http://[broken"),
     ]
     assert len({digest(link(href)) for href in hrefs}) == len(hrefs)
@@ -35,6 +36,7 @@ def test_each_new_target_is_an_edit():
     [
         ["../b/", "/de/docs/b", "../b/index.html", "../b.html", f" {ORIGIN}/de/docs/b/"],
         ["/de/docs/b/", "http://localhost:1313/de/docs/b/", "//pr-7.preview.example/de/docs/b/"],
+        ["/r.pdf", "https://cdn1.example/r.pdf", "https://a1b2.site.pages.dev/r.pdf"],
         ["../../", "/de/", f"{ORIGIN}/de", "../../../index.html", ORIGIN],
         ["#tab-81", "", "./#top", "/de/docs/a/", "javascript:show(81)"],
         ["/café/", "/caf%C3%A9/", "/caf%c3%a9/?utm_source=x", "/café/?v=1767225600"],
@@ -65,6 +67,15 @@ def test_a_move_of_the_page_or_the_site_changes_nothing():
         digest(link("/base/deutsch/b/") + link("/base/"), "out/deutsch/a.html", moved),
         digest(link("b/") + link(preview), head=canonical(f"{preview}/a/") + '<base href="/de/">'),
     } == {digest(link("/de/b/") + link("/"))}
+
+
+def test_what_is_in_a_pages_folder_moves_with_it():
+    assert (
+        digest(link("plan.png"))
+        == digest(link("plan.png"), "site/de/moved/index.html")
+        == digest(link("/de/moved/plan.png"), "site/de/moved/index.html")
+        != digest(link("/plan.png"))
+    )
 
 
 @pytest.mark.parametrize(
