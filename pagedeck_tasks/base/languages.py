@@ -60,5 +60,12 @@ def better_tag(tag: str) -> str | None:
     return better if is_tag(better) else None
 
 
+def is_spoken_in(tag: str, country: str) -> bool:
+    """Return whether a valid tag's language is mainly that of a country, given by its code."""
+    from langcodes import Language
+
+    return Language.get(language_of(tag)).maximize().territory == country.upper()
+
+
 def language_of(tag: str) -> str:
     return tag.strip().lower().replace("_", "-").partition("-")[0]

@@ -41,7 +41,13 @@ def in_threads(label: str, work: Callable[[A], B], files: Sequence[A]) -> list[B
 
         pool = ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1))
         try:
-            return list(pool.map(counted, files))
+            try:
+                results = pool.map(counted, files)
+            except RuntimeError:
+                # No thread can be started. What one has already done is done again.
+                pool.shutdown(cancel_futures=True)
+                results = map(counted, files)
+            return list(results)
         finally:
             pool.shutdown(cancel_futures=True)
 

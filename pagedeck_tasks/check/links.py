@@ -95,8 +95,9 @@ class Catalog:
     def check_spellings(self) -> None:
         """Find pages that are listed under two spellings, such as `/a/` and `/a/index.html`."""
         for url, (file, _) in self.listed.items():
-            if url.endswith(("/", ".html")):
-                shorter = (each for each in (f"{stem(url)}/", stem(url)) if each != url)
+            if url.endswith(("/", ".html", "/index.htm")):
+                bare = stem(url.removesuffix("/index.htm"))
+                shorter = (each for each in (f"{bare}/", bare) if each != url)
                 if other := next((each for each in shorter if each in self.listed), None):
                     self.findings.add(Kind.DUPLICATE, file, url, f"it is also listed as {other}")
 

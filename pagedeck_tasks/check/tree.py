@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from pagedeck_tasks.base.diagnostics import Diagnostic
+from pagedeck_tasks.base.paths import in_lower_case
 from pagedeck_tasks.base.text import few
 from pagedeck_tasks.base.urls import origin_in
 from pagedeck_tasks.check.findings import Findings
@@ -61,6 +62,8 @@ class TreeChecks(PageChecks):
                 tags = tags if built.omit is Omit.REFRESH else tags._replace(refresh="")
                 links = partial(links_of, url, file)
                 self.check_page(built.file, url, links, tags, built.resolve)
+                if self._config.hosting == "netlify" and address != in_lower_case(address):
+                    self._report_capitals(built, url)
             elif not self._is_dynamic(prefixes, url.removeprefix(tree.base_url)):
                 # A file that is not HTML, such as a PDF, is a page too.
                 name = tree.file(tree.name_at(address))
@@ -87,6 +90,14 @@ class TreeChecks(PageChecks):
             else:
                 detail = "" if built.locale else "it is under no locale's prefix"
                 add(Kind.UNLISTED, built.file, built.url, detail)
+
+    def _report_capitals(self, built: HtmlFile, url: str) -> None:
+        """A table's rows keep their capitals, since they may be served by a function."""
+        if not (self._config.reads_html or built.is_document):
+            problem = "Netlify redirects this built page to lower case"
+            remedy = "Write the table's paths and each locale's `prefix` in lower case."
+            finding = Diagnostic(built.file, problem, remedy, Kind.RESPELLED, url)
+            self._findings.add_grouped(finding, problem)
 
     def _is_public(self, built: HtmlFile) -> bool:
         if built.omit or self._exclusions.omission(built.locale, built.path):

@@ -54,12 +54,13 @@ def may_refuse(config: Config, difference: Difference, before: SnapshotInventory
     losses: dict[What, list[Loss]] = defaultdict(list)
     for url, old in difference.old.items():
         new = difference.new.get(difference.moved.get(url, url))
+        is_replaced = new and new.is_fallback and not old.is_fallback
         lost: dict[What, object] = {
             "pages": not old.is_fallback and (new is None or new.is_fallback),
             "links": old.links and not (new and new.links),
-            "dates": new and old.lastmod and not new.lastmod,
-            "images": new and old.images and not new.images,
-            "videos": new and old.videos and not new.videos,
+            "dates": new and old.lastmod and (is_replaced or not new.lastmod),
+            "images": new and old.images and (is_replaced or not new.images),
+            "videos": new and old.videos and (is_replaced or not new.videos),
         }
         for what in filter(lost.get, lost):
             path = url.removeprefix(before.base_urls[old.locale])

@@ -59,14 +59,18 @@ class Losses:
 
     def earlier_paths(self, code: str, what: What) -> Iterator[str]:
         """Yield the paths of a locale's own pages, or of its entries that had links, and so on."""
-        for url in self._urls[code]:
-            entry = self._difference.old[url]
-            if not self._was_fallback(code, url) if what == "pages" else _has(entry, what):
-                yield self._path(code, url)
-        # Every other entry is the same as it is now.
         listing, base_url = self._site.listings[code], self._config.locales[code].base_url
+        # A fallback copy has its original's date and media, whatever the locale's own have lost.
+        copies = () if what in ("pages", "links") else listing.fallback_from
+        for url in self._urls[code]:
+            entry, path = self._difference.old[url], self._path(code, url)
+            had_it = not self._was_fallback(code, url) if what == "pages" else _has(entry, what)
+            if had_it and path not in copies:
+                yield path
+        # Every other entry is the same as it is now.
         for key, path in listing.paths.items():
-            if base_url + path not in self._difference.new and self._has_now(code, key, what):
+            is_same = base_url + path not in self._difference.new and path not in copies
+            if is_same and self._has_now(code, key, what):
                 yield path
 
     def replaced_by_fallbacks(self) -> list[str]:
@@ -161,6 +165,8 @@ class Losses:
         source = f"the `{'lastmod' if what == 'dates' else what}` column was renamed or is empty"
         source = source if config.has_rows else "the template no longer writes them"
         if what != "dates":
+            if (now.code, listing.paths[now.key]) in self._with_items_left_out:
+                source = "their files are missing, or their addresses are not valid"
             is_on = config.media.images if what == "images" else config.media.videos
             return f"Likely {source}." * (
                 is_on and not self._changed("build.sitemap.contentSelector")
@@ -180,6 +186,11 @@ class Losses:
     def _with_build_dates(self) -> set[str]:
         listings = self._site.listings.items()
         return {c for c, own in listings if any(f.kind == Kind.SAME_DATE for f in own.findings)}
+
+    @cached_property
+    def _with_items_left_out(self) -> set[tuple[str, str]]:
+        findings = ((c, f) for c, own in self._site.listings.items() for f in own.findings)
+        return {(code, each.page) for code, each in findings if each.kind == Kind.ITEM_LEFT_OUT}
 
     def _was_fallback(self, code: str, url: str) -> bool:
         """Files do not mark fallback copies, so detect one by its original's path and date."""

@@ -44,7 +44,8 @@ class SnapshotInventory(Inventory):
                 yield from (path for path, key, _, _ in rows if key in linked)
             else:
                 at = ("dates", "images", "videos").index(what)
-                yield from (path for path, _, text, _ in rows if xml.elements_of(text)[at])
+                own = ((path, text) for path, _, text, is_fallback in rows if not is_fallback)
+                yield from (path for path, text in own if xml.elements_of(text)[at])
 
     def _has_same_addresses(self, other: "SnapshotInventory") -> bool:
         """Check that a page with equal paths has equal URLs and links."""

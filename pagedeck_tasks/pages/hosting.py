@@ -1,8 +1,9 @@
 """Models a host's redirects and noindex headers. URLs that have either are not listed."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
+from itertools import groupby
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from pagedeck_tasks.base.paths import file_name_of, in_lower_case, names_serving
@@ -21,6 +22,8 @@ class Source(NamedTuple):
     """A regular expression for the whole path."""
     literals: list[str]
     """Every path that matches holds these texts."""
+    choices: Sequence[str] = ("",)
+    """It also holds one of these."""
 
 
 class Redirect(NamedTuple):
@@ -132,12 +135,14 @@ _Rule = TypeVar("_Rule", Redirect, Header)
 
 
 class _Index(Generic[_Rule]):
-    def __init__(self, rules: Iterable[_Rule]) -> None:
-        self._rules: list[_Rule] = list(rules)
-        self._index = SubstringIndex([rule.source.literals for rule in self._rules])
+    def __init__(self, rules: Sequence[_Rule]) -> None:
+        self._rules: list[_Rule] = [rule for rule in rules for _ in rule.source.choices]
+        needs = [[*rule.source.literals, text] for rule in rules for text in rule.source.choices]
+        self._index = SubstringIndex(needs)
 
     def matching(self, path: str) -> Iterator[tuple[_Rule, Any]]:
-        for rule in map(self._rules.__getitem__, self._index.candidates(path)):
+        # A rule's choices are next to each other, and the rule must be tried only once.
+        for rule, _ in groupby(map(self._rules.__getitem__, self._index.candidates(path))):
             has_literals = all(text in path for text in rule.source.literals)
             if has_literals and (match := compile_pattern(rule.source.pattern).fullmatch(path)):
                 yield rule, match

@@ -238,7 +238,7 @@ class Kind(StrEnum):
     )
     RESPELLED = _note(
         "respelled",
-        "a head spells a page's address differently from its entry",
+        "a head or the host spells a page's address differently from its entry",
         "Search engines usually work it out, but write the listed spelling in the template.",
     )
     UNPAIRED = _note(

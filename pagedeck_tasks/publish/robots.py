@@ -83,9 +83,10 @@ def _without_managed(text: str, file: str) -> str:
 
 
 def _refuse_added_lines(block: list[str], record: TreeRecord, file: str, first: int) -> None:
+    has_one_sitemap = sum(bool(_index_in(line.strip())) for line in block) == 1
     for number, line in enumerate(map(str.strip, block[1:-1]), first + 1):
         # The last build's index line is ours even if the origin has changed since.
-        is_index = _index_in(line) in record.indexes and number == first + len(block) - 2
+        is_index = _index_in(line) in record.indexes and has_one_sitemap
         if line not in ("", _AGENT, _NO_RULE, *record.robots) and not is_index:
             problem = f"{shown(line)} is between our two marks, but does not come from the config"
             remedy = (

@@ -38,10 +38,22 @@ def test_elements_that_crawlers_ignore(project, servers, element, kinds):
     assert verdict["ok"] == (kinds in ([], ["unknown-element"]))
 
 
+def test_an_image_outside_any_entry(project, servers):
+    image = f'<image xmlns="{IMAGE}"><loc>{ORIGIN}/i</loc></image>'
+    project.write("site/sitemap.xml", urlset("/a").replace("</urlset>", f"{image}</urlset>"))
+    verdict = audit_any(project, servers(project / "site"), f"{ORIGIN}/sitemap.xml")
+    assert list(verdict["counts"]) == ["malformed"]
+
+
 def test_one_page_under_two_spellings(project, servers):
-    project.write("site/sitemap.xml", urlset("/team/", "/team/index.html", "/a", "/a/", "/b.html"))
+    project.write(
+        "site/sitemap.xml",
+        urlset("/team/", "/team/index.html", "/a", "/a/index.htm", "/a/", "/b.html"),
+    )
     verdict = audit_any(project, servers(project / "site"), ORIGIN)
-    assert found(verdict, "duplicate") == [f"{ORIGIN}/team/index.html", f"{ORIGIN}/a/"]
+    assert found(verdict, "duplicate") == [
+        ORIGIN + path for path in ("/team/index.html", "/a/index.htm", "/a/")
+    ]
 
 
 def test_a_pattern_that_matches_only_a_built_pages_canonical(project):

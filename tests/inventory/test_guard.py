@@ -90,6 +90,29 @@ def test_fallback_copies_hide_no_loss(project):
     project.build()
 
 
+@pytest.mark.parametrize("is_large", [False, True])
+def test_a_fallback_copys_date_hides_no_loss_of_dates(project, build, is_large):
+    def rows(german):
+        english = [f"{row} 2020-01-01" for row in pages("en", 7)]
+        return *english, *(f"{row} {german}" for row in pages("de", 6))
+
+    prelude = "import pagedeck_tasks.sources.sources as s; s.LARGE_TABLE_BYTES = 0"
+    project.dodo(prelude * is_large, may_fork=True)
+    project.set({"locales.de.fallback": "en", "build.sitemap.lastmod": "declared"})
+    build(*rows("2020-02-02"), columns="locale,path,lastmod")
+    project.routes(*rows(""), columns="locale,path,lastmod")
+    assert_refused(project, "locale de: would lose the dates of all 6 pages")
+
+
+def test_missing_image_files_are_named_as_the_cause(built_site):
+    built_site.set({"build.sitemap.images": True}).write("site/logo.png", b"")
+    built_site.html({f"p{at}.html": page(body=f'{at}<img src="/a.jpg">') for at in range(5)})
+    built_site.write("site/a.jpg", b"")
+    built_site.build()
+    (built_site / "site/a.jpg").unlink()
+    assert_refused(built_site, "their files are missing")
+
+
 def test_a_locale_whose_rows_are_all_faulty_costs_the_others_no_link(project, build):
     build(*pages("en de", 6))
     project.routes(*pages("en", 6), *(f"de /de/p{at}" for at in range(6)))

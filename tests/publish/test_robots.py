@@ -95,7 +95,10 @@ def test_a_symlink_is_left_a_symlink(site):
     assert (site / "site/robots.txt").is_symlink()
 
 
-@pytest.mark.parametrize("line", ["Disallow: /private", f"Sitemap: {ORIGIN}/blog.xml", "# mine"])
+@pytest.mark.parametrize(
+    "line",
+    ["Disallow: /private", "# mine", *(f"Sitemap: {ORIGIN}/{n}.xml" for n in ("a", "b/sitemap"))],
+)
 @pytest.mark.parametrize("has_records", [True, False])
 def test_a_line_that_was_added_to_our_block_is_never_lost(site, line, has_records):
     site.set({"build.robots.disallow": ["/search"]}).build()

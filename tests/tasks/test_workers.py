@@ -7,7 +7,7 @@ from concurrent.futures import process
 import pytest
 
 from pagedeck_tasks.base.diagnostics import InputError
-from pagedeck_tasks.base.workers import in_processes
+from pagedeck_tasks.base.workers import in_processes, in_threads
 
 from harness import BIN, pages
 
@@ -38,6 +38,20 @@ def test_idle_workers_end_with_a_killed_run(project):
         # The pipe ends only when every worker has.
         run.communicate(timeout=60)
     assert run.returncode == -signal.SIGKILL
+
+
+def test_threads_that_cannot_start(monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr("threading.Thread.start", refuse)
+    assert in_threads("", abs, [-1, -2]) == [1, 2]
+
+
+def test_a_full_disk_for_the_output(project):
+    project.routes("en /a").build()
+    command = f"{BIN}/pagedeck-tasks diff config site --json > /dev/full"
+    project.run("bash", "-c", command, code=3).says("No space left")
 
 
 def test_a_reader_that_stops_early(project):

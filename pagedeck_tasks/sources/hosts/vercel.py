@@ -28,6 +28,7 @@ _TOKEN = re.compile(
     r"|\\?(?P<letter>.)"
 )
 _NOT_CONTAINING = re.compile(r"\(\?:\(\?![^()*+{]*\)\.\)")
+_WORDS = re.compile(r"\([\w/|-]+\)", re.ASCII)
 _MOST_REPEATS = 3
 _MOST_OPTIONS = 16
 
@@ -90,7 +91,9 @@ def _source(place: str, source: str) -> Source:
         remedy = "Beside a lookahead, use no repeated group and few other repetitions."
         raise InputError(Diagnostic(place, problem, remedy))
     letters = "".join(_encoded(token["letter"] or "\0") for token in _TOKEN.finditer(source))
-    return Source(place, pattern, letters.split("\0"))
+    required = (t["group"] for t in _TOKEN.finditer(source) if t["modifier"] in ("", "+"))
+    words = max(filter(_WORDS.fullmatch, filter(None, required)), key=len, default="()")
+    return Source(place, pattern, letters.split("\0"), words[1:-1].split("|"))
 
 
 def _may_be_slow(source: str) -> bool:

@@ -8,6 +8,8 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from gzip import GzipFile
+from io import BytesIO
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -133,8 +135,8 @@ def read_page(root: str, file: str) -> bytes:
     """Sites on object stores are often kept in gzip under their plain names."""
     data = read_limited(root, file, limits.PAGE_BYTES)
     if data.startswith(b"\x1f\x8b"):
-        with suppress(zlib.error):
-            data = zlib.decompressobj(wbits=31).decompress(data, limits.PAGE_BYTES + 1)
+        with suppress(EOFError, OSError, zlib.error):
+            data = GzipFile(fileobj=BytesIO(data)).read(limits.PAGE_BYTES + 1)
         if len(data) > limits.PAGE_BYTES:
             raise over_limit(f"{file}, unpacked", limits.PAGE_BYTES)
     return data

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from pagedeck_tasks.base.diagnostics import Diagnostic
-from pagedeck_tasks.base.languages import is_tag, language_of, normalize_tag
+from pagedeck_tasks.base.languages import is_spoken_in, is_tag, language_of, normalize_tag
 from pagedeck_tasks.base.text import count
 from pagedeck_tasks.config.model import Config, Tree, fold
 from pagedeck_tasks.pages.omissions import Omit
@@ -62,9 +62,15 @@ def _code_pattern(config: Config, tree: Tree) -> re.Pattern[str]:
 def _is_new(config: Config, code: str, lang: str) -> bool:
     """`/en/` with `en-US` adds nothing to a site in English, but `/en-gb/` with `en-GB` does."""
     languages = {language_of(tag) for each in config.locales.values() for tag in each.tags}
-    is_variant = fold(code) == fold(lang) and language_of(code) != fold(code)
-    is_new = is_variant or language_of(code) not in languages
-    return is_new and language_of(lang) == language_of(code) and is_tag(normalize_tag(lang))
+    if not is_tag(tag := normalize_tag(lang)):
+        return False
+    if language_of(lang) == language_of(code):
+        is_variant = fold(code) == fold(lang) and language_of(code) != fold(code)
+        return is_variant or language_of(code) not in languages
+    # A country may stand for its language, as `/jp/` does for `ja` and `/br/` for `pt-BR`.
+    return tag.endswith(f"-{code.upper()}") or (
+        language_of(lang) not in languages and is_spoken_in(lang, code)
+    )
 
 
 def _finding(

@@ -92,13 +92,18 @@ def test_netlify_toml_comes_after_the_redirects_file(site):
         ({"source": "/a/:rest*/"}, ["/a/", "/a/b/"]),
         ({"source": "/a/:rest+/"}, ["/a/b/"]),
         ({"source": "/:lang(de|fr)/(.*)"}, ["/de/a/"]),
+        ({"source": "/(news|a/b|a)/"}, ["/a/", "/a/b/", "/news/"]),
+        ({"source": "/:lang(de|fr)?/a/"}, ["/a/", "/de/a/"]),
+        ({"source": "{/(de|fr)}?/a/"}, ["/a/", "/de/a/"]),
         ({"source": "/((?!a|de|caf).*)"}, ["/news/"]),
         ({"source": "/café{/}?"}, ["/caf%C3%A9/"]),
         ({"source": "/(.*)", "has": [{"type": "host", "value": "old.example"}]}, []),
     ],
 )
 def test_vercel(site, rule, expected):
-    redirects = {"redirects": [rule | {"destination": "/x"}]}
+    # With many rules, only those that an index selects are tried.
+    others = [{"source": f"/(old{at}|gone{at})", "destination": "/x"} for at in range(9)]
+    redirects = {"redirects": [rule | {"destination": "/x"}, *others]}
     headers = {"headers": [rule | {"headers": [{"key": "x-robots-tag", "value": "noindex"}]}]}
     for values in (redirects, headers):
         assert left_out(site, "vercel", {"vercel.json": json.dumps(values)}) == expected
@@ -235,6 +240,12 @@ def test_netlify_serves_pages_in_lower_case(built_site):
     assert built_site.paths() == ["/%C3%9Cber/", "/pt-br/%C3%9Cber/"]
     assert built_site.entries()[f"{ORIGIN}/%C3%9Cber/"].keys() == {"en", "pt-BR"}
     built_site.tool("why", "/pt-BR/Über/").says(f"is listed as {ORIGIN}/pt-br/")
+
+
+def test_on_netlify_a_row_with_capitals_and_a_built_page_is_noted(project):
+    project.set({"build.hosting": "netlify"}).routes("en /About/", "de /a/")
+    project.html("en/About/index.html", "de/a/index.html")
+    project.doit().says("Netlify redirects this built page to lower case", "0 errors, 1 note")
 
 
 def test_a_pattern_that_backtracks_badly_is_matched_at_once(built_site):

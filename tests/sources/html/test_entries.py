@@ -51,6 +51,15 @@ def test_a_folder_that_only_looks_like_a_language(built_site, name, lang, settin
     assert f"/{name}" in built_site.set(settings).html({name: page(lang=lang)}).listed()
 
 
+@pytest.mark.parametrize(
+    ("code", "lang"), [("no", "nb"), ("jp", "ja"), ("cn", "zh-CN"), ("br", "pt-BR"), ("ua", "uk")]
+)
+def test_a_new_language_under_its_countrys_code(built_site, code, lang):
+    built_site.html("a.html", "de/a.html").html({f"{code}/a.html": page(lang=lang)})
+    built_site.doit("--continue", code=1).says(f'[locales.{code}]\n    hreflang = "{lang}"')
+    assert f"/{code}/a.html" in built_site.set({f"locales.{code}.hreflang": lang}).listed()
+
+
 def test_a_new_language_in_file_names(built_site):
     built_site.set({"locales.de.prefix": ""})
     built_site.html({f"a.{lang}.html": page(lang=lang) for lang in ("en", "de", "it")})

@@ -74,6 +74,7 @@ NO_PAGES = {
     "pixel.html": page(f"<noscript><img src=x></noscript>{canonical('/new/')}"),
     "mixed-case.html": page(body="<Meta name=robots content=noindex>"),
     "packed.html": gzip.compress(page(NOINDEX).encode()),
+    "members.html": b"".join(map(gzip.compress, [b"<html><title>T</title>", NOINDEX.encode()])),
     "stub.html": REFRESH.format("0; url=/new/"),
     "slow.html": "<!doctype html><title>Moved</title>" + REFRESH.format("2;URL='new/'"),
     "bare.html": page(REFRESH.format("5,https://example.org/")),
