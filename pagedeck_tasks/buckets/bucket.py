@@ -2,6 +2,7 @@
 
 import json
 from array import array
+from itertools import chain
 from typing import NamedTuple
 
 from blake3 import blake3
@@ -15,6 +16,8 @@ from pagedeck_tasks.buckets.rows import unpacked
 from pagedeck_tasks.buckets.urls import UrlHashes, hash_urls
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.pages.listing import list_pages
+from pagedeck_tasks.pages.model import Pages
+from pagedeck_tasks.pages.prefixes import without_prefix
 from pagedeck_tasks.pages.remarks import Remarks, remarks_on
 from pagedeck_tasks.plan.blobs import Blob
 from pagedeck_tasks.plan.parts import Part, plan_part
@@ -62,7 +65,7 @@ class Planned(NamedTuple):
 
 @gc_disabled()
 def plan_bucket(config: Config, store: Store, bucket: Bucket) -> Planned | None:
-    """Return None if the bucket has a fault."""
+    """Return None if the bucket has a fault, or cannot be planned by itself."""
     facts, declared = facts_in(store), config.lastmod == "declared"
     batches = (
         (facts.get(share.cells), [before + n for n in array("I", facts.get(share.numbers))])
@@ -79,6 +82,8 @@ def plan_bucket(config: Config, store: Store, bucket: Bucket) -> Planned | None:
     needing_pages = {rule.place for rule in config.rules}
     faults = [fault for own in listings.values() for fault in own.faults]
     if any(fault.place not in needing_pages for fault in faults):
+        return None
+    if any(_has_ambiguous_rule(config, code, own) for code, own in listings.items()):
         return None
     remarks = remarks_on(config, listings)
     omissions = [
@@ -97,3 +102,15 @@ def plan_bucket(config: Config, store: Store, bucket: Bucket) -> Planned | None:
         day_first,
         min(filter(None, (own.valid_until for own in listings.values())), default=""),
     )
+
+
+def _has_ambiguous_rule(config: Config, code: str, listing: Pages) -> bool:
+    """A rule's `/de/a` means the page `/a` only if no bucket has a page `/de/a`."""
+    written = (path for rule in config.rules for path in (rule.path, rule.target))
+    prefixed = {_bare(p) for p in written if without_prefix(config, config.locales[code], p)}
+    paths = chain(listing.paths.values(), listing.omissions)
+    return bool(prefixed) and not prefixed.isdisjoint(map(_bare, paths))
+
+
+def _bare(path: str) -> str:
+    return path.partition("?")[0].rstrip("/")

@@ -73,6 +73,14 @@ class FileInventory(Inventory):
     def __iter__(self) -> Iterator[tuple[str, Listed]]:
         return self._parse(self._marks, (), set())
 
+    def images(self) -> Iterator[tuple[str, str]]:
+        """Yield each entry's URL with each of its images, of which `Listed` has only a hash."""
+        for document in self._marks:
+            with self.reading(document.name):
+                for entry in Parser().parse(document.data())[1]:
+                    own = (dict(fields) for kind, fields in entry.media if kind == "image")
+                    yield from ((entry.loc, each["loc"]) for each in own if each.get("loc"))
+
     def find(self, urls: Collection[str]) -> Entries:
         if len(urls) != 1 or not self.is_ours:
             return super().find(urls)

@@ -25,6 +25,10 @@ class Source(NamedTuple):
     choices: Sequence[str] = ("",)
     """It also holds one of these."""
 
+    @property
+    def needs(self) -> list[list[str]]:
+        return [[*self.literals, text] for text in self.choices]
+
 
 class Redirect(NamedTuple):
     source: Source
@@ -137,8 +141,7 @@ _Rule = TypeVar("_Rule", Redirect, Header)
 class _Index(Generic[_Rule]):
     def __init__(self, rules: Sequence[_Rule]) -> None:
         self._rules: list[_Rule] = [rule for rule in rules for _ in rule.source.choices]
-        needs = [[*rule.source.literals, text] for rule in rules for text in rule.source.choices]
-        self._index = SubstringIndex(needs)
+        self._index = SubstringIndex([each for rule in rules for each in rule.source.needs])
 
     def matching(self, path: str) -> Iterator[tuple[_Rule, Any]]:
         # A rule's choices are next to each other, and the rule must be tried only once.

@@ -79,6 +79,58 @@ def test_media_and_documents_stay_on_and_nothing_uses_the_network(bare):
     bare.printed.says("The videos of 1 URL would not be kept")
 
 
+def test_an_old_image_that_the_page_does_not_show_is_counted(bare):
+    bare.html({"index.html": page(body='<main><img src="/a.png"></main>')})
+    image = f"<image:image><image:loc>{ORIGIN}/{{}}.png</image:loc></image:image>"
+    old_sitemap(bare, {"/": image.format("a") + image.format("share")})
+    bare.init()
+    bare.printed.says("1 image would not be kept")
+
+
+@pytest.mark.parametrize("start", [f"&gt;{ORIGIN}", "example.com", f"{ORIGIN}/{ORIGIN}", ""])
+def test_a_malformed_old_url_gives_no_base(bare, start):
+    bare.html("index.html", "a/index.html")
+    old_sitemap(bare, "/ /a/", origin=start)
+    assert "base" not in init(bare)
+    assert bare.paths() == ["/", "/a/"]
+
+
+def test_a_base_that_was_not_given_is_named(bare):
+    old_sitemap(bare.html("index.html", "a/index.html"), "/docs/ /docs/a/")
+    assert init(bare)["base"] == "/docs"
+    bare.printed.says(f"The site is taken to be at {ORIGIN}/docs/")
+
+
+def test_a_tag_that_only_the_old_sitemap_uses_makes_no_empty_locale(bare):
+    names = ["index.html", *(f"{name}/index.html" for name in "abcd")]
+    bare.html({name: page(lang="en-US", title=name) for name in names})
+    bare.html({"zh/index.html": page(lang="zh-TW")})
+    old_sitemap(bare, paired(en="/", zh="/zh/") | {f"/{name}/": "" for name in "abcd"})
+    assert len(bare.init()["locales"]) == 2
+
+
+def test_a_sitemap_that_is_read_in_part_excludes_nothing(bare):
+    bare.html({"index.html": page(body='<a href="/a.html">A</a>')}).html("a.html", "landing.html")
+    old_sitemap(bare, "/ /a.html /?a=1&b=2 /landing.html")
+    assert "exclude" not in init(bare)
+
+
+def test_a_date_that_cannot_be_read_is_named(bare):
+    meta = '<meta property="article:modified_time" content="{}">'
+    bare.html({"index.html": page(meta.format("soon")), "a.html": page(meta.format("2020-01-02"))})
+    init(bare)
+    bare.printed.says('Set lastmod = "declared" once this is fixed', "index.html", "'soon'")
+
+
+def test_a_pair_is_kept_in_any_spelling(bare):
+    bare.html({name: page(lang="en") for name in ("index.html", "prices/index.html")})
+    bare.html({name: page(lang="de") for name in ("de/index.html", "de/preise/index.html")})
+    links = paired(en="/prices/", de="/de/preise")["/prices/"]
+    old_sitemap(bare, {"/": "", "/de/": "", "/prices/": links, "/de/preise/": links})
+    init(bare)
+    assert bare.entries()[f"{ORIGIN}/prices/"]["de"] == f"{ORIGIN}/de/preise/"
+
+
 def test_pairs_that_only_the_old_sitemap_knows_outrank_pairs_by_path(bare):
     for lang, names in {"en": "index prices gift", "de": "de/index de/preise de/prices"}.items():
         bare.html({f"{name}.html": page(lang=lang, body=name) for name in names.split()})

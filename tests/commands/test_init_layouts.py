@@ -127,6 +127,12 @@ def test_it_says_when_lang_overrules_a_code_in_the_paths(bare, names, is_said):
     assert ("look like translations" in result.text) == is_said
 
 
+def test_it_says_when_only_a_folders_name_shows_its_language(bare):
+    names = [f"{folder}{name}.html" for folder in ("", "it/") for name in ("index", "a", "b")]
+    bare.html({name: page(lang="en", title=name) for name in names})
+    bare.tool(*INIT, ORIGIN).says("Only the folder's name gives the language of /it")
+
+
 def test_it_says_when_two_layouts_are_close(bare):
     bare.html({"index.html": page(lang="en"), "it/a.html": page()})
     bare.tool(*INIT, ORIGIN).says("almost as well")

@@ -127,6 +127,14 @@ def test_one_url_in_two_buckets(tmp_path, locales, columns, rows, at_once):
     assert assert_same(*projects).code
 
 
+def test_a_rule_with_two_meanings_in_two_buckets(tmp_path):
+    projects = pair(tmp_path, routing={"redirects": [{"from": "/de/a", "to": "/x"}]})
+    for each in projects:
+        each.routes("en /b", "de /a", "de /c", "de /de/a")
+    assert_same(*projects)
+    assert "/de/a" in projects[1].paths()
+
+
 @pytest.mark.parametrize("form", ["tsv", "jsonl", "csv"])
 def test_other_forms_of_table(tmp_path, form):
     rows = [COLUMNS.split(","), *(r for r in table(random.Random(2)) if "\n" not in r[4])]

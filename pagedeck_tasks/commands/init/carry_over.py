@@ -5,14 +5,18 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from io import StringIO
+from itertools import islice
+from urllib.parse import unquote
 
 from pagedeck_tasks.base.languages import X_DEFAULT
+from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.text import count
 from pagedeck_tasks.commands.init.draft import Draft
 from pagedeck_tasks.commands.init.exclusions import literal
 from pagedeck_tasks.inventory.dates import credible_dates
 from pagedeck_tasks.inventory.inventory import Entries
 from pagedeck_tasks.pages.lookup import Page
+from pagedeck_tasks.pages.model import Pages
 from pagedeck_tasks.pages.omissions import Omit
 from pagedeck_tasks.site import Site
 
@@ -67,9 +71,17 @@ def _old_groups(site: Site, old: Entries) -> Iterator[dict[str, str]]:
         own = site.lookup.versions(page.key or "") if is_declared else {code: page.path}
         return groups.get((code, page.path)) or dict(own)
 
+    # A link may spell its page differently from that page's entry.
+    entry_of = {stem(url): url for url in pages}
+
+    def linked_from(url: str) -> list[str]:
+        hrefs = (href for tag, href in old[url].links_by_tag.items() if tag != X_DEFAULT)
+        return [href if href in pages else entry_of.get(stem(href), "") for href in hrefs]
+
+    linked = {url: linked_from(url) for url in pages}
     for url, page in pages.items():
-        for tag, href in old[url].links_by_tag.items():
-            if tag != X_DEFAULT and href in pages and url in old[href].links_by_tag.values():
+        for href in linked[url]:
+            if url in linked.get(href, ()):
                 one, other = group_of(page), group_of(pages[href])
                 if all(one.get(code, path) == path for code, path in other.items()):
                     both = one | other
@@ -115,7 +127,7 @@ def add_dates(draft: Draft, declared: Site, old: Entries) -> dict[str, str]:
     """
     listings = declared.listings.values()
     number = sum(bool(each.lastmod) for own in listings for each in own.extras.values())
-    has_bad_date = any(e.kind is Omit.MISDATED for own in listings for e in own.omissions.values())
+    has_bad_date = any(map(_misdated, listings))
     pages = pages_by_old_url(declared.without_dates(), old)
     stored = {pages[url].url: date for url, date in credible_dates(old)[0].items() if url in pages}
     # Under "content", a page's declared date is its first one too, so that keeps both.
@@ -129,7 +141,21 @@ def add_dates(draft: Draft, declared: Site, old: Entries) -> dict[str, str]:
     return stored
 
 
-def account(site: Site, old: Entries) -> list[str]:
+def unreadable_dates(declared: Site) -> list[str]:
+    faults = (
+        fault for own in declared.listings.values() for fault in own.faults_at(_misdated(own))
+    )
+    return [
+        f'Set lastmod = "declared" once this is fixed, or no page has a date: {fault.on_one_line()}'
+        for fault in islice(faults, 1)
+    ]
+
+
+def _misdated(listing: Pages) -> list[str]:
+    return [path for path, each in listing.omissions.items() if each.kind is Omit.MISDATED]
+
+
+def account(site: Site, old: Entries, images: dict[str, set[str]]) -> list[str]:
     """Say how many of the old dates, images and videos are not kept, and why."""
     pages, lost = pages_by_old_url(site, old), Counter[tuple[str, str]]()
     why_not = {url: why for why, urls in credible_dates(old)[1].items() for url in urls}
@@ -142,10 +168,17 @@ def account(site: Site, old: Entries) -> list[str]:
         for name in ("images", "videos"):
             if page and getattr(entry, name) and not (extras and getattr(extras, name)):
                 lost[name, "the page's own content or structured data has none"] += 1
+        if extras and extras.images:
+            gone = {*map(_file_name, images.get(url, ()))}
+            gone -= {*map(_file_name, extras.images.split("\n"))}
+            lost["image", "the page's own content and structured data have others"] += len(gone)
     lines = []
-    for (what, why), number in sorted(lost.items()):
-        amount = (
-            count(number, "date") if what == "date" else f"The {what} of {count(number, 'URL')}"
-        )
+    for (what, why), number in sorted((+lost).items()):
+        is_of_urls = what in ("images", "videos")
+        amount = f"The {what} of {count(number, 'URL')}" if is_of_urls else count(number, what)
         lines.append(f"  {amount} would not be kept: {why}.")
     return lines
+
+
+def _file_name(url: str) -> str:
+    return unquote(url.partition("?")[0].rpartition("/")[2])

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 from pagedeck_tasks.base.languages import X_DEFAULT, better_tag, is_tag, language_of, normalize_tag
@@ -59,8 +59,11 @@ def by_folder(files: Files) -> tuple[dict[str, Files], Files]:
     return folders, loose
 
 
-def evidence_of(files: Files, base_url: str) -> list[Evidence]:
-    """Describe the pages of the tree at `base_url`. Copies of other pages are left out."""
+def evidence_of(files: Files, base_url: str, with_links: Container[str]) -> list[Evidence]:
+    """Describe the pages of the tree at `base_url`. Copies of other pages are left out.
+
+    The build will see only the links of the files `with_links`. Others are the old sitemap's.
+    """
     addresses = {name: address_of(name) for name in sorted(files)}
     by_stem = {stem(base_url + address): name for name, address in addresses.items()}
 
@@ -110,7 +113,9 @@ def evidence_of(files: Files, base_url: str) -> list[Evidence]:
         if name not in copies:
             lang = normalize_tag(files[name].lang)
             links_to_self = "".join(f"{tag}\t{base_url}{address}\n" for tag in own_links[name])
-            tags = PageTags(hreflangs=links_to_self, lang=files[name].lang)
+            tags = PageTags(
+                hreflangs=links_to_self if name in with_links else "", lang=files[name].lang
+            )
             is_home = any(
                 each == "/" or is_short_code(stem(each)[1:]) for each in translations[name]
             )

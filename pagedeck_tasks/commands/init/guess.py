@@ -1,19 +1,27 @@
 """Guesses a config from a built site and its old sitemap."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
 from pagedeck_tasks.base.files import read_file
-from pagedeck_tasks.base.languages import better_tag, is_withdrawn, normalize_tag
+from pagedeck_tasks.base.languages import better_tag, is_withdrawn, language_of, normalize_tag
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.text import count, few
 from pagedeck_tasks.commands.init import carry_over, exclusions, takeover
 from pagedeck_tasks.commands.init.candidates import Candidate, overruled_codes
 from pagedeck_tasks.commands.init.carry_over import ROUTES
 from pagedeck_tasks.commands.init.draft import Draft
-from pagedeck_tasks.commands.init.evidence import Files, by_folder, evidence_of, is_code, public
+from pagedeck_tasks.commands.init.evidence import (
+    Evidence,
+    Files,
+    by_folder,
+    evidence_of,
+    is_code,
+    public,
+)
 from pagedeck_tasks.commands.init.language import language_in_meta, undeclared_language
 from pagedeck_tasks.commands.init.layouts import choose_layout
 from pagedeck_tasks.commands.init.mounts import Mount, mount_of, trees_in
@@ -72,6 +80,8 @@ class Guess:
             declared = site.config.sitemap and site.config.sitemap._replace(lastmod="declared")
             dated = Site(site.config._replace(sitemap=declared), site.store)
             self.dates = carry_over.add_dates(draft, dated, old)
+            if "lastmod" not in draft.sitemap:
+                lines += carry_over.unreadable_dates(dated)
             carry_over.add_media(draft, old)
             if not os.path.lexists(ROUTES) and (rows := carry_over.keyed_rows(site, old)):
                 draft.rows = rows
@@ -98,23 +108,19 @@ class Guess:
         base = given.base or home[1].base
         draft.build |= {"outDir": file_in(self._folder, home[0]).rstrip("/") or "."}
         draft.build |= {"origin": given.origin} | ({"base": base} if base else {})
+        if base != given.base:
+            source = "The pages' canonicals or the old sitemap give this path."
+            draft.comments["base"] = source
+            lines.append(f"The site is taken to be at {given.origin}{base}/. {source}")
         for tree in trees:
             name, mount, inside = tree
             url = mount.origin + mount.base
-            pages, hint = evidence_of(inside, url), self._hint if tree is home else ""
+            start = name and f"{name}/"
+            with_links = {each for each in inside if self._files[start + each].hreflangs}
+            pages, hint = evidence_of(inside, url, with_links), self._hint if tree is home else ""
             usual = undeclared_language(inside, name, mount.origin, hint)
             layout, rival = choose_layout(pages, url, usual)
-            is_guessed = any(each.tags == (usual,) and not each.prefix for each in layout.locales)
-            if is_guessed and not is_code(name) and not any(usual in p.claim for p in pages):
-                lines.append(
-                    f"The pages at {url}/ give no `lang`, so check that {usual} is right. {_RETRY}"
-                )
-            for code, own in overruled_codes(pages, layout.locales).items():
-                lines.append(
-                    f"The paths of {count(len(own), 'page')}, such as {url}{own[0].address}, look "
-                    f"like translations into {code}, but most do not say so in `lang`. Check that "
-                    f"{code} needs no locale. {_RETRY}"
-                )
+            lines += _doubts(url, pages, layout.locales, "" if is_code(name) else usual)
             for each in layout.locales:
                 code = each.code if each.code not in draft.locales else each.tags[0]
                 draft.locales[code] = _locale(code, each, shared=len(layout.locales) > 1)
@@ -146,14 +152,14 @@ class Guess:
     def _add_exclusions(self, site: Site) -> list[str]:
         config, pages, generator = site.config, exclusions.listed_pages(site), self.generator
         robots = {tree.host: RobotsTxt(crawled_robots(config, tree)) for tree in config.trees}
+        # A sitemap that was read only in part may list any page.
+        hidden = [] if self.old.unread else exclusions.hidden(site, self.old.entries)
         proposals = {
             f"{generator and generator.name} keeps no pages here.": list(
                 generator.non_pages if generator else ()
             ),
             "robots.txt disallows these.": exclusions.disallowed(config, pages, robots),
-            "The old sitemap omits these, and no page links to them.": exclusions.hidden(
-                site, self.old.entries
-            ),
+            "The old sitemap omits these, and no page links to them.": hidden,
         }
         lines, left = [], set(pages)
         for reason, patterns in proposals.items():
@@ -166,6 +172,26 @@ class Guess:
                 lines.append(f"Excluded {count(len(excluded), 'page')}: {few(useful)}. {reason}")
             left -= excluded
         return lines
+
+
+def _doubts(url: str, pages: list[Evidence], locales: list[Candidate], usual: str) -> Iterator[str]:
+    """Say where the pages do not confirm the locales. `usual` is a language that was guessed."""
+    claimed = {language_of(tag) for page in pages for tag in page.claim}
+    is_guessed = any(each.tags == (usual,) and not each.prefix for each in locales)
+    if is_guessed and not any(usual in page.claim for page in pages):
+        yield f"The pages at {url}/ give no `lang`, so check that {usual} is right. {_RETRY}"
+    by_name = [c.prefix for c in locales if c.prefix and language_of(c.tags[0]) not in claimed]
+    if by_name:
+        yield (
+            f"Only the folder's name gives the language of {few(by_name)}: no page says so in "
+            "`lang`. If a folder is not a translation, remove its locale from the config."
+        )
+    for code, own in overruled_codes(pages, locales).items():
+        yield (
+            f"The paths of {count(len(own), 'page')}, such as {url}{own[0].address}, look like "
+            f"translations into {code}, but most do not say so in `lang`. Check that {code} needs "
+            f"no locale. {_RETRY}"
+        )
 
 
 def _no_pages(folder: str, files: Files) -> Diagnostic:

@@ -81,7 +81,9 @@ def _outcome(site: Site, guess: Guess) -> list[str]:
     if strays := [each.file for each in site.html.files if not (each.locale or each.omit)]:
         lines.append(f"Under no locale, so not listed: {few(strays)}. `doit check` will say so.")
     if guess.old.entries:
-        lines += migration.differences(guess.old, site) + account(site, guess.old.entries)
+        lines += migration.differences(guess.old, site) + account(
+            site, guess.old.entries, guess.old.images
+        )
     if guess.dates:
         lines.append(
             f"Kept {count(len(guess.dates), 'date')} in {config.lastmod_file}: commit it, "

@@ -170,6 +170,8 @@ class _Scorer:
             if codes & shared and fold(locale.code) not in codes and not locale.prefix:
                 score += _AGAINST_ITS_CODE
             by_identity[stem(identity)].append(locale.code)
+        if (used := [each for each in candidates if each.tags in placed]) and used != candidates:
+            return self._placed(used)
         score += _TRANSLATION * _translations(by_identity, confirmed, candidates)
         return Layout(score, candidates, placed)
 

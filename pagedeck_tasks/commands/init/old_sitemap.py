@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Collection
 from functools import cache
 from typing import NamedTuple
@@ -26,14 +27,15 @@ class OldSitemap(NamedTuple):
     entry_points: list[str]
     """The files that no index names, so that crawlers were given their addresses."""
     unread: list[Diagnostic]
+    images: dict[str, set[str]]
+    """The images of each URL, as they are written."""
 
 
 def read_old_sitemap(folder: str, given: Mount, pages: Files, home_page: bytes) -> OldSitemap:
     """Read the sitemaps in a folder. URLs that were built for another address are moved to ours."""
     discovery, origin = Discovery(), given.origin
     discovery.add_folder(folder)
-    # A generator that was given no base URL writes only paths.
-    found = [(resolve(url, origin) or "", entry) for url, entry in discovery.inventory if url]
+    found = [(_repaired(url, origin), entry) for url, entry in discovery.inventory if url]
     hosts = {bare_host(url) for url, _ in found if url}
     ours = hosts if len(hosts) == 1 else {bare_host(f"{origin}/")}
     old_base = base = ""
@@ -44,7 +46,7 @@ def read_old_sitemap(folder: str, given: Mount, pages: Files, home_page: bytes) 
         base = given.base or (old_base if is_needed else "")
 
     def moved(href: str) -> str:
-        url = resolve(href, origin) or href
+        url = _repaired(href, origin) or href
         if bare_host(url) not in ours:
             return url
         return origin + base + url.removeprefix(origin_in(url)).removeprefix(old_base)
@@ -61,7 +63,20 @@ def read_old_sitemap(folder: str, given: Mount, pages: Files, home_page: bytes) 
     names = (
         [os.path.relpath(f).replace(os.sep, "/") for f in each] for each in (files, entry_points)
     )
-    return OldSitemap(entries, next(names), next(names), discovery.inventory.unread)
+    images = defaultdict(set)
+    if any(entry.images for entry in entries.values()):
+        for url, image in discovery.inventory.images():
+            images[moved(url)].add(image)
+    return OldSitemap(entries, next(names), next(names), discovery.inventory.unread, images)
+
+
+def _repaired(written: str, origin: str) -> str:
+    """A template may write only paths, omit the scheme, or put other text before a URL."""
+    address, mark, query = written.partition("?")
+    address = re.sub(r"^.+(?=https?://)", "", address)
+    if bare_host(f"https://{address}") == bare_host(f"{origin}/"):
+        address = f"//{address}"
+    return resolve(address + mark + query, origin) or ""
 
 
 def _files_at(urls: Collection[str], files: Files) -> dict[str, str]:

@@ -50,6 +50,8 @@ def implausible_canonicals(
         cause, wrong = _unrelated(own, target)
         if wrong:
             by_cause[cause] += wrong
+        else:
+            yield from ((_translated_home(b), []) for b in own if _is_translated_home(b, target))
     sizes = Counter(b.locale for b in files if b.omit in (None, Omit.COPY))
     has_home = {built.locale for built in files if built.identity == "/" and not built.omit}
     for cause, own in by_cause.items():
@@ -85,6 +87,17 @@ def _unrelated(copies: list[HtmlFile], target: HtmlFile) -> tuple[str, list[Html
     rendered = [built for built in unrelated if not built.tags.no_page]
     is_wrong = target.identity == "/" and len(rendered) >= _MANY
     return "name a home page, though they are other pages", rendered if is_wrong else []
+
+
+def _is_translated_home(copy: HtmlFile, target: HtmlFile) -> bool:
+    differs = copy.tags.title != target.tags.title and copy.tags.lang != target.tags.lang
+    return differs and copy.identity == "/" and copy.locale is not target.locale
+
+
+def _translated_home(built: HtmlFile) -> Diagnostic:
+    """This is only a note: a theme may translate the title of an untranslated copy."""
+    problem = f"it names {_canonical(built)}, though it has another language and title"
+    return Diagnostic(built.file, problem, kind=Kind.DOUBTFUL_CANONICAL, page=built.url)
 
 
 def _canonical(built: HtmlFile) -> str:

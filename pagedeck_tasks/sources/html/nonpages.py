@@ -22,6 +22,7 @@ _OTHER_FORMAT = re.compile(
     re.DOTALL,
 )
 _REDIRECT_TITLE = re.compile(r"Redirecting\W*")
+_LOADING = re.compile(r"loading\W*", re.IGNORECASE)
 DOUBTFUL_TITLE = re.compile(rf"^$|[{{<]|^{_REDIRECT_TITLE.pattern}$")
 """A file with any other title, and with a heading or a list, is a page."""
 _STUB_TEXT = 300
@@ -43,6 +44,7 @@ def no_page(page: LexborHTMLParser, data: bytes, has_canonical: bool) -> Omit | 
     text = _text(page)
     if (not text or (len(text) < 80 and "redirect" in text.lower())) and _only_redirects(page):
         return Omit.SCRIPT_REDIRECT
+    text = "" if title and _LOADING.fullmatch(text) else text
     if text or page.css_first("canvas, iframe, frameset, img, video, object, embed, form"):
         return None if title or text else Omit.BLANK
     return (Omit.SHELL if page.css_first("script") else None) if title else Omit.BLANK

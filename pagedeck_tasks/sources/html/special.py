@@ -22,6 +22,7 @@ _ERROR_NAME = re.compile(
 )
 _NOT_FOUND = (
     r"(?:(?:page|file) )?not found|page (?:does not|doesn.t) exist|(?:seite )?nicht gefunden"
+    r"|(?:this )?page (?:could not|cannot|can.t) be found"
     r"|page (?:non trouvée|introuvable)|p[aá]gina (?:no encontrada|não encontrada|non trovata"
     r"|niet gevonden)|страница не найдена|ページが見つかりません\w*"
     r"|[页頁]面(?:未找到|不存在|没找到)"
@@ -39,8 +40,9 @@ _ERROR_TITLE = re.compile(
 )
 _STATUS_TITLE = re.compile(
     r"(?:[45]\d[\dx]\W*)?(?:(?:internal )?(?:server )?error|an error occurred"
-    r"|(?:you.{1,3}re |modo )?offline(?:[ -]mod(?:e|us))?|hors ligne|sin conexión"
-    r"|forbidden|unauthorized|access denied|service unavailable|bad gateway|under maintenance"
+    r"|(?:you.{1,3}re |modo )?offline(?:[ -]mod(?:e|us))?|hors ligne|sin conexión|oops"
+    r"|no (?:internet )?connection|forbidden|unauthorized|access denied"
+    r"|service unavailable|bad gateway|under maintenance"
     r"|fehler|erreur|erro|errore)?\W*(?:[45]\d\d|page)?",
     re.IGNORECASE,
 )

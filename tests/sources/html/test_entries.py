@@ -60,6 +60,17 @@ def test_a_new_language_under_its_countrys_code(built_site, code, lang):
     assert f"/{code}/a.html" in built_site.set({f"locales.{code}.hreflang": lang}).listed()
 
 
+def test_a_shell_that_says_it_is_loading(built_site):
+    shell = page(body='<div id="root">Loading...</div><script src="/a.js"></script>')
+    assert "/200.html" not in built_site.html("index.html").html({"200.html": shell}).listed()
+
+
+def test_one_translated_home_page_that_names_another_is_noted(built_site):
+    home = page(canonical("/"), lang="de", title="Willkommen")
+    built_site.html("index.html", "de/a.html").html({"de/index.html": home})
+    built_site.doit().says("[doubtful-canonical]", "another language and title", "0 errors")
+
+
 def test_a_new_language_in_file_names(built_site):
     built_site.set({"locales.de.prefix": ""})
     built_site.html({f"a.{lang}.html": page(lang=lang) for lang in ("en", "de", "it")})
@@ -76,6 +87,8 @@ def test_a_new_language_in_file_names(built_site):
         ("/404/", "Oh dear", True, False),
         ("/de/not-found/", "Seite nicht gefunden - Autos", True, False),
         ("/offline/", "You are offline", False, False),
+        ("/offline/", "No connection", False, False),
+        ("/_not-found/", "404: This page could not be found.", False, False),
         ("/errors/503/", "503 Service Unavailable", False, False),
         ("/offline/", "Offline maps", False, True),
         ("/errors/", "Errors | Manual", False, True),
