@@ -131,6 +131,26 @@ def test_a_pair_is_kept_in_any_spelling(bare):
     assert bare.entries()[f"{ORIGIN}/prices/"]["de"] == f"{ORIGIN}/de/preise/"
 
 
+def test_the_former_folder_of_the_roots_language_is_not_paired(bare):
+    for lang, folder in (("sv", ""), ("en", "en/"), ("sv", "sv/")):
+        menu = '<a href="/a.html">A</a>'
+        bare.html(
+            {f"{folder}{name}.html": page(body=menu, lang=lang) for name in ("index", "a", "b")}
+        )
+    old_sitemap(bare, "/ /a.html /b.html /en/ /en/a.html /en/b.html")
+    assert init(bare)["exclude"] == ["/sv/"]
+    assert bare.entries()[f"{ORIGIN}/en/a.html"]["sv"] == f"{ORIGIN}/a.html"
+
+
+def test_one_declared_date_does_not_displace_several_old_ones(bare):
+    meta = '<meta property="article:modified_time" content="2020-01-02">'
+    bare.html({"index.html": page(meta)}).html("a.html", "b.html")
+    days = {"/a.html": "2021-01-01", "/b.html": "2022-02-02"}
+    old_sitemap(bare, {"/": ""} | {p: f"<lastmod>{day}</lastmod>" for p, day in days.items()})
+    init(bare)
+    assert dates(bare) == {"/": "2020-01-02", **days}
+
+
 def test_pairs_that_only_the_old_sitemap_knows_outrank_pairs_by_path(bare):
     for lang, names in {"en": "index prices gift", "de": "de/index de/preise de/prices"}.items():
         bare.html({f"{name}.html": page(lang=lang, body=name) for name in names.split()})

@@ -93,6 +93,7 @@ def test_a_translation_that_names_the_original_is_not_taken_for_a_copy(bare, tit
         (ORIGIN, "東京のホテル", "ja"),
         ("https://example.de", "Start", "de"),
         ("https://example.io", "Start", "en"),
+        ("https://example.ma", "Start", "en"),
     ],
 )
 def test_a_language_that_no_page_declares_is_called_a_guess(bare, origin, title, tag):

@@ -131,7 +131,7 @@ def add_dates(draft: Draft, declared: Site, old: Entries) -> dict[str, str]:
     pages = pages_by_old_url(declared.without_dates(), old)
     stored = {pages[url].url: date for url, date in credible_dates(old)[0].items() if url in pages}
     # Under "content", a page's declared date is its first one too, so that keeps both.
-    if number and not has_bad_date and number * 2 >= len(stored):
+    if number and not has_bad_date and (number >= len(stored) or number * 2 >= len(pages)):
         draft.sitemap["lastmod"] = "declared"
         draft.comments["lastmod"] = "The pages declare when they changed."
         return {}

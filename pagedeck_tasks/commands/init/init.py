@@ -77,7 +77,12 @@ def _outcome(site: Site, guess: Guess) -> list[str]:
         raise InputError(*site.faults)
     for code, listing in site.listings.items():
         number = count(len(listing.paths), "page")
-        lines.append(f"Locale {code}: {number} at {config.locales[code].url('/')}")
+        locale, first = config.locales[code], min(listing.paths.values(), key=len, default="")
+        is_shared = (
+            first and sum(e.base_url == locale.base_url for e in config.locales.values()) > 1
+        )
+        where = f", such as {locale.url(first)}" if is_shared else f" at {locale.url('/')}"
+        lines.append(f"Locale {code}: {number}{where}")
     if strays := [each.file for each in site.html.files if not (each.locale or each.omit)]:
         lines.append(f"Under no locale, so not listed: {few(strays)}. `doit check` will say so.")
     if guess.old.entries:

@@ -54,13 +54,14 @@ def undeclared_language(files: Files, folder: str, origin: str, hint: str) -> st
     usual = [tag for name, tag in _SHARED_SCRIPTS.items() if name in used]
     # English is what a template says if nobody has changed it.
     hints = [hint] if hint not in ("", "en") else []
-    return next(iter([*of_script, *hints, *_of_country(origin), *usual]), "en")
+    return next(iter([*of_script, *hints, *_of_country(origin, used == {"LATIN"}), *usual]), "en")
 
 
-def _of_country(origin: str) -> list[str]:
+def _of_country(origin: str, is_latin: bool) -> list[str]:
     from langcodes import Language
 
     country = bare_host(f"{origin}/").rpartition(".")[2]
     if len(country) != 2 or country in _SOLD_WORLDWIDE or not is_tag(f"en-{country.upper()}"):
         return []
-    return [Language.get(f"und-{country}").maximize().language or "en"]
+    spoken = Language.get(f"und-{country}").maximize()
+    return [] if is_latin and spoken.script != "Latn" else [spoken.language or "en"]

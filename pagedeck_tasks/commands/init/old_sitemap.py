@@ -8,9 +8,10 @@ from functools import cache
 from typing import NamedTuple
 
 from pagedeck_tasks.base.diagnostics import Diagnostic
+from pagedeck_tasks.base.languages import language_of
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.urls import bare_host, origin_in, resolve
-from pagedeck_tasks.commands.init.evidence import Files
+from pagedeck_tasks.commands.init.evidence import Files, by_folder, same_language
 from pagedeck_tasks.commands.init.mounts import Mount, mount_of
 from pagedeck_tasks.config.model import fold
 from pagedeck_tasks.inventory.discovery import Discovery, sitemaps_in
@@ -97,12 +98,26 @@ def _base_of(urls: dict[str, str]) -> str:
 
 
 def with_old_tags(files: Files, old: OldSitemap) -> Files:
-    """Fill in missing canonicals and links from the old sitemap."""
-    filled = dict(files)
-    for name, url in _files_at(old.entries, files).items():
+    """Fill in missing canonicals and links from the old sitemap, and drop leftovers."""
+    listed = _files_at(old.entries, files)
+    left_over = () if old.unread else _former_folders(files, listed)
+    filled = {name: tags for name, tags in files.items() if not name.startswith(left_over)}
+    for name, url in listed.items():
         links = "".join(f"{tag}\t{href}\n" for tag, href in old.entries[url].links_by_tag.items())
         tags = files[name]
         filled[name] = tags._replace(
             canonical=tags.canonical or url, hreflangs=tags.hreflangs or links
         )
     return filled
+
+
+def _former_folders(files: Files, listed: Collection[str]) -> tuple[str, ...]:
+    """A language that has moved to the root may have left its folder behind, with old pages."""
+    language = files["index.html"].lang if "index.html" in listed else ""
+    return tuple(
+        f"{folder}/"
+        for folder, inside in by_folder(files)[0].items()
+        if same_language(language, folder) and folder == language_of(folder)
+        if any(name in listed for name in inside)
+        if not any(f"{folder}/{name}" in listed for name in inside)
+    )
