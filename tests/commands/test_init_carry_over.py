@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import ORIGIN, canonical, page
+from harness import ORIGIN, alternates, canonical, page
 
 NAMESPACES = {
     "": "http://www.sitemaps.org/schemas/sitemap/0.9",
@@ -149,6 +149,35 @@ def test_one_declared_date_does_not_displace_several_old_ones(bare):
     old_sitemap(bare, {"/": ""} | {p: f"<lastmod>{day}</lastmod>" for p, day in days.items()})
     init(bare)
     assert dates(bare) == {"/": "2020-01-02", **days}
+
+
+def test_if_the_build_will_stop_it_says_how_to_keep_the_dates(bare):
+    def build(french):
+        for name in ("index.html", "a.html", "b.html"):
+            bare.html({f"en/{name}": page(lang="en", title=name, body=name)})
+            head = canonical(f"/{french}/{name}".removesuffix("index.html"))
+            bare.html({f"fr/{name}": page(head, lang="fr", title=f"Le {name}", body=name)})
+
+    build("en")
+    days = {"/en/a.html": "2021-01-01", "/fr/a.html": "2022-02-02", "/fr/b.html": "2023-03-03"}
+    old_sitemap(bare, {path: f"<lastmod>{day}</lastmod>" for path, day in days.items()})
+    bare.init()
+    bare.printed.says("The build will stop", "`doit stamp --from config/old-sitemap`")
+    build("fr")
+    bare.doit("stamp", "--from", "config/old-sitemap")
+    assert {path: day for path, day in dates(bare).items() if day} == days
+
+
+def test_excluded_pages_do_not_decide_the_locales(bare):
+    menu, links = '<a href="/en/a.html">A</a>', alternates(en="/en/a.html", fr="/fr/a.html")
+    for code in ("en", "fr"):
+        bare.html({f"{code}/index.html": page(body=menu, lang="en", title=code)})
+        bare.html({f"{code}/a.html": page(links, lang="en", title=f"A in {code}")})
+    bare.html({f"legal/terms-{c}.html": page(lang=c) for c in ("en", "fr", "de", "ja")})
+    old_sitemap(bare, "/en/ /en/a.html /fr/ /fr/a.html")
+    assert bare.init()["locales"].keys() == {"en", "fr"}
+    bare.doit()
+    assert bare.entries()[f"{ORIGIN}/en/"]["fr"] == f"{ORIGIN}/fr/"
 
 
 def test_pairs_that_only_the_old_sitemap_knows_outrank_pairs_by_path(bare):

@@ -137,7 +137,7 @@ def add_dates(draft: Draft, declared: Site, old: Entries) -> dict[str, str]:
         return {}
     if stored:
         draft.sitemap["lastmod"] = "content"
-        draft.comments["lastmod"] = "The old sitemap's dates are kept in lastmod.toml."
+        draft.comments["lastmod"] = "The old sitemap has dates, which go into lastmod.toml."
     return stored
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from copy import deepcopy
 from typing import Any
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
@@ -33,6 +34,7 @@ from pagedeck_tasks.commands.init.platforms import generator_of, hosting_of
 from pagedeck_tasks.commands.init.spelling import add_default, add_spelling
 from pagedeck_tasks.config.model import file_in
 from pagedeck_tasks.config.names import file_name
+from pagedeck_tasks.pages.rules import Exclusions
 from pagedeck_tasks.protocol.robots import RobotsTxt
 from pagedeck_tasks.publish.ownership import obstacle
 from pagedeck_tasks.site import Site
@@ -60,11 +62,32 @@ class Guess:
         home_page = read_file(os.path.join(folder, home)) or b""
         self.generator, self._hint = generator_of(home_page), language_in_meta(home_page)
         self.old = read_old_sitemap(folder, given, self._files, home_page)
+        self._about_exclusions: list[str] = []
         self.dates: dict[str, str] = {}
         """The old sitemap's dates that are to be stored, by URL."""
 
     def complete(self) -> list[str]:
         """Fill in the draft, and return the lines to print about it."""
+        blank = deepcopy(self.draft)
+        lines = self._fill()
+        if misleading := self._misleading_files():
+            self._files = {name: t for name, t in self._files.items() if name not in misleading}
+            blank.excluded, self.draft = self.draft.excluded, blank
+            lines = self._fill()
+        return [*lines, *self._about_exclusions]
+
+    def _misleading_files(self) -> set[str]:
+        """Return the excluded files, if a locale was chosen that has no others."""
+        with suppress(InputError):
+            if self.draft.excluded and len(self.draft.locales) > 1:
+                site = self._site()
+                if not all(listing.paths for listing in site.listings.values()):
+                    rules, start = Exclusions(site.config), file_in(self._folder, "")
+                    own = (b for b in site.html.files if rules.by_pattern(b.locale, b.path))
+                    return {built.file.removeprefix(start) for built in own}
+        return set()
+
+    def _fill(self) -> list[str]:
         draft, old = self.draft, self.old.entries
         lines = self._add_locales()
         if hosting := hosting_of(self._folder):
@@ -169,7 +192,8 @@ class Guess:
             useful = [p for p in patterns if p[0] == "!" or exclusions.matching(config, [p], left)]
             self.draft.excluded += [(pattern, reason) for pattern in useful]
             if excluded := exclusions.matching(config, useful, left):
-                lines.append(f"Excluded {count(len(excluded), 'page')}: {few(useful)}. {reason}")
+                number = count(len(excluded), "page")
+                self._about_exclusions.append(f"Excluded {number}: {few(useful)}. {reason}")
             left -= excluded
         return lines
 

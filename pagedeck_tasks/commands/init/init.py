@@ -25,6 +25,10 @@ _NEXT_STEP = (
     'Next, if CI deploys the site, add history = "deployed" under [build]. The live site then '
     "keeps the dates, guards against lost pages, and has the changes for `doit notify`."
 )
+_DATES_LATER = (
+    'The old dates are not stored yet. Once that is fixed, make sure that lastmod = "content", '
+    f"and run `doit stamp --from {takeover.COPIES}`."
+)
 _QUESTION = """Where should each locale's sitemap go? Its address should never change.
   suffix     /sitemap-de.xml
   directory  /de/sitemap.xml
@@ -58,6 +62,9 @@ def init(folder: str, address: str, pattern: str | None) -> str:
         lines += _outcome(site, guess)
     except InputError as error:
         lines += ["The build will stop on this:", report(error.faults)]
+        has_dates = any(entry.lastmod for entry in guess.old.entries.values())
+        if has_dates and config.lastmod != "declared":
+            lines.append(_DATES_LATER)
     unread = guess.old.unread
     lines += [f"The old sitemap {each.place} {each.problem}." for each in unread[:SHOWN]]
     if unread[SHOWN:]:
