@@ -56,25 +56,7 @@ def codes_in(address: str) -> set[str]:
     return {folder or ending for folder, ending in _CODES_IN_PATH.findall(address)}
 
 
-def overruled_codes(pages: list[Evidence], locales: list[Candidate]) -> dict[str, list[Evidence]]:
-    """Return the pages whose paths look like translations into a language that has no locale."""
-    names = (name for code, prefix, tags in locales for name in (code, *prefix.split("/"), *tags))
-    taken, by_code = set(map(language_of, names)), defaultdict(list)
-    paths = Counter(_without_codes(page.address) for page in pages)
-    for page in pages:
-        for code in codes_in(page.address):
-            if is_short_code(code) and language_of(code) not in taken:
-                by_code[code].append(page)
-    found = {}
-    for code, own in sorted(by_code.items()):
-        with_code = Counter(_without_codes(page.address) for page in own)
-        repeated = sum(paths[path] > number for path, number in with_code.items())
-        if repeated > max(1, len(with_code) / 2):
-            found[code] = own
-    return found
-
-
-def _without_codes(address: str) -> str:
+def without_codes(address: str) -> str:
     def kept(found: re.Match[str]) -> str:
         return "" if is_short_code(found[1] or found[2]) else found[0]
 

@@ -1,22 +1,21 @@
 """Guesses a config from a built site and its old sitemap."""
 
 import os
-from collections.abc import Iterator
 from contextlib import suppress
 from copy import deepcopy
 from typing import Any
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
 from pagedeck_tasks.base.files import read_file
-from pagedeck_tasks.base.languages import better_tag, is_withdrawn, language_of, normalize_tag
+from pagedeck_tasks.base.languages import better_tag, is_withdrawn, normalize_tag
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.text import count, few
 from pagedeck_tasks.commands.init import carry_over, exclusions, takeover
-from pagedeck_tasks.commands.init.candidates import Candidate, overruled_codes
+from pagedeck_tasks.commands.init.candidates import Candidate
 from pagedeck_tasks.commands.init.carry_over import ROUTES
+from pagedeck_tasks.commands.init.doubts import doubts
 from pagedeck_tasks.commands.init.draft import Draft
 from pagedeck_tasks.commands.init.evidence import (
-    Evidence,
     Files,
     by_folder,
     evidence_of,
@@ -43,8 +42,6 @@ from pagedeck_tasks.sources.html.scan import read_pages
 from pagedeck_tasks.sources.html.tags import ReadOptions
 from pagedeck_tasks.sources.html.walk import walk
 
-_RETRY = "Otherwise give the pages their `lang`, and run `init` again."
-
 
 class Guess:
     """Each step adds to the draft, and the later ones try the draft on the site."""
@@ -70,7 +67,7 @@ class Guess:
         """Fill in the draft, and return the lines to print about it."""
         blank = deepcopy(self.draft)
         lines = self._fill()
-        if misleading := self._misleading_files():
+        if (misleading := self._misleading_files()) and self._files.keys() - misleading:
             self._files = {name: t for name, t in self._files.items() if name not in misleading}
             blank.excluded, self.draft = self.draft.excluded, blank
             lines = self._fill()
@@ -143,7 +140,7 @@ class Guess:
             pages, hint = evidence_of(inside, url, with_links), self._hint if tree is home else ""
             usual = undeclared_language(inside, name, mount.origin, hint)
             layout, rival = choose_layout(pages, url, usual)
-            lines += _doubts(url, pages, layout.locales, "" if is_code(name) else usual)
+            lines += doubts(url, pages, layout.locales, "" if is_code(name) else usual)
             for each in layout.locales:
                 code = each.code if each.code not in draft.locales else each.tags[0]
                 draft.locales[code] = _locale(code, each, shared=len(layout.locales) > 1)
@@ -196,26 +193,6 @@ class Guess:
                 self._about_exclusions.append(f"Excluded {number}: {few(useful)}. {reason}")
             left -= excluded
         return lines
-
-
-def _doubts(url: str, pages: list[Evidence], locales: list[Candidate], usual: str) -> Iterator[str]:
-    """Say where the pages do not confirm the locales. `usual` is a language that was guessed."""
-    claimed = {language_of(tag) for page in pages for tag in page.claim}
-    is_guessed = any(each.tags == (usual,) and not each.prefix for each in locales)
-    if is_guessed and not any(usual in page.claim for page in pages):
-        yield f"The pages at {url}/ give no `lang`, so check that {usual} is right. {_RETRY}"
-    by_name = [c.prefix for c in locales if c.prefix and language_of(c.tags[0]) not in claimed]
-    if by_name:
-        yield (
-            f"Only the folder's name gives the language of {few(by_name)}: no page says so in "
-            "`lang`. If a folder is not a translation, remove its locale from the config."
-        )
-    for code, own in overruled_codes(pages, locales).items():
-        yield (
-            f"The paths of {count(len(own), 'page')}, such as {url}{own[0].address}, look like "
-            f"translations into {code}, but most do not say so in `lang`. Check that {code} needs "
-            f"no locale. {_RETRY}"
-        )
 
 
 def _no_pages(folder: str, files: Files) -> Diagnostic:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections import Counter
 
 from pagedeck_tasks.base.diagnostics import SHOWN, Diagnostic, InputError, os_errors, report
 from pagedeck_tasks.base.files import write_file
@@ -82,20 +83,18 @@ def _outcome(site: Site, guess: Guess) -> list[str]:
         stamp(site, False, None, {stem(url): date for url, date in guess.dates.items()})
     if site.faults:
         raise InputError(*site.faults)
+    locales_at = Counter(locale.base_url for locale in config.locales.values())
     for code, listing in site.listings.items():
         number = count(len(listing.paths), "page")
         locale, first = config.locales[code], min(listing.paths.values(), key=len, default="")
-        is_shared = (
-            first and sum(e.base_url == locale.base_url for e in config.locales.values()) > 1
-        )
+        is_shared = first and locales_at[locale.base_url] > 1
         where = f", such as {locale.url(first)}" if is_shared else f" at {locale.url('/')}"
         lines.append(f"Locale {code}: {number}{where}")
     if strays := [each.file for each in site.html.files if not (each.locale or each.omit)]:
         lines.append(f"Under no locale, so not listed: {few(strays)}. `doit check` will say so.")
     if guess.old.entries:
-        lines += migration.differences(guess.old, site) + account(
-            site, guess.old.entries, guess.old.images
-        )
+        lines += migration.differences(guess.old, site)
+        lines += account(site, guess.old.entries, guess.old.images)
     if guess.dates:
         lines.append(
             f"Kept {count(len(guess.dates), 'date')} in {config.lastmod_file}: commit it, "
