@@ -29,13 +29,18 @@ def main() -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        # The reader has stopped, as `head` does. Python would flush stdout once more as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # The reader has stopped, as `head` does.
+        _discard_stdout()
         return 141
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_stdout()
         print(f"ERROR: {error}", file=sys.stderr)
         return REFUSED
+
+
+def _discard_stdout() -> None:
+    """Python would flush stdout once more as it exits, and fail again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -62,8 +62,8 @@ class TreeChecks(PageChecks):
                 tags = tags if built.omit is Omit.REFRESH else tags._replace(refresh="")
                 links = partial(links_of, url, file)
                 self.check_page(built.file, url, links, tags, built.resolve)
-                if self._config.hosting == "netlify" and address != in_lower_case(address):
-                    self._report_capitals(built, url)
+                if self._config.hosting == "netlify" and not self._config.reads_html:
+                    self._check_capitals(built, url, address)
             elif not self._is_dynamic(prefixes, url.removeprefix(tree.base_url)):
                 # A file that is not HTML, such as a PDF, is a page too.
                 name = tree.file(tree.name_at(address))
@@ -91,9 +91,9 @@ class TreeChecks(PageChecks):
                 detail = "" if built.locale else "it is under no locale's prefix"
                 add(Kind.UNLISTED, built.file, built.url, detail)
 
-    def _report_capitals(self, built: HtmlFile, url: str) -> None:
+    def _check_capitals(self, built: HtmlFile, url: str, address: str) -> None:
         """A table's rows keep their capitals, since they may be served by a function."""
-        if not (self._config.reads_html or built.is_document):
+        if not built.is_document and address != in_lower_case(address):
             problem = "Netlify redirects this built page to lower case"
             remedy = "Write the table's paths and each locale's `prefix` in lower case."
             finding = Diagnostic(built.file, problem, remedy, Kind.RESPELLED, url)

@@ -12,16 +12,16 @@ from pagedeck_tasks.protocol.kinds import Kind
 NAMESPACE = "{http://www.sitemaps.org/schemas/sitemap/0.9}"
 
 _ATOM = "{http://www.w3.org/2005/Atom}"
-_GOOGLE = "{http://www.google.com/schemas/sitemap-"
+GOOGLE = "{http://www.google.com/schemas/sitemap-"
 _LOC, _LASTMOD, _PRIORITY = (f"{NAMESPACE}{name}" for name in ("loc", "lastmod", "priority"))
 _LINK = "{http://www.w3.org/1999/xhtml}link"
 _MEDIA = {
-    f"{_GOOGLE}image/1.1}}image": "image",
-    f"{_GOOGLE}video/1.1}}video": "video",
-    f"{_GOOGLE}news/0.9}}news": "news",
+    f"{GOOGLE}image/1.1}}image": "image",
+    f"{GOOGLE}video/1.1}}video": "video",
+    f"{GOOGLE}news/0.9}}news": "news",
 }
 
-_UNUSED = f"{NAMESPACE}changefreq", f"{_GOOGLE}mobile/1.0}}", f"{_GOOGLE}pagemap/1.0}}"
+_UNUSED = f"{NAMESPACE}changefreq", f"{GOOGLE}mobile/1.0}}", f"{GOOGLE}pagemap/1.0}}"
 """Valid elements that are not read here."""
 _HIDDEN = {"image": Kind.BAD_IMAGE, "video": Kind.BAD_VIDEO, "news": Kind.BAD_NEWS}
 FORMATS = {

@@ -6,7 +6,7 @@ from typing import Any
 
 from lxml import etree
 
-from pagedeck_tasks.inventory.entries import FORMATS, NAMESPACE, Entry, entry_of
+from pagedeck_tasks.inventory.entries import FORMATS, GOOGLE, NAMESPACE, Entry, entry_of
 from pagedeck_tasks.network.bodies import is_html, prolog_of
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.errors import UnreadableFile
@@ -19,8 +19,6 @@ _PLAIN_ENTRY = re.compile(
 _SAFE: dict[str, Any] = {"resolve_entities": False, "load_dtd": False, "no_network": True}
 _LEAN: dict[str, Any] = {"remove_blank_text": True, "remove_comments": True, "remove_pis": True}
 _CHUNK = 1 << 16
-_GOOGLE = "{http://www.google.com/schemas/sitemap-"
-"""Crawlers ignore an image, a video or an article that is outside an entry."""
 
 
 class Parser:
@@ -176,7 +174,8 @@ def _pop_entries(
     for item in list(holder)[:number]:
         if item.tag == FORMATS[root.tag]:
             yield item
-        elif str(item.tag).startswith((NAMESPACE, _GOOGLE)) or _is_entry_in_another_namespace(item):
+        elif str(item.tag).startswith((NAMESPACE, GOOGLE)) or _is_entry_in_another_namespace(item):
+            # Crawlers also ignore an image, a video or an article that is outside an entry.
             problem = f"line {item.sourceline}: <{item.tag}> is out of place"
             raise UnreadableFile(Kind.MALFORMED, problem)
         item.clear()

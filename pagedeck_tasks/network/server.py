@@ -60,20 +60,19 @@ class Answer:
     @property
     def is_html(self) -> bool:
         """Whether the body is HTML. Content-Type is not used: hosts send HTML's for any name."""
-        try:
-            return self.status == 200 and is_html(unpack(self.body, limits.FILE_BYTES)[-1])
-        except UnreadableFile:
-            return False
-        finally:
-            self.body.seek(0)
+        return self.status == 200 and is_html(self._unpacked(limits.FILE_BYTES))
 
     @property
     def is_placeholder(self) -> bool:
         """Whether it is a page of the kind that a host shows in place of the whole site."""
+        return bool(_PLACEHOLDER.search(self._unpacked(limits.MIB)))
+
+    def _unpacked(self, most: int) -> bytes:
+        """Return the start of the body, or nothing if it is damaged. It can be read again."""
         try:
-            return bool(_PLACEHOLDER.search(unpack(self.body, limits.MIB)[-1]))
+            return unpack(self.body, most)[-1]
         except UnreadableFile:
-            return False
+            return b""
         finally:
             self.body.seek(0)
 

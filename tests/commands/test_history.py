@@ -13,6 +13,11 @@ from servers import answer, urlset
 MAIN = "/sitemap-history.json"
 
 
+def everywhere(respond):
+    """Plant one answer at every address."""
+    return type("All", (), {"__getitem__": lambda *_: respond})()
+
+
 def numbered(number):
     return {f"{code} /p{at}": f"{code} text {at}" for code in ("en", "de") for at in range(number)}
 
@@ -195,7 +200,7 @@ def test_a_history_that_cannot_be_read_stops_the_run(table, monkeypatch, path, r
     (part,) = (f"/{name}" for name in table.live.files() if name.endswith(".gz"))
     table.host.planted[part if path == "part" else path] = respond
     if path == "all":
-        table.host.planted = type("All", (), {"__getitem__": lambda *_: respond})()
+        table.host.planted = everywhere(respond)
     table.build(code=2).says(cause, "history=fresh")
     table.doit("sitemap", code=None).says(cause)
     assert not (table.job / "site").exists()
@@ -205,7 +210,7 @@ def test_a_history_that_cannot_be_read_stops_the_run(table, monkeypatch, path, r
 
 def test_a_host_that_answers_every_name_with_its_home_page_has_no_history(table):
     home = answer(200, page().encode())
-    table.host.planted = type("All", (), {"__getitem__": lambda *_: home})()
+    table.host.planted = everywhere(home)
     table.run()
     assert MAIN[1:] in table.live.files()
 
@@ -213,7 +218,7 @@ def test_a_host_that_answers_every_name_with_its_home_page_has_no_history(table)
 @pytest.mark.parametrize("title", ["Down for maintenance", "Just a moment...", "Sign in"])
 def test_a_page_in_place_of_the_whole_site_is_not_a_first_run(table, title):
     shown = answer(200, page(title=title).encode())
-    table.host.planted = type("All", (), {"__getitem__": lambda *_: shown})()
+    table.host.planted = everywhere(shown)
     table.build(code=2).says("history=fresh")
 
 

@@ -15,13 +15,7 @@ from pagedeck_tasks.commands.init.candidates import Candidate
 from pagedeck_tasks.commands.init.carry_over import ROUTES
 from pagedeck_tasks.commands.init.doubts import doubts
 from pagedeck_tasks.commands.init.draft import Draft
-from pagedeck_tasks.commands.init.evidence import (
-    Files,
-    by_folder,
-    evidence_of,
-    is_code,
-    public,
-)
+from pagedeck_tasks.commands.init.evidence import Files, by_folder, evidence_of, is_code, public
 from pagedeck_tasks.commands.init.language import language_in_meta, undeclared_language
 from pagedeck_tasks.commands.init.layouts import choose_layout
 from pagedeck_tasks.commands.init.mounts import Mount, mount_of, trees_in

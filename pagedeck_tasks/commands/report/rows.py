@@ -62,6 +62,7 @@ class PageRows:
         self._config, self._listings, self._sections = config, listings, sections
         self._graph, self._search = graph, search
         self._locales = sorted(config.locales.values(), key=lambda locale: locale.position)
+        self._names = names_in_trees(config, self._locales)
         self._versions = _versions(config, self._locales, listings)
         self.unbuilt: list[str] = []
         """The locales that have no sitemap yet, whose rows come from the source."""
@@ -83,8 +84,7 @@ class PageRows:
 
     def _files(self, locale: Locale, listing: Pages) -> Iterator[tuple[str, list[tuple[str, str]]]]:
         """Yield each sitemap's name, with its URLs and their dates."""
-        found = names_in_trees(self._config, [locale])[locale.code]
-        names = [name for name in found if not is_news_file(name)]
+        names = [name for name in self._names[locale.code] if not is_news_file(name)]
         for name in names:
             file = file_in(locale.folder, name)
             try:

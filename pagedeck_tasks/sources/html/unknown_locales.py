@@ -62,15 +62,15 @@ def _code_pattern(config: Config, tree: Tree) -> re.Pattern[str]:
 def _is_new(config: Config, code: str, lang: str) -> bool:
     """`/en/` with `en-US` adds nothing to a site in English, but `/en-gb/` with `en-GB` does."""
     languages = {language_of(tag) for each in config.locales.values() for tag in each.tags}
-    if not is_tag(tag := normalize_tag(lang)):
-        return False
+    tag = normalize_tag(lang)
+    # `is_tag` loads a library, so it comes after the cheap conditions.
     if language_of(lang) == language_of(code):
         is_variant = fold(code) == fold(lang) and language_of(code) != fold(code)
-        return is_variant or language_of(code) not in languages
+        return (is_variant or language_of(code) not in languages) and is_tag(tag)
     # A country may stand for its language, as `/jp/` does for `ja` and `/br/` for `pt-BR`.
-    return tag.endswith(f"-{code.upper()}") or (
-        language_of(lang) not in languages and is_spoken_in(lang, code)
-    )
+    if tag.endswith(f"-{code.upper()}"):
+        return is_tag(tag)
+    return language_of(lang) not in languages and is_tag(tag) and is_spoken_in(lang, code)
 
 
 def _finding(
