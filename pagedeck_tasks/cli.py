@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pagedeck_tasks.base.diagnostics import InputError, report
-from pagedeck_tasks.base.terminal import escape_unshowable
+from pagedeck_tasks.base.workers import escape_unshowable
 from pagedeck_tasks.network.options import AUDIT_OPTIONS, DIFF_OPTIONS, read_options, read_url
 from pagedeck_tasks.version import __version__
 

@@ -21,9 +21,9 @@ if TYPE_CHECKING:
     from pagedeck_tasks.buckets.blobs import StoredBlobs
     from pagedeck_tasks.buckets.table import Buckets
     from pagedeck_tasks.pages.links import Links
+    from pagedeck_tasks.pages.listing import Remarks
     from pagedeck_tasks.pages.lookup import Locales, Lookup, Page
     from pagedeck_tasks.pages.model import Listings, Pages
-    from pagedeck_tasks.pages.remarks import Remarks
     from pagedeck_tasks.pages.revision import Revision
     from pagedeck_tasks.plan.plan import Plan
     from pagedeck_tasks.sources.history.source import HistorySource
@@ -150,7 +150,7 @@ class Site:
 
     @cached_property
     def remarks(self) -> "Remarks":
-        from pagedeck_tasks.pages.remarks import remarks_on
+        from pagedeck_tasks.pages.listing import remarks_on
 
         if self.buckets:
             return self.buckets.remarks(self.config)

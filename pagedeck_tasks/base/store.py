@@ -14,8 +14,14 @@ from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 from blake3 import blake3
 from msgspec import ValidationError, convert
 
-from pagedeck_tasks.base.digests import file_digest, present_stat_key
-from pagedeck_tasks.base.files import make_folder, read_file, remove_temporaries, update_file
+from pagedeck_tasks.base.files import (
+    file_digest,
+    make_folder,
+    present_stat_key,
+    read_file,
+    remove_temporaries,
+    update_file,
+)
 from pagedeck_tasks.version import __version__
 
 if TYPE_CHECKING:

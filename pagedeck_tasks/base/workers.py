@@ -1,17 +1,47 @@
-"""Runs work on many files in parallel, in threads or processes."""
+"""Runs long work in threads or processes, and shows its progress on a terminal."""
 
 import gc
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from io import TextIOWrapper
 from multiprocessing import active_children, get_start_method, parent_process
 from multiprocessing.process import BaseProcess
 from threading import Thread
 from typing import TypeVar
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
-from pagedeck_tasks.base.terminal import progress
+
+Advance = Callable[[int], object]
+
+
+@contextmanager
+def progress(label: str, total: int | None, unit: str) -> Iterator[Advance]:
+    """Yield a function that counts work done. Work that ends within half a second shows nothing."""
+    # doit swaps `sys.stderr` for a recorder while an action runs.
+    terminal = sys.__stderr__
+    if total == 0 or terminal is None or not terminal.isatty():
+        yield lambda _done: None
+        return
+    from threading import RLock
+
+    from tqdm import tqdm
+
+    # tqdm's default lock is a semaphore, which a killed run would leak.
+    tqdm.set_lock(RLock())
+    with tqdm(
+        desc=label, total=total, unit=unit, unit_scale=True, delay=0.5, leave=False, file=terminal
+    ) as bar:
+        yield bar.update
+
+
+def escape_unshowable() -> None:
+    """Make stdout escape what it cannot encode, so that printing a page's name never fails."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
 
 A = TypeVar("A")
 B = TypeVar("B")

@@ -15,10 +15,9 @@ from pagedeck_tasks.buckets.chunks import Share
 from pagedeck_tasks.buckets.rows import unpacked
 from pagedeck_tasks.buckets.urls import UrlHashes, hash_urls
 from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.pages.listing import list_pages
+from pagedeck_tasks.pages.listing import Remarks, list_pages, remarks_on
 from pagedeck_tasks.pages.model import Pages
-from pagedeck_tasks.pages.prefixes import without_prefix
-from pagedeck_tasks.pages.remarks import Remarks, remarks_on
+from pagedeck_tasks.pages.patterns import without_prefix
 from pagedeck_tasks.plan.blobs import Blob
 from pagedeck_tasks.plan.parts import Part, plan_part
 from pagedeck_tasks.sources.sources import Sources

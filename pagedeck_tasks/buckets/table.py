@@ -12,17 +12,15 @@ from typing import NamedTuple, TypeVar
 
 from pagedeck_tasks.base.dates import has_passed
 from pagedeck_tasks.base.store import Cache, Store
-from pagedeck_tasks.base.terminal import progress
-from pagedeck_tasks.base.workers import in_processes
+from pagedeck_tasks.base.workers import in_processes, progress
 from pagedeck_tasks.buckets.blobs import StoredBlobs, facts_in
 from pagedeck_tasks.buckets.bucket import Bucket, Planned, plan_bucket
 from pagedeck_tasks.buckets.chunks import Chunk, read_chunk, spans_of
 from pagedeck_tasks.buckets.rows import Indivisible
 from pagedeck_tasks.buckets.urls import has_repeats
 from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.pages.model import Listings, Pages
-from pagedeck_tasks.pages.omissions import Omission, Omit
-from pagedeck_tasks.pages.remarks import Remarks, by_row
+from pagedeck_tasks.pages.listing import Remarks, by_row
+from pagedeck_tasks.pages.model import Listings, Omission, Omit, Pages
 from pagedeck_tasks.plan.blobs import Blob, MissingBlob
 from pagedeck_tasks.plan.parts import Part
 from pagedeck_tasks.sources.sources import Sources

@@ -10,12 +10,12 @@ from pagedeck_tasks.check.balance import shares_of
 from pagedeck_tasks.check.entries import is_valid_lastmod, location_faults, tag_faults
 from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.check.readers import CACHED_BYTES, Child, Contents
-from pagedeck_tasks.inventory.columns import Columns, Endings, columns_of
-from pagedeck_tasks.inventory.crawl import SitemapFile, open_file
 from pagedeck_tasks.network.bodies import digests_of, unpack
 from pagedeck_tasks.protocol import limits
-from pagedeck_tasks.protocol.errors import UnreadableFile
+from pagedeck_tasks.protocol.kinds import UnreadableFile
 from pagedeck_tasks.protocol.robots import RobotsTxt
+from pagedeck_tasks.read.columns import Columns, Endings, columns_of
+from pagedeck_tasks.read.crawl import SitemapFile, open_file
 
 
 class BulkReader:

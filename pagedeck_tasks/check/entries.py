@@ -13,11 +13,11 @@ from pagedeck_tasks.base.urls import exact_url
 from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.check.links import LinkSets, Listing
 from pagedeck_tasks.check.values import media_faults
-from pagedeck_tasks.inventory.crawl import SitemapFile
-from pagedeck_tasks.inventory.entries import Entry
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.protocol.robots import RobotsTxt
+from pagedeck_tasks.read.crawl import SitemapFile
+from pagedeck_tasks.read.parser import RawEntry
 
 _SUPPORTED_BY_GOOGLE = re.compile("[a-z]{2}(?:-[A-Z][a-z]{3})?(?:-[A-Z]{2})?")
 
@@ -60,7 +60,7 @@ class EntryChecks:
         self._check_together(listings, file.url, name)
         return listings
 
-    def check_lastmod(self, entry: Entry, file: str) -> None:
+    def check_lastmod(self, entry: RawEntry, file: str) -> None:
         if entry.lastmod is not None and not is_valid_lastmod(entry.lastmod, self._now):
             self._findings.add(Kind.BAD_LASTMOD, file, entry.loc, repr(entry.lastmod))
 
@@ -70,7 +70,7 @@ class EntryChecks:
             finding = Diagnostic(file, f"it is closed to {engines}", kind=Kind.BLOCKED, page=loc)
             self._findings.add_grouped(finding, engines)
 
-    def _check_parts(self, entry: Entry, file: str) -> bool:
+    def _check_parts(self, entry: RawEntry, file: str) -> bool:
         """Check an entry's unusable elements and media, and return whether it is an article."""
         self._findings.extend(each._replace(place=file, page=entry.loc) for each in entry.findings)
         for kind, detail in media_faults(entry):

@@ -7,9 +7,9 @@ from pagedeck_tasks.base.urls import exact_url
 from pagedeck_tasks.check.entries import EntryChecks, Host
 from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.check.links import Catalog, LinkSets
-from pagedeck_tasks.inventory.crawl import Location, SitemapFile, crawl
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.publish.manifest import Row
+from pagedeck_tasks.read.crawl import Location, SitemapFile, crawl
 
 
 class Reading(NamedTuple):

@@ -18,14 +18,13 @@ from pagedeck_tasks.check.links import LinkSets
 from pagedeck_tasks.check.readers import Child
 from pagedeck_tasks.check.source import SourceFacts, source_facts
 from pagedeck_tasks.check.summaries import Summary, summaries_of
-from pagedeck_tasks.config.model import Config, Tree
-from pagedeck_tasks.config.names import locale_in
-from pagedeck_tasks.inventory.crawl import Folder, children_of, crawl
+from pagedeck_tasks.config.model import Config, Tree, locale_in
 from pagedeck_tasks.plan.shards import content_digest
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.protocol.robots import RobotsTxt
 from pagedeck_tasks.publish.manifest import MANIFEST, Row, read_manifest
 from pagedeck_tasks.publish.ownership import candidates, is_marked
+from pagedeck_tasks.read.crawl import Folder, children_of, crawl
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.sources.dates import IndexDates
 from pagedeck_tasks.sources.hosts.files import crawled_robots
@@ -202,6 +201,6 @@ def _is_foreign(config: Config, tree: Tree, name: str) -> bool:
     inner = tree.file(os.path.dirname(name))
     if is_marked(folder, name) or any(other.folder == inner for other in config.trees):
         return False
-    from pagedeck_tasks.inventory.discovery import is_sitemap
+    from pagedeck_tasks.read.discovery import is_sitemap
 
     return is_sitemap(os.path.join(folder, name))

@@ -8,10 +8,10 @@ from pagedeck_tasks.check.balance import shares_of
 from pagedeck_tasks.check.entries import EntryChecks, Host
 from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.check.links import LinkSets, Listing
-from pagedeck_tasks.inventory.crawl import Folder, SitemapFile, read_sitemap
-from pagedeck_tasks.inventory.parser import Parser
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.robots import RobotsTxt
+from pagedeck_tasks.read.crawl import Folder, SitemapFile, read_sitemap
+from pagedeck_tasks.read.parser import Parser
 
 CACHED_BYTES = 48 * limits.MIB
 """How much of the links' text a reader keeps from one file to the next."""

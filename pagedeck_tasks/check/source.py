@@ -39,7 +39,7 @@ def source_facts(site: Site) -> SourceFacts:
 
 
 def _gather(site: Site) -> SourceFacts:
-    from pagedeck_tasks.pages.omissions import Omit
+    from pagedeck_tasks.pages.model import Omit
 
     config, findings, withheld = site.config, Findings(), []
     for found in (

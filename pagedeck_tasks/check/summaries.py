@@ -9,16 +9,15 @@ from typing import NamedTuple
 from blake3 import blake3
 
 from pagedeck_tasks.base.diagnostics import Diagnostic
-from pagedeck_tasks.base.digests import FileDigest, file_digest, is_unchanged, present_stat_key
+from pagedeck_tasks.base.files import FileDigest, file_digest, is_unchanged, present_stat_key
 from pagedeck_tasks.base.store import Cache, Store
-from pagedeck_tasks.base.terminal import progress
-from pagedeck_tasks.base.workers import gc_disabled, in_processes, in_threads
+from pagedeck_tasks.base.workers import gc_disabled, in_processes, in_threads, progress
 from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.check.listed import prune_urls, save_urls
 from pagedeck_tasks.check.readers import Child, Reader
-from pagedeck_tasks.config.names import shard_in
-from pagedeck_tasks.inventory.crawl import SitemapFile
+from pagedeck_tasks.config.model import shard_in
 from pagedeck_tasks.protocol.kinds import Kind
+from pagedeck_tasks.read.crawl import SitemapFile
 
 _WORTH_PROCESSES = 16 << 20
 

@@ -13,9 +13,8 @@ from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.check.links import LinkSet
 from pagedeck_tasks.check.pages import PageChecks
 from pagedeck_tasks.config.model import Tree
-from pagedeck_tasks.pages.omissions import Omit
-from pagedeck_tasks.pages.patterns import PagePatterns
-from pagedeck_tasks.pages.prefixes import Prefixes
+from pagedeck_tasks.pages.model import Omit
+from pagedeck_tasks.pages.patterns import PagePatterns, Prefixes
 from pagedeck_tasks.pages.rules import Exclusions
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.sources.html.file import HtmlFile

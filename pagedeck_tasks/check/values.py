@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from pagedeck_tasks.base.dates import moment_of
 from pagedeck_tasks.base.urls import are_exact, exact_url
-from pagedeck_tasks.inventory.entries import Entry
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.kinds import Kind
+from pagedeck_tasks.read.parser import RawEntry
 
 _VIDEO_URLS = ("thumbnail_loc", "content_loc", "player_loc")
 _VIDEO_LENGTHS = {"title": 100, "description": 2048}
@@ -18,7 +18,7 @@ _VIDEO_TAGS = 32
 _Fields = tuple[tuple[str, str], ...]
 
 
-def media_faults(entry: Entry) -> Iterator[tuple[Kind, str]]:
+def media_faults(entry: RawEntry) -> Iterator[tuple[Kind, str]]:
     images = [dict(fields).get("loc", "") for kind, fields in entry.media if kind == "image"]
     if len(images) > limits.PAGE_IMAGES:
         yield Kind.BAD_IMAGE, f"it has {len(images):,}, and the cap is {limits.PAGE_IMAGES:,}"

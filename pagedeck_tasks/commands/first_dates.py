@@ -5,8 +5,8 @@ from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.text import count
 from pagedeck_tasks.commands.diff.diff import add_place, discoveries
 from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.inventory.dates import credible_dates
 from pagedeck_tasks.network.options import Options
+from pagedeck_tasks.read.discovery import credible_dates
 
 
 def first_dates(config: Config, place: str, options: Options) -> tuple[dict[str, str], str]:

@@ -8,13 +8,12 @@ from collections.abc import Iterator
 from pagedeck_tasks.base.diagnostics import InputError, InvalidValue, os_errors
 from pagedeck_tasks.base.files import read_limited, write_user_files
 from pagedeck_tasks.base.store import Store
-from pagedeck_tasks.base.terminal import Advance, progress
-from pagedeck_tasks.base.workers import gc_disabled
+from pagedeck_tasks.base.workers import Advance, gc_disabled, progress
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.inventory.guard import Shrink
 from pagedeck_tasks.pages.links import Links
 from pagedeck_tasks.pages.lookup import Lookup
-from pagedeck_tasks.pages.omissions import Omit
+from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.publish.neighbours import listed_by_others
 from pagedeck_tasks.site import Site

@@ -14,11 +14,10 @@ from pagedeck_tasks.commands.outbox import Outbox
 from pagedeck_tasks.commands.recent_changes import queue_recent_changes
 from pagedeck_tasks.config.model import Config, IndexNow
 from pagedeck_tasks.network.bodies import digests_of, unpack
-from pagedeck_tasks.network.budget import BudgetExhausted
 from pagedeck_tasks.network.options import Options
-from pagedeck_tasks.network.server import Server, Servers
+from pagedeck_tasks.network.server import BudgetExhausted, Server, Servers
 from pagedeck_tasks.protocol import limits
-from pagedeck_tasks.protocol.errors import UnreadableFile
+from pagedeck_tasks.protocol.kinds import UnreadableFile
 from pagedeck_tasks.publish.manifest import MANIFEST, read_manifest, rows_of
 
 _STATUSES = {

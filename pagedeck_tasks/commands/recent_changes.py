@@ -6,8 +6,7 @@ from pagedeck_tasks.base.dates import clock, format_time
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
 from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.commands.outbox import Outbox
-from pagedeck_tasks.config.model import Config, Tree
-from pagedeck_tasks.config.names import history_name
+from pagedeck_tasks.config.model import Config, Tree, history_name
 from pagedeck_tasks.inventory.deployment import Deployment, deployments
 from pagedeck_tasks.network.options import Options
 from pagedeck_tasks.pages.history import RECENT

@@ -10,8 +10,7 @@ from pagedeck_tasks.base.urls import bare_host, normalize_url, origin_in, resolv
 from pagedeck_tasks.config.model import Config, Locale, Tree, file_in
 from pagedeck_tasks.pages.links import links_of
 from pagedeck_tasks.pages.lookup import Page
-from pagedeck_tasks.pages.model import Extras
-from pagedeck_tasks.pages.omissions import Omit
+from pagedeck_tasks.pages.model import Extras, Omit
 from pagedeck_tasks.pages.patterns import PagePatterns
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.publish.ownership import intact

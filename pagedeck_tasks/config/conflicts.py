@@ -1,7 +1,6 @@
 """Rejects settings that are valid alone, but conflict with others or would have no effect."""
 
-from pagedeck_tasks.config.model import Config, Sitemap, file_in
-from pagedeck_tasks.config.names import owner_of
+from pagedeck_tasks.config.model import Config, Sitemap, file_in, owner_of
 from pagedeck_tasks.config.toml import TomlTable
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pagedeck_tasks.base.dates import moment_of
 from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.base.paths import stem
-from pagedeck_tasks.inventory.inventory import Entries, Inventory, Listed
+from pagedeck_tasks.inventory.inventory import Entries, Entry, Inventory
 
 Redirect = Callable[[str], str | None]
 
@@ -75,7 +75,7 @@ class LinkChange(NamedTuple):
     new: str | None
 
 
-def changed_links(old: Listed, new: Listed) -> list[LinkChange]:
+def changed_links(old: Entry, new: Entry) -> list[LinkChange]:
     """Return the links that were added, removed or changed. Another tool may repeat a tag."""
     before, after = set(old.links.splitlines()), set(new.links.splitlines())
     hrefs: dict[str, tuple[list[str], list[str]]] = {}

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue, os_errors
 from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.base.urls import origin_in
-from pagedeck_tasks.config.model import DEPLOYED, Config, Tree
-from pagedeck_tasks.config.names import history_name
+from pagedeck_tasks.config.model import DEPLOYED, Config, Tree, history_name
 from pagedeck_tasks.network.bodies import unpack
 from pagedeck_tasks.network.options import Options
 from pagedeck_tasks.pages.history import Row
 from pagedeck_tasks.protocol import limits
-from pagedeck_tasks.protocol.errors import UnreadableFile
+from pagedeck_tasks.protocol.kinds import UnreadableFile
 from pagedeck_tasks.sources.history.format import Main, NewerVersion, read_main, read_part
 
 if TYPE_CHECKING:

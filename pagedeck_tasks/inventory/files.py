@@ -11,16 +11,14 @@ from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.base.text import printable
 from pagedeck_tasks.base.urls import are_exact, exact_url
 from pagedeck_tasks.base.workers import in_threads
-from pagedeck_tasks.config.names import is_news_file, locale_in, shard_in
-from pagedeck_tasks.inventory.documents import Document
-from pagedeck_tasks.inventory.entries import Entry
-from pagedeck_tasks.inventory.inventory import Entries, Inventory, Listed, links_text, merged
-from pagedeck_tasks.inventory.parser import Parser
+from pagedeck_tasks.config.model import is_news_file, locale_in, shard_in
+from pagedeck_tasks.inventory.inventory import Entries, Entry, Inventory, links_text, merged
 from pagedeck_tasks.plan import xml
 from pagedeck_tasks.plan.plan import Plan
 from pagedeck_tasks.plan.shards import Shard, render
-from pagedeck_tasks.protocol.errors import UnreadableFile
-from pagedeck_tasks.protocol.kinds import Kind
+from pagedeck_tasks.protocol.kinds import Kind, UnreadableFile
+from pagedeck_tasks.read.crawl import Document
+from pagedeck_tasks.read.parser import Parser, RawEntry
 
 _CACHED_LINK_SETS = 20_000
 
@@ -70,11 +68,11 @@ class FileInventory(Inventory):
     def __bool__(self) -> bool:
         return bool(self._marks)
 
-    def __iter__(self) -> Iterator[tuple[str, Listed]]:
+    def __iter__(self) -> Iterator[tuple[str, Entry]]:
         return self._parse(self._marks, (), set())
 
     def images(self) -> Iterator[tuple[str, str]]:
-        """Yield each entry's URL with each of its images, of which `Listed` has only a hash."""
+        """Yield each entry's URL with each of its images, of which `Entry` has only a hash."""
         for document in self._marks:
             with self.reading(document.name):
                 for entry in Parser().parse(document.data())[1]:
@@ -129,7 +127,7 @@ class FileInventory(Inventory):
 
     def _parse(
         self, documents: Iterable[Document], skipped: Container[int], seen: set[int]
-    ) -> Iterator[tuple[str, Listed]]:
+    ) -> Iterator[tuple[str, Entry]]:
         """Parse the entries whose hashes are not `skipped`, and add the hashes of all to `seen`."""
         parser, link_sets = Parser(memory=16 << 20), _LinkSets()
         # The same shard of each locale has the same links, which are then parsed once.
@@ -156,13 +154,13 @@ class _LinkSets(dict[tuple[str, ...], str]):
         return text
 
 
-def _listed(entry: Entry, code: str, file: str, links: str) -> tuple[str, Listed]:
+def _listed(entry: RawEntry, code: str, file: str, links: str) -> tuple[str, Entry]:
     loc = entry.loc
     url = sys.intern(loc if are_exact([loc]) else exact_url(loc) or loc)
     if not code:
         written = zip(entry.links[::2], entry.links[1::2], strict=True)
         code = sys.intern(next((t for t, href in written if href == loc and t != X_DEFAULT), ""))
-    listed = Listed(code, file, sys.intern(entry.lastmod or ""), links)
+    listed = Entry(code, file, sys.intern(entry.lastmod or ""), links)
     if not entry.media:
         return url, listed
     images, videos, news = (

@@ -8,7 +8,7 @@ from pagedeck_tasks.base.text import few
 from pagedeck_tasks.base.urls import readable
 from pagedeck_tasks.config.model import shrink_word
 from pagedeck_tasks.inventory.guard import ALL_OF, Shrink
-from pagedeck_tasks.inventory.inventory import Entries, Inventory, Listed, links_text
+from pagedeck_tasks.inventory.inventory import Entries, Entry, Inventory, links_text
 from pagedeck_tasks.pages.history import DATED, FALLBACK, IMAGES, VIDEOS
 from pagedeck_tasks.pages.lastmod import method_of
 from pagedeck_tasks.pages.revision import Histories
@@ -27,7 +27,7 @@ class HistoryInventory(Inventory):
             for code, prefix in history.prefixes.items()
         }
 
-    def __iter__(self) -> Iterator[tuple[str, Listed]]:
+    def __iter__(self) -> Iterator[tuple[str, Entry]]:
         return self._entries({key for key, *_ in self._facts()})
 
     def differing(self, other: Inventory, losses_only: bool) -> tuple[Entries, Entries]:
@@ -43,7 +43,7 @@ class HistoryInventory(Inventory):
             for row in history.listed
         }
 
-    def _entries(self, keys: Collection[str]) -> Iterator[tuple[str, Listed]]:
+    def _entries(self, keys: Collection[str]) -> Iterator[tuple[str, Entry]]:
         by_key = defaultdict(list)
         for tree, history in self._histories.items():
             for row in history.listed:
@@ -56,7 +56,7 @@ class HistoryInventory(Inventory):
             for url, row, is_first in versions:
                 yield (
                     url,
-                    Listed(
+                    Entry(
                         locale=row.locale,
                         lastmod=row.date if DATED in row.flags else "",
                         links=links,

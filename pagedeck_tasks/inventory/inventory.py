@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 
-class Listed(NamedTuple):
+class Entry(NamedTuple):
     """What an inventory has for one URL."""
 
     locale: str = ""
@@ -27,12 +27,12 @@ class Listed(NamedTuple):
     def links_by_tag(self) -> dict[str, str]:
         return dict(line.split(" ", 1) for line in self.links.splitlines())
 
-    def has_less(self, old: "Listed") -> bool:
+    def has_less(self, old: "Entry") -> bool:
         parts = ("lastmod", "links", "images", "videos")
         return any(getattr(old, name) and not getattr(self, name) for name in parts)
 
 
-Entries = dict[str, Listed]
+Entries = dict[str, Entry]
 
 
 class Inventory(ABC):
@@ -46,7 +46,7 @@ class Inventory(ABC):
     """Whether this product wrote all of it."""
 
     @abstractmethod
-    def __iter__(self) -> Iterator[tuple[str, Listed]]:
+    def __iter__(self) -> Iterator[tuple[str, Entry]]:
         """Yield each URL with its entry."""
 
     def entries(self) -> Entries:
@@ -67,7 +67,7 @@ class MemoryInventory(Inventory):
     def __init__(self, entries: Entries) -> None:
         self._entries = entries
 
-    def __iter__(self) -> Iterator[tuple[str, Listed]]:
+    def __iter__(self) -> Iterator[tuple[str, Entry]]:
         return iter(self._entries.items())
 
     def entries(self) -> Entries:
@@ -78,10 +78,10 @@ def links_text(links: Iterable[tuple[str, str]]) -> str:
     return "\n".join(sorted(f"{''.join(tag.lower().split())} {url}" for tag, url in links))
 
 
-def merged(entries: Iterable[tuple[str, Listed]]) -> Entries:
+def merged(entries: Iterable[tuple[str, Entry]]) -> Entries:
     """A URL that is listed twice, as in a news sitemap, has all that either entry gives it."""
     found: Entries = {}
     for url, entry in entries:
         if (first := found.setdefault(url, entry)) is not entry:
-            found[url] = Listed._make(a or b for a, b in zip(first, entry, strict=True))
+            found[url] = Entry._make(a or b for a, b in zip(first, entry, strict=True))
     return found

@@ -9,9 +9,8 @@ from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.urls import readable
 from pagedeck_tasks.inventory.compare import Difference
-from pagedeck_tasks.inventory.inventory import Listed
-from pagedeck_tasks.pages.model import Extras
-from pagedeck_tasks.pages.omissions import Omit
+from pagedeck_tasks.inventory.inventory import Entry
+from pagedeck_tasks.pages.model import Extras, Omit
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.site import Site
 
@@ -83,7 +82,7 @@ class Losses:
             if (now := self._listed_at(self._difference.moved[url])) and self._is_fallback(now)
         ]
 
-    def _losses(self, code: str, url: str, old: Listed) -> Iterator[Loss]:
+    def _losses(self, code: str, url: str, old: Entry) -> Iterator[Loss]:
         path, was_fallback = self._path(code, url), self._was_fallback(code, url)
         now = self._successor(code, url, path)
         if now is None and self._is_explained(code, path, was_fallback):
@@ -151,7 +150,7 @@ class Losses:
         example = readable(min(self._site.revision.moved.values()))
         return f"They have moved, as to {example}, and no redirect leads there: add those."
 
-    def _unlinked_cause(self, code: str, old: Listed) -> str:
+    def _unlinked_cause(self, code: str, old: Entry) -> str:
         listings = self._site.listings
         partners = [(c, path) for c, path in self._partners(old.links).items() if c != code]
         if any(path in listings[other].keys for other, path in partners):
@@ -235,7 +234,7 @@ class Losses:
         """Return the paths that some links name, in the locales that still exist."""
         urls = {
             self._site.locales.code_of(url, tag): url
-            for tag, url in Listed(links=links).links_by_tag.items()
+            for tag, url in Entry(links=links).links_by_tag.items()
             if tag != X_DEFAULT
         }
         return {c: self._path(c, url) for c, url in urls.items() if c in self._config.locales}
@@ -257,7 +256,7 @@ class Losses:
         return "/".join(urls[0].split("/")[: depth + 3])
 
 
-def _has(entry: Listed | Extras, what: What) -> bool:
+def _has(entry: Entry | Extras, what: What) -> bool:
     return bool(getattr(entry, "lastmod" if what == "dates" else what))
 
 

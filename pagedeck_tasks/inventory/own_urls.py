@@ -3,9 +3,8 @@
 import re
 from html import unescape
 
-from pagedeck_tasks.inventory.documents import Document
-from pagedeck_tasks.protocol.errors import UnreadableFile
-from pagedeck_tasks.protocol.kinds import Kind
+from pagedeck_tasks.protocol.kinds import Kind, UnreadableFile
+from pagedeck_tasks.read.crawl import Document
 
 _ENTRY = re.compile(rb"<loc>([^<]*)</loc>\s*(?:<lastmod>([^<]*))?")
 

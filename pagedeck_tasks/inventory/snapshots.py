@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pagedeck_tasks.inventory.inventory import Entries, Inventory, Listed, links_text
+from pagedeck_tasks.inventory.inventory import Entries, Entry, Inventory, links_text
 from pagedeck_tasks.plan import xml
 from pagedeck_tasks.plan.blobs import Blobs
 from pagedeck_tasks.plan.changes import Changes
@@ -15,7 +15,7 @@ class SnapshotInventory(Inventory):
         self.settings, self.base_urls = snapshot.settings, snapshot.base_urls
         self._snapshot, self._blobs, self._changes = snapshot, blobs, changes
 
-    def __iter__(self) -> Iterator[tuple[str, Listed]]:
+    def __iter__(self) -> Iterator[tuple[str, Entry]]:
         for part in self._snapshot.parts.values():
             yield from self._entries(versions_in(part, self._blobs))
 
@@ -57,14 +57,14 @@ class SnapshotInventory(Inventory):
             and ours.defaults == theirs.defaults
         )
 
-    def _entries(self, pages: dict[str, Versions]) -> Iterator[tuple[str, Listed]]:
+    def _entries(self, pages: dict[str, Versions]) -> Iterator[tuple[str, Entry]]:
         for key, versions in pages.items():
             urls = {code: self.base_urls[code] + row[0] for code, row in versions.items()}
             links = links_text((tag, urls[c]) for tag, c in self._snapshot.linking.targets(urls))
             for code, (_, _, optional, mark) in versions.items():
                 date, images, videos = xml.elements_of(optional)
                 media = hash(images), hash(videos)
-                yield urls[code], Listed(code, "", date, links, *media, "", key, bool(mark))
+                yield urls[code], Entry(code, "", date, links, *media, "", key, bool(mark))
 
 
 def _outline(versions: Versions) -> dict[str, tuple[object, ...]]:

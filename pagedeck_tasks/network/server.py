@@ -1,6 +1,10 @@
 """Sends requests to one host, within limits, and retries those that may succeed later."""
 
+import ipaddress
+import os
 import re
+import ssl
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,24 +12,121 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 from secrets import token_hex
 from tempfile import SpooledTemporaryFile
-from threading import Timer
+from threading import Event, Lock, Timer
 from typing import IO
 from urllib.parse import urljoin
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
 from pagedeck_tasks.base.urls import exact_url
 from pagedeck_tasks.network.bodies import Body, Opener, is_html, unpack
-from pagedeck_tasks.network.budget import Budget, BudgetExhausted
-from pagedeck_tasks.network.connection import client_for
 from pagedeck_tasks.network.options import Options
 from pagedeck_tasks.protocol import limits
-from pagedeck_tasks.protocol.errors import UnreadableFile
-from pagedeck_tasks.protocol.kinds import Kind
+from pagedeck_tasks.protocol.kinds import Kind, UnreadableFile
 from pagedeck_tasks.protocol.robots import READ_BYTES
 from pagedeck_tasks.version import __version__
+
+
+class BudgetExhausted(Exception):
+    """The audit must stop."""
+
+
+class Budget:
+    def __init__(self, requests: int, seconds: float) -> None:
+        self.requests = requests
+        self.seconds = seconds
+        self.used = 0
+        self.stop_reason: str | None = None
+        self.held_by = ""
+        """Describes a `Retry-After` that was longer than the time left."""
+        self._start = self._resume = time.monotonic()
+        self._lock = Lock()
+        self._over = Event()
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._start
+
+    def remaining(self) -> float:
+        """Return the seconds that are left, or raise `BudgetExhausted` if there are none."""
+        left = self.seconds - self.elapsed
+        if left <= 0 or self._over.is_set():
+            raise self._stop("seconds")
+        return left
+
+    def take_request(self) -> None:
+        """Wait out any pause that the server asked for, and count one request."""
+        while (pause := self._resume - time.monotonic()) > 0:
+            self.wait(pause)
+        self.remaining()
+        with self._lock:
+            if self.used >= self.requests:
+                raise self._stop("requests")
+            self.used += 1
+
+    def hold_back(self, seconds: float, cause: str) -> None:
+        """Pause every thread: `Retry-After` applies to the whole server, not to one file."""
+        with self._lock:
+            if seconds >= max(self.seconds - self.elapsed, 1):
+                self.held_by = f": {cause}, and asked for a pause of {seconds:,.0f} seconds"
+            self._resume = max(self._resume, time.monotonic() + seconds)
+
+    def wait(self, seconds: float) -> None:
+        if seconds >= self.remaining() or self._over.wait(seconds):
+            raise self._stop("seconds")
+
+    def end(self) -> None:
+        self._over.set()
+
+    def _stop(self, reason: str) -> BudgetExhausted:
+        self.stop_reason = self.stop_reason or reason
+        return BudgetExhausted()
+
+
+def client_for(server: str, may_use_proxy: bool) -> httpx.Client:
+    url = httpx.URL(server)
+    proxy = _proxy(url) if may_use_proxy else None
+    # A crawler keeps no cookies, so a page must not see its own again.
+    cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
+    verify = _certificates() if url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        return httpx.Client(cookies=cookies, verify=verify, proxy=proxy, trust_env=False)
+    except (ImportError, ValueError, httpx.InvalidURL):
+        # The proxy's address may hold a password, so it is not repeated.
+        remedy = "Name an http:// proxy there, unset it, or for SOCKS install httpx[socks]."
+        place = f"{url.scheme.upper()}_PROXY or ALL_PROXY"
+        raise InputError(Diagnostic(place, "names a proxy that cannot be used", remedy)) from None
+
+
+def _certificates() -> ssl.SSLContext:
+    try:
+        return httpx.create_ssl_context(trust_env=True)
+    except OSError as error:
+        problem = f"{os.environ.get('SSL_CERT_FILE', '')!r} cannot be read: {error.strerror}"
+        remedy = "Name a file of certificates in PEM, or unset it."
+        raise InputError(Diagnostic("SSL_CERT_FILE", problem, remedy)) from None
+
+
+def _proxy(url: httpx.URL) -> str | None:
+    """Return the proxy for a URL, if any. A proxy cannot reach a loopback address."""
+    if _is_loopback(url.host) or proxy_bypass(url.netloc.decode()):
+        return None
+    proxies = getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    return proxy and (proxy if "://" in proxy else f"http://{proxy}")
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
 
 _WORTH_A_RETRY = (408, 429, 500, 502, 503, 504)
 _FIRST_PAUSE = 0.25

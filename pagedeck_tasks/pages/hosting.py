@@ -8,7 +8,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from pagedeck_tasks.base.paths import file_name_of, in_lower_case, names_serving
 from pagedeck_tasks.base.substrings import SubstringIndex
-from pagedeck_tasks.pages.omissions import Omission, Omit
+from pagedeck_tasks.pages.model import Omission, Omit
 from pagedeck_tasks.protocol.directives import ALWAYS, Directives
 
 LOOKAROUND = re.compile(r"\(\?<?[=!]")

@@ -8,8 +8,7 @@ from blake3 import blake3
 from pagedeck_tasks.base.dates import EARLIEST
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.pages.model import Extras, Pages
-from pagedeck_tasks.pages.omissions import Omit
+from pagedeck_tasks.pages.model import Extras, Omit, Pages
 
 DIGEST_LENGTH = 16
 

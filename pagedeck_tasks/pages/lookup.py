@@ -7,9 +7,8 @@ from pagedeck_tasks.base.paths import normalize_path
 from pagedeck_tasks.base.urls import origin_in
 from pagedeck_tasks.config.model import Config, Locale, fold
 from pagedeck_tasks.pages.links import Links, links_of
-from pagedeck_tasks.pages.model import Listings
-from pagedeck_tasks.pages.omissions import Omission, Omit
-from pagedeck_tasks.pages.prefixes import Prefixes
+from pagedeck_tasks.pages.model import Listings, Omission, Omit
+from pagedeck_tasks.pages.patterns import Prefixes
 from pagedeck_tasks.pages.rules import Exclusions, RoutingRules
 
 

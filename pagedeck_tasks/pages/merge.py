@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.pages.model import Pages
-from pagedeck_tasks.pages.omissions import Omit
+from pagedeck_tasks.pages.model import Omit, Pages
 
 _T = TypeVar("_T")
 

@@ -1,17 +1,64 @@
-"""Defines `Pages`, the plain data that every source yields."""
+"""Defines `Pages`, the plain data that every source yields, and the reasons to leave a page out."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from enum import Enum
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pagedeck_tasks.base.diagnostics import SHOWN, Diagnostic
 from pagedeck_tasks.base.paths import file_name_of, names_serving
 from pagedeck_tasks.config.model import Locale, file_in
-from pagedeck_tasks.pages.hosting import HostRules
-from pagedeck_tasks.pages.omissions import Omission
 from pagedeck_tasks.protocol.directives import Directives
 from pagedeck_tasks.protocol.kinds import Kind
+
+if TYPE_CHECKING:
+    from pagedeck_tasks.pages.hosting import HostRules
+
+
+class Omit(Enum):
+    """The reasons to leave a page out. Each value ends the sentence "It is ..."."""
+
+    NOINDEX = "marked noindex"
+    EXCLUDED = "excluded by build.exclude"
+    DISALLOWED = "disallowed by build.robots"
+    NOT_FOUND = "a not-found page"
+    ARM = "an experiment arm"
+    REDIRECT = "a redirect source"
+    REFRESH = "a redirect by meta refresh"
+    COPY = "a copy whose canonical names another page"
+    BAD_CANONICAL = "left out by a canonical that is probably wrong"
+    ALIAS = "reached through a link to a folder, with no canonical that names it"
+    TWIN = "a second file for one URL"
+    VERIFICATION = "a search engine's verification file"
+    ERROR_PAGE = "an error page"
+    UNKNOWN_LOCALE = "in a language that the config does not declare"
+    NOT_HTML = "a file that is not HTML"
+    SITEMAP_ROUTE = "a placeholder at the address of a sitemap"
+    SHELL = "the empty shell of an application"
+    FRAGMENT = "a fragment of a page"
+    TEMPLATE = "a template that was not rendered"
+    BLANK = "a file with neither title nor text"
+    SCRIPT_REDIRECT = "an empty page whose script only redirects"
+    HOST_REDIRECT = "redirected by the host"
+    HOST_NOINDEX = "served with a noindex header"
+    MISDATED = "dated wrongly"
+    UNUSABLE = "at an unusable address"
+
+
+class Omission(NamedTuple):
+    kind: Omit
+    original_locale: str = ""
+    """A fallback copy is left out with its original, which is in this locale."""
+    place: str = ""
+    """The location of the host's rule that leaves the page out."""
+    fault: Diagnostic | None = None
+    """Fails the locale, unless the config leaves the page out anyway. Its `place` is not set."""
+
+    def __str__(self) -> str:
+        if self.original_locale:
+            return f"a fallback copy of a page that is {self.kind.value} in {self.original_locale}"
+        return f"{self.kind.value} ({self.place})" if self.place else self.kind.value
 
 
 class Extras(NamedTuple):
@@ -53,7 +100,7 @@ class Pages:
     fallback_from: dict[str, str] = field(default_factory=dict)
     """A fallback copy maps to the locale that it comes from."""
     faults: list[Diagnostic] = field(default_factory=list)
-    host: HostRules | None = None
+    host: "HostRules | None" = None
     """The host applies these to every URL of the locale, a fallback copy's too."""
     valid_until: str = ""
     """The time at which a page changes even if no input does, as when it expires."""

@@ -1,14 +1,40 @@
-"""Matches the config's patterns against pages, with or without their locale's prefix."""
+"""Matches paths against the locales' prefixes and the config's patterns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
-from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.pages.prefixes import without_prefix
+from pagedeck_tasks.config.model import Config, Locale
 
 if TYPE_CHECKING:
     from pagedeck_tasks.base.patterns import Patterns
+
+
+class Prefixes:
+    """The locales of one tree, by prefix."""
+
+    def __init__(self, locales: Iterable[Locale]) -> None:
+        self._locales: dict[str, list[Locale]] = {}
+        for locale in sorted(locales, key=lambda each: each.position):
+            self._locales.setdefault(locale.prefix, []).append(locale)
+        self._depths = sorted({prefix.count("/") for prefix in self._locales}, reverse=True)
+
+    def at(self, address: str) -> list[Locale]:
+        """Return the locales with the longest prefix that this path starts with."""
+        folders = address.partition("?")[0].removesuffix(".html").split("/")
+        for depth in self._depths:
+            if found := self._locales.get("/".join(folders[: depth + 1])):
+                return found
+        return []
+
+
+def without_prefix(config: Config, locale: Locale, path: str) -> str | None:
+    """Return a path without the locale's prefix, or None if it does not start with that."""
+    if locale.prefix:
+        for start in (config.base + locale.prefix, locale.prefix):
+            if path.startswith(start) and path[len(start) :][:1] in ("", "/", "?"):
+                return "/" + path[len(start) :].removeprefix("/")
+    return None
 
 
 class PagePatterns:

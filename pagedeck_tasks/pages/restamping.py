@@ -12,8 +12,7 @@ from pagedeck_tasks.pages.lastmod import (
     method_of,
     short_digest,
 )
-from pagedeck_tasks.pages.model import Extras, Pages
-from pagedeck_tasks.pages.omissions import Omit
+from pagedeck_tasks.pages.model import Extras, Omit, Pages
 
 _MANY_PAGES = 20
 

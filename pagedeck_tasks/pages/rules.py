@@ -8,10 +8,8 @@ from pagedeck_tasks.base.diagnostics import Diagnostic
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.text import shown
 from pagedeck_tasks.config.model import Config, Locale, Rule
-from pagedeck_tasks.pages.model import Pages
-from pagedeck_tasks.pages.omissions import Omission, Omit
-from pagedeck_tasks.pages.patterns import PagePatterns
-from pagedeck_tasks.pages.prefixes import without_prefix
+from pagedeck_tasks.pages.model import Omission, Omit, Pages
+from pagedeck_tasks.pages.patterns import PagePatterns, without_prefix
 from pagedeck_tasks.protocol.robots import Group
 
 RULE_OMITS = {"notFound": Omit.NOT_FOUND, "experiments": Omit.ARM, "redirects": Omit.REDIRECT}

@@ -11,8 +11,7 @@ from blake3 import blake3
 
 from pagedeck_tasks.base.grouping import grouped
 from pagedeck_tasks.base.paths import sections_of
-from pagedeck_tasks.config.model import Locale, Sitemap
-from pagedeck_tasks.config.names import file_name
+from pagedeck_tasks.config.model import Locale, Sitemap, file_name
 from pagedeck_tasks.pages.model import Pages
 from pagedeck_tasks.plan import xml
 from pagedeck_tasks.plan.blobs import Blob, Blobs
@@ -134,7 +133,7 @@ def _contents(listing: Pages) -> tuple[object, ...]:
 
 def _optional(files: Files, locale: Locale, listing: Pages, paths: Sequence[str]) -> list[str]:
     if files.is_news and (news := files.sitemap.media.news):
-        from pagedeck_tasks.pages.news import language_of
+        from pagedeck_tasks.pages.media import language_of
 
         return [xml.article(news.name, language_of(locale), listing.extras[p]) for p in paths]
     if not listing.extras:

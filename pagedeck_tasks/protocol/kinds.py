@@ -1,7 +1,8 @@
-"""The kinds of finding that `check` and `audit` report."""
+"""The kinds of finding that `check` and `audit` report, and the error that carries one."""
 
 from enum import StrEnum
 
+from pagedeck_tasks.base.diagnostics import Diagnostic
 from pagedeck_tasks.protocol import limits
 
 _REBUILD = (
@@ -272,3 +273,14 @@ class Kind(StrEnum):
     RETRIED = _note(
         "retried", "a request succeeded only when tried again", "See the server's logs."
     )
+
+
+class UnreadableFile(Exception):
+    """A file cannot be read in full. The caller adds the file's name with `at`."""
+
+    def __init__(self, kind: Kind, detail: str = "") -> None:
+        super().__init__(kind, detail)
+        self.finding = Diagnostic("", detail, kind=kind)
+
+    def at(self, place: str) -> Diagnostic:
+        return self.finding._replace(place=place)

@@ -7,8 +7,7 @@ from contextlib import suppress
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue, os_errors
 from pagedeck_tasks.base.files import read_file, update_file
 from pagedeck_tasks.base.store import Store
-from pagedeck_tasks.config.model import Config, Tree
-from pagedeck_tasks.config.names import history_name, is_history_file
+from pagedeck_tasks.config.model import Config, Tree, history_name, is_history_file
 from pagedeck_tasks.pages.lastmod import DIGEST_LENGTH
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.sources.dates import IndexDates

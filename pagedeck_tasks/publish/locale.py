@@ -7,8 +7,7 @@ from gzip import GzipFile
 from blake3 import blake3
 
 from pagedeck_tasks.base.diagnostics import InputError, os_errors
-from pagedeck_tasks.base.digests import FileDigest, backdate, file_digest, just_written
-from pagedeck_tasks.base.files import Draft
+from pagedeck_tasks.base.files import Draft, FileDigest, backdate, file_digest, just_written
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.workers import in_threads
 from pagedeck_tasks.config.model import Config, file_in

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.inventory.crawl import Folder, crawl
 from pagedeck_tasks.publish.ownership import claim
 from pagedeck_tasks.publish.records import TreeRecord, load_trees
+from pagedeck_tasks.read.crawl import Folder, crawl
 
 
 def listed_by_others(config: Config, store: Store) -> Iterator[str]:

@@ -15,17 +15,15 @@ from typing import TYPE_CHECKING
 from blake3 import blake3
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, SiteError, os_errors
-from pagedeck_tasks.base.digests import file_digest
-from pagedeck_tasks.base.files import TEMPORARY
+from pagedeck_tasks.base.files import TEMPORARY, file_digest
 from pagedeck_tasks.base.grouping import grouped
-from pagedeck_tasks.config.model import Config, Locale, file_in
-from pagedeck_tasks.config.names import file_name, locale_in
+from pagedeck_tasks.config.model import Config, Locale, file_in, file_name, locale_in
 from pagedeck_tasks.plan import xml
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.publish.records import LocaleRecord, PublishedFile, TreeRecord
 
 if TYPE_CHECKING:
-    from pagedeck_tasks.inventory.crawl import SitemapFile
+    from pagedeck_tasks.read.crawl import SitemapFile
 
 _START = 512
 
@@ -210,8 +208,8 @@ def _key_file_of(folder: str, index: str) -> str:
 
 
 def _read(folder: str, name: str) -> "SitemapFile":
-    from pagedeck_tasks.inventory.crawl import open_file, read_sitemap
-    from pagedeck_tasks.inventory.parser import Parser
+    from pagedeck_tasks.read.crawl import open_file, read_sitemap
+    from pagedeck_tasks.read.parser import Parser
 
     opener = partial(open_file, os.path.join(folder, name))
     file = read_sitemap(name, opener, Parser(), may_be_index=True)

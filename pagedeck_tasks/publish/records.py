@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pagedeck_tasks.base.digests import FileDigest
+from pagedeck_tasks.base.files import FileDigest
 from pagedeck_tasks.base.store import Record, Store
 from pagedeck_tasks.config.model import Locale
 

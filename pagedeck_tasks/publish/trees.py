@@ -7,11 +7,9 @@ from contextlib import contextmanager, suppress
 from blake3 import blake3
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
-from pagedeck_tasks.base.digests import FileDigest
-from pagedeck_tasks.base.files import read_file, update_file, write_file
+from pagedeck_tasks.base.files import FileDigest, read_file, update_file, write_file
 from pagedeck_tasks.base.store import Store
-from pagedeck_tasks.config.model import Config, Tree, file_in
-from pagedeck_tasks.config.names import locale_in
+from pagedeck_tasks.config.model import Config, Tree, file_in, locale_in
 from pagedeck_tasks.plan import xml
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.publish.manifest import MANIFEST, Manifest, manifest_text, row_of

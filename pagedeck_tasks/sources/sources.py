@@ -100,7 +100,7 @@ class Sources:
         pages = merge_sources(self._config, *found) if found[1:] else found[0]
         self.add_hosts(pages)
         if news := self._config.media.news:
-            from pagedeck_tasks.pages.news import with_current_news
+            from pagedeck_tasks.pages.media import with_current_news
 
             # No date is taken from this clock, so it may be set ahead to see articles age.
             return with_current_news(self._config, news, pages, clock(allow_future=True))

@@ -6,12 +6,11 @@ from tempfile import TemporaryDirectory
 from pagedeck_tasks.base.diagnostics import Diagnostic
 from pagedeck_tasks.base.urls import bare_host, exact_url, origin_in
 from pagedeck_tasks.config.model import Config, Tree
-from pagedeck_tasks.inventory.dates import credible_dates
 from pagedeck_tasks.inventory.deployment import Deployment, Unreachable
-from pagedeck_tasks.inventory.discovery import Discovery, RemoteDiscovery
 from pagedeck_tasks.inventory.inventory import Entries
 from pagedeck_tasks.pages.history import DATED, IMAGES, VIDEOS, History, Row, hashed_key
 from pagedeck_tasks.protocol.kinds import Kind
+from pagedeck_tasks.read.discovery import Discovery, RemoteDiscovery, credible_dates
 from pagedeck_tasks.site import Site
 
 

@@ -99,8 +99,8 @@ def _losses_since_deployment(site: Site, shrink: Shrink) -> list[Diagnostic]:
 
 def published_files(config: Config, codes: Iterable[str]) -> "FileInventory":
     """Return the inventory of these locales' files in their trees."""
-    from pagedeck_tasks.inventory.documents import Document
     from pagedeck_tasks.inventory.files import FileInventory
+    from pagedeck_tasks.read.crawl import Document
 
     inventory = FileInventory()
     for code, names in names_in_trees(config, map(config.locales.__getitem__, codes)).items():

@@ -10,7 +10,7 @@ from blake3 import blake3
 
 from pagedeck_tasks.base.dates import has_passed
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, SiteError
-from pagedeck_tasks.base.digests import is_unchanged
+from pagedeck_tasks.base.files import is_unchanged
 from pagedeck_tasks.base.store import Cache
 from pagedeck_tasks.base.workers import gc_disabled, in_threads
 from pagedeck_tasks.config.model import Config

@@ -10,7 +10,7 @@ from doit.exceptions import InvalidDodoFile
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
 from pagedeck_tasks.base.store import FOLDER
-from pagedeck_tasks.base.terminal import escape_unshowable
+from pagedeck_tasks.base.workers import escape_unshowable
 from pagedeck_tasks.config.load import Overrides, load_config
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.sources.sources import RoutesFunction

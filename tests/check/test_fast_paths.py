@@ -12,7 +12,7 @@ from pagedeck_tasks.check.bulk import BulkReader
 from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.check.listed import ListedUrls, save_urls
 from pagedeck_tasks.check.readers import Child, Contents, Reader
-from pagedeck_tasks.inventory.crawl import Folder, SitemapFile
+from pagedeck_tasks.read.crawl import Folder, SitemapFile
 
 from harness import ORIGIN
 

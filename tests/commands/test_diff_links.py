@@ -3,7 +3,7 @@
 import shutil
 
 from pagedeck_tasks.inventory.compare import changed_links
-from pagedeck_tasks.inventory.inventory import Listed
+from pagedeck_tasks.inventory.inventory import Entry
 
 from harness import ORIGIN
 
@@ -27,5 +27,5 @@ def test_links_that_were_added_removed_and_changed(project):
 
 
 def test_a_tag_that_is_repeated():
-    old, new = Listed(links="de /a\nde /b"), Listed(links="de /b")
+    old, new = Entry(links="de /a\nde /b"), Entry(links="de /b")
     assert changed_links(old, new) == [("de", "/a", None)]

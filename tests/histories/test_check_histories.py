@@ -101,7 +101,7 @@ def test_random_history(project, servers, seed):
 TRACE = """
 import sys
 from pagedeck_tasks.check import bulk
-from pagedeck_tasks.inventory import parser
+from pagedeck_tasks.read import parser
 from pagedeck_tasks.sources.html import scan
 def traced(function, is_counted):
     def wrapper(*arguments):

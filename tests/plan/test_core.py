@@ -8,8 +8,7 @@ from msgspec import convert
 
 from pagedeck_tasks.config.load import parse_config
 from pagedeck_tasks.pages.listing import list_pages
-from pagedeck_tasks.pages.model import Extras, Pages, SourceLocations
-from pagedeck_tasks.pages.omissions import Omission, Omit
+from pagedeck_tasks.pages.model import Extras, Omission, Omit, Pages, SourceLocations
 from pagedeck_tasks.plan.blobs import Blobs
 from pagedeck_tasks.plan.changes import Changes, PageChange, SettingChange
 from pagedeck_tasks.plan.plan import Plan

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from pagedeck_tasks.base import digests
+from pagedeck_tasks.base import files as digests
 from pagedeck_tasks.base.files import write_user_files
 
 

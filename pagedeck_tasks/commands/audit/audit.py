@@ -18,10 +18,9 @@ from pagedeck_tasks.commands.audit.sample import sample_pages
 from pagedeck_tasks.config.model import CheckSettings
 from pagedeck_tasks.network.options import Options
 from pagedeck_tasks.network.server import Server, Servers
-from pagedeck_tasks.protocol.addresses import USUAL_NAMES, names_a_file
-from pagedeck_tasks.protocol.errors import UnreadableFile
-from pagedeck_tasks.protocol.kinds import Kind
+from pagedeck_tasks.protocol.kinds import Kind, UnreadableFile
 from pagedeck_tasks.protocol.robots import RobotsTxt
+from pagedeck_tasks.read.discovery import USUAL_NAMES, names_a_file
 from pagedeck_tasks.site import Site
 
 

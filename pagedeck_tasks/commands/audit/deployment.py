@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from pagedeck_tasks.base.urls import exact_url
-from pagedeck_tasks.inventory.crawl import SitemapFile
-from pagedeck_tasks.inventory.entries import Entry
+from pagedeck_tasks.read.crawl import SitemapFile
+from pagedeck_tasks.read.parser import RawEntry
 from pagedeck_tasks.site import Site
 
 NO_LOCALE = ""
@@ -27,7 +27,7 @@ class Deployment:
     def is_complete(self, index: str) -> bool:
         return all(file.complete for file in self._files[index])
 
-    def _recorded(self, entries: Iterator[Entry], dates: dict[str, str]) -> Iterator[Entry]:
+    def _recorded(self, entries: Iterator[RawEntry], dates: dict[str, str]) -> Iterator[RawEntry]:
         for entry in entries:
             # An article's entry in a news sitemap has no date.
             if entry.lastmod or entry.loc not in dates:

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
-from pagedeck_tasks.base.digests import file_digest
+from pagedeck_tasks.base.files import file_digest
 from pagedeck_tasks.base.text import few
 from pagedeck_tasks.check.files import Built, FileChecks
 from pagedeck_tasks.check.links import Catalog
 from pagedeck_tasks.config.model import Tree
 from pagedeck_tasks.inventory.compare import compare
-from pagedeck_tasks.inventory.documents import Document
 from pagedeck_tasks.inventory.files import FileInventory
-from pagedeck_tasks.inventory.inventory import Listed, MemoryInventory
+from pagedeck_tasks.inventory.inventory import Entry, MemoryInventory
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.publish.manifest import read_manifest, rows_of
+from pagedeck_tasks.read.crawl import Document
 from pagedeck_tasks.site import Site
 
 
@@ -56,7 +56,7 @@ def compare_urls(expected: Expected, inspection: FileChecks, catalog: Catalog) -
         return
     unread = {url for url, reading in readings.items() if not reading.complete}
     deployed = {
-        url: Listed(file=each.file)
+        url: Entry(file=each.file)
         for url, each in catalog.listed.items()
         if catalog.found_through[each.file] == expected.index_url
     }

@@ -6,16 +6,15 @@ from functools import partial
 from itertools import groupby
 from typing import Any
 
-from pagedeck_tasks.base.terminal import progress
 from pagedeck_tasks.base.urls import normalize_url, origin_in, resolve
+from pagedeck_tasks.base.workers import progress
 from pagedeck_tasks.check.links import Catalog
 from pagedeck_tasks.check.pages import PageChecks
 from pagedeck_tasks.network.bodies import unpack
 from pagedeck_tasks.network.server import Answer, Servers
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.directives import read_directives
-from pagedeck_tasks.protocol.errors import UnreadableFile
-from pagedeck_tasks.protocol.kinds import Kind
+from pagedeck_tasks.protocol.kinds import Kind, UnreadableFile
 from pagedeck_tasks.sources.html.tags import (
     PageTags,
     ReadOptions,

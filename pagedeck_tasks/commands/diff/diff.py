@@ -13,12 +13,12 @@ from pagedeck_tasks.commands.diff.output import Absence, Outcome
 from pagedeck_tasks.commands.outbox import Outbox
 from pagedeck_tasks.config.model import DEPLOYED, Config, Tree
 from pagedeck_tasks.inventory.compare import compare
-from pagedeck_tasks.inventory.discovery import Discovery, RemoteDiscovery
 from pagedeck_tasks.inventory.files import FileInventory
 from pagedeck_tasks.inventory.guard import Shrink, guard
 from pagedeck_tasks.inventory.losses import Losses
 from pagedeck_tasks.network.options import Options
 from pagedeck_tasks.network.server import Servers
+from pagedeck_tasks.read.discovery import Discovery, RemoteDiscovery
 from pagedeck_tasks.site import Site
 
 

@@ -13,11 +13,10 @@ from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.text import count
 from pagedeck_tasks.commands.init.draft import Draft
 from pagedeck_tasks.commands.init.exclusions import literal
-from pagedeck_tasks.inventory.dates import credible_dates
 from pagedeck_tasks.inventory.inventory import Entries
 from pagedeck_tasks.pages.lookup import Page
-from pagedeck_tasks.pages.model import Pages
-from pagedeck_tasks.pages.omissions import Omit
+from pagedeck_tasks.pages.model import Omit, Pages
+from pagedeck_tasks.read.discovery import credible_dates
 from pagedeck_tasks.site import Site
 
 ROUTES = "config/routes.csv"

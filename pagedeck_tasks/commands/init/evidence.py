@@ -9,7 +9,7 @@ from pagedeck_tasks.base.languages import X_DEFAULT, better_tag, is_tag, languag
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.urls import bare_host, origin_in, resolve, split_url
 from pagedeck_tasks.config.toml import PLAIN_NAME
-from pagedeck_tasks.pages.omissions import Omit
+from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.sources.html.files import address_of
 from pagedeck_tasks.sources.html.siblings import SHELL_NAME
 from pagedeck_tasks.sources.html.special import may_be_special, special_kind

@@ -7,7 +7,7 @@ from itertools import chain
 
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.pages.omissions import Omit
+from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.pages.patterns import PagePatterns
 from pagedeck_tasks.protocol.robots import RobotsTxt
 from pagedeck_tasks.site import Site

@@ -25,8 +25,7 @@ from pagedeck_tasks.commands.init.old_sitemap import (
 )
 from pagedeck_tasks.commands.init.platforms import generator_of, hosting_of
 from pagedeck_tasks.commands.init.spelling import add_default, add_spelling
-from pagedeck_tasks.config.model import file_in
-from pagedeck_tasks.config.names import file_name
+from pagedeck_tasks.config.model import file_in, file_name
 from pagedeck_tasks.pages.rules import Exclusions
 from pagedeck_tasks.protocol.robots import RobotsTxt
 from pagedeck_tasks.publish.ownership import obstacle

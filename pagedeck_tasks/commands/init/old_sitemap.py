@@ -14,8 +14,8 @@ from pagedeck_tasks.base.urls import bare_host, origin_in, resolve
 from pagedeck_tasks.commands.init.evidence import Files, by_folder, same_language
 from pagedeck_tasks.commands.init.mounts import Mount, mount_of
 from pagedeck_tasks.config.model import fold
-from pagedeck_tasks.inventory.discovery import Discovery, sitemaps_in
-from pagedeck_tasks.inventory.inventory import Entries, Listed, links_text, merged
+from pagedeck_tasks.inventory.inventory import Entries, Entry, links_text, merged
+from pagedeck_tasks.read.discovery import Discovery, sitemaps_in
 from pagedeck_tasks.sources.html.files import address_of
 from pagedeck_tasks.sources.html.tags import PageTags
 
@@ -54,7 +54,7 @@ def read_old_sitemap(folder: str, given: Mount, pages: Files, home_page: bytes) 
 
     @cache
     def links(text: str) -> str:
-        by_tag = Listed(links=text).links_by_tag
+        by_tag = Entry(links=text).links_by_tag
         return links_text((fold(tag), moved(href)) for tag, href in by_tag.items() if tag)
 
     entries = merged((moved(url), e._replace(links=links(e.links))) for url, e in found if url)

@@ -9,12 +9,11 @@ from pagedeck_tasks.base.files import read_limited, write_user_files
 from pagedeck_tasks.base.text import few
 from pagedeck_tasks.commands.init.old_sitemap import OldSitemap
 from pagedeck_tasks.commands.init.platforms import Generator
-from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.config.names import owner_of
+from pagedeck_tasks.config.model import Config, owner_of
 from pagedeck_tasks.config.sitemap import INDEX_NAME
 from pagedeck_tasks.protocol import limits
-from pagedeck_tasks.protocol.addresses import USUAL_NAMES
 from pagedeck_tasks.protocol.robots import RobotsTxt
+from pagedeck_tasks.read.discovery import USUAL_NAMES
 from pagedeck_tasks.sources.hosts.files import crawled_robots
 
 COPIES = "config/old-sitemap"

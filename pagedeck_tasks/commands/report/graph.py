@@ -9,7 +9,7 @@ from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.urls import bare_host, normalize_url, origin_in
 from pagedeck_tasks.commands.report.links import read_links
 from pagedeck_tasks.config.model import Tree
-from pagedeck_tasks.pages.omissions import Omit
+from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.sources.html.file import HtmlFile
 

@@ -7,11 +7,10 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from pagedeck_tasks.base.digests import present_stat_key
+from pagedeck_tasks.base.files import present_stat_key
 from pagedeck_tasks.base.store import Cache, Store
-from pagedeck_tasks.base.terminal import progress
 from pagedeck_tasks.base.urls import origin_in
-from pagedeck_tasks.base.workers import in_processes
+from pagedeck_tasks.base.workers import in_processes, progress
 from pagedeck_tasks.sources.html.anchors import anchors_of
 
 _BATCH = 500

@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 from pagedeck_tasks.commands.report.graph import LinkGraph
 from pagedeck_tasks.commands.report.search import SearchData
-from pagedeck_tasks.config.model import Config, Locale, file_in
-from pagedeck_tasks.config.names import is_news_file
-from pagedeck_tasks.inventory.documents import Document
+from pagedeck_tasks.config.model import Config, Locale, file_in, is_news_file
 from pagedeck_tasks.inventory.own_urls import urls_and_dates
 from pagedeck_tasks.pages.model import Listings, Pages
 from pagedeck_tasks.pages.sections import Sections
-from pagedeck_tasks.protocol.errors import UnreadableFile
+from pagedeck_tasks.protocol.kinds import UnreadableFile
 from pagedeck_tasks.publish.ownership import names_in_trees
+from pagedeck_tasks.read.crawl import Document
 
 _BATCH = 10_000
 

@@ -13,8 +13,7 @@ from pagedeck_tasks.base.dates import clock, format_time
 from pagedeck_tasks.base.diagnostics import InvalidValue
 from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.base.store import Cache, Store
-from pagedeck_tasks.config.model import Config, Tree
-from pagedeck_tasks.config.names import history_name
+from pagedeck_tasks.config.model import Config, Tree, history_name
 from pagedeck_tasks.pages.history import History
 from pagedeck_tasks.sources.dates import IndexDates, StoredDates
 from pagedeck_tasks.sources.history.copies import DEPLOYED_SET, NEXT_SET, Copies, HistorySet

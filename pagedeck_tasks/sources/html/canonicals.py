@@ -10,7 +10,7 @@ from pagedeck_tasks.base.text import count, few
 from pagedeck_tasks.base.urls import bare_host, resolve
 from pagedeck_tasks.config.model import Config, Tree
 from pagedeck_tasks.pages.hosting import HostRules
-from pagedeck_tasks.pages.omissions import Omit
+from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.pages.rules import Exclusions
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.sources.html.file import HtmlFile

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pagedeck_tasks.base.urls import resolve
 from pagedeck_tasks.config.model import Locale, Tree
-from pagedeck_tasks.pages.omissions import Omit
+from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.sources.html.tags import PageTags
 
 

@@ -13,9 +13,8 @@ from pagedeck_tasks.base.paths import (
 from pagedeck_tasks.base.urls import looks_alike
 from pagedeck_tasks.config.model import Config, Tree
 from pagedeck_tasks.pages.hosting import HostRules, Spelling
-from pagedeck_tasks.pages.omissions import Omit
-from pagedeck_tasks.pages.patterns import PagePatterns
-from pagedeck_tasks.pages.prefixes import Prefixes
+from pagedeck_tasks.pages.model import Omit
+from pagedeck_tasks.pages.patterns import PagePatterns, Prefixes
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.sources.html.canonicals import implausible_canonicals
 from pagedeck_tasks.sources.html.file import HtmlFile

@@ -4,7 +4,7 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser
 
-from pagedeck_tasks.pages.omissions import Omit
+from pagedeck_tasks.pages.model import Omit
 
 _DOCUMENT = re.compile(rb"<(?:!doctype|html|head|body|frameset)[\s>]", re.IGNORECASE)
 _TEMPLATE_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\{[{%#]|<%|<\?php|<\?=|---\r?\n)")

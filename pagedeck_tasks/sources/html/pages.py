@@ -10,8 +10,7 @@ from pagedeck_tasks.base.diagnostics import Diagnostic, InvalidValue
 from pagedeck_tasks.base.text import count, few, shown
 from pagedeck_tasks.base.urls import split_url
 from pagedeck_tasks.config.model import Locale
-from pagedeck_tasks.pages.model import Extras, Pages, SourceLocations
-from pagedeck_tasks.pages.omissions import Omission, Omit
+from pagedeck_tasks.pages.model import Extras, Omission, Omit, Pages, SourceLocations
 from pagedeck_tasks.pages.rules import Exclusions
 from pagedeck_tasks.protocol.directives import Directives
 from pagedeck_tasks.protocol.kinds import Kind

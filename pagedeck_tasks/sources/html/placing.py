@@ -7,7 +7,7 @@ from pagedeck_tasks.base.languages import X_DEFAULT, language_of
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.urls import resolve
 from pagedeck_tasks.config.model import Locale, fold
-from pagedeck_tasks.pages.prefixes import Prefixes
+from pagedeck_tasks.pages.patterns import Prefixes
 from pagedeck_tasks.sources.html.tags import PageTags
 
 

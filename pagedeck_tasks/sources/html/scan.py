@@ -19,8 +19,7 @@ from selectolax.lexbor import SelectolaxError
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
 from pagedeck_tasks.base.files import over_limit, read_limited
 from pagedeck_tasks.base.store import Cache, Store
-from pagedeck_tasks.base.terminal import progress
-from pagedeck_tasks.base.workers import in_processes
+from pagedeck_tasks.base.workers import in_processes, progress
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.sources.html.markup import without_managed
 from pagedeck_tasks.sources.html.tags import PageTags, ReadOptions, read_tags

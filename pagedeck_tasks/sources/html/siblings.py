@@ -2,7 +2,7 @@
 
 import re
 
-from pagedeck_tasks.pages.omissions import Omit
+from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.sources.html.file import HtmlFile
 from pagedeck_tasks.sources.html.special import has_error_name
 

@@ -13,8 +13,7 @@ from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
 from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.base.store import Cache, Store
 from pagedeck_tasks.base.workers import gc_disabled
-from pagedeck_tasks.config.model import Config, Tree
-from pagedeck_tasks.config.names import is_history_file, locale_in
+from pagedeck_tasks.config.model import Config, Tree, is_history_file, locale_in
 from pagedeck_tasks.sources.html.run_cache import reuse
 from pagedeck_tasks.sources.html.walk import Walk, walk_tree
 

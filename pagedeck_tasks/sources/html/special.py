@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
-from pagedeck_tasks.pages.omissions import Omit
+from pagedeck_tasks.pages.model import Omit
 
 _VERSION = r"(?:v?\d+(?:\.(?:\d+|x))+[\w.-]*|v\d+|latest|stable|dev|devel|main|master|next|nightly)"
 # A version of a manual is a site of its own, and may have a folder for each language.

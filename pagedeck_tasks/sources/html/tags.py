@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from stringzilla import contains, find
 
 from pagedeck_tasks.base.dates import present
-from pagedeck_tasks.pages.omissions import Omit
+from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.protocol.directives import CRAWLERS, Directives, read_directives
 from pagedeck_tasks.sources.html.content import content_digest, content_of
 from pagedeck_tasks.sources.html.declared import declared_date, may_declare_date

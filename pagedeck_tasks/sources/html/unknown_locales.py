@@ -8,7 +8,7 @@ from pagedeck_tasks.base.diagnostics import Diagnostic
 from pagedeck_tasks.base.languages import is_spoken_in, is_tag, language_of, normalize_tag
 from pagedeck_tasks.base.text import count
 from pagedeck_tasks.config.model import Config, Tree, fold
-from pagedeck_tasks.pages.omissions import Omit
+from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.pages.rules import Exclusions
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.sources.html.file import HtmlFile

@@ -7,8 +7,7 @@ from contextlib import ExitStack, contextmanager
 from stat import S_ISREG
 from typing import NamedTuple
 
-from pagedeck_tasks.base.digests import stat_key
-from pagedeck_tasks.base.files import TEMPORARY
+from pagedeck_tasks.base.files import TEMPORARY, stat_key
 from pagedeck_tasks.base.paths import file_name_of
 from pagedeck_tasks.base.store import FOLDER
 from pagedeck_tasks.config.model import Config, Tree, file_in

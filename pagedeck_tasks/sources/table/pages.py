@@ -8,8 +8,7 @@ from pagedeck_tasks.base.dates import puts_day_first
 from pagedeck_tasks.base.diagnostics import SHOWN, Diagnostic
 from pagedeck_tasks.base.text import shown
 from pagedeck_tasks.config.model import Config, Locale, fold
-from pagedeck_tasks.pages.model import Extras, Pages, SourceLocations
-from pagedeck_tasks.pages.omissions import Omission, Omit
+from pagedeck_tasks.pages.model import Extras, Omission, Omit, Pages, SourceLocations
 from pagedeck_tasks.sources.table.cells import CellParser, cell_parsers
 from pagedeck_tasks.sources.table.rows import BAD, MEDIA_COLUMNS, Rows
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, TextIO
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, not_utf8, os_errors
 from pagedeck_tasks.base.store import Store
-from pagedeck_tasks.base.terminal import progress
+from pagedeck_tasks.base.workers import progress
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.sources.table.rows import Rows, too_many_rows

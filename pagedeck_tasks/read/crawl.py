@@ -1,25 +1,26 @@
 """Reads sitemaps from a folder or a server: follows indexes, and yields files and entries."""
 
 import os
+import re
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
+from io import BytesIO
 from itertools import zip_longest
 from typing import NamedTuple, Protocol
 
 from pagedeck_tasks.base.diagnostics import Diagnostic
 from pagedeck_tasks.base.paths import file_name_of
-from pagedeck_tasks.base.terminal import progress
 from pagedeck_tasks.base.urls import exact_url
+from pagedeck_tasks.base.workers import progress
 from pagedeck_tasks.config.model import file_in
-from pagedeck_tasks.inventory.entries import Entry
-from pagedeck_tasks.inventory.parser import Parser
 from pagedeck_tasks.network.bodies import Body, Opener, digests_of, unpack
+from pagedeck_tasks.plan.xml import MARK_START
 from pagedeck_tasks.protocol import limits
-from pagedeck_tasks.protocol.errors import UnreadableFile
-from pagedeck_tasks.protocol.kinds import Kind
+from pagedeck_tasks.protocol.kinds import Kind, UnreadableFile
+from pagedeck_tasks.read.parser import Parser, RawEntry
 
 
 class Location(Protocol):
@@ -52,9 +53,9 @@ class SitemapFile:
     """A sitemap or an index. Its fields are filled in while `entries` is consumed."""
 
     url: str
-    entries: Iterator[Entry] = field(default_factory=lambda: iter(()))
+    entries: Iterator[RawEntry] = field(default_factory=lambda: iter(()))
     """The pages that it lists. Reading them never raises, and sets `error` instead."""
-    children: list[Entry] = field(default_factory=list)
+    children: list[RawEntry] = field(default_factory=list)
     """The files that it names, if it is an index."""
     is_index: bool = False
     complete: bool = False
@@ -105,7 +106,7 @@ def read_sitemap(
 
 def _entries(
     file: SitemapFile, opener: Opener, parser: Parser, may_be_index: bool
-) -> Iterator[Entry]:
+) -> Iterator[RawEntry]:
     try:
         with opener() as (stream, file.redirected_to, file.retried):
             layers = unpack(stream, limits.FILE_BYTES)
@@ -132,3 +133,48 @@ def open_file(path: str) -> Iterator[Body]:
             yield Body(stream)
     except OSError as error:
         raise UnreadableFile(Kind.UNREADABLE, error.strerror or str(error)) from None
+
+
+_MARK = re.compile(re.escape(MARK_START).encode() + rb"(\S+) -->")
+_START = 4096
+_CHUNK = 1 << 18
+
+
+class Document(NamedTuple):
+    name: str
+    """The path or URL that messages give."""
+    size: int
+    open: Callable[[], AbstractContextManager[Body]]
+
+    @classmethod
+    def on_disk(cls, name: str, path: str) -> "Document":
+        size = os.path.getsize(path) if os.path.isfile(path) else 0
+        return cls(name, size, partial(open_file, path))
+
+    @classmethod
+    def rendered(cls, name: str, size: int, render: Callable[[], bytes]) -> "Document":
+        return cls(name, size, lambda: nullcontext(Body(BytesIO(render()))))
+
+    def data(self) -> bytes:
+        with self.open() as body:
+            return unpack(body.stream, limits.FILE_BYTES)[-1]
+
+    def start(self) -> bytes:
+        with self.open() as body:
+            start = body.stream.read(_START)
+        return self.data()[:_START] if start.startswith(b"\x1f\x8b") else start
+
+    def mark(self) -> str:
+        """Return the name in the file's mark, or nothing if another tool wrote it."""
+        found = _MARK.search(self.start())
+        return found[1].decode(errors="replace") if found else ""
+
+    def equals(self, other: "Document") -> bool:
+        """Compare bytes. Two files that are cut short are not equal, so that both are reported."""
+        with self.open() as one, other.open() as two:
+            first = last = b""
+            while chunk := one.stream.read(_CHUNK):
+                if chunk != two.stream.read(_CHUNK):
+                    return False
+                first, last = first or chunk[:2], last[-256:] + chunk[-256:]
+        return first == b"\x1f\x8b" or b"urlset>" in last[-256:]

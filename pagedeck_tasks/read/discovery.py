@@ -3,27 +3,45 @@
 import os
 import re
 import shutil
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
 from tempfile import NamedTemporaryFile
 from typing import TYPE_CHECKING
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
+from pagedeck_tasks.base.dates import normalize_date
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue, os_errors
 from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.base.paths import file_name_of
 from pagedeck_tasks.base.urls import exact_url, origin_in
-from pagedeck_tasks.inventory.documents import Document
 from pagedeck_tasks.inventory.files import FileInventory
-from pagedeck_tasks.inventory.parser import Parser
+from pagedeck_tasks.inventory.inventory import Entries
 from pagedeck_tasks.network.options import read_url
 from pagedeck_tasks.protocol import limits
-from pagedeck_tasks.protocol.addresses import USUAL_NAMES, names_a_file
-from pagedeck_tasks.protocol.errors import UnreadableFile
-from pagedeck_tasks.protocol.kinds import Kind
+from pagedeck_tasks.protocol.kinds import Kind, UnreadableFile
 from pagedeck_tasks.protocol.robots import READ_BYTES, RobotsTxt
+from pagedeck_tasks.read.crawl import Document
+from pagedeck_tasks.read.parser import Parser
 
 if TYPE_CHECKING:
     from pagedeck_tasks.network.server import Servers
+
+
+USUAL_NAMES = ("sitemap.xml", "sitemap_index.xml", "sitemap-index.xml")
+
+# Endings are listed because a base such as `/chart.js` only looks like a file.
+_FILE = re.compile(
+    r"(?:\.(?:xml|gz|txt|rss|atom|php|as[hp]x?|axd|jsp|cfm|cgi|html?)|/sitemap[^/]*"
+    r"|/(?:sitemaps?|feed|rss|atom)/?)$",
+    re.IGNORECASE,
+)
+
+
+def names_a_file(url: str) -> bool:
+    """Distinguish the URL of one sitemap, such as `/sitemap.php` or `/feed/`, from a site's."""
+    return "?" in url or bool(_FILE.search("/" + "".join(url.split("/", 3)[3:])))
+
 
 _SITEMAP_NAME = re.compile(r"(?:^|[._-])sitemap.*\.xml(?:\.gz)?$|^sitemap\.txt$")
 
@@ -191,3 +209,23 @@ def _local_path(url: str, beside: str, top: str) -> str:
         os.path.join(folder, *parts[at:]) for at in range(len(parts)) for folder in (beside, top)
     )
     return next(filter(os.path.isfile, paths), os.path.join(beside, *parts))
+
+
+def credible_dates(
+    entries: Entries, is_ours: bool = False
+) -> tuple[dict[str, str], dict[str, list[str]]]:
+    """Return each URL's date if it can be believed, and the other dated URLs by reason."""
+    dates, rejected, now = dict[str, str](), defaultdict(list), datetime.now(UTC)
+    for url, entry in entries.items():
+        with suppress(InvalidValue):
+            if entry.lastmod and (date := normalize_date(entry.lastmod, now)):
+                dates[url] = date
+        if entry.lastmod and url not in dates:
+            rejected["not a valid date in the past"].append(url)
+    # Many generators date every page by the build, and seconds pass while they do.
+    for day, number in Counter(date[:10] for date in dates.values()).most_common(1):
+        if not is_ours and number > 1 and number * 2 > len(entries):
+            of_build = [url for url, date in dates.items() if date[:10] == day]
+            rejected[f"most entries are dated {day}, likely by a build"] = of_build
+            dates = {url: date for url, date in dates.items() if date[:10] != day}
+    return dates, rejected

@@ -1,16 +1,132 @@
-"""Parses any sitemap. It shares no code with the writer, so that the writer's bugs show."""
+"""Reads an entry of a sitemap, an index or a feed from its XML element."""
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Any, NamedTuple
 
 from lxml import etree
 
-from pagedeck_tasks.inventory.entries import FORMATS, GOOGLE, NAMESPACE, Entry, entry_of
+from pagedeck_tasks.base.diagnostics import Diagnostic
 from pagedeck_tasks.network.bodies import is_html, prolog_of
 from pagedeck_tasks.protocol import limits
-from pagedeck_tasks.protocol.errors import UnreadableFile
-from pagedeck_tasks.protocol.kinds import Kind
+from pagedeck_tasks.protocol.kinds import Kind, UnreadableFile
+
+NAMESPACE = "{http://www.sitemaps.org/schemas/sitemap/0.9}"
+
+_ATOM = "{http://www.w3.org/2005/Atom}"
+GOOGLE = "{http://www.google.com/schemas/sitemap-"
+_LOC, _LASTMOD, _PRIORITY = (f"{NAMESPACE}{name}" for name in ("loc", "lastmod", "priority"))
+_LINK = "{http://www.w3.org/1999/xhtml}link"
+_MEDIA = {
+    f"{GOOGLE}image/1.1}}image": "image",
+    f"{GOOGLE}video/1.1}}video": "video",
+    f"{GOOGLE}news/0.9}}news": "news",
+}
+
+_UNUSED = f"{NAMESPACE}changefreq", f"{GOOGLE}mobile/1.0}}", f"{GOOGLE}pagemap/1.0}}"
+"""Valid elements that are not read here."""
+_HIDDEN = {"image": Kind.BAD_IMAGE, "video": Kind.BAD_VIDEO, "news": Kind.BAD_NEWS}
+FORMATS = {
+    f"{NAMESPACE}urlset": f"{NAMESPACE}url",
+    f"{NAMESPACE}sitemapindex": f"{NAMESPACE}sitemap",
+    "rss": "item",
+    f"{_ATOM}feed": f"{_ATOM}entry",
+}
+"""The root element of each format maps to the element of its entries."""
+
+Medium = tuple[str, tuple[tuple[str, str], ...]]
+"""The word "image", "video" or "news", with the name and text of each element within it."""
+
+
+class RawEntry(NamedTuple):
+    loc: str
+    lastmod: str | None = None
+    links: tuple[str, ...] = ()
+    """Tags and URLs alternate in one flat tuple, since a million of these may be held."""
+    media: tuple[Medium, ...] = ()
+    findings: tuple[Diagnostic, ...] = ()
+    """The elements that crawlers cannot use. Their `place` is not yet set."""
+
+
+def entry_of(item: etree._Element) -> RawEntry:
+    if not item.tag.startswith(NAMESPACE):
+        return _feed_entry(item)
+    locs, lastmod, media, problems = [], None, [], []
+    links: list[str] = []
+    for part in item:
+        tag = part.tag
+        if tag == _LINK:
+            language, href, rel = part.get("hreflang"), part.get("href"), part.get("rel") or ""
+            is_alternate = rel == "alternate" or "alternate" in rel.lower().split()
+            if language is not None and href and is_alternate:
+                links += language, href
+            elif language is not None:
+                lacks = 'rel="alternate"' if href else "href"
+                problems.append((Kind.BAD_LINK, f"the link for {language!r} has no {lacks}"))
+        elif tag == _LOC:
+            locs.append(_text(part))
+        elif tag == _LASTMOD:
+            lastmod = _text(part)
+        elif tag in _MEDIA:
+            leaves = [each for each in part.iterdescendants() if not len(each)]
+            namespace = tag[: tag.index("}") + 1]
+            fields = [(_name(e), _text(e)) for e in leaves if str(e.tag).startswith(namespace)]
+            media.append((_MEDIA[tag], tuple(fields)))
+            if len(fields) < len(leaves):
+                problems += [_unknown(e) for e in leaves if not str(e.tag).startswith(namespace)]
+        elif tag == _PRIORITY:
+            if not _is_share(_text(part)):
+                problems.append((Kind.BAD_PRIORITY, repr(_text(part))))
+        elif not str(tag).startswith(_UNUSED):
+            problems.append(_unknown(part))
+    if len(locs) > 1:
+        problems.append((Kind.BAD_LOC, "its entry has a second <loc>"))
+    findings = tuple([Diagnostic("", detail, kind=kind) for kind, detail in problems])
+    return RawEntry("".join(locs[:1]), lastmod, tuple(links), tuple(media), findings)
+
+
+def _unknown(part: etree._Element) -> tuple[Kind, str]:
+    """Classify an unknown element. Crawlers skip it, which is an error if it holds data."""
+    if any(each.get("hreflang") is not None for each in part.iter()):
+        return Kind.BAD_LINK, f"it is a <{part.tag}>, and not a link in XHTML's namespace"
+    # The name is tried first, since a mistyped namespace still has the right one.
+    for text in (_name(part).lower(), str(part.tag).lower()):
+        for word, kind in _HIDDEN.items():
+            if word in text:
+                return kind, f"crawlers ignore <{part.tag}>, whose name or namespace is wrong"
+    return Kind.UNKNOWN_ELEMENT, f"<{part.tag}>"
+
+
+def _feed_entry(item: etree._Element) -> RawEntry:
+    if item.tag == "item":
+        date = item.findtext("pubDate")
+        with suppress(ValueError, OverflowError):
+            moment = parsedate_to_datetime(date or "")
+            date = moment.isoformat() if moment.tzinfo else moment.date().isoformat()
+        return RawEntry((item.findtext("link") or "").strip(), date)
+    pages = (
+        each for each in item.iterfind(f"{_ATOM}link") if each.get("rel") in (None, "alternate")
+    )
+    updated = item.findtext(f"{_ATOM}updated")
+    return RawEntry(next((each.get("href", "") for each in pages), ""), updated and updated.strip())
+
+
+def _text(element: etree._Element) -> str:
+    return (element.text or "").strip()
+
+
+def _name(element: etree._Element) -> str:
+    return str(element.tag).rpartition("}")[2]
+
+
+def _is_share(text: str) -> bool:
+    try:
+        return 0 <= float(text) <= 1
+    except ValueError:
+        return False
+
 
 _PLAIN_ENTRY = re.compile(
     rb"<url>\s*+<loc>((?:[!#-%'-;=?-\\^-~]++|&amp;|&apos;)++)</loc>"
@@ -28,10 +144,10 @@ class Parser:
         """`memory` is how many bytes of those texts are cached from one file to the next."""
         self._memory, self._held = memory, 0
         self._start = b""
-        self._rests: dict[bytes, Entry] = {}
-        self._latest: tuple[list[bytes], list[Entry]] = [], []
+        self._rests: dict[bytes, RawEntry] = {}
+        self._latest: tuple[list[bytes], list[RawEntry]] = [], []
 
-    def parse(self, data: bytes) -> tuple[bool, Iterator[Entry]]:
+    def parse(self, data: bytes) -> tuple[bool, Iterator[RawEntry]]:
         """Return whether this is an index, and its entries. Either may raise `UnreadableFile`."""
         if len(data) > limits.FILE_BYTES:
             raise UnreadableFile(Kind.OVER_CAP, f"over {limits.FILE_BYTES:,} bytes")
@@ -44,7 +160,7 @@ class Parser:
         root = next(items)
         return root.tag == f"{NAMESPACE}sitemapindex", _capped(map(entry_of, items))
 
-    def _plain(self, data: bytes) -> list[Entry] | None:
+    def _plain(self, data: bytes) -> list[RawEntry] | None:
         """Read a urlset whose entries all start in the usual form. Return None to use `_items`."""
         start, *parts = _PLAIN_ENTRY.split(data)
         rests = parts[2::3]
@@ -54,13 +170,13 @@ class Parser:
             return None
         locs = b"\n".join(parts[::3]).decode().replace("&apos;", "'").replace("&amp;", "&")
         return [
-            Entry(loc, date.decode() if date else lastmod, links, media, findings)
+            RawEntry(loc, date.decode() if date else lastmod, links, media, findings)
             for loc, date, (_, lastmod, links, media, findings) in zip(
                 locs.split("\n"), parts[1::3], found, strict=True
             )
         ]
 
-    def _endings(self, start: bytes, rests: list[bytes]) -> list[Entry] | None:
+    def _endings(self, start: bytes, rests: list[bytes]) -> list[RawEntry] | None:
         """Return what each text after a `<loc>` holds, and parse only those that are new."""
         context = re.sub(rb"<!--.*?-->", b"", start, flags=re.DOTALL)
         if context != self._start or self._held > self._memory:
@@ -79,7 +195,7 @@ class Parser:
         return [*self._latest[1], parsed[-1]]
 
 
-def _parse_rests(start: bytes, rests: list[bytes]) -> list[Entry] | None:
+def _parse_rests(start: bytes, rests: list[bytes]) -> list[RawEntry] | None:
     """Parse these endings of entries as a file of their own. Each must be one whole ending."""
     body = b"<url><loc/>".join([b"", *rests])
     if b"<!" in body or b"<?" in body:
@@ -97,17 +213,17 @@ def _parse_rests(start: bytes, rests: list[bytes]) -> list[Entry] | None:
     return None if any(entry.loc for entry in entries) else entries
 
 
-def _capped(entries: Iterator[Entry]) -> Iterator[Entry]:
+def _capped(entries: Iterator[RawEntry]) -> Iterator[RawEntry]:
     for number, entry in enumerate(entries, 1):
         if number > limits.FILE_URLS:
             raise UnreadableFile(Kind.OVER_CAP, f"over {limits.FILE_URLS:,} entries")
         yield entry
 
 
-def _lines(data: bytes) -> Iterator[Entry]:
+def _lines(data: bytes) -> Iterator[RawEntry]:
     try:
         return (
-            Entry(line.strip()) for line in data.decode("utf-8-sig").splitlines() if line.strip()
+            RawEntry(line.strip()) for line in data.decode("utf-8-sig").splitlines() if line.strip()
         )
     except UnicodeDecodeError:
         raise UnreadableFile(Kind.MALFORMED, "it is a list of URLs that is not UTF-8") from None

@@ -1,0 +1,1 @@
+"""Reads any set of sitemaps: finds the files in a folder or on a host, and parses them."""
