@@ -33,6 +33,7 @@ class Omit(Enum):
     VERIFICATION = "a search engine's verification file"
     ERROR_PAGE = "an error page"
     UNKNOWN_LOCALE = "in a language that the config does not declare"
+    DAMAGED = "a file in gzip that is cut short or damaged"
     NOT_HTML = "a file that is not HTML"
     SITEMAP_ROUTE = "a placeholder at the address of a sitemap"
     SHELL = "the empty shell of an application"

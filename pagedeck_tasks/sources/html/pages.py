@@ -16,7 +16,7 @@ from pagedeck_tasks.protocol.directives import Directives
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.sources.html.file import HtmlFile
 from pagedeck_tasks.sources.html.files import HtmlFiles
-from pagedeck_tasks.sources.html.page_media import PageMedia
+from pagedeck_tasks.sources.html.media import PageMedia
 from pagedeck_tasks.sources.html.pairing import translation_keys
 
 _BY_CANONICAL = (Omit.COPY, Omit.BAD_CANONICAL)

@@ -22,7 +22,7 @@ from pagedeck_tasks.base.store import Cache, Store
 from pagedeck_tasks.base.workers import in_processes, progress
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.sources.html.markup import without_managed
-from pagedeck_tasks.sources.html.tags import PageTags, ReadOptions, read_tags
+from pagedeck_tasks.sources.html.tags import GZIP, PageTags, ReadOptions, read_tags
 
 _BATCH = 500
 _MIN_FILES_FOR_PROCESSES = 1000
@@ -40,7 +40,7 @@ class Scan(NamedTuple):
     """The hash of each file without its managed tags, in the order of `tags`."""
 
 
-class _Columns(NamedTuple):
+class _TagColumns(NamedTuple):
     """The cache holds the files' tags in columns, which are quicker to load than rows."""
 
     files: list[str] = []  # noqa: RUF012
@@ -57,15 +57,15 @@ class _Columns(NamedTuple):
         return zip(*columns, strict=True)
 
 
-_PAGE_TAGS = Cache("page-tags", _Columns, version=3)
+_PAGE_TAGS = Cache("page-tags", _TagColumns, version=4)
 
 
 def scan(store: Store, stat_keys: dict[str, int], options: ReadOptions, parallel: bool) -> Scan:
     """Read the files, which are given by their paths from the project's root."""
     files, keys = list(stat_keys), list(stat_keys.values())
 
-    def refresh(last: _Columns | None) -> _Columns:
-        last = last or _Columns()
+    def refresh(last: _TagColumns | None) -> _TagColumns:
+        last = last or _TagColumns()
         if (last.files, last.stat_keys) == (files, keys) and all(keys):
             return last
         old_keys = dict(zip(last.files, last.stat_keys, strict=True))
@@ -82,9 +82,11 @@ def scan(store: Store, stat_keys: dict[str, int], options: ReadOptions, parallel
         columns[_MANAGED] = list(map(managed.__getitem__, files))
         positions = dict(zip(dict.fromkeys(columns[_LINKS]), count()))
         columns[_LINKS] = list(map(positions.__getitem__, columns[_LINKS]))
-        return _Columns(files, keys, list(map(hashes.__getitem__, files)), list(positions), columns)
+        return _TagColumns(
+            files, keys, list(map(hashes.__getitem__, files)), list(positions), columns
+        )
 
-    found = store.update(_PAGE_TAGS, options, refresh) if files else _Columns()
+    found = store.update(_PAGE_TAGS, options, refresh) if files else _TagColumns()
     return Scan(dict(zip(files, map(PageTags._make, found.rows()), strict=True)), found.hashes)
 
 
@@ -131,9 +133,12 @@ def out_of_memory(file: str) -> InputError:
 
 
 def read_page(root: str, file: str) -> bytes:
-    """Sites on object stores are often kept in gzip under their plain names."""
+    """Sites on object stores are often kept in gzip under their plain names.
+
+    A file that cannot be unpacked is returned as it is.
+    """
     data = read_limited(root, file, limits.PAGE_BYTES)
-    if data.startswith(b"\x1f\x8b"):
+    if data.startswith(GZIP):
         with suppress(EOFError, OSError, zlib.error):
             data = GzipFile(fileobj=BytesIO(data)).read(limits.PAGE_BYTES + 1)
         if len(data) > limits.PAGE_BYTES:

@@ -5,7 +5,7 @@ from array import array
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from blake3 import blake3
 
@@ -14,7 +14,6 @@ from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.base.store import Cache, Store
 from pagedeck_tasks.base.workers import gc_disabled
 from pagedeck_tasks.config.model import Config, Tree, is_history_file, locale_in
-from pagedeck_tasks.sources.html.run_cache import reuse
 from pagedeck_tasks.sources.html.walk import Walk, walk_tree
 
 if TYPE_CHECKING:
@@ -24,6 +23,27 @@ if TYPE_CHECKING:
     from pagedeck_tasks.sources.html.scan import Scan
     from pagedeck_tasks.sources.html.tags import PageTags
     from pagedeck_tasks.sources.html.targets import TreeUrls
+
+
+T = TypeVar("T")
+
+_last: dict[str, tuple[object, Any]] = {}
+
+
+def reuse(name: str, inputs: object, compute: Callable[[], T]) -> T:
+    """Return `compute()`, or the last result under this name if that was for equal `inputs`.
+
+    The tasks of one run share results this way. Another task may change the trees between two of
+    ours, so each of ours lists them again.
+    """
+    last = _last.pop(name, None)
+    if last is None or last[0] != inputs:
+        # The old result is released first, since it may be large.
+        del last
+        last = inputs, compute()
+    _last[name] = last
+    value: T = last[1]
+    return value
 
 
 class _Digests(NamedTuple):
@@ -170,8 +190,7 @@ class HtmlSource:
     @gc_disabled()
     def read(self, declared: bool) -> dict[str, "Pages"]:
         from pagedeck_tasks.sources.html.anchors import refuse_unsettled_addresses
-        from pagedeck_tasks.sources.html.images import ImageFiles
-        from pagedeck_tasks.sources.html.page_media import PageMedia
+        from pagedeck_tasks.sources.html.media import ImageFiles, PageMedia
         from pagedeck_tasks.sources.html.pages import pages_of
 
         def media_of(html: "HtmlFiles") -> PageMedia:
@@ -193,7 +212,22 @@ class HtmlSource:
         media = reuse("media", self.files, lambda: media_of(self.files))
         pages = pages_of(self.files, media, datetime.now(UTC) if declared else None)
         self._check_selector(pages)
+        self._note_damaged(pages)
         return pages
+
+    def _note_damaged(self, pages: dict[str, "Pages"]) -> None:
+        from pagedeck_tasks.pages.model import Omit
+        from pagedeck_tasks.pages.rules import Exclusions
+        from pagedeck_tasks.protocol.kinds import Kind
+
+        exclusions = Exclusions(self._config)
+        for built in self.files.files:
+            locale = built.locale if built.omit is Omit.DAMAGED else None
+            if locale and not exclusions.omission(locale, built.path):
+                problem = f"it is {Omit.DAMAGED.value}, so its page is not listed"
+                pages[locale.code].findings.append(
+                    Diagnostic(built.file, problem, kind=Kind.CUT_SHORT)
+                )
 
     def _check_selector(self, pages: dict[str, "Pages"]) -> None:
         sitemap = self._config.sitemap

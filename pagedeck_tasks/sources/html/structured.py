@@ -1,4 +1,4 @@
-"""A page's JSON-LD, which is parsed once, on first use."""
+"""Reads what a page declares about itself: its JSON-LD, its dates, its images and its videos."""
 
 import json
 import re
@@ -8,7 +8,8 @@ from functools import cached_property, lru_cache
 from html import unescape
 from typing import Any
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+from stringzilla import contains
 
 Node = dict[str, Any]
 
@@ -33,6 +34,8 @@ _ALSO_THE_PAGE = ("ProductGroup", "VacationRental")
 
 
 class StructuredData:
+    """A page's JSON-LD, which is parsed once, on first use."""
+
     def __init__(self, page: LexborHTMLParser) -> None:
         self._page = page
 
@@ -106,3 +109,115 @@ def _url_in(image: Any) -> str:
     return text_of(
         image.get("contentUrl") or image.get("url") if isinstance(image, dict) else image
     )
+
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? "
+_WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
+_DATE_START = re.compile(rf"\b(?:{_WEEKDAY})?{_MONTH}\d|(?:\b{_WEEKDAY})?\d", re.IGNORECASE)
+
+
+def may_declare_date(lowered: bytes) -> bool:
+    """Each vocabulary has one of these words in it. A page in UTF-16 has zeros between letters."""
+    return any(contains(lowered, word) for word in (b"modified", b"updated_time", b"\0"))
+
+
+def declared_date(page: LexborHTMLParser, structured: StructuredData, selector: str | None) -> str:
+    """Return the date as it is written, from the most specific source that has one."""
+    return next(filter(None, map(str.strip, _candidates(page, structured, selector))), "")
+
+
+def meta_content(page: LexborHTMLParser, name: str) -> str:
+    for meta in (node.attributes for node in page.tags("meta")):
+        if name in ((meta.get("property") or "").lower(), (meta.get("name") or "").lower()):
+            return meta.get("content") or ""
+    return ""
+
+
+def _candidates(
+    page: LexborHTMLParser, structured: StructuredData, selector: str | None
+) -> Iterator[str]:
+    if selector:
+        yield from map(_date_of, page.css(selector))
+    yield meta_content(page, "article:modified_time")
+    for node in structured.own_nodes:
+        yield text_of(node.get("dateModified"))
+    for element in page.css("[itemprop~=dateModified]"):
+        yield _date_of(element) if is_about_page(_item_type(element).split()) else ""
+    yield meta_content(page, "og:updated_time")
+
+
+def _date_of(element: LexborNode) -> str:
+    marked = (element.css_first("[datetime]") or element).attributes
+    if machine_readable := marked.get("datetime") or marked.get("content"):
+        return machine_readable
+    # The words before the date, such as "Last updated on", are dropped.
+    text = " ".join(element.text().split())
+    return text[start.start() :].rstrip(".") if (start := _DATE_START.search(text)) else ""
+
+
+def _item_type(element: LexborNode) -> str:
+    while (above := element.parent) is not None and above.is_element_node:
+        element = above
+        if "itemscope" in element.attributes:
+            return element.attributes.get("itemtype") or ""
+    return ""
+
+
+_LAZY = ("data-src", "data-lazy-src", "data-original", "data-lazy")
+_SRCSETS = ("data-srcset", "data-lazy-srcset", "srcset")
+_CANDIDATE = re.compile(r"([^\s,](?:\S*[^\s,])?)(?:\s+(\d+(?:\.\d+)?)[wx])?")
+_NO_FILE = re.compile(r"\s*(?:$|#|(?:data|blob|about|javascript):)", re.IGNORECASE)
+_VIDEO_NAMES = {
+    "title": "name",
+    "description": "description",
+    "content_loc": "contentUrl",
+    "player_loc": "embedUrl",
+    "duration": "duration",
+    "publication_date": "uploadDate",
+    "expiration_date": "expires",
+    "family_friendly": "isFamilyFriendly",
+}
+
+
+def shown_images(regions: list[LexborNode]) -> Iterator[str]:
+    """A lazy-loading attribute takes priority over `src`, which then holds a placeholder."""
+    for image in (each.attributes for region in regions for each in region.css("img")):
+        if image.get("width") in ("0", "1") and image.get("height") in ("0", "1"):
+            continue
+        hrefs = [image.get(name) or "" for name in (*_LAZY, "src")]
+        hrefs += [_widest(srcset) for name in _SRCSETS if (srcset := image.get(name))]
+        yield from [href for href in hrefs if not _NO_FILE.match(href)][:1]
+
+
+def declared_images(structured: StructuredData) -> Iterator[str]:
+    for node in structured.own_nodes:
+        for image in (*listed(node.get("primaryImageOfPage")), *listed(node.get("image"))):
+            if not _NO_FILE.match(href := structured.url_of(image)):
+                yield href
+
+
+def declared_videos(structured: StructuredData) -> Iterator[dict[str, Any]]:
+    """Yield each video under the names of a video sitemap."""
+    for node in structured.all_nodes:
+        if any(str(each).endswith("VideoObject") for each in listed(node.get("@type"))):
+            thumbnails = [*listed(node.get("thumbnailUrl")), *listed(node.get("thumbnail"))]
+            video = {ours: text_of(node.get(n)) or node.get(n) for ours, n in _VIDEO_NAMES.items()}
+            if any(video.values()):
+                urls = list(filter(None, map(structured.url_of, thumbnails)))
+                yield video | {"thumbnail_loc": urls}
+
+
+def declared_article(page: LexborHTMLParser, structured: StructuredData) -> tuple[str, str]:
+    """Return the date of publication and the title, as they are written."""
+    nodes = sorted(structured.own_nodes, key=lambda node: "headline" not in node)
+
+    def first(key: str) -> str:
+        return next(filter(None, (text_of(node.get(key)) for node in nodes)), "")
+
+    published = first("datePublished") or meta_content(page, "article:published_time")
+    return published.strip(), published and (first("headline") or meta_content(page, "og:title"))
+
+
+def _widest(srcset: str) -> str:
+    candidates = [(href, float(size or 1)) for href, size in _CANDIDATE.findall(srcset)]
+    return str(max(candidates, key=lambda each: each[1], default=("", 0))[0])

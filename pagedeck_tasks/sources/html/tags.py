@@ -14,18 +14,20 @@ from pagedeck_tasks.base.dates import present
 from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.protocol.directives import CRAWLERS, Directives, read_directives
 from pagedeck_tasks.sources.html.content import content_digest, content_of
-from pagedeck_tasks.sources.html.declared import declared_date, may_declare_date
 from pagedeck_tasks.sources.html.markup import END, in_lower_case, plain_links, without_managed
-from pagedeck_tasks.sources.html.media import (
+from pagedeck_tasks.sources.html.nonpages import DOUBTFUL_TITLE, is_stub_for, no_page, title_of
+from pagedeck_tasks.sources.html.structured import (
+    StructuredData,
     declared_article,
+    declared_date,
     declared_images,
     declared_videos,
+    may_declare_date,
     shown_images,
 )
-from pagedeck_tasks.sources.html.nonpages import DOUBTFUL_TITLE, is_stub_for, no_page, title_of
-from pagedeck_tasks.sources.html.structured import StructuredData
 from pagedeck_tasks.sources.html.targets import LinkTargets, TreeUrls
 
+GZIP = b"\x1f\x8b"
 _TITLE = 200
 _OTHER_SCHEME = re.compile(r"\s*+(?!https?:)[a-z][a-z0-9+.-]*:", re.IGNORECASE)
 _HIDING = [(b"<", b">"), (b"<!--", b"-->")] + [
@@ -88,6 +90,8 @@ class ReadOptions(NamedTuple):
 
 
 def read_tags(data: bytes, options: ReadOptions, file: str = "") -> PageTags:
+    if data.startswith(GZIP):
+        return PageTags(no_page=Omit.DAMAGED.name)
     data, managed = without_managed(data)
     lowered = in_lower_case(data)
     cut = find(lowered, b"<body")

@@ -252,6 +252,15 @@ def test_a_page_that_unpacks_past_the_limit(built_site, monkeypatch):
         built_site.listed()
 
 
+@pytest.mark.parametrize("kept", [5, 40, -3])
+def test_a_page_in_gzip_that_is_cut_short_is_a_finding(built_site, kept):
+    packed = gzip.compress(page().encode())
+    built_site.html({"a.html": packed, "de/b.html": packed[:kept]})
+    built_site.doit("--continue", code=1).says("[cut-short]", "site/de/b.html", "1 error")
+    assert built_site.paths() == ["/a.html"]
+    built_site.set({"build.exclude": ["/b.html"]}).doit().says("0 errors")
+
+
 def test_the_largest_entry_passes_the_check(built_site):
     body = "".join(f'<img src="{CDN}/{at}?{"&" * 2000}">' for at in range(1000))
     built_site.set({"build.sitemap.images": True}).html({"a.html": page(body=body)}).doit()
