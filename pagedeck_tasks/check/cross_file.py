@@ -103,7 +103,7 @@ class CrossFileChecks:
         return self._urls.count_if_unique()
 
     def _against_pages(self, excused: list[str]) -> _AgainstPages:
-        from pagedeck_tasks.check.tree import TreeChecks, has_pages
+        from pagedeck_tasks.check.pages import TreeChecks, has_pages
 
         html, findings, files = self._site.html, Findings(), defaultdict(list)
         checks, links, bare = TreeChecks(findings, html, excused), cache(self._links_in), []

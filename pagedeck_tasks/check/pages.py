@@ -1,17 +1,25 @@
 """Compares an entry with its page, whether that was fetched or is a file in a tree."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from pagedeck_tasks.base.diagnostics import Diagnostic
 from pagedeck_tasks.base.languages import X_DEFAULT
-from pagedeck_tasks.base.paths import stem
+from pagedeck_tasks.base.paths import in_lower_case, stem
 from pagedeck_tasks.base.text import few
 from pagedeck_tasks.base.urls import looks_alike, normalize_url, origin_in
 from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.check.links import LinkSet
+from pagedeck_tasks.config.model import Tree
+from pagedeck_tasks.pages.model import Omit
+from pagedeck_tasks.pages.patterns import PagePatterns, Prefixes
+from pagedeck_tasks.pages.rules import Exclusions
 from pagedeck_tasks.protocol.kinds import Kind
-from pagedeck_tasks.sources.html.tags import PageTags
+from pagedeck_tasks.sources.html.file import HtmlFile
+from pagedeck_tasks.sources.html.files import HtmlFiles
+from pagedeck_tasks.sources.html.tags import PageTags, as_served
 
 Resolve = Callable[[str], str | None]
 _Difference = tuple[Kind, str, str]
@@ -109,3 +117,144 @@ class PageChecks:
 
     def _described(self, url: str) -> str:
         return url if self.may_exist(url) else f"{url} (there is no such page)"
+
+
+_MIN_GROUP = 5
+_NON_PAGES = (
+    Omit.NOT_FOUND,
+    Omit.ERROR_PAGE,
+    Omit.VERIFICATION,
+    Omit.FRAGMENT,
+    Omit.TEMPLATE,
+    Omit.NOT_HTML,
+)
+
+
+def has_pages(files: Iterable[HtmlFile]) -> bool:
+    """A site that a server renders may still keep documents, error pages and the like as files."""
+    return any(not each.is_document and each.omit not in _NON_PAGES for each in files)
+
+
+class TreeChecks(PageChecks):
+    def __init__(self, findings: Findings, html: HtmlFiles, exempt: Iterable[str]) -> None:
+        """The pages at the `exempt` URLs need no entry."""
+        super().__init__(findings)
+        self._html, self._config = html, html.config
+        self.other_files: dict[str, bool] = {}
+        """Other files that were checked: whether each path exists."""
+        self._covered = set(map(html.locate, exempt))
+        self._exclusions = Exclusions(html.config)
+        self._dynamic = PagePatterns(html.config, html.config.dynamic)
+
+    def check_entries(
+        self, tree: Tree, listed: dict[str, str], links_of: Callable[[str, str], LinkSet]
+    ) -> None:
+        """`listed` maps each URL to its sitemap, and `links_of` takes those two."""
+        prefixes, fileless = Prefixes(self._config.locales_of(tree)), []
+        for url, file in listed.items():
+            address = url.partition("?")[0]
+            if built := self._html.locate(address):
+                self._covered.add(built)
+                tags = as_served(built.tags)
+                tags = tags if built.omit is Omit.REFRESH else tags._replace(refresh="")
+                links = partial(links_of, url, file)
+                self.check_page(built.file, url, links, tags, built.resolve)
+                if self._config.hosting == "netlify" and not self._config.reads_html:
+                    self._check_capitals(built, url, address)
+            elif not self._is_dynamic(prefixes, url.removeprefix(tree.base_url)):
+                # A file that is not HTML, such as a PDF, is a page too.
+                name = tree.file(tree.name_at(address))
+                self.other_files[name] = os.path.isfile(self._config.at(name))
+                if not self.other_files[name]:
+                    fileless.append(url)
+        self._report_fileless(tree, prefixes, fileless, listed)
+
+    def check_files(self, files: list[HtmlFile], complete: bool) -> None:
+        """Report public files that have no entry, which is known only if all sitemaps were read."""
+        add = self._findings.add
+        for built in (each for each in files if each not in self._covered):
+            if built.omit is Omit.COPY and not self._exclusions.omission(built.locale, built.path):
+                target = built.resolve(built.tags.canonical)
+                if target and not self._html.locate(target.partition("?")[0]):
+                    finding = Diagnostic(
+                        built.file, f"it names {target}", "", Kind.CANONICAL_ELSEWHERE, built.url
+                    )
+                    self._findings.add_grouped(finding, origin_in(target))
+            elif not complete or not self._is_public(built):
+                continue
+            elif built.locale is None and built.identity == "/":
+                add(Kind.HOME_WITHOUT_LOCALE, built.file, built.url)
+            else:
+                detail = "" if built.locale else "it is under no locale's prefix"
+                add(Kind.UNLISTED, built.file, built.url, detail)
+
+    def _check_capitals(self, built: HtmlFile, url: str, address: str) -> None:
+        """A table's rows keep their capitals, since they may be served by a function."""
+        if not built.is_document and address != in_lower_case(address):
+            problem = "Netlify redirects this built page to lower case"
+            remedy = "Write the table's paths and each locale's `prefix` in lower case."
+            finding = Diagnostic(built.file, problem, remedy, Kind.RESPELLED, url)
+            self._findings.add_grouped(finding, problem)
+
+    def _is_public(self, built: HtmlFile) -> bool:
+        if built.omit or self._exclusions.omission(built.locale, built.path):
+            return False
+        tags = as_served(built.tags)
+        named = self._html.locate(built.resolve(tags.canonical)) if tags.canonical else None
+        host = self._html.hosts.get(built.tree)
+        is_omitted_by_host = host and host.omission(built.url.removeprefix(built.tree.base_url))
+        return not (tags.noindex or is_omitted_by_host) and named in (None, built)
+
+    def is_same_file(self, one: str, other: str) -> bool:
+        built = self._html.locate(one)
+        if built and built.omit is Omit.COPY:
+            built = self._html.locate(built.resolve(built.tags.canonical)) or built
+        return built is self._html.locate(other) if built else super().is_same_file(one, other)
+
+    def is_guessed_pair(self, one: str, other: str) -> bool:
+        first, second = self._html.locate(one), self._html.locate(other)
+        return self._config.reads_html and bool(
+            first and second and first.identity == second.identity
+        )
+
+    def is_respelled_by_host(self, url: str, canonical: str) -> bool:
+        is_built = self._config.hosting and self._config.reads_html
+        return bool(is_built) and self.is_same_file(url, canonical)
+
+    def may_exist(self, url: str) -> bool:
+        """Only within the trees can a page be known to be missing."""
+        is_ours = any(tree.holds(url) for tree in self._config.trees)
+        return not is_ours or bool(self._dynamic or self._html.locate(url.partition("?")[0]))
+
+    def _is_dynamic(self, prefixes: Prefixes, address: str) -> bool:
+        locales = prefixes.at(address) if self._dynamic else []
+        return any(
+            self._dynamic.matches(each.code, address.removeprefix(each.prefix)) for each in locales
+        )
+
+    def _report_fileless(
+        self, tree: Tree, prefixes: Prefixes, urls: list[str], listed: dict[str, str]
+    ) -> None:
+        """Many entries without a file are one finding, since an application likely serves them."""
+
+        def folder_of(url: str) -> str:
+            address = url.removeprefix(tree.base_url).partition("?")[0]
+            path = address.removeprefix(next((each.prefix for each in prefixes.at(address)), ""))
+            return "/".join([*path.split("/")[:2], ""]) if path.count("/") > 1 else path
+
+        folders = Counter(map(folder_of, urls))
+        if len(urls) < _MIN_GROUP or len(urls) * 2 < len(listed):
+            totals = Counter(map(folder_of, listed)) if len(urls) >= _MIN_GROUP else folders
+            folders = Counter(
+                {name: n for name, n in folders.items() if _MIN_GROUP <= n == totals[name]}
+            )
+        if folders:
+            names = few([f'"{name}"' for name, _ in folders.most_common()], 5)
+            first = next(url for url in urls if folder_of(url) in folders)
+            detail = (
+                f"and {folders.total() - 1:,} more have no file in {tree.folder}. "
+                f"If an application serves them, name them in `build.dynamic`: {names}"
+            )
+            self._findings.add(Kind.NO_PAGE, listed[first], first, detail)
+        for url in (url for url in urls if folder_of(url) not in folders):
+            self._findings.add(Kind.NO_PAGE, listed[url], url)

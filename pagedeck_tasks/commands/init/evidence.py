@@ -11,8 +11,7 @@ from pagedeck_tasks.base.urls import bare_host, origin_in, resolve, split_url
 from pagedeck_tasks.config.toml import PLAIN_NAME
 from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.sources.html.files import address_of
-from pagedeck_tasks.sources.html.siblings import SHELL_NAME
-from pagedeck_tasks.sources.html.special import may_be_special, special_kind
+from pagedeck_tasks.sources.html.nonpages import SHELL_NAME, may_be_special, special_kind
 from pagedeck_tasks.sources.html.tags import PageTags
 
 Files = dict[str, PageTags]

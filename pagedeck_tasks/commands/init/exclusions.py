@@ -11,8 +11,8 @@ from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.pages.patterns import PagePatterns
 from pagedeck_tasks.protocol.robots import RobotsTxt
 from pagedeck_tasks.site import Site
-from pagedeck_tasks.sources.html.anchors import anchors_of
 from pagedeck_tasks.sources.html.file import HtmlFile
+from pagedeck_tasks.sources.html.files import anchors_of
 
 Page = tuple[str, str]
 """A locale's code and a path."""

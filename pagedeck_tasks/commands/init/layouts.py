@@ -21,7 +21,7 @@ from pagedeck_tasks.commands.init.evidence import (
 )
 from pagedeck_tasks.config.model import Locale, fold
 from pagedeck_tasks.pages.patterns import Prefixes
-from pagedeck_tasks.sources.html.placing import place
+from pagedeck_tasks.sources.html.file import place
 
 # These are the points for one page. Each is also the penalty for a page that says otherwise.
 _LINK = 3.0

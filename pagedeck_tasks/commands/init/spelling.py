@@ -6,9 +6,8 @@ from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.commands.init.draft import Draft
 from pagedeck_tasks.commands.init.platforms import Generator
 from pagedeck_tasks.inventory.inventory import Entries
-from pagedeck_tasks.sources.html.anchors import links_without_ending
 from pagedeck_tasks.sources.html.file import HtmlFile
-from pagedeck_tasks.sources.html.files import HtmlFiles
+from pagedeck_tasks.sources.html.files import HtmlFiles, links_without_ending
 
 
 def add_spelling(draft: Draft, html: HtmlFiles, old: Entries, generator: Generator | None) -> None:

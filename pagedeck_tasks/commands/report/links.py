@@ -11,7 +11,7 @@ from pagedeck_tasks.base.files import present_stat_key
 from pagedeck_tasks.base.store import Cache, Store
 from pagedeck_tasks.base.urls import origin_in
 from pagedeck_tasks.base.workers import in_processes, progress
-from pagedeck_tasks.sources.html.anchors import anchors_of
+from pagedeck_tasks.sources.html.files import anchors_of
 
 _BATCH = 500
 _WORTH_PROCESSES = 1000

@@ -189,7 +189,7 @@ class HtmlSource:
 
     @gc_disabled()
     def read(self, declared: bool) -> dict[str, "Pages"]:
-        from pagedeck_tasks.sources.html.anchors import refuse_unsettled_addresses
+        from pagedeck_tasks.sources.html.files import refuse_unsettled_addresses
         from pagedeck_tasks.sources.html.media import ImageFiles, PageMedia
         from pagedeck_tasks.sources.html.pages import pages_of
 
