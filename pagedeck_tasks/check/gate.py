@@ -14,6 +14,7 @@ from pagedeck_tasks.check.cross_file import CrossFileChecks
 from pagedeck_tasks.check.entries import Host
 from pagedeck_tasks.check.files import Built, FileChecks
 from pagedeck_tasks.check.findings import Findings, Verdict
+from pagedeck_tasks.check.host import host_findings
 from pagedeck_tasks.check.links import LinkSets
 from pagedeck_tasks.check.readers import Child
 from pagedeck_tasks.check.source import SourceFacts, source_facts
@@ -69,6 +70,7 @@ def check(site: Site, unbuilt: Collection[str]) -> Verdict:
     closing, source = "", SourceFacts()
     # A source that cannot be read has been reported already.
     with suppress(InputError):
+        findings.extend(host_findings(site, children))
         source = source_facts(site)
     findings.extend(source.findings)
     with _found(findings, Kind.UNREADABLE):

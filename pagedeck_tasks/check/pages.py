@@ -159,7 +159,7 @@ class TreeChecks(PageChecks):
                 tags = tags if built.omit is Omit.REFRESH else tags._replace(refresh="")
                 links = partial(links_of, url, file)
                 self.check_page(built.file, url, links, tags, built.resolve)
-                if self._config.hosting == "netlify" and not self._config.reads_html:
+                if self._config.host.spelling.lower_case and not self._config.reads_html:
                     self._check_capitals(built, url, address)
             elif not self._is_dynamic(prefixes, url.removeprefix(tree.base_url)):
                 # A file that is not HTML, such as a PDF, is a page too.
@@ -191,7 +191,7 @@ class TreeChecks(PageChecks):
     def _check_capitals(self, built: HtmlFile, url: str, address: str) -> None:
         """A table's rows keep their capitals, since they may be served by a function."""
         if not built.is_document and address != in_lower_case(address):
-            problem = "Netlify redirects this built page to lower case"
+            problem = f"{self._config.host.title} redirects this built page to lower case"
             remedy = "Write the table's paths and each locale's `prefix` in lower case."
             finding = Diagnostic(built.file, problem, remedy, Kind.RESPELLED, url)
             self._findings.add_grouped(finding, problem)

@@ -24,10 +24,9 @@ def refuse_conflicts(config: Config, top: TomlTable) -> None:
 
     _needs(build, "indexNow", bool(config.sitemap), "[build.sitemap]")
     _needs(build, "cleanUrls", config.reads_html, "pages that are read from HTML")
-    if config.clean_urls is False and config.hosting == "cloudflare":
-        build.refuse(
-            "cleanUrls", "cannot hold on Cloudflare, which redirects `/a.html`", "Remove it."
-        )
+    if config.clean_urls is False and config.host.spelling.clean:
+        problem = f"cannot hold on {config.host.title}, which redirects `/a.html`"
+        build.refuse("cleanUrls", problem, "Remove it.")
 
     if config.sitemap:
         _refuse_taken_addresses(config, config.sitemap, top)
@@ -66,8 +65,8 @@ def _refuse_unused_settings(config: Config, sitemap: Sitemap, table: TomlTable) 
     _needs(table, "dateSelector", bool(sitemap.lastmod), "`lastmod`")
     for key in ("contentSelector", "dateSelector"):
         _needs(table, key, config.reads_html, "pages that are read from HTML")
-    has_use = sitemap.lastmod == "content" or sitemap.media.images
-    _needs(table, "contentSelector", has_use, 'lastmod = "content" or `images`')
+    has_use = config.reads_content or sitemap.media.images
+    _needs(table, "contentSelector", has_use, 'lastmod = "content", `history` or `images`')
 
 
 def _needs(table: TomlTable, key: str, is_met: bool, what: str) -> None:

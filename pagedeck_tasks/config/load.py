@@ -15,6 +15,7 @@ from pagedeck_tasks.base.store import Cache, Store
 from pagedeck_tasks.base.text import nearest
 from pagedeck_tasks.base.urls import Origin, exact_url, origin_of
 from pagedeck_tasks.config.conflicts import refuse_conflicts
+from pagedeck_tasks.config.hosts import HOSTS
 from pagedeck_tasks.config.locales import (
     Layout,
     read_code,
@@ -77,7 +78,7 @@ def parse_config(
         refuse_conflicts(config, top)
         if top.faults:
             raise InputError(*dict.fromkeys(top.faults))
-        is_lower_case = config.hosting == "netlify" and config.reads_html
+        is_lower_case = config.host.spelling.lower_case and config.reads_html
         return with_lower_case_paths(config) if is_lower_case else config
 
     if store is None:
@@ -138,7 +139,7 @@ def _config(top: TomlTable, root: str, has_function: bool, is_validated: bool) -
         dynamic=build.patterns("dynamic", is_validated),
         trailing_slash=layout.trailing_slash,
         clean_urls=build.get("cleanUrls", bool),
-        hosting=build.choice("hosting", ("netlify", "cloudflare", "vercel")),
+        hosting=build.choice("hosting", list(filter(None, HOSTS))),
         exclude=build.patterns("exclude", is_validated),
         rules=tuple(read_rules(build.table("routing"), locales, layout.trailing_slash)),
         sitemap=read_sitemap(build.table("sitemap"), root, is_validated)

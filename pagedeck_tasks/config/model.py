@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.base.paths import file_name_of, in_lower_case
+from pagedeck_tasks.config.hosts import HOSTS, Host
 
 USUAL_FILE = "config/pagedeck.toml"
 USUAL_LASTMOD_FILE = "config/lastmod.toml"
@@ -109,6 +110,10 @@ class Rule(NamedTuple):
     path: str
     target: str = ""
 
+    @property
+    def has_wildcard(self) -> bool:
+        return self.table == "redirects" and "*" in self.path
+
 
 class Robots(NamedTuple):
     allow: tuple[str, ...]
@@ -159,6 +164,15 @@ class Config(NamedTuple):
     locales: dict[str, Locale]
     """Locales are sorted by their tags."""
     trees: tuple[Tree, ...]
+
+    @property
+    def host(self) -> Host:
+        return HOSTS[self.hosting]
+
+    @property
+    def file_bytes(self) -> int:
+        """The largest sitemap that both the protocol and the host allow."""
+        return self.host.file_bytes
 
     @property
     def lastmod(self) -> str | None:

@@ -4,17 +4,19 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from pagedeck_tasks.base.paths import file_name_of, in_lower_case, names_serving
+from pagedeck_tasks.base.diagnostics import Diagnostic
+from pagedeck_tasks.base.paths import file_name_of, names_serving
 from pagedeck_tasks.base.substrings import SubstringIndex
+from pagedeck_tasks.config.hosts import Spelling
 from pagedeck_tasks.pages.model import Omission, Omit
 from pagedeck_tasks.protocol.directives import ALWAYS, Directives
 
 LOOKAROUND = re.compile(r"\(\?<?[=!]")
 
 
-class Source(NamedTuple):
+class RuleSource(NamedTuple):
     """The paths that a rule applies to."""
 
     place: str
@@ -30,8 +32,24 @@ class Source(NamedTuple):
         return [[*self.literals, text] for text in self.choices]
 
 
+def wildcard_source(place: str, pieces: list[str], ignores_slash: bool) -> RuleSource:
+    """`pieces` alternates between literal texts and wildcards, which are `*` or `:name`."""
+    ending = ""
+    if ignores_slash and pieces[-2:] == ["*", ""] and pieces[-3].endswith("/"):
+        # `/news/*` matches `/news` too.
+        pieces, ending = pieces[:-2], "(?:/(?P<splat>.*))?"
+    if ignores_slash:
+        pieces, ending = [*pieces[:-1], pieces[-1].rstrip("/")], ending or "/?"
+    names, parts = {"splat"} if "splat" in ending else set(), [re.escape(pieces[0])]
+    for wildcard, text in zip(pieces[1::2], pieces[2::2], strict=True):
+        name, value = ("splat", ".*") if wildcard == "*" else (wildcard[1:], "[^/]+")
+        parts += [value if name in names else f"(?P<{name}>{value})", re.escape(text)]
+        names.add(name)
+    return RuleSource(place, "".join(parts) + ending, pieces[::2])
+
+
 class Redirect(NamedTuple):
-    source: Source
+    source: RuleSource
     keeps_out: bool
     """Whether a match keeps the page out of the sitemap. A rewrite does not."""
     beats_files: bool = True
@@ -42,52 +60,29 @@ class Redirect(NamedTuple):
 
 
 class Header(NamedTuple):
-    source: Source
+    source: RuleSource
     directives: Directives
     replaces: bool = False
     """Whether it removes the `X-Robots-Tag` of earlier rules."""
 
 
-class Spelling(NamedTuple):
-    """A host redirects a file's other addresses to this spelling. None means no preference."""
-
-    clean: bool = False
-    file_slash: bool | None = None
-    folder_slash: bool | None = None
-    dot_means_file: bool = False
-    """A last segment with a dot, as in `/v1.2`, gets no slash."""
-    needs_file_name: bool = False
-    """Not even a folder's index is served without its name."""
-    lower_case: bool = False
-
-    def of(self, path: str, file: str) -> str:
-        """Return the path at which the host serves an HTML file without a redirect."""
-        if self.needs_file_name:
-            return file
-        if self.lower_case:
-            path = in_lower_case(path)
-        if self.clean:
-            path = re.sub(r"(?<=/)index\.html$|\.html$", "", path)
-        is_index = file.endswith(("/index.html", "/index.htm"))
-        slash = self.folder_slash if is_index else self.file_slash
-        if slash is None or path.endswith((".html", ".htm")):
-            return path
-        bare = path.rstrip("/")
-        if self.dot_means_file and re.search(r"[^/]\.\w+$", bare, re.ASCII):
-            return bare
-        return f"{bare}/" if slash else bare or "/"
-
-
 class HostRules:
     def __init__(
-        self, base: str, redirects: list[Redirect], headers: list[Header], spelling: Spelling
+        self,
+        base: str,
+        redirects: list[Redirect],
+        headers: list[Header],
+        spelling: Spelling,
+        unread: list[Diagnostic],
     ) -> None:
         """The first redirect that matches decides. The rules' paths start with `base`."""
         self.spelling = spelling
+        self.unread = unread
+        """The places that may hold more rules, in a form that is not read."""
         self.files: Collection[str] | None = None
         """The tree's files. None means that every page has one."""
         self._base = base
-        self._redirects, self._headers = _Index(redirects), _Index(headers)
+        self._redirects, self._headers = RuleIndex(redirects), RuleIndex(headers)
         self._has_effect = any(rule.keeps_out for rule in redirects) or bool(headers)
 
     def __bool__(self) -> bool:
@@ -121,6 +116,12 @@ class HostRules:
         rule, _ = next(self._redirects.matching(self._path(address)), (None, None))
         return rule is not None and rule.passes_path
 
+    def rule_hiding(self, address: str) -> str | None:
+        """Return the place of a rule that keeps the host from serving the file at an address."""
+        rule, _ = next(self._redirects.matching(self._path(address)), (None, None))
+        is_hidden = rule and rule.beats_files and (rule.keeps_out or not rule.passes_path)
+        return rule.source.place if rule and is_hidden else None
+
     def _headers_at(self, address: str) -> list[Header]:
         found: list[Header] = []
         for header, _ in self._headers.matching(self._path(address)):
@@ -135,10 +136,17 @@ class HostRules:
         return self.files is None or any(name in self.files for name in names)
 
 
-_Rule = TypeVar("_Rule", Redirect, Header)
+class _HasSource(Protocol):
+    @property
+    def source(self) -> RuleSource: ...
 
 
-class _Index(Generic[_Rule]):
+_Rule = TypeVar("_Rule", bound=_HasSource)
+
+
+class RuleIndex(Generic[_Rule]):
+    """Finds the rules that match a path, in their order, without trying them all."""
+
     def __init__(self, rules: Sequence[_Rule]) -> None:
         self._rules: list[_Rule] = [rule for rule in rules for _ in rule.source.choices]
         self._index = SubstringIndex([each for rule in rules for each in rule.source.needs])

@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
+from typing import NamedTuple
 
 from pagedeck_tasks.base.diagnostics import Diagnostic
-from pagedeck_tasks.base.paths import stem
+from pagedeck_tasks.base.paths import normalize_path, stem
 from pagedeck_tasks.base.text import shown
 from pagedeck_tasks.config.model import Config, Locale, Rule
+from pagedeck_tasks.pages.hosting import RuleIndex, RuleSource, compile_pattern, wildcard_source
 from pagedeck_tasks.pages.model import Omission, Omit, Pages
 from pagedeck_tasks.pages.patterns import PagePatterns, without_prefix
 from pagedeck_tasks.protocol.robots import Group
@@ -15,22 +17,35 @@ from pagedeck_tasks.protocol.robots import Group
 RULE_OMITS = {"notFound": Omit.NOT_FOUND, "experiments": Omit.ARM, "redirects": Omit.REDIRECT}
 
 
+class _WildcardRule(NamedTuple):
+    source: RuleSource
+    rule: Rule
+    spares: bool = False
+    """It marks the pages that `rule` leads to, which that rule must not redirect again."""
+
+
 class RoutingRules:
     """Matches one locale's `[build.routing]` rules against paths.
 
     A rule applies to every spelling of its path. Where several of those are pages, it applies only
-    to the page that is closest to what was written.
+    to the page that is closest to what was written. Redirects with a `*` come after all others.
     """
 
     def __init__(self, config: Config, locale: Locale | None, pages: Pages | None = None) -> None:
         self._config, self._locale, self._pages = config, locale, pages or Pages({})
-        self.rules = [rule for rule in config.rules if self._applies(rule)]
-        self._paths = {*self._pages.paths.values(), *self._pages.omissions} if self.rules else set()
+        rules = [rule for rule in config.rules if self._applies(rule)]
+        self.rules = [rule for rule in rules if not rule.has_wildcard]
+        wildcards = [each for rule in rules if rule.has_wildcard for each in self._patterns(rule)]
+        self._wildcards = RuleIndex(wildcards)
+        self._paths = {*self._pages.paths.values(), *self._pages.omissions} if rules else set()
         self._with_query = defaultdict(list)
         for path in (path for path in self._paths if "?" in path):
             self._with_query[path.partition("?")[0].rstrip("/")].append(path)
         self.by_page = {path: rule for rule in self.rules for path in self._pages_of(rule)}
         """The rule for each page that is kept out."""
+        for path in self._paths - self.by_page.keys() if wildcards else ():
+            if matched := self._wildcard_at(path):
+                self.by_page[path] = matched
         self._by_stem = defaultdict(list)
         for rule in self.rules:
             for path in self._path_variants(rule.path):
@@ -48,7 +63,7 @@ class RoutingRules:
                     only_respells or path == rule.target
                 ):
                     return rule
-        return None
+        return self._wildcard_at(path)
 
     def page(self, written: str) -> str | None:
         """Return the one page at a path: as it is written, or else in another spelling."""
@@ -89,7 +104,30 @@ class RoutingRules:
             return rule.code is None
         # A redirect from `/` to a locale's prefix is for the host's root, not for a locale's home.
         prefixed = (without_prefix(config, each, rule.target) for each in config.locales.values())
-        return not (rule.path == "/" and locale.prefix and "/" in prefixed)
+        return not (rule.path in ("/", "/*") and locale.prefix and rule.path in prefixed)
+
+    def _patterns(self, rule: Rule) -> Iterator[_WildcardRule]:
+        for path in self._path_variants(rule.path):
+            source = wildcard_source(rule.place, list(path.partition("*")), ignores_slash=True)
+            for target in self._path_variants(rule.target):
+                # As in `/docs/*` to `/docs/v2/*`, a rule may lead to pages that it matches.
+                if compile_pattern(source.pattern).fullmatch(target):
+                    pieces = list(target.partition("*")) if "*" in target else [target]
+                    yield _WildcardRule(wildcard_source(rule.place, pieces, True), rule, True)
+            yield _WildcardRule(source, rule)
+
+    def _wildcard_at(self, path: str) -> Rule | None:
+        """Return the first rule with a `*` that matches, with its target for this path."""
+        spared = []
+        for (_, rule, spares), match in self._wildcards.matching(path.partition("?")[0] or "/"):
+            if spares:
+                spared.append(rule)
+            elif rule not in spared:
+                target = rule.target.replace("*", match.groupdict()["splat"] or "")
+                if target.startswith("/"):
+                    target = normalize_path(target, self._config.trailing_slash)
+                return rule._replace(target=target)
+        return None
 
     def _pages_of(self, rule: Rule) -> set[str]:
         found = {self.page(rule.path)}

@@ -70,6 +70,11 @@ class Kind(StrEnum):
     MANIFEST = _error(
         "manifest", "the manifest cannot be used", "Run `doit sitemap`, which writes it."
     )
+    FILE_REDIRECTED = _error(
+        "file-redirected",
+        "a rule of the host would redirect a file that must be served",
+        "Narrow the rule, so that it spares the file.",
+    )
     # Errors in entries.
     BAD_LOC = _error(
         "bad-loc",
@@ -255,6 +260,12 @@ class Kind(StrEnum):
     )
     UNUSED_PATTERN = _note(
         "unused-pattern", "a pattern matches nothing", "Correct it, or remove it."
+    )
+    RULES_NOT_READ = _note(
+        "rules-not-read",
+        "the host has rules that were not read, so pages that they redirect may be listed",
+        "Repeat those redirects in [[build.routing.redirects]], and set `cleanUrls` and "
+        "`trailingSlash` as the host has them.",
     )
     UNSTAMPED = _note(
         "unstamped", "a page is new or changed, and has no date", "Run `doit stamp`, and commit."

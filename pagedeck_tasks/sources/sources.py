@@ -61,7 +61,7 @@ class Sources:
         """The rules of each tree's host. This is empty if there are none."""
         if not (self._config.hosting or any(self._rule_files.values())):
             return {}
-        from pagedeck_tasks.sources.hosts.rules import host_rules
+        from pagedeck_tasks.sources.hosts.formats import host_rules
 
         hosts = {t: host_rules(self._config, t, files) for t, files in self._rule_files.items()}
         if self._depends_on_files:
@@ -124,4 +124,4 @@ class Sources:
     @property
     def _depends_on_files(self) -> bool:
         """On Netlify a file takes priority over a redirect, and a row may have no file."""
-        return self._config.hosting == "netlify" and self._config.has_rows
+        return self._config.host.redirects_missing_files and self._config.has_rows

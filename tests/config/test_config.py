@@ -96,6 +96,12 @@ def test_refusal(project, settings, message):
     project.routes("en /a").set(settings).refusal().says("config/pagedeck.toml, ", message)
 
 
+def test_a_history_uses_the_content_selector_beside_declared_dates(built_site):
+    settings = {"lastmod": "declared", "contentSelector": "article"}
+    built_site.configure(sitemap=settings, routes=None, history="live")
+    assert built_site.site().config.sitemap.content_selector == "article"
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

@@ -8,6 +8,8 @@ from pathspec import GitIgnoreSpec
 from pagedeck_tasks import Site
 from pagedeck_tasks.base.patterns import Patterns
 
+from harness import ORIGIN
+
 PATHS = ["/", "/gone/", "/guide", "/map", "/map?z=1"]
 EVERYTHING = {f"/{code}{path}" for code in ("en", "de") for path in PATHS}
 
@@ -34,6 +36,14 @@ def both(*paths):
         (redirect("/gone", "/gone/"), set()),
         (redirect("/de/gone", "/de/gone/"), set()),
         (redirect("/", "/en/"), set()),
+        (redirect("/gone/*"), both("/gone/")),
+        (redirect("/map/*"), both("/map", "/map?z=1")),
+        (redirect("/g*"), both("/gone/", "/guide")),
+        (redirect("/g*", "/guide"), both("/gone/")),
+        (redirect("/g*", "/go*"), both("/guide")),
+        (redirect("/de/g*"), {"/de/gone/", "/de/guide"}),
+        (redirect("/de/*", "/en/*"), {f"/de{path}" for path in PATHS}),
+        (redirect("/*", "/en/*"), set()),
         ({"build.routing.notFound": [{"locale": "de", "path": "/de/gone"}]}, {"/de/gone/"}),
         ({"build.exclude": ["/guide/"]}, both("/guide")),
         ({"build.exclude": ["/de/guide/"]}, {"/de/guide"}),
@@ -59,6 +69,40 @@ def test_the_build_and_the_gate_follow_each_kind_of_rule(project, fallback):
     project.set({"build.exclude": ["/de/guide/"], "build.robots": {"disallow": ["/en/gone"]}})
     project.routes(*rows).doit()
     assert EVERYTHING - set(project.paths()) == both("/map", "/gone/") | {"/de/guide"}
+
+
+@pytest.mark.parametrize(
+    ("rule", "slash", "old", "new"),
+    [
+        (("/guides/*", "/tutorials/*"), None, "/de/guides/a/b", "/de/tutorials/a/b"),
+        (("/guides/*", "/tutorials/*"), "always", "/en/guides/a/", "/en/tutorials/a/"),
+        (("/guides/*", "/tutorials/:splat"), "never", "/en/guides", "/en/tutorials"),
+        (("/de/guides/*", "/de/hilfe/*"), None, "/de/guides/a", "/de/hilfe/a"),
+        (("/de/guides/*", "/de/hilfe/*"), None, "/en/guides/a", None),
+        (("/guides/*", "/*"), None, "/en/guides/a", "/en/a"),
+        (("/guides/*", f"{ORIGIN}/x/*"), None, "/en/guides/a", "/x/a"),
+        (("/docs/*", "/docs/v2/*"), None, "/en/docs/a", "/en/docs/v2/a"),
+        (("/docs/*", "/docs/v2/*"), None, "/en/docs/v2/a", None),
+        (("/*.php", "/*/"), None, "/en/a/b.php", "/en/a/b/"),
+    ],
+)
+def test_a_wildcard_redirects_addresses_that_have_no_page(project, rule, slash, old, new):
+    site = (
+        project.set(redirect(*rule) | {"build.trailingSlash": slash}).routes("en /", "de /").site()
+    )
+    assert site.redirect(ORIGIN + old) == (new and ORIGIN + new)
+    assert bool(site.page_at(ORIGIN + old).omission) == bool(new)
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        (("/*/a/*", "/b"), "from: '/*/a/*' is not a pattern that can be used"),
+        (("/a", "/b/*"), "to: '/b/*' has a `*`, and `from` has none"),
+    ],
+)
+def test_a_wildcard_that_cannot_work_is_refused(project, rule, message):
+    project.set(redirect(*rule)).refusal().says(message)
 
 
 def test_an_arm_must_be_a_page_in_some_spelling(project):

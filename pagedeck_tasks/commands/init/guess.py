@@ -23,14 +23,14 @@ from pagedeck_tasks.commands.init.old_sitemap import (
     read_old_sitemap,
     with_old_tags,
 )
-from pagedeck_tasks.commands.init.platforms import generator_of, hosting_of
+from pagedeck_tasks.commands.init.platforms import generator_of
 from pagedeck_tasks.commands.init.spelling import add_default, add_spelling
 from pagedeck_tasks.config.model import file_in, file_name
 from pagedeck_tasks.pages.rules import Exclusions
 from pagedeck_tasks.protocol.robots import RobotsTxt
 from pagedeck_tasks.publish.ownership import obstacle
 from pagedeck_tasks.site import Site
-from pagedeck_tasks.sources.hosts.files import crawled_robots
+from pagedeck_tasks.sources.hosts.files import crawled_robots, hosting_of
 from pagedeck_tasks.sources.html.scan import read_pages
 from pagedeck_tasks.sources.html.tags import ReadOptions
 from pagedeck_tasks.sources.html.walk import walk

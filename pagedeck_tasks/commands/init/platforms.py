@@ -1,10 +1,6 @@
-"""What is known of single generators and hosts is kept here, and goes into the config as lines."""
+"""What is known of single generators is kept here, and goes into the config as lines."""
 
-import os
-import re
 from typing import NamedTuple
-
-from pagedeck_tasks.base.files import read_file
 
 
 class Generator(NamedTuple):
@@ -46,34 +42,6 @@ GENERATORS = (
     ),
 )
 
-_HOST_FILES = {
-    "netlify.toml": "netlify",
-    "vercel.json": "vercel",
-    **dict.fromkeys(
-        ["wrangler.toml", "wrangler.json", "wrangler.jsonc", "_routes.json"], "cloudflare"
-    ),
-}
-
 
 def generator_of(home: bytes) -> Generator | None:
     return next((each for each in GENERATORS if each.sign in home), None)
-
-
-def hosting_of(folder: str) -> tuple[str, str] | None:
-    """Return the host that the project's files show, and the sentence that says how."""
-    places = dict.fromkeys([folder, os.path.dirname(folder), ""])
-    files = {
-        os.path.join(place, name): host for place in places for name, host in _HOST_FILES.items()
-    }
-    found = {host: file for file, host in files.items() if os.path.isfile(file)}
-    if len(found) == 1:
-        ((host, file),) = found.items()
-        return host, f"There is a {file}."
-    redirects, headers = (
-        read_file(os.path.join(folder, n)) or b"" for n in ("_redirects", "_headers")
-    )
-    if re.search(rb"(?m)^[^#\n]*\s(?:\d{3}!|404|(?:Country|Language|Role)=\S+)\s*$", redirects):
-        return "netlify", "_redirects has a line that only Netlify reads."
-    if re.search(rb"(?m)\.(?:pages|workers)\.dev/|^\s+! ", headers):
-        return "cloudflare", "_headers has a line that only Cloudflare reads."
-    return None

@@ -1,21 +1,15 @@
 """Finds the rule files that a tree's host reads."""
 
 import os
+import re
 
 from blake3 import blake3
 
 from pagedeck_tasks.base.files import read_file, read_limited
+from pagedeck_tasks.config.hosts import HOSTS
 from pagedeck_tasks.config.model import Config, Tree, file_in
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.robots import READ_BYTES
-
-_NAMES = {
-    None: ("_redirects", "_headers"),
-    "netlify": ("_redirects", "_headers", "netlify.toml"),
-    # Wrangler prefers them in the opposite order, and the last that is read wins.
-    "cloudflare": ("wrangler.toml", "wrangler.jsonc", "wrangler.json", "_redirects", "_headers"),
-    "vercel": ("vercel.json",),
-}
 
 RuleFiles = dict[str, bytes]
 
@@ -29,12 +23,32 @@ def rule_files(config: Config, tree: Tree) -> RuleFiles:
     parts = tree.folder.split("/") if tree.folder == config.out_dir else []
     above = ["/".join(parts[:depth]) or "." for depth in reversed(range(len(parts)))]
     found = {}
-    for name in _NAMES[config.hosting]:
+    for name in config.host.rule_files:
         folders = published if name.startswith("_") else published + above
         files = (file_in(folder, name) for folder in folders)
         if file := next((each for each in files if os.path.isfile(config.at(each))), None):
             found[file] = read_limited(config.root, file, limits.CONFIG_BYTES)
     return found
+
+
+def hosting_of(folder: str) -> tuple[str, str] | None:
+    """Return the `hosting` that a project's files show, and the sentence that says how."""
+    hosts = {name: host for name, host in HOSTS.items() if name}
+    configs = {
+        name: file
+        for place in (folder, os.path.dirname(folder), "")
+        for name, host in hosts.items()
+        for each in host.rule_files
+        if not each.startswith("_") and os.path.isfile(file := os.path.join(place, each))
+    }
+    if len(configs) == 1:
+        ((name, file),) = configs.items()
+        return name, f"There is a {file}."
+    for name, host in hosts.items():
+        for file, pattern in host.signs:
+            if re.search(pattern, read_file(os.path.join(folder, file)) or b"", re.MULTILINE):
+                return name, f"{file} has a line that only {host.title} reads."
+    return None
 
 
 def files_fingerprint(files: dict[Tree, RuleFiles]) -> str:

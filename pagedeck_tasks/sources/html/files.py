@@ -17,8 +17,9 @@ from pagedeck_tasks.base.paths import (
 )
 from pagedeck_tasks.base.text import count
 from pagedeck_tasks.base.urls import looks_alike
+from pagedeck_tasks.config.hosts import Spelling
 from pagedeck_tasks.config.model import Config, Tree, fold
-from pagedeck_tasks.pages.hosting import HostRules, Spelling
+from pagedeck_tasks.pages.hosting import HostRules
 from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.pages.patterns import PagePatterns, Prefixes
 from pagedeck_tasks.pages.rules import Exclusions

@@ -34,7 +34,7 @@ def walk_tree(config: Config, tree: Tree) -> Walk:
     inner = (other.folder for other in config.trees if other is not tree)
     skipped = [config.at(folder) for folder in inner if folder.startswith(within) or ".." in within]
     prefixes = [file_name_of(config.locales[code].prefix[1:]) for code in tree.codes]
-    others = bool(config.documents) or (config.hosting == "netlify" and config.has_rows)
+    others = bool(config.documents) or (config.host.redirects_missing_files and config.has_rows)
     others = others or (config.reads_html and config.media.images)
     return walk(config.at(tree.folder), skipped, prefixes, others)
 

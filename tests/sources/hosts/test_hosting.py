@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import ORIGIN, data
+from harness import ORIGIN, data, page
 
 PATHS = {"/a/", "/a/b/", "/de/a/", "/news/", "/caf%C3%A9/"}
 NOINDEX = "\n  X-Robots-Tag: noindex\n"
@@ -13,7 +13,8 @@ NOINDEX = "\n  X-Robots-Tag: noindex\n"
 
 @pytest.fixture
 def site(built_site):
-    return built_site.html(*(f"{name}/index.html" for name in ("a", "a/b", "de/a", "news", "café")))
+    names = ("a", "a/b", "de/a", "news", "café")
+    return built_site.html({f"{name}/index.html": page(body=name) for name in names})
 
 
 def left_out(site, hosting, files):
@@ -265,3 +266,70 @@ def test_a_rules_line_is_found_behind_json_escapes(site):
     site.write("vercel.json", '{"redirects": [\n{"source": "\\/a\\/", "destination": "/"}]}')
     omission = site.set({"build.hosting": "vercel"}).site().page_at(f"{ORIGIN}/a/").omission
     assert omission.place == "vercel.json, line 2"
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ("a/ /x", ["/a/"]),
+        ("/a/?page=2 /x\n/news/#top /x", ["/a/", "/news/"]),
+        ("/a/ http://example.org/\n/news/ x\n/de/a/ https://example.org/", ["/de/a/"]),
+        ("/a/ https://example.org/ 200\n/a/* /x", ["/a/", "/a/b/"]),
+        ("/*/*/ /x\n/:one/:one/ /x", []),
+    ],
+)
+def test_cloudflare_corrects_a_source_and_ignores_a_bad_target(site, lines, expected):
+    assert left_out(site, "cloudflare", {"site/_redirects": lines}) == expected
+
+
+def test_vercel_toml(site):
+    toml = 'trailingSlash = true\n[[redirects]]\nsource = "/a/"\ndestination = "/x"'
+    assert left_out(site, "vercel", {"vercel.toml": toml}) == ["/a/"]
+    assert site.site().page_at(f"{ORIGIN}/a/").omission.place == "vercel.toml, line 3"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "detail"),
+    [
+        ("vercel.ts", "export const config = {}", "it is a program, which is not run"),
+        ("vercel.json", '{"bulkRedirectsPath": "a.csv"}', "the rules under `bulkRedirectsPath`"),
+        ("vercel.toml", '[[routes]]\nsrc = "/a"', "the rules under `routes`"),
+    ],
+)
+def test_rules_that_are_not_read_are_named(site, name, text, detail):
+    site.set({"build.hosting": "vercel"}).write(name, text)
+    found = site.findings("sitemap", "check", code=0)["findings"]
+    assert [(f["kind"], f["file"], f["detail"]) for f in found] == [
+        ("rules-not-read", name, detail)
+    ]
+
+
+LOCALE_REDIRECT = {"source": r"/((?!de/|a/|news/|caf|.*\.xml|.*\.txt).*)", "destination": "/de/$1"}
+HISTORY = ["sitemap-history.json", "sitemap-history.*.gz"]
+
+
+@pytest.mark.parametrize(
+    ("hosting", "name", "text", "hidden"),
+    [
+        ("vercel", "vercel.json", json.dumps({"redirects": [LOCALE_REDIRECT]}), HISTORY),
+        ("cloudflare", "site/_redirects", "/sitemap.xml /old.xml", ["sitemap.xml"]),
+        ("netlify", "site/_redirects", "/sitemap-de* /app.html 200!", ["sitemap-de.xml"]),
+        ("netlify", "site/_redirects", "/* /de/:splat 302", []),
+        ("netlify", "site/_redirects", "/sitemap* https://files.example/s:splat 200!", []),
+    ],
+)
+def test_a_rule_must_spare_the_sitemaps_and_the_history(site, servers, hosting, name, text, hidden):
+    live = servers(site / "live")
+    site.set({"build.hosting": hosting, "build.history": live.origin}).write(name, text)
+    found = site.findings("history=fresh", "sitemap", "check")["findings"]
+    assert [(each["kind"], each["file"], each["detail"]) for each in found] == [
+        ("file-redirected", f"{name}, line 1", f"it applies to {ORIGIN}/{file}") for file in hidden
+    ]
+
+
+def test_check_fails_on_a_file_that_the_host_would_refuse(project):
+    project.configure(["en"]).routes(*(f"en /{at}{'a' * 2000}" for at in range(13_000))).build()
+    found = project.set({"build.hosting": "cloudflare"}).findings()["findings"]
+    assert [(each["file"], each["detail"]) for each in found if each["kind"] == "over-cap"] == [
+        ("site/sitemap-en.xml", "Cloudflare takes no file over 26,214,400 bytes")
+    ]
