@@ -23,6 +23,8 @@ class Diagnostic(NamedTuple):
     page: str = ""
     more: int = 0
     """The number of similar ones that were only counted: a bad export can have one on every row."""
+    cause: str = ""
+    """Many findings of one kind and cause are printed as one."""
 
     def __str__(self) -> str:
         where = f"{self.page} in {self.place}" if self.page else self.place

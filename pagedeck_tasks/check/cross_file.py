@@ -12,9 +12,8 @@ from pagedeck_tasks.base.store import Cache
 from pagedeck_tasks.base.urls import origin_in
 from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.check.links import Catalog, LinkSet
-from pagedeck_tasks.check.listed import ListedUrls
 from pagedeck_tasks.check.readers import Child, Reader
-from pagedeck_tasks.check.summaries import Summary
+from pagedeck_tasks.check.summaries import ListedUrls, Summary
 from pagedeck_tasks.config.model import Tree
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.publish.neighbours import listed_by_others

@@ -1,12 +1,14 @@
 """Collects the findings of a check or an audit, and formats them as text and as JSON."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import islice, product
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from pagedeck_tasks.base.dates import present
-from pagedeck_tasks.base.diagnostics import SHOWN, Diagnostic
+from pagedeck_tasks.base.diagnostics import SHOWN, Diagnostic, total
 from pagedeck_tasks.base.store import Record, Store
 from pagedeck_tasks.base.text import count, printable
 from pagedeck_tasks.config.model import CheckSettings
@@ -43,112 +45,111 @@ def latest_verdict(store: Store, name: str) -> dict[str, Any] | None:
     return store.load(_VERDICTS.named(quote(name, safe="@")))
 
 
+@dataclass
+class _Group:
+    """The findings of one kind and cause."""
+
+    kept: list[Diagnostic] = field(default_factory=list)
+    number: int = 0
+
+    def for_terminal(self) -> list[Diagnostic]:
+        first, *others = self.kept
+        if not first.cause or self.number <= _EXAMPLES:
+            return self.counted()
+        examples = ", ".join(each.page for each in others[: _EXAMPLES - 1])
+        more = f"The same on {self.number - 1:,} more pages, such as {examples}"
+        return [first._replace(problem=f"{first.problem}. {more}")]
+
+    def counted(self) -> list[Diagnostic]:
+        """Return those that were kept. The last one counts the rest."""
+        return [*self.kept[:-1], self.kept[-1]._replace(more=self.number - len(self.kept))]
+
+
 class Findings:
     def __init__(self, settings: CheckSettings = CheckSettings()) -> None:  # noqa: B008
         self._settings = settings
-        self._counts: Counter[str] = Counter()
-        self._kept: dict[str, list[Diagnostic]] = {}
-        self._lesser: list[Diagnostic] = []
+        self._groups: dict[tuple[str, str], dict[str, _Group]] = defaultdict(dict)
+        """By severity and kind, and then by cause."""
+        self._kept: Counter[str] = Counter()
         self._seen: set[tuple[str, str]] = set()
-        self._groups: dict[tuple[str, str], list[Diagnostic]] = {}
-        self._group_sizes: Counter[tuple[str, str]] = Counter()
 
     def add(self, kind: Kind, file: str, page: str = "", detail: str = "") -> None:
         self.extend([Diagnostic(file, detail, "", kind, page)])
 
     def add_as_note(self, kind: Kind, file: str, detail: str) -> None:
         """Add a finding whose kind is an error only past a threshold, which it does not reach."""
-        if kind in self._settings.fail or kind in self._settings.ignore:
-            self.add(kind, file, detail=detail)
-        else:
-            self._lesser.append(Diagnostic(file, detail, kind=kind))
+        self._add(Diagnostic(file, detail, kind=kind), "note")
 
     def add_grouped(self, finding: Diagnostic, cause: str) -> None:
-        """Add a finding that is merged with others of its kind and cause, if there are many."""
-        self._group_sizes[finding.kind, cause] += 1
-        if len(group := self._groups.setdefault((finding.kind, cause), [])) < _EXAMPLES:
-            group.append(finding)
+        """Add a finding that is printed with others of its kind and cause, if there are many."""
+        self.extend([finding._replace(cause=cause or finding.kind)])
 
     def extend(self, findings: Iterable[Diagnostic]) -> None:
         for finding in findings:
-            if finding.kind in _REPORTED_ONCE:
-                if (finding.kind, finding.problem) in self._seen:
-                    continue
-                self._seen.add((finding.kind, finding.problem))
-            self._counts[finding.kind] += 1 + finding.more
-            if len(kept := self._kept.setdefault(finding.kind, [])) < KEPT:
-                page, problem = (text[:_LONGEST] for text in (finding.page, finding.problem))
-                kept.append(finding._replace(page=page, problem=problem, more=0))
+            self._add(finding, Kind(finding.kind).severity)
 
     def all(self) -> list[Diagnostic]:
-        """Return the findings that were kept. The last of each kind counts the others too."""
-        self._close_groups()
-        return [
-            finding
-            for kind, kept in self._kept.items()
-            for finding in (*kept[:-1], kept[-1]._replace(more=self._counts[kind] - len(kept)))
-        ]
+        """Return the findings that were kept, in a form that `extend` restores."""
+        groups = (group for own in self._groups.values() for group in own.values())
+        return [finding for group in groups for finding in group.counted()]
 
     def verdict(
         self, subject: str, facts: dict[str, Any] | None = None, closing: str = ""
     ) -> Verdict:
         """`subject` says what was examined, and `facts` go into the JSON beside the findings."""
-        self._close_groups()
-        kinds = [k for k in Kind if self._counts[k] and k not in self._settings.ignore]
-        counts = {kind.value: self._counts[kind] for kind in kinds}
-        errors = sum(counts[kind] for kind in kinds if self._severity(kind) == "error")
-        for note in self._lesser:
-            counts[str(note.kind)] = counts.get(note.kind, 0) + 1
-        totals = f"{count(errors, 'error')}, {count(sum(counts.values()) - errors, 'note')}"
-        if ignored := self._counts.total() + len(self._lesser) - sum(counts.values()):
-            totals += f", {ignored:,} ignored"
-        summary = f"{subject}: {totals}. {closing}".rstrip()
-        lines = [line for kind in kinds for line in self._lines(kind)]
-        items = [self._as_json(kind, each) for kind in kinds for each in self._kept[kind]]
-        for kind in dict.fromkeys(Kind(note.kind) for note in self._lesser):
-            notes = [note for note in self._lesser if note.kind == kind]
-            lines += _lines(kind, "note", notes, len(notes))
-            items += [self._as_json(kind, note) | {"severity": "note"} for note in notes]
-        head = {"ok": not errors, "summary": summary, **(facts or {})}
-        return Verdict("\n".join([*lines, summary]), head | {"counts": counts, "findings": items})
+        counts, totals, lines, items = Counter[str](), Counter[str](), [], []
+        for severity, kind in filter(self._groups.get, product(("error", "note"), Kind)):
+            groups = self._groups[severity, kind].values()
+            number = sum(group.number for group in groups)
+            if kind in self._settings.ignore:
+                totals["ignored"] += number
+                continue
+            counts[kind.value] += number
+            totals[severity] += number
+            lines += _lines(kind, severity, [f for group in groups for f in group.for_terminal()])
+            kept = islice((finding for group in groups for finding in group.kept), KEPT)
+            items += [_as_json(kind, severity, finding) for finding in kept]
+        numbers = f"{count(totals['error'], 'error')}, {count(totals['note'], 'note')}"
+        if totals["ignored"]:
+            numbers += f", {totals['ignored']:,} ignored"
+        summary = f"{subject}: {numbers}. {closing}".rstrip()
+        json = {"ok": not totals["error"], "summary": summary, **(facts or {})}
+        json |= {"counts": dict(counts), "findings": items}
+        return Verdict("\n".join([*lines, summary]), json)
 
-    def _close_groups(self) -> None:
-        for key, (first, *others) in self._groups.items():
-            if (size := self._group_sizes[key]) <= _EXAMPLES:
-                self.extend([first, *others])
-            else:
-                examples = ", ".join(each.page for each in others)
-                problem = (
-                    f"{first.problem}. The same on {size - 1:,} more pages, such as {examples}"
-                )
-                self.extend([first._replace(problem=problem)])
-        self._groups.clear()
-        self._group_sizes.clear()
-
-    def _severity(self, kind: Kind) -> str:
-        return "error" if kind in self._settings.fail else kind.severity
-
-    def _as_json(self, kind: Kind, finding: Diagnostic) -> dict[str, Any]:
-        return {
-            "kind": kind.value,
-            "severity": self._severity(kind),
-            "file": finding.place,
-            "page": finding.page or None,
-            "problem": kind.heading,
-            "detail": finding.problem or None,
-            "remedy": finding.remedy or kind.remedy,
-        }
-
-    def _lines(self, kind: Kind) -> list[str]:
-        return _lines(kind, self._severity(kind), self._kept[kind], self._counts[kind])
+    def _add(self, finding: Diagnostic, severity: str) -> None:
+        kind = finding.kind
+        if kind in _REPORTED_ONCE:
+            if (kind, finding.problem) in self._seen:
+                return
+            self._seen.add((kind, finding.problem))
+        groups = self._groups["error" if kind in self._settings.fail else severity, kind]
+        group = groups.get(finding.cause) or groups.setdefault(finding.cause, _Group())
+        group.number += 1 + finding.more
+        if self._kept[kind] < KEPT or len(group.kept) < _EXAMPLES:
+            self._kept[kind] += 1
+            page, problem = finding.page[:_LONGEST], finding.problem[:_LONGEST]
+            group.kept.append(finding._replace(page=page, problem=problem, more=0))
 
 
-def _lines(kind: Kind, severity: str, findings: list[Diagnostic], number: int) -> list[str]:
+def _as_json(kind: Kind, severity: str, finding: Diagnostic) -> dict[str, Any]:
+    return {
+        "kind": kind.value,
+        "severity": severity,
+        "file": finding.place,
+        "page": finding.page or None,
+        "problem": kind.heading,
+        "detail": finding.problem or None,
+        "remedy": finding.remedy or kind.remedy,
+    }
+
+
+def _lines(kind: Kind, severity: str, findings: list[Diagnostic]) -> list[str]:
     """Print a kind once, with its first few findings and their remedies."""
     first = findings[:SHOWN]
     lines = [f"{severity}: {kind.heading} [{kind}]"]
     lines += [f"  {printable(str(each._replace(remedy='')))}" for each in first]
-    if number > len(first):
-        lines.append(f"  ... and {number - len(first):,} more")
+    if rest := total(findings) - len(first):
+        lines.append(f"  ... and {rest:,} more")
     remedies = dict.fromkeys(each.remedy or kind.remedy for each in first)
     return lines + [f"    {printable(line)}" for text in remedies for line in text.split("\n")]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -10,11 +10,10 @@ from blake3 import blake3
 
 from pagedeck_tasks.base.diagnostics import InputError
 from pagedeck_tasks.base.files import read_limited
-from pagedeck_tasks.base.paths import normalize_pattern
+from pagedeck_tasks.base.paths import in_lower_case, normalize_pattern
 from pagedeck_tasks.base.store import Cache, Store
 from pagedeck_tasks.base.text import nearest
 from pagedeck_tasks.base.urls import Origin, exact_url, origin_of
-from pagedeck_tasks.config.conflicts import refuse_conflicts
 from pagedeck_tasks.config.hosts import HOSTS
 from pagedeck_tasks.config.locales import (
     Layout,
@@ -23,7 +22,6 @@ from pagedeck_tasks.config.locales import (
     read_locales,
     read_mount,
 )
-from pagedeck_tasks.config.lower_case import with_lower_case_paths
 from pagedeck_tasks.config.model import (
     DEPLOYED,
     USUAL_FILE,
@@ -31,8 +29,11 @@ from pagedeck_tasks.config.model import (
     Config,
     IndexNow,
     Robots,
+    Rule,
+    Sitemap,
+    file_in,
+    owner_of,
 )
-from pagedeck_tasks.config.routing import read_rules
 from pagedeck_tasks.config.sitemap import read_sitemap
 from pagedeck_tasks.config.toml import TomlTable, parse_toml
 from pagedeck_tasks.protocol import limits
@@ -42,6 +43,8 @@ Overrides = Mapping[str, Any]
 
 _VALIDATED = Cache("validated-config", bool)
 _NO_ORIGIN = Origin("https", "", "")
+_MAX_AGE = "maxAgeDays"
+_MOST_DAYS = 100_000
 
 
 def load_config(
@@ -75,11 +78,11 @@ def parse_config(
     def read(is_validated: bool) -> Config:
         top = TomlTable(values, f"{file} with its overrides" if overrides else file, "", [])
         config = _config(top, root, has_function, is_validated)._replace(file=file, digest=digest)
-        refuse_conflicts(config, top)
+        _refuse_conflicts(config, top)
         if top.faults:
             raise InputError(*dict.fromkeys(top.faults))
         is_lower_case = config.host.spelling.lower_case and config.reads_html
-        return with_lower_case_paths(config) if is_lower_case else config
+        return _with_lower_case_paths(config) if is_lower_case else config
 
     if store is None:
         return read(is_validated=False)
@@ -141,7 +144,7 @@ def _config(top: TomlTable, root: str, has_function: bool, is_validated: bool) -
         clean_urls=build.get("cleanUrls", bool),
         hosting=build.choice("hosting", list(filter(None, HOSTS))),
         exclude=build.patterns("exclude", is_validated),
-        rules=tuple(read_rules(build.table("routing"), locales, layout.trailing_slash)),
+        rules=tuple(_routing_rules(build.table("routing"), locales, layout.trailing_slash)),
         sitemap=read_sitemap(build.table("sitemap"), root, is_validated)
         if "sitemap" in build
         else None,
@@ -213,7 +216,6 @@ def _index_now(table: TomlTable) -> IndexNow:
 
 
 def _gate(table: TomlTable, build: TomlTable) -> CheckSettings:
-    from pagedeck_tasks.config.ages import read_max_ages
     from pagedeck_tasks.protocol.kinds import Kind
 
     table.allow_only("ignore", "fail", "maxDrift", "maxAgeDays")
@@ -231,5 +233,183 @@ def _gate(table: TomlTable, build: TomlTable) -> CheckSettings:
             "fail", f"holds {min(both)!r}, which is also ignored", "Remove one of the two."
         )
     return gate._replace(
-        max_drift=table.share("maxDrift", gate.max_drift), max_ages=read_max_ages(table, build)
+        max_drift=table.share("maxDrift", gate.max_drift), max_ages=_max_ages(table, build)
+    )
+
+
+def _max_ages(check: TomlTable, build: TomlTable) -> tuple[tuple[str, float], ...]:
+    if _MAX_AGE not in check:
+        return ()
+    if not isinstance(check.values[_MAX_AGE], dict):
+        return (("", _days(check, _MAX_AGE)),)
+    table, sections = check.table(_MAX_AGE), build.table("sitemap").table("sections").values
+    return tuple(
+        (_aged_section(table, key, list(sections)), _days(table, key)) for key in table.values
+    )
+
+
+def _aged_section(table: TomlTable, key: str, declared: list[str]) -> str:
+    if key.startswith("/"):
+        as_value = TomlTable({key: key}, table.file, table.name, table.faults)
+        return f"{read_mount(as_value, key)}/"
+    if key not in declared:
+        guess = f"{nearest(key, declared)} " if declared else ""
+        remedy = f'{guess}Name one of build.sitemap.sections, or a folder such as "/{key}/".'
+        table.refuse(key, "is under a name that is not a section", remedy)
+    return key
+
+
+def _days(table: TomlTable, key: str) -> float:
+    value = table.values[key]
+    if type(value) in (int, float) and 0 < value <= _MOST_DAYS:
+        return float(value)
+    table.refuse(
+        key, "is not a number of days", "Give a number above 0 without quotes, such as 30."
+    )
+    return _MOST_DAYS
+
+
+def _routing_rules(routing: TomlTable, codes: Collection[str], slash: str | None) -> Iterator[Rule]:
+    def path_of(table: TomlTable, key: str) -> str:
+        table.require(key, "Give the page's path, without base or locale prefix.")
+        return normalized(table, key, table.get(key, str))
+
+    def normalized(table: TomlTable, key: str, text: str | None) -> str:
+        is_pattern = key in ("from", "to") and "*" in (text or "")
+        return table.normalized(key, text, None if is_pattern else slash) or ""
+
+    def code_of(table: TomlTable) -> str | None:
+        table.require("locale", "Name the locale that the rule holds in.")
+        return read_code(table, "locale", codes)
+
+    routing.allow_only("notFound", "experiments", "redirects")
+
+    for table in routing.tables("notFound"):
+        table.allow_only("locale", "path")
+        yield Rule("notFound", table.place("path"), code_of(table), path_of(table, "path"))
+
+    for table in routing.tables("experiments"):
+        table.allow_only("locale", "path", "arms")
+        table.require("arms", "List the further paths that serve this page's content.")
+        code, primary = code_of(table), path_of(table, "path")
+        for text in table.texts("arms"):
+            arm = table.normalized("arms", text, slash)
+            if arm == primary:
+                table.refuse("arms", "holds the experiment's own path", "List only the others.")
+            yield Rule("experiments", table.place("arms"), code, arm or "", primary)
+
+    for table in routing.tables("redirects"):
+        table.allow_only("locale", "from", "to")
+        table.require("to", "Give the path or URL that the redirect leads to.")
+        code, source = read_code(table, "locale", codes), path_of(table, "from")
+        to = (table.text("to") or "").replace(":splat", "*")
+        target = to if "://" in to else normalized(table, "to", to.split("#")[0] if to else None)
+        if source.count("*") > 1 or ("*" in source and "?" in source):
+            remedy = 'Give one `*` and no query, as in from = "/guides/*".'
+            table.refuse("from", "is not a pattern that can be used", remedy)
+        elif "*" in target and "*" not in source:
+            table.refuse("to", "has a `*`, and `from` has none", "Give both one, or remove it.")
+        # `/a` to `/a/` is the server's way of applying `trailingSlash`, and the page stays.
+        if target != source:
+            yield Rule("redirects", table.place("from"), code, source, target)
+
+
+def _refuse_conflicts(config: Config, top: TomlTable) -> None:
+    """Refuse settings that are valid alone, but conflict with others or would have no effect."""
+    build = top.table("build")
+    if need_origin := [key for key in ("sitemap", "xDefault", "head") if key in build]:
+        remedy = f'`build.{need_origin[0]}` needs full URLs: add origin = "https://example.com".'
+        build.require("origin", remedy)
+
+    if config.routes and not config.routes.lower().endswith((".csv", ".tsv", ".jsonl")):
+        build.refuse("routes", "is not a known kind of table", "Use a .csv, .tsv or .jsonl file.")
+
+    if not config.has_rows:
+        remedy = "What is on disk is what is served: remove it, or set `build.routes`."
+        for code in (code for code, locale in config.locales.items() if locale.fallbacks):
+            table = top.table("locales").table(code)
+            table.refuse("fallback", "has no meaning for pages read from HTML", remedy)
+        if build.values.get("html") is False:
+            build.refuse("html", "would leave no source of pages", remedy)
+        _needs(build, "dynamic", False, "a table or function that lists those pages")
+
+    _needs(build, "indexNow", bool(config.sitemap), "[build.sitemap]")
+    _needs(build, "cleanUrls", config.reads_html, "pages that are read from HTML")
+    if config.clean_urls is False and config.host.spelling.clean:
+        problem = f"cannot hold on {config.host.title}, which redirects `/a.html`"
+        build.refuse("cleanUrls", problem, "Remove it.")
+
+    if config.sitemap:
+        _refuse_taken_addresses(config, config.sitemap, top)
+        _refuse_unused_settings(config, config.sitemap, build.table("sitemap"))
+
+    if config.robots and config.base:
+        index = config.sitemap.index_name if config.sitemap else "sitemap.xml"
+        lines = " and ".join(f"'Sitemap: {tree.url(index)}'" for tree in config.trees)
+        remedy = f"Remove the table, and add {lines} to the robots.txt at the host's root."
+        build.refuse("robots", f"would be under {config.base}, where no crawler reads it", remedy)
+
+
+def _refuse_taken_addresses(config: Config, sitemap: Sitemap, top: TomlTable) -> None:
+    table = top.table("build").table("sitemap")
+    if owner := owner_of(sitemap, config.locales, sitemap.index_name):
+        table.refuse("index", f"is the name of a sitemap of {owner!r}", "Choose another.")
+
+    if sitemap.pattern == "directory":
+        owners = {file_in(each.folder, code): code for code, each in config.locales.items()}
+        for tree in (tree for tree in config.trees if tree.folder in owners):
+            problem = f"is where the sitemap of {owners[tree.folder]!r} goes"
+            top.table("locales").table(tree.codes[0]).refuse("dir", problem, "Choose another.")
+
+    hosts = {url: tree for tree in config.trees for url in config.external_of(tree)}
+    for url in sitemap.external:
+        name = hosts[url].name_at(url) if url in hosts and hosts[url].holds(url) else ""
+        if url not in hosts:
+            remedy = "An index may name only files of its own host: name it in that host's."
+            table.refuse("external", f"holds {url}, which is on none of the site's hosts", remedy)
+        elif name == sitemap.index_name or owner_of(sitemap, hosts[url].codes, name):
+            table.refuse("external", f"holds {url}, which this build writes", "Remove it.")
+
+
+def _refuse_unused_settings(config: Config, sitemap: Sitemap, table: TomlTable) -> None:
+    _needs(table, "lastmodFile", bool(sitemap.lastmod), "`lastmod`")
+    _needs(table, "dateSelector", bool(sitemap.lastmod), "`lastmod`")
+    for key in ("contentSelector", "dateSelector"):
+        _needs(table, key, config.reads_html, "pages that are read from HTML")
+    has_use = config.reads_content or sitemap.media.images
+    _needs(table, "contentSelector", has_use, 'lastmod = "content", `history` or `images`')
+
+
+def _needs(table: TomlTable, key: str, is_met: bool, what: str) -> None:
+    if key in table and not is_met:
+        table.refuse(key, f"has no effect without {what}", "Remove it, or add what it needs.")
+
+
+def _with_lower_case_paths(config: Config) -> Config:
+    """Convert the config's paths, for a host that redirects built pages to lower case."""
+    lower = in_lower_case
+
+    def each(patterns: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(map(lower, patterns))
+
+    if sitemap := config.sitemap:
+        news = sitemap.media.news
+        sitemap = sitemap._replace(
+            sections={name: lower(path) for name, path in sitemap.sections.items()},
+            media=sitemap.media._replace(news=news and news._replace(paths=each(news.paths))),
+        )
+    return config._replace(
+        base=lower(config.base),
+        documents=each(config.documents),
+        dynamic=each(config.dynamic),
+        exclude=each(config.exclude),
+        rules=tuple(r._replace(path=lower(r.path), target=lower(r.target)) for r in config.rules),
+        sitemap=sitemap,
+        locales={
+            code: own._replace(
+                prefix=lower(own.prefix), base_url=lower(own.base_url), lower_case=True
+            )
+            for code, own in config.locales.items()
+        },
+        trees=tuple(t._replace(base_url=lower(t.base_url), lower_case=True) for t in config.trees),
     )

@@ -224,3 +224,14 @@ def test_it_follows_the_build_even_a_failed_one(site, options, tasks):
     site.routes("en /a/", "de /#")
     ran = site.doit("--continue", *options, *tasks, code=2).tasks
     assert (ran[0], *ran[-2:]) == ("pages", "sitemap:index@example.com", "check")
+
+
+@pytest.mark.parametrize("number", [9, 1003])
+def test_json_gives_every_page_of_a_finding_that_the_terminal_prints_once(project, number):
+    project.routes("en /", *(f"de /p{at}" for at in range(number))).build()
+    project.write("site/robots.txt", "User-agent: *\nDisallow: /de/")
+    for _ in ("read", "cached"):
+        verdict = project.findings()
+        assert verdict["counts"] == {"blocked": number}
+        assert len({each["page"] for each in verdict["findings"]}) == min(number, 1000)
+    project.doit("check", code=1).says(f"The same on {number - 1:,} more pages")

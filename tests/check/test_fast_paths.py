@@ -8,10 +8,9 @@ import pytest
 
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.urls import are_exact, exact_url
-from pagedeck_tasks.check.bulk import BulkReader
 from pagedeck_tasks.check.findings import Findings
-from pagedeck_tasks.check.listed import ListedUrls, save_urls
-from pagedeck_tasks.check.readers import Child, Contents, Reader
+from pagedeck_tasks.check.readers import BulkReader, Child, Contents, Reader
+from pagedeck_tasks.check.summaries import ListedUrls, save_urls
 from pagedeck_tasks.read.crawl import Folder, SitemapFile
 
 from harness import ORIGIN

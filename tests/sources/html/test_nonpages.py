@@ -127,9 +127,8 @@ def test_one_line_of_a_template_is_one_finding(site, links, kind, severity):
     for name in (f"p{number}" for number in range(10)):
         head = alternates(**{tag: ORIGIN + path.format(name) for tag, path in links.items()})
         site.html({f"{folder}{name}/index.html": page(head, name) for folder in ("", "de/")})
-    (finding,) = findings(site)
-    assert (finding["kind"], finding["severity"]) == (kind, severity)
-    assert "more pages, such as" in finding["detail"]
+    assert {(each["kind"], each["severity"]) for each in findings(site)} == {(kind, severity)}
+    assert site.doit("check", code=None).text.count("more pages, such as") == 1
 
 
 def test_translations_that_nothing_pairs_are_counted(site):
