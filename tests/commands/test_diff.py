@@ -181,8 +181,7 @@ def test_the_report_shows_the_latest_diff_and_the_worse_verdict(project, server)
     assert 'class="error">Failed' in report
     assert f"Audit of the preview at {server.origin}" in report
     assert "Audit of example.com" not in report
-    assert "/de/größe/" in report
-    assert "%C3" not in report
+    assert "/de/größe/</a>" in report
 
 
 def test_first_dates_come_from_the_sitemap_that_is_replaced(project):

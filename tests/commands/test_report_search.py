@@ -7,8 +7,8 @@ import pytest
 from lxml import html
 
 from pagedeck_tasks.base.diagnostics import InputError
-from pagedeck_tasks.commands.report.search import SearchData
-from pagedeck_tasks.commands.search_console.exports import Status, read_exports
+from pagedeck_tasks.commands.report.rows import SearchData
+from pagedeck_tasks.commands.search_console import IndexStatus, read_exports
 from pagedeck_tasks.protocol import limits
 
 from examples import PATH, block
@@ -79,10 +79,42 @@ def test_metadata_in_an_unknown_language_counts_only_if_it_was_given(project):
     assert (cells(folder)[0], cells(f"{folder}/t.csv")[0]) == ("Fannst ekki", "known to Google")
 
 
-def test_a_warning_about_indexed_pages_is_not_a_reason_against_them(project):
-    metadata = f'{SITEMAP}Issue,"Indexed, though blocked by robots.txt"'
-    exports = read_exports([unpacked(project, {"t.csv": TABLE, "m.csv": metadata})])
-    assert SearchData(exports).status(A) is Status.INDEXED
+REASONS = {
+    IndexStatus.INDEXED: """\
+Indexed, though blocked by robots.txt
+Page indexed without content
+Submitted and indexed
+Indexiert, obwohl durch robots.txt-Datei blockiert
+Seite ohne Inhalt indexiert
+Indexée malgré le blocage par le fichier robots.txt
+Página indexada sin contenido
+Indicizzata, ma bloccata da robots.txt
+Проиндексировано, несмотря на блокировку в файле robots.txt
+robots.txt によりブロックされましたが、インデックスに登録しました
+robots.txt에 의해 차단되었으나 색인이 생성됨
+已编入索引\uff0c尽管遭到 robots.txt 屏蔽""",
+    IndexStatus.NOT_INDEXED: """\
+Blocked by robots.txt
+Crawled - currently not indexed
+Excluded by 'noindex' tag
+Indexierung durch "noindex" verhindert
+Bloquée par le fichier robots.txt
+Заблокировано в файле robots.txt
+Страница просканирована, но пока не проиндексирована
+robots.txt によりブロックされました
+クロール済み - インデックス未登録""",
+    IndexStatus.UNSTATED: "Estetty robots.txt-tiedostolla",
+}
+
+
+@pytest.mark.parametrize(
+    ("reason", "status"),
+    [(reason, status) for status, lines in REASONS.items() for reason in lines.splitlines()],
+)
+def test_a_warning_about_indexed_pages_is_not_a_reason_against_them(project, reason, status):
+    metadata = f"{SITEMAP}Issue,{reason}".replace(",", "\t", 3)
+    facts = SearchData(read_exports([unpacked(project, {"t.csv": TABLE, "m.csv": metadata})]))
+    assert facts.about(A)[1:3] == (status, reason)
 
 
 @pytest.mark.parametrize(
@@ -207,12 +239,13 @@ def test_the_manuals_command(project):
     project.tool("why", "/en/old").says(unlisted["/en/old"][0])
     page = html.parse(project / ".pagedeck/report.html").getroot()
     assert [
-        [cell.text_content() for cell in row] for row in page.xpath("//*[@id='by-sitemap']//tr")
+        [cell.text_content() for cell in row] for row in page.xpath("//*[@id='by-locale']//tr")
     ] == [
-        ["Sitemap", "Indexed", "Seen in search", "Not indexed", "Unknown"],
-        ["sitemap-en.xml", "1", "\u2013", "1", "\u2013"],
-        ["sitemap-de.xml", "\u2013", "1", "\u2013", "1"],
+        ["Locale", "Indexed", "Seen in search", "Not indexed", "Unknown"],
+        ["en", "1", "\u2013", "1", "\u2013"],
+        ["de", "\u2013", "1", "\u2013", "1"],
     ]
+    assert page.xpath("//table[@class='status']/@id") == ["by-locale"]
     exports = page.get_element_by_id("exports").text_content()
     assert f"{reason}, as of 2020-03-16. It names 4 of 1,200 URLs" in exports
     assert "Soft 404: 3" in exports
@@ -226,3 +259,13 @@ def test_the_manuals_command(project):
     project.doit("report", "--search-console", "Pages.csv").says("is about other.example")
     project.doit("report")
     assert not (project / ".pagedeck/unlisted.csv").exists()
+
+
+def test_the_table_by_sitemap_is_shown_where_a_locale_has_several(project):
+    project.configure(sitemap={"sections": {"shop": "/shop/"}}).routes(
+        "en /a", "en /shop/b", "de /a"
+    )
+    project.write("t.csv", TABLE)
+    project.doit("sitemap", "report", "--search-console", "t.csv")
+    page = html.parse(project / ".pagedeck/report.html").getroot()
+    assert page.xpath("//table[@class='status']/@id") == ["by-locale", "by-sitemap", "by-section"]

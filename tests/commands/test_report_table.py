@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import shutil
 
 import pytest
 from lxml import html
@@ -9,7 +10,7 @@ from lxml import html
 from pagedeck_tasks.commands.report import links
 from pagedeck_tasks.commands.report.report import write_report
 
-from harness import NOINDEX, ORIGIN, page
+from harness import NOINDEX, ORIGIN, data, page
 
 COLUMNS = (
     "url,locale,section,sitemap,key,lastmod,missing,outdated,depth,inbound,"
@@ -17,9 +18,9 @@ COLUMNS = (
 )
 
 
-def report(project):
+def report(project, *exports):
     """Write the report in this process. Return its summary, and its rows by path."""
-    printed = write_report(project.site().fresh())
+    printed = write_report(project.site().fresh(), exports)
     with open(project / ".pagedeck/pages.csv", encoding="utf-8-sig", newline="") as file:
         return printed, {row["url"].removeprefix(ORIGIN): row for row in csv.DictReader(file)}
 
@@ -68,7 +69,7 @@ def test_translations_dates_and_sections(project):
     }
     assert rows["/de/about"]["lastmod"] == "2020-03-01"
     assert set(column(rows, "depth", "inbound", "search_status").values()) == {"- - -"}
-    assert "4 pages with missing translations" in printed
+    assert "Missing translations: 2 in en, 3 in fr." in printed
     assert "no listed page has HTML" in text(project, "gaps")
     assert f"{ORIGIN}/fr/about 2020-02-01; de has 2020-03-01" in text(project, "outdated")
 
@@ -152,7 +153,7 @@ def test_depth_and_orphans(built_site):
         "/de/": "- 1",
     }
     assert "2 orphans. No link leads to any page in de." in printed
-    assert f"{ORIGIN}/4/ 4 clicks" in text(built_site, "deep")
+    assert f"{ORIGIN}/4/ at depth 4" in text(built_site, "deep")
     assert "Home 1 1 click 1 2 clicks 1 3 clicks 0 4 clicks 1 Not reached 2" in text(
         built_site, "depth"
     )
@@ -185,15 +186,203 @@ def test_a_table_with_some_built_pages(project):
 
 def test_only_changed_pages_are_parsed_again(built_site, monkeypatch):
     built_site.html({"index.html": linking("/a/"), "a/index.html": linking("/b/")}, "b/index.html")
-    keys, parsed, read = {}, [], links._hrefs
+    keys, parsed, read = {}, [], links.read_page
     monkeypatch.setattr(links, "present_stat_key", lambda path: keys.get(path, 1))
-    monkeypatch.setattr(links, "_hrefs", lambda root, f: parsed.append(f) or read(root, f))
+    monkeypatch.setattr(links, "read_page", lambda root, f: parsed.append(f) or read(root, f))
     assert report(built_site)[1] == report(built_site)[1]
     assert len(parsed) == 3
     keys[str(built_site.write("site/index.html", linking("/b/")))] = 2
     rows = report(built_site)[1]
     assert column(rows, "depth", "inbound") == {"/": "0 0", "/a/": "- 0", "/b/": "1 2"}
     assert parsed[3:] == ["site/index.html"]
+
+
+def broken(project):
+    """Return the paths in `broken.csv`, each with the paths of the pages that link to it."""
+    if not (project / ".pagedeck/broken.csv").exists():
+        return {}
+    with open(project / ".pagedeck/broken.csv", encoding="utf-8-sig", newline="") as file:
+        rows = csv.DictReader(line.replace(ORIGIN, "") for line in file)
+        return {row["url"]: row["linked_from"] for row in rows}
+
+
+def performance(project, figures):
+    rows = "".join(f"{ORIGIN}{path},{both}\n" for path, both in figures.items())
+    return str(project.write("Pages.csv", f"Top pages,Clicks,Impressions\n{rows}"))
+
+
+def items(project, name):
+    root = html.parse(project / ".pagedeck/report.html").getroot()
+    found = root.get_element_by_id(name).xpath(".//ol/li | .//ul[@class='urls']/li")
+    return [" ".join(each.text_content().replace(ORIGIN, "").split()) for each in found]
+
+
+def test_broken_links_by_target(built_site):
+    built_site.set({"build.hosting": "netlify", "build.exclude": ["/other-site/"]})
+    built_site.set({"build.sitemap.external": [f"{ORIGIN}/shop/sitemap.xml"]})
+    rules = (
+        "/away https://other.example/",
+        "/stale /nowhere/",
+        "/api/* https://api.example/:splat 200",
+    )
+    built_site.write(
+        "site/_redirects", "\n".join([*rules, "/files/* /gone/ 301", "/* /404.html 404"])
+    )
+    for name in ("files/a b.pdf", ".well-known/security.txt", "form/index.php"):
+        built_site.write(f"site/{name}", "")
+    sound = (
+        *("/a", "/hidden/", "/files/a%20b.pdf?v=2", "/.well-known/security.txt", "/form/", "/away"),
+        *(
+            "/api/v1",
+            "/cdn-cgi/l/email-protection",
+            "/shop/tea",
+            "/other-site/a",
+            "\\a\\",
+            ".",
+            "..",
+        ),
+        *("https://other.example/gone/", "ms-word:open", "git+https://a/b", "tel:1", "#top", ""),
+    )
+    built_site.html(
+        {
+            "index.html": linking(*sound, "/gone/", "/gone/?a=b#c", "/stale", "/a.html"),
+            "a/index.html": linking("../gone/", "www.example.org", "/files.pdf"),
+            "hidden/index.html": linking("/gone/", head=NOINDEX),
+            "404.html": linking("relative/"),
+            "de/index.html": page(body='<template><a href="{{ url }}"></a></template>Text'),
+        }
+    )
+    assert "5 broken link targets" in report(built_site)[0]
+    assert broken(built_site) == {
+        "/gone/": "/ /a/ /hidden/",
+        "/a.html": "/",
+        "/a/www.example.org": "/a/",
+        "/files.pdf": "/a/",
+        "/stale": "/",
+    }
+    assert items(built_site, "broken")[:2] == [
+        "/gone/ on 3 pages//a//hidden/ 3 links",
+        "/a.html on / 1 link",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("settings", "targets"),
+    [
+        ({}, []),
+        ({"build.html": True}, ["/docs/en/app/cart", "/docs/en/gone"]),
+        ({"build.html": True, "build.dynamic": ["/app/"]}, ["/docs/en/gone"]),
+    ],
+)
+def test_no_link_is_broken_where_an_application_may_serve_it(project, settings, targets):
+    project.set({"build.base": "/docs", **settings}).routes("en /app/a", "de /app/a")
+    report(project.html({"en/index.html": linking("app/a", "app/cart", "gone", "/outside")}))
+    assert list(broken(project)) == targets
+
+
+MINT = "<h1>Mint</h1><p>Mint spreads quickly, so it is best grown in a pot of its own.</p>"
+MINZE = "<h1>Minze</h1><p>Minze wuchert, und bekommt am besten einen eigenen Topf.</p>"
+CODE = f"<pre>{'water --daily ' * 100}</pre>"
+
+
+@pytest.mark.parametrize("lastmod", [None, "declared", "content"])
+@pytest.mark.parametrize(
+    ("english", "german", "missing"),
+    [
+        (MINT, f"<nav>Eine lange Leiste, die auch auf Kopien deutsch ist</nav>{MINT}", "de"),
+        (MINT, f"<main><p>Noch nicht übersetzt.</p>{MINT}<time>3. Mai 2020</time></main>", "de"),
+        (MINT, f'<main lang="en-US">{MINZE}</main>', "de"),
+        (f'<main lang="de">{MINZE}</main>', MINZE, "en"),
+        (MINT, f'<main lang="de">{MINZE}</main>', ""),
+        (MINT + CODE, MINZE + CODE, ""),
+        ("<h1>Basil</h1>", "<h1>Basil</h1>", ""),
+    ],
+    ids=["menu", "notice", "lang", "lang-of-the-original", "translated", "code", "name"],
+)
+def test_an_untranslated_copy_is_missing_and_stays_listed(
+    built_site, lastmod, english, german, missing
+):
+    built_site.set({"build.sitemap.lastmod": lastmod})
+    built_site.html(
+        {"mint.html": page(body=english, lang="en"), "de/mint.html": page(body=german, lang="en")}
+    )
+    rows = report(built_site)[1]
+    assert {path: row["missing"] for path, row in rows.items()} == dict.fromkeys(
+        ["/mint.html", "/de/mint.html"], missing
+    )
+
+
+def test_a_shared_text_is_english_and_no_gap_between_regions(project):
+    project.configure(["de", "en", "en-GB"], routes=None)
+    project.html({f"{code}/index.html": page(body=MINT) for code in ("de", "en", "en-GB")})
+    assert set(column(report(project)[1], "missing").values()) == {"de"}
+
+
+@pytest.mark.parametrize(
+    ("name", "copies"),
+    [
+        ("starlight", "blog/ blog/post-4/ blog/post-5/ guide/deploy/ reference/api/"),
+        ("sphinx-html", "guide/deploy.html index.html reference/api.html"),
+        ("next", ""),
+    ],
+)
+def test_the_german_copies_of_real_generators(bare, name, copies):
+    shutil.copytree(data(f"sites/{name}"), bare / "site")
+    bare.init()
+    rows = report(bare)[1].items()
+    found = [path for path, row in rows if row["locale"] == "de" and "de" in row["missing"]]
+    assert sorted(path.removeprefix("/de/") for path in found) == copies.split()
+
+
+def test_a_list_is_ranked_by_clicks_then_impressions_then_links(built_site):
+    names = [f"p{at:02}.html" for at in range(60)]
+    built_site.html(
+        *names, "de/index.html", {"index.html": linking(*names), "p00.html": linking("p57.html")}
+    )
+    figures = {
+        "/p59.html": "9000,9100",
+        "/p30.html": "2,20000",
+        "/p58.html": "0,70",
+        "/p31.html": "0,1",
+    }
+    report(built_site, performance(built_site, figures))
+    assert items(built_site, "missing-de")[:6] == [
+        "/p59.html 9,000 clicks",
+        "/p30.html 2 clicks",
+        "/p58.html 70 impressions",
+        "/p31.html 1 impression",
+        "/p57.html 2 links",
+        "/p00.html 1 link",
+    ]
+
+
+def test_the_top_ten_span_the_lists_and_a_new_locale_buries_nothing(project):
+    project.configure(["en", "de", "es"], {"lastmod": "declared"})
+    project.set({"build.routing.redirects": [{"from": "/moved", "to": "/p0"}]})
+    rows = [f"{c} /p{at} 2020-01-02" for c in ("en", "de") for at in range(3, 30)]
+    rows += ["en /p0 2020-01-02", "en /p1 2020-01-02", "en /p2 2020-01-02", "de /p2 2020-01-01"]
+    project.routes(*rows, "es /p1 ", columns="locale,path,lastmod")
+    figures = {f"/en/p{at}": f"{at * 100},9999" for at in range(3, 30)}
+    figures |= {"/en/p0": "9000,9999", "/en/gone": "5200,9999", "/de/p2": "7,70", "/en/p1": "3,30"}
+    figures |= {"/en/moved": "8000,9999", "/en/unvisited": "0,9999", "/es/p1": "9500,9999"}
+    printed, _ = report(project, performance(project, figures))
+    assert "Missing translations: 2 in de, 29 in es." in printed
+    assert items(project, "top") == [
+        "/es/p1 Give it a date 9,500 clicks",
+        "/en/p0 Translate into de, es 9,000 clicks",
+        "/en/gone Redirect or restore it 5,200 clicks",
+        *(f"/en/p{at} Translate into es {at * 100:,} clicks" for at in range(29, 24, -1)),
+        "/de/p2 Update the translation 2020-01-01; en has 2020-01-02 7 clicks",
+        "/en/p1 Translate into de 3 clicks",
+    ]
+    assert items(project, "removed") == ["/en/gone 5,200 clicks"]
+    assert text(project, "missing").startswith("2 pages missing in de It has 28 of 30 pages.")
+
+
+def test_a_copy_with_more_visitors_than_its_original_gives_the_rank(built_site):
+    built_site.html({name: page(body=MINT) for name in ("index.html", "de/index.html")})
+    report(built_site, performance(built_site, {"/": "3,9", "/de/": "40,90"}))
+    assert items(built_site, "missing-de") == ["/de/ is a copy of the page in en 40 clicks"]
 
 
 def test_removed_urls_from_an_earlier_report(project):
@@ -210,5 +399,6 @@ def test_removed_urls_from_an_earlier_report(project):
 
 def test_removed_urls_from_the_latest_diff(project, server):
     project.routes("en /a/", "de /a/").build()
+    shutil.rmtree(project / "site/de/b")
     project.doit("diff", "--against", "deployed", "--via", server.origin, "report")
     assert text(project, "removed").endswith(f"{ORIGIN}/de/b/")

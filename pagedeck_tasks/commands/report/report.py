@@ -1,33 +1,57 @@
-"""`doit report` writes a table of all listed URLs, and a page that leads with what needs doing."""
+"""`doit report` writes a table of all listed URLs, and a page that says what to do first."""
 
-from collections.abc import Sequence
+import csv
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from heapq import nsmallest
+from io import TextIOWrapper
+from itertools import groupby
+from typing import Any
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors, total
-from pagedeck_tasks.base.files import write_file
-from pagedeck_tasks.base.text import count, printable
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from pagedeck_tasks.base.dates import format_time, present
+from pagedeck_tasks.base.diagnostics import InputError, os_errors, total
+from pagedeck_tasks.base.files import Draft, write_file
+from pagedeck_tasks.base.store import Record, Store
+from pagedeck_tasks.base.text import count, few, printable
+from pagedeck_tasks.base.urls import bare_host, readable
 from pagedeck_tasks.base.workers import gc_disabled
-from pagedeck_tasks.commands.report.advice import gaps, todos
-from pagedeck_tasks.commands.report.build_log import left_out
-from pagedeck_tasks.commands.report.coverage import coverage
-from pagedeck_tasks.commands.report.graph import LinkGraph
-from pagedeck_tasks.commands.report.page import render_page
-from pagedeck_tasks.commands.report.removed import has_history, uncovered_urls
-from pagedeck_tasks.commands.report.rows import PageRow, PageRows
-from pagedeck_tasks.commands.report.search import SearchData
-from pagedeck_tasks.commands.report.spreadsheet import write_csv
-from pagedeck_tasks.commands.report.tally import Sample, Tally
-from pagedeck_tasks.commands.report.unlisted import UNLISTED, write_unlisted
-from pagedeck_tasks.commands.search_console.exports import read_exports
+from pagedeck_tasks.check.findings import latest_verdict
+from pagedeck_tasks.commands.diff.output import LATEST_DIFF, LATEST_REMOVED
+from pagedeck_tasks.commands.report.links import LinkGraph
+from pagedeck_tasks.commands.report.rows import (
+    PageRow,
+    PageRows,
+    SearchData,
+    coverage,
+    with_copies_marked,
+)
+from pagedeck_tasks.commands.report.todos import DEEP, KEPT, Tally, Todo
+from pagedeck_tasks.commands.search_console import IndexStatus, read_exports
+from pagedeck_tasks.commands.why import Absence, why_not_listed
+from pagedeck_tasks.config.model import Config, file_in
 from pagedeck_tasks.pages.model import Listings
 from pagedeck_tasks.pages.sections import Sections
+from pagedeck_tasks.protocol import limits
+from pagedeck_tasks.publish.records import load_record
 from pagedeck_tasks.site import Site
 
-PAGE = "report.html"
-TABLE = "pages.csv"
-
-_NO_SOURCE = "Only the sitemaps' own columns are filled, since the source cannot be read."
-_NO_DATES = "Dates are not known, since the deployed history has not been read: run `doit sitemap`."
-_NO_HISTORY = "Removed URLs are not known until there is an earlier report, or a `doit diff`."
+PAGE, TABLE, BROKEN, UNLISTED = "report.html", "pages.csv", "broken.csv", "unlisted.csv"
+_COLUMNS = {
+    TABLE: PageRow._fields,
+    BROKEN: ("url", "clicks", "impressions", "inbound", "linked_from"),
+    UNLISTED: ("url", "why", "see", "search_status", "last_crawled", "clicks", "impressions"),
+}
+_HOLDERS = 20
+"""A link in a menu is on every page, so only this many pages are named for one target."""
+_FORMULA = re.compile("\\s*[-=+@\uff0d\uff1d\uff0b\uff20]|[\t\r\n]")
+_URL = re.compile(r"""\A(https?://\S+)\Z|(https?://[^\s<>"]*[^\s<>".,;:')])""")
 
 
 @gc_disabled()
@@ -35,36 +59,42 @@ def write_report(site: Site, exports: Sequence[str] = ()) -> str:
     """Write the files, and return a summary for the terminal."""
     config, store = site.config, site.store
     search = SearchData(read_exports(exports)) if exports else None
-    listings, faults = _listings(site)
+    # A report is most wanted when something is wrong, so faults go in it instead of ending it.
+    try:
+        listings, faults = site.listings, site.faults
+    except InputError as error:
+        listings, faults = {}, error.faults
+    graph, no_links = _graph(site, listings)
+    if graph and graph.has_pages:
+        listings = with_copies_marked(config, listings, graph)
+    removed = _removed(site) if graph else []
+
     sections = Sections(config, (p for own in listings.values() for p in own.paths.values()))
-    graph, no_links = _graph(site) if listings else (None, _NO_SOURCE)
-    removed, no_history = Sample(), "" if has_history(site, TABLE) else _NO_HISTORY
-    if listings:
-        for url in uncovered_urls(site, TABLE):
-            removed.add(url)
-
     rows = PageRows(config, listings, sections, graph, search)
-    tally = Tally(search, has_depths=bool(graph and graph.has_start))
-    write_csv(store, TABLE, PageRow._fields, tally.counting(rows))
-    store.forget(UNLISTED)
-    unlisted = write_unlisted(site, search.unlisted(), bool(listings)) if search else []
+    tally = Tally(config, listings, graph, search)
+    _write_csv(store, TABLE, tally.counting(rows))
+    dead = _dead_urls(graph, tally, removed or [], search) if graph else []
+    others, unlisted = _unlisted(site, search, bool(listings)) if search else ([], [])
+    tables = [TABLE]
+    for name, own in ((BROKEN, dead), (UNLISTED, others)):
+        store.forget(name)
+        if own:
+            _write_csv(store, name, own)
+            tables.append(name)
 
-    no_dates = ""
-    if config.lastmod == "content" and config.history and not site.history.is_known:
-        tally.undated, no_dates = Sample(), _NO_DATES
-    needed = todos(config, tally, removed)
-    unknown = list(
-        filter(None, [no_links, no_dates, *gaps(config, rows, tally, search), no_history])
-    )
-    page = render_page(
+    unknown = [*filter(None, [no_links]), *_unknown(site, rows, tally, search)]
+    if removed is None:
+        unknown.append(
+            "Removed URLs are not known until there is an earlier report, or a `doit diff`."
+        )
+    page = _render(
         site,
-        tally,
+        tally=tally,
         faults=faults,
         fault_count=total(faults),
-        todos=needed,
-        gaps=unknown,
+        unknown=unknown,
         coverage=coverage(config, listings, sections),
-        left_out=left_out(config, listings),
+        left_out=_left_out(config, listings),
         search=search,
         unlisted=unlisted,
     )
@@ -72,31 +102,236 @@ def write_report(site: Site, exports: Sequence[str] = ()) -> str:
         write_file(store.path(PAGE), page.encode(errors="replace"))
 
     lines = [f"{count(total(faults), 'fault')} in the source."] if faults else []
-    lines += [f"{todo.heading}. {todo.caveat}".rstrip() for todo in needed]
+    lines += [f"{t.heading}. {t.caveat}".rstrip() for t in tally.lists.values() if t.number]
+    if gaps := [f"{todo.number:,} in {code}" for code, todo in tally.missing.items()]:
+        lines.append(f"Missing translations: {few(gaps, 10)}.")
     if search:
-        others = count(sum(sample.number for _, sample in unlisted), "other URL")
         listed = f"{tally.in_exports:,} of {count(tally.rows, 'listed URL')}"
-        lines.append(f"Search Console's exports name {listed}, and {others}.")
+        rest = count(len(others), "other URL")
+        lines.append(f"Search Console's exports name {listed}, and {rest}.")
     lines += [f"note: {printable(line)}" for line in unknown]
-    tables = f"{TABLE} and {UNLISTED}" if unlisted else TABLE
-    return "\n".join([*lines, f"Wrote {store.file(PAGE)}, with {tables} beside it."])
+    return "\n".join([*lines, f"Wrote {store.file(PAGE)}, with {', '.join(tables)} beside it."])
 
 
-def _listings(site: Site) -> tuple[Listings, list[Diagnostic]]:
-    """A report is most wanted when something is wrong, so faults go in it instead of ending it."""
-    try:
-        return site.listings, site.faults
-    except InputError as error:
-        return {}, error.faults
-
-
-def _graph(site: Site) -> tuple[LinkGraph | None, str]:
+def _graph(site: Site, listings: Listings) -> tuple[LinkGraph | None, str]:
     """Return the link graph if there is one, and the reason for any column that it leaves empty."""
+    if not listings:
+        return None, "Only the sitemaps' own columns are filled, since the source cannot be read."
     try:
         graph = LinkGraph(site)
     except InputError as error:
         return None, f"`depth` and `inbound` are empty. {error.faults[0].on_one_line()}"
     if not graph.has_pages:
         where = site.config.out_dir
-        return None, f"`depth` and `inbound` are empty, since no listed page has HTML in {where}."
+        return graph, f"`depth` and `inbound` are empty, since no listed page has HTML in {where}."
     return graph, "" if graph.has_start else "`depth` is empty, since no home page is built."
+
+
+_NOTICED = Record("removed", dict[str, str])
+
+
+def _removed(site: Site) -> list[str] | None:
+    """Return the URLs that the latest diff found removed, and those of earlier reports."""
+    store, now = site.store, datetime.now(UTC)
+    if not any(os.path.exists(store.path(each)) for each in (TABLE, LATEST_REMOVED.name)):
+        return None
+    since = format_time(now - timedelta(days=30))
+    noticed = {url: at for url, at in (store.load(_NOTICED) or {}).items() if at > since}
+    with (
+        suppress(OSError, csv.Error),
+        open(store.path(TABLE), encoding="utf-8", errors="replace", newline="") as stream,
+    ):
+        # A row without a sitemap was never published.
+        rows = (row for row in csv.reader(stream) if len(row) > 3 and row[3])
+        for code, own in groupby(rows, lambda row: row[1]):
+            locale = site.config.locales.get(code)
+            base_url = locale.base_url if locale else ""
+            paths = set(site.listings[code].paths.values()) if locale else set()
+            for row in own:
+                if row[0].removeprefix(base_url) not in paths:
+                    noticed.setdefault(row[0], format_time(now))
+    store.try_save(_NOTICED, noticed)
+    return [*noticed, *(store.load(LATEST_REMOVED) or ())]
+
+
+def _dead_urls(
+    graph: LinkGraph, tally: Tally, removed: Iterable[str], search: SearchData | None
+) -> list[Sequence[object]]:
+    """List the URLs that lead nowhere and were listed, had clicks or have links. Return rows."""
+    holders = graph.broken_links()
+    visited = [each.url for each in search.unlisted() if each.clicks] if search else []
+    gone = set(filter(graph.leads_nowhere, {*removed, *visited}))
+    ranks = {
+        url: tally.rank_of(url, len(holders.get(url, ()))) for url in sorted({*gone, *holders})
+    }
+    rows: list[Sequence[object]] = []
+    for url in sorted(ranks, key=ranks.__getitem__, reverse=True):
+        pages = holders.get(url, [])
+        if url in gone:
+            tally.lists["removed"].add(url, ranks[url])
+        if pages:
+            tally.lists["broken"].add(
+                url, ranks[url], f"on {count(len(pages), 'page')}", pages[:_HOLDERS]
+            )
+        traffic = search.about(url).cells[2:] if search else (None, None)
+        rows.append((url, *traffic, len(pages), " ".join(pages[:_HOLDERS])))
+    return rows
+
+
+def _unlisted(
+    site: Site, search: SearchData, has_source: bool
+) -> tuple[list[Sequence[object]], list[Todo]]:
+    """Return a row for each URL that only Google lists, and a list for each reason."""
+    no_source = Absence("the reason is not known, since the source cannot be read")
+    rows: list[Sequence[object]] = []
+    groups: dict[str, Todo] = {}
+    for facts in search.unlisted():
+        reason, relation, other = why_not_listed(site, facts.url) if has_source else no_source
+        rows.append((facts.url, reason, other, *facts.cells))
+        # A reason may end with the place of a rule, and each redirect has its own.
+        kind, rank = reason.partition(" (")[0], (facts.clicks or 0, facts.impressions or 0, 0)
+        remark = f"{facts.cells[0]}; {relation} {other}" if other else facts.cells[0]
+        groups.setdefault(kind, Todo("URL", kind)).add(facts.url, rank, remark)
+    ranked = sorted(groups.values(), key=lambda each: (each.items[0].rank, each.number))
+    return rows, ranked[::-1]
+
+
+def _left_out(config: Config, listings: Listings) -> list[tuple[str, int, list[str]]]:
+    """Return each reason for which pages are left out, with their number and the first few."""
+    urls = defaultdict(list)
+    for code, listing in listings.items():
+        for path, omission in listing.omissions.items():
+            urls[str(omission)].append(config.locales[code].url(path))
+    found = ((reason, len(each), nsmallest(KEPT, each)) for reason, each in urls.items())
+    return sorted(found, key=lambda each: -each[1])
+
+
+def _unknown(site: Site, rows: PageRows, tally: Tally, search: SearchData | None) -> Iterator[str]:
+    """Yield the reasons for which cells of the table are empty or may be out of date."""
+    config = site.config
+    if config.lastmod == "content" and config.history and not site.history.is_known:
+        yield "No dates are known: the deployed history has not been read. Run `doit sitemap`."
+    if rows.unbuilt and tally.rows:
+        yield (
+            f"`sitemap` is empty for {few(rows.unbuilt)}, whose rows come from the source: "
+            "run `doit sitemap`."
+        )
+    if rows.unreadable:
+        yield f"The URLs of {few(rows.unreadable)} cannot be read: run `doit sitemap`."
+    elif rows.outdated_locales:
+        yield (
+            f"The source has changed since the sitemaps of {few(rows.outdated_locales)} were "
+            "built, and the rows are those of the sitemaps: run `doit sitemap`."
+        )
+    if not config.lastmod:
+        yield "`lastmod` and `outdated` are empty, since `build.sitemap.lastmod` is not set."
+    if tally.unmeasured:
+        yield (
+            f"`depth` and `inbound` are empty for {count(tally.unmeasured, 'URL')} with no HTML "
+            "file and no link from one."
+        )
+    if search is None:
+        yield (
+            "`search_status`, `last_crawled`, `clicks` and `impressions` are empty: "
+            "give Search Console's exports with `--search-console PATH`."
+        )
+    else:
+        yield from _unknown_in_search(config, search)
+
+
+def _unknown_in_search(config: Config, search: SearchData) -> Iterator[str]:
+    for export in search.exports:
+        urls = export.urls
+        if urls and not any(
+            bare_host(u) == bare_host(t.origin) for u in urls for t in config.trees
+        ):
+            yield f"{export.name} is about {bare_host(urls[0])}, which is not a host of this site."
+    crawled = [export for export in search.exports if export.crawls]
+    if not crawled:
+        yield (
+            "`last_crawled` is empty, since no export has the URLs of the Page indexing report. "
+            "Open a reason in that report, or the indexed pages, and export from there."
+        )
+    for export in crawled:
+        if export.lacks_reason:
+            yield (
+                f"Whether the URLs in {export.name} are indexed is not known, since that is in "
+                "its metadata file. Give the whole zip, or a folder that holds only its files."
+            )
+    if not any(export.traffic for export in search.exports):
+        yield "`clicks` and `impressions` are empty, since no export is of the Performance report."
+
+
+def _write_csv(store: Store, name: str, rows: Iterable[Sequence[object]]) -> None:
+    """Excel reads a file as UTF-8 only if it starts with a byte order mark."""
+    draft = Draft(store.path(name))
+    try:
+        with os_errors("written", store.file(name)):
+            with (
+                draft.open() as stream,
+                TextIOWrapper(stream, "utf-8", "replace", newline="") as text,
+            ):
+                text.write("\ufeff")
+                writer = csv.writer(text)
+                writer.writerow(_COLUMNS[name])
+                writer.writerows(map(_without_formulas, rows))
+            draft.publish()
+    finally:
+        draft.discard()
+
+
+def _without_formulas(row: Sequence[object]) -> list[object]:
+    """Put an apostrophe before each cell that a spreadsheet would take for a formula."""
+    return [
+        f"'{cell}"
+        if isinstance(cell, str) and cell and not cell[0].isalnum() and _FORMULA.match(cell)
+        else cell
+        for cell in row
+    ]
+
+
+def _render(site: Site, **facts: Any) -> str:
+    config, store = site.config, site.store
+    environment = Environment(
+        loader=PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        counted=count, grouped="{:,}".format, linked=_linked, with_code=_with_code
+    )
+    environment.globals.update(KEPT=KEPT, DEEP=DEEP, IndexStatus=IndexStatus, limits=limits)
+    records = {code: found for code in config.locales if (found := load_record(store, code))}
+    audits = {tree.host: latest_verdict(store, f"audit@{tree.host}") for tree in config.trees}
+    files = [(file_in(own.folder, f.name), f) for own in records.values() for f in own.files]
+    times = [
+        os.path.getmtime(config.at(name)) for name, _ in files if os.path.exists(config.at(name))
+    ]
+    return environment.get_template("report.html").render(
+        config=config,
+        now=present(),
+        records=records,
+        check=latest_verdict(store, "check"),
+        audits={host: verdict for host, verdict in audits.items() if verdict},
+        diff=store.load(LATEST_DIFF),
+        files=files,
+        built_at=format_time(datetime.fromtimestamp(max(times, default=0), UTC)),
+        **facts,
+    )
+
+
+def _linked(value: object) -> Markup:
+    """Make links of the http(s) URLs in a text. All else stays text."""
+    text, parts, end = str(value), [], 0
+    for url in _URL.finditer(text):
+        link = Markup('<a href="{}">{}</a>').format(url[0], readable(url[0]))
+        parts += [readable(text[end : url.start()]), link]
+        end = url.end()
+    return Markup().join([*parts, readable(text[end:])])
+
+
+def _with_code(text: str) -> Markup:
+    """Show the `quoted` words of a message as code."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))

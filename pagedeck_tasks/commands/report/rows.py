@@ -1,11 +1,16 @@
-"""Joins each listed URL with its translations, its links and its status in Search Console."""
+"""Joins each listed URL with its translations, its links and its figures in Search Console."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
+from urllib.parse import unquote
 
-from pagedeck_tasks.commands.report.graph import LinkGraph
-from pagedeck_tasks.commands.report.search import SearchData
+from pagedeck_tasks.base.languages import language_of
+from pagedeck_tasks.base.text import count
+from pagedeck_tasks.commands.report.links import LinkGraph, PageBody
+from pagedeck_tasks.commands.search_console import Export, IndexStatus, LastCrawl
 from pagedeck_tasks.config.model import Config, Locale, file_in, is_news_file
 from pagedeck_tasks.inventory.own_urls import urls_and_dates
 from pagedeck_tasks.pages.model import Listings, Pages
@@ -15,6 +20,99 @@ from pagedeck_tasks.publish.ownership import names_in_trees
 from pagedeck_tasks.read.crawl import Document
 
 _BATCH = 10_000
+_COLUMNS = 12
+_MOST_ROWS = 1000
+"""Search Console exports no more rows of a table than this."""
+
+Cells = tuple[str, str, int | None, int | None]
+"""A URL's status, last crawl, clicks and impressions."""
+
+
+class SearchFacts(NamedTuple):
+    """What all exports together say about one URL."""
+
+    url: str
+    status: IndexStatus
+    reason: str = ""
+    last_crawled: str = ""
+    clicks: int | None = None
+    impressions: int | None = None
+
+    @property
+    def cells(self) -> Cells:
+        return self.reason or self.status.value, self.last_crawled, self.clicks, self.impressions
+
+
+_UNKNOWN = SearchFacts("", IndexStatus.UNKNOWN)
+
+
+class SearchData:
+    """Google gives each spelling of an address its own status, so only equal URLs match."""
+
+    def __init__(self, exports: list[Export]) -> None:
+        self.exports = exports
+        self._known = {key: SearchFacts(*crawl) for key, crawl in _latest_crawls(exports).items()}
+        self._listed: set[str] = set()
+        for export in exports:
+            self._add_traffic(export)
+
+    def cells(self, url: str) -> Cells:
+        """Return the columns of a listed URL, and remember that it is listed."""
+        if (key := _key(url)) in self._known:
+            self._listed.add(key)
+        return self._known.get(key, _UNKNOWN).cells
+
+    def about(self, url: str) -> SearchFacts:
+        return self._known.get(_key(url), _UNKNOWN)
+
+    def unlisted(self) -> list[SearchFacts]:
+        """Return the URLs that `cells` was not asked for, with the most visited first."""
+        others = (known for key, known in self._known.items() if key not in self._listed)
+        return sorted(others, key=lambda k: (-(k.clicks or 0), -(k.impressions or 0), k.url))
+
+    def extents(self) -> Iterator[tuple[Export, str]]:
+        """Yield each export, with a sentence on how much it covers."""
+        for export in self.exports:
+            if export.reasons:
+                pages = count(sum(number for _, number in export.reasons), "page")
+                yield export, f"It counts {pages} with an issue, and names no URL."
+                continue
+            urls = export.urls
+            listed = sum(_key(url) in self._listed for url in urls)
+            extent = count(len(urls), "URL")
+            if export.total and export.total > len(urls):
+                extent = f"{len(urls):,} of {count(export.total, 'URL')}"
+            elif len(urls) == _MOST_ROWS and not export.total:
+                extent += ", the most that an export holds"
+            yield export, f"It names {extent}, of which the sitemaps list {listed:,}."
+
+    def _add_traffic(self, export: Export) -> None:
+        """Add links to parts of a page to that page. A later export replaces an earlier one."""
+        totals: dict[str, Counter[str]] = defaultdict(Counter)
+        for url, clicks, impressions in export.traffic:
+            totals[url.partition("#")[0]].update(clicks=clicks, impressions=impressions)
+        for url, total in totals.items():
+            known = self._known.get(_key(url), SearchFacts(url, IndexStatus.UNSTATED))
+            if known.status is IndexStatus.UNSTATED and total["impressions"]:
+                known = known._replace(status=IndexStatus.SEEN)
+            known = known._replace(clicks=total["clicks"], impressions=total["impressions"])
+            self._known[_key(url)] = known
+
+
+def _latest_crawls(exports: list[Export]) -> dict[str, LastCrawl]:
+    """Where exports disagree, the later crawl wins, and then the later export."""
+    dated = [(crawl, export.day) for export in exports for crawl in export.crawls]
+    dated.sort(
+        key=lambda each: (each[0].status is not IndexStatus.UNSTATED, each[0].last_crawled, each[1])
+    )
+    return {_key(crawl.url): crawl for crawl, _ in dated}
+
+
+def _key(url: str) -> str:
+    """An export may have decoded its URLs, and a sitemap may give a bare origin."""
+    if url.count("/") == 2:
+        return f"{url}/"
+    return unquote(url, errors="surrogateescape") if "%" in url else url
 
 
 class PageRow(NamedTuple):
@@ -126,8 +224,38 @@ def is_before(one: str, other: str) -> bool:
     return one[: len(other)] < other[: len(one)]
 
 
+def with_copies_marked(config: Config, listings: Listings, graph: LinkGraph) -> Listings:
+    """Mark the built pages that are not translated, as fallback copies are marked.
+
+    A text that two locales share is taken to belong to `xDefault`, the root's locale or English.
+    """
+    locales = [each for each in config.locales.values() if not each.is_neutral]
+    languages = {each.code: set(map(language_of, each.tags)) for each in locales}
+    locales.sort(key=lambda e: (bool(e.prefix), "en" not in languages[e.code], e.position))
+    codes = sorted((each.code for each in locales), key=lambda code: code != config.x_default)
+    speakers = {language: code for code in reversed(codes) for language in languages[code]}
+    copies: dict[str, dict[str, str]] = {code: {} for code in listings}
+    originals: dict[str, tuple[str, PageBody]] = {}
+    for code in codes:
+        listing, locale = listings[code], config.locales[code]
+        for key, path in listing.paths.items():
+            if path in listing.fallback_from or not (body := graph.body(locale.url(path))):
+                continue
+            declared = None if body.language in languages[code] else speakers.get(body.language)
+            if declared and key in listings[declared].paths:
+                copies[code][path] = declared
+                continue
+            first, original = originals.setdefault(key, (code, body))
+            if languages[code].isdisjoint(languages[first]) and body.repeats(original):
+                copies[code][path] = first
+    return {
+        code: replace(own, fallback_from=own.fallback_from | copies[code])
+        for code, own in listings.items()
+    }
+
+
 def _versions(config: Config, locales: list[Locale], listings: Listings) -> dict[str, Versions]:
-    """Return what each key's versions have in common. A fallback copy is not a version."""
+    """Return what each key's versions have in common. A copy is not a version."""
     codes = [each.code for each in locales if not each.is_neutral and each.code in listings]
     bits = {code: 1 << at for at, code in enumerate(codes)}
     present: dict[str, int] = {}
@@ -148,3 +276,47 @@ def _versions(config: Config, locales: list[Locale], listings: Listings) -> dict
 def _date(listing: Pages, path: str) -> str:
     extras = listing.extras.get(path)
     return extras.lastmod if extras else ""
+
+
+class CoverageCell(NamedTuple):
+    own: int
+    borrowed: int
+    of: int
+
+
+class Coverage(NamedTuple):
+    sections: list[tuple[str, int]]
+    """Each section has a name and a number of pages. The first is the whole site."""
+    rows: dict[str, list[CoverageCell]]
+
+
+def coverage(config: Config, listings: Listings, sections: Sections) -> Coverage:
+    """A page's section is that of its `xDefault` version, so that translated slugs line up."""
+    listings = {code: own for code, own in listings.items() if not config.locales[code].is_neutral}
+    paths: dict[str, str] = {}
+    for code in sorted(
+        listings, key=lambda code: (code == config.x_default, len(listings[code].paths))
+    ):
+        paths.update(listings[code].paths)
+    section_of = dict(zip(paths, sections.of(list(paths.values())), strict=True))
+    totals = Counter(section_of.values())
+    named = [name for name, _ in totals.most_common(_COLUMNS)] if len(totals) > 1 else []
+    others = len(totals) - len(named) if named else 0
+
+    def columns(counts: Counter[str]) -> list[int]:
+        apart = [counts[name] for name in named]
+        return [counts.total(), *apart, *([counts.total() - sum(apart)] if others else [])]
+
+    rows = {}
+    for code, listing in listings.items():
+        listed = Counter(map(section_of.__getitem__, listing.paths))
+        borrowed = Counter(
+            section_of[key] for key, path in listing.paths.items() if path in listing.fallback_from
+        )
+        cells = zip(columns(listed - borrowed), columns(borrowed), columns(totals), strict=True)
+        rows[code] = [CoverageCell(*cell) for cell in cells]
+    names = ["All pages", *named, count(others, "more section")]
+    return Coverage(
+        list(zip(names, columns(totals), strict=False)),
+        dict(sorted(rows.items(), key=lambda row: -row[1][0].own)),
+    )

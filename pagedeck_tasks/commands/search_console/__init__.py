@@ -1,1 +1,0 @@
-"""Reads the files that Google Search Console exports, in any language."""
