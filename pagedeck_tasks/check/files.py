@@ -48,13 +48,16 @@ class FileChecks:
     def complete(self) -> bool:
         return all(reading.complete for reading in self.readings.values())
 
-    def inspect(self, start: str, built: Built, catalog: Catalog) -> None:
-        """Check an index or a sitemap, and then all that it names."""
+    def inspect(self, start: str, built: Built, catalog: Catalog, is_guess: bool = False) -> None:
+        """Check an index or a sitemap, and all that it names. A guessed file need not exist."""
         for file in crawl(self.place, [start], set(self.readings)):
             name = self.place.name_of(file.url)
             catalog.found_through[name] = file.url if file.url in built.external else start
             self.before_reading(file, catalog.found_through[name])
-            self.record(file, catalog.add(name, self._entries.check(file, name)), built)
+            listings = self._entries.check(file, name)
+            if is_guess and file.url == start and file.error and not file.count:
+                return
+            self.record(file, catalog.add(name, listings), built)
 
     def record(self, file: SitemapFile, unique: int, built: Built) -> None:
         """Check a file whose entries have been checked."""
@@ -68,7 +71,7 @@ class FileChecks:
 
     def reconcile(self, start: str, built: Built) -> None:
         """Compare the site's own index with what it should name."""
-        if not self.readings[start].complete:
+        if start not in self.readings or not self.readings[start].complete:
             return
         children = self._indexes[start].children if start in self._indexes else []
         named = {exact_url(child.loc): child.lastmod for child in children} | {start: None}

@@ -281,6 +281,12 @@ class Kind(StrEnum):
         "a `Sitemap:` line in robots.txt needs a full URL",
         "Crawlers ignore it until it has one.",
     )
+    ONE_TIME = _note(
+        "one-time",
+        "nearly all entries of a sitemap have one time",
+        "If that is the build's time, search engines learn to ignore the dates. Give each page the "
+        "date of its last edit, or none.",
+    )
     RETRIED = _note(
         "retried", "a request succeeded only when tried again", "See the server's logs."
     )

@@ -9,7 +9,7 @@ import pytest
 
 from generators import hugo, mkdocs
 from harness import NOINDEX, ORIGIN, QuietFiles, canonical, nginx, page
-from servers import CHILD, answer, audit, audit_any, deployed, found
+from servers import CHILD, answer, audit, audit_any, deployed, found, urlset
 
 
 def test_a_right_deployment(project, server):
@@ -288,3 +288,44 @@ def test_an_index_without_children_is_not_clean(project, server):
     start = deployed(server, "/sitemap.xml").split(b"<sitemap>")[0]
     server.planted["/sitemap.xml"] = answer(200, start + b"</sitemapindex>")
     assert audit_any(project, server, ORIGIN)["counts"] == {"not-in-index": 1}
+
+
+@pytest.mark.parametrize("respond", [answer(404), answer(403), answer(200, page().encode())])
+def test_robots_that_names_only_a_sitemap_on_another_host(project, server, respond):
+    server.planted["/robots.txt"] = answer(200, b"Sitemap: https://cdn.example/sitemap.xml")
+    assert audit_any(project, server, ORIGIN)["counts"] == {"other-sitemap": 1, "not-in-robots": 1}
+    server.planted["/sitemap.xml"] = respond
+    assert [each["detail"] for each in audit_any(project, server, ORIGIN)["findings"]] == [
+        "https://cdn.example/sitemap.xml is on another host, and was not read"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("english", "counts"),
+    [
+        ('</en/a/>; rel="alternate"; hreflang="en"', {}),
+        ("</en/b/>; hreflang=en; rel=alternate", {"head-conflict": 1}),
+        ('</en.xml>; rel=alternate; hreflang=en; type="application/rss+xml"', {"head-differs": 1}),
+    ],
+)
+def test_hreflang_links_in_a_header(project, server, english, counts):
+    header = f'{english}, <{ORIGIN}/de/a/>; rel="alternate"; hreflang="de"'
+    server.planted["/de/a/"] = answer(200, Link=header, Content_Type="application/pdf")
+    assert audit(project, server, "--pages", "all")["counts"] == counts
+
+
+@pytest.mark.parametrize(
+    ("dates", "is_noted"),
+    [
+        (["2024-05-01"] * 20, True),
+        (["2024-05-01T10:00:00Z"] * 27 + ["2020-01-01"] * 3, True),
+        ([f"2024-05-01T10:{at // 20:02}:{at % 20 * 3:02}.5Z" for at in range(60)], True),
+        ([f"2024-05-01T10:{at * 2:02}:00Z" for at in range(30)], False),
+        (["2024-05-01"] * 20 + ["2020-01-01"] * 10, False),
+        (["2024-05-01"] * 5, False),
+    ],
+)
+def test_entries_that_nearly_all_have_one_time(project, server, dates, is_noted):
+    entries = (f"<loc>{ORIGIN}/{n}</loc><lastmod>{date}</lastmod>" for n, date in enumerate(dates))
+    server.planted["/sitemap.xml"] = answer(200, urlset(*entries).encode())
+    assert audit_any(project, server, ORIGIN)["counts"] == ({"one-time": 1} if is_noted else {})

@@ -33,7 +33,7 @@ def audit(
 ) -> Verdict:
     """Audit each URL, which is a site or one of its files. `site` is the source to compare with."""
     catalog, link_sets = Catalog(Findings(gate)), LinkSets()
-    deployment = Deployment(each.index_url for each in targets.values() if each)
+    deployment = Deployment((e.index_url for e in targets.values() if e), catalog.findings)
     with closing(Servers(options)) as servers, gc_disabled():
         read = {
             url: _inspect(servers[origin_in(url)], url, each, catalog, link_sets, deployment)
@@ -43,7 +43,7 @@ def audit(
         whole = [
             url
             for url, each in read.items()
-            if each.complete and (targets[url] or not names_a_file(url))
+            if each.readings and each.complete and (targets[url] or not names_a_file(url))
         ]
         has_all = is_whole_site and len(whole) == len(read)
         unchecked = catalog.check_links(None if has_all else list(map(origin_in, whole)))
@@ -81,9 +81,10 @@ def _inspect(
         folder = url.rstrip("/")
         usual = next(iter(robots.sitemaps_under(folder)), f"{folder}/{USUAL_NAMES[0]}")
         first, built = (expected.index_url, expected.built) if expected else (usual, Built())
-        if data is not None and first not in named:
+        is_guess = not expected and first not in named and any(map(exact_url, robots.sitemaps))
+        inspection.inspect(first, built, catalog, is_guess)
+        if data is not None and first not in named and first in inspection.readings:
             findings.add(Kind.NOT_IN_ROBOTS, robots_url, detail=first)
-        inspection.inspect(first, built, catalog)
         inspection.reconcile(first, built)
         for other in named:
             if other not in inspection.readings:

@@ -1,6 +1,7 @@
 """Fetches a sample of listed pages, and checks them against their sitemap entries."""
 
 import re
+from collections.abc import Iterator
 from email.message import Message
 from functools import partial
 from itertools import groupby
@@ -25,6 +26,7 @@ from pagedeck_tasks.sources.html.tags import (
 
 # The tags that we check are near the start of a page, so no more than this is read.
 _READ_BYTES = 2 * limits.MIB
+_FEED = re.compile("rss|atom|json", re.IGNORECASE)
 
 
 def sample_pages(servers: Servers, origins: list[str], catalog: Catalog) -> dict[str, Any]:
@@ -80,24 +82,34 @@ def _page_tags(answer: Answer) -> PageTags | None:
         url = resolve(href, answer.url) if href else None
         return url if url != normalize_url(answer.url) else None
 
-    canonical = elsewhere(_canonical_in(headers.get("Link", "")))
+    canonical, hreflangs = None, ""
+    for href, relations, tag in _links_in(headers.get("Link", "")):
+        if "canonical" in relations and not tag:
+            canonical = canonical or elsewhere(href)
+        elif "alternate" in relations and tag:
+            # A page's `<base>` does not apply to its headers.
+            hreflangs += f"{tag}\t{resolve(href, answer.url) or href}\n"
     refresh = elsewhere(refresh_target(headers.get("Refresh", "")))
     return tags._replace(
         noindex_from=min(filter(None, times), default=""),
         canonical=canonical or tags.canonical,
         refresh=refresh or tags.refresh,
+        hreflangs=tags.hreflangs + hreflangs,
     )
 
 
-def _canonical_in(header: str) -> str:
-    """httpx's own parser stops at a quoted `=` and splits a URL at `;`, so `email` is used."""
+def _links_in(header: str) -> Iterator[tuple[str, list[str], str]]:
+    """Yield each link's URL, relations and hreflang tag.
+
+    httpx's own parser stops at a quoted `=` and splits a URL at `;`, so `email` is used.
+    """
     parts = re.split(r"(?:^|,)\s*<([^>]*)>", header)
     for url, parameters in zip(parts[1::2], parts[2::2], strict=True):
         link = Message()
         link["Link"] = f"link{parameters}"
-        if "canonical" in str(link.get_param("rel", "", "Link")).lower().split():
-            return url.strip()
-    return ""
+        rel, tag, kind = (str(link.get_param(n, "", "Link")) for n in ("rel", "hreflang", "type"))
+        # A link to a feed has a language too, and is not a translation.
+        yield url.strip(), rel.lower().split(), "" if _FEED.search(kind) else tag.strip()
 
 
 def _in_utf8(data: bytes, charset: str | None) -> bytes:
