@@ -102,7 +102,7 @@ def test_only_http_urls_are_links(project):
     project.doit("report", "--search-console", "p.csv")
     page = html.parse(project / REPORT).getroot()
     assert "javascript:alert(1)" in section(page, "faults")
-    assert {a.text: dict(a.attrib) for a in page.xpath("//section[@id!='top']//a")} == {
+    assert {a.text_content(): dict(a.attrib) for a in page.xpath("//section[@id!='top']//a")} == {
         urls[0]: {"href": f"{ORIGIN}/en/gr%C3%B6%C3%9Fe_(1)"},
         f"{ORIGIN}/%22onclick=%22a": {"href": f"{ORIGIN}/%22onclick=%22a"},
         f"{ORIGIN}/de/a": {"href": f"{ORIGIN}/de/a"},

@@ -291,13 +291,14 @@ CODE = f"<pre>{'water --daily ' * 100}</pre>"
     [
         (MINT, f"<nav>Eine lange Leiste, die auch auf Kopien deutsch ist</nav>{MINT}", "de"),
         (MINT, f"<main><p>Noch nicht übersetzt.</p>{MINT}<time>3. Mai 2020</time></main>", "de"),
+        (f"<p>“{MINT[16:]}”", f"<p>„{MINT[16:]}“", "de"),
         (MINT, f'<main lang="en-US">{MINZE}</main>', "de"),
         (f'<main lang="de">{MINZE}</main>', MINZE, "en"),
         (MINT, f'<main lang="de">{MINZE}</main>', ""),
         (MINT + CODE, MINZE + CODE, ""),
         ("<h1>Basil</h1>", "<h1>Basil</h1>", ""),
     ],
-    ids=["menu", "notice", "lang", "lang-of-the-original", "translated", "code", "name"],
+    ids=["menu", "notice", "quotes", "lang", "lang-of-the-original", "translated", "code", "name"],
 )
 def test_an_untranslated_copy_is_missing_and_stays_listed(
     built_site, lastmod, english, german, missing
@@ -377,6 +378,19 @@ def test_the_top_ten_span_the_lists_and_a_new_locale_buries_nothing(project):
     ]
     assert items(project, "removed") == ["/en/gone 5,200 clicks"]
     assert text(project, "missing").startswith("2 pages missing in de It has 28 of 30 pages.")
+
+
+def test_without_search_console_the_lists_take_turns_in_the_top_ten(built_site):
+    names = [f"p{at:02}.html" for at in range(12)]
+    built_site.html({name: linking("/gone" if name == names[0] else "/", *names) for name in names})
+    built_site.html({"index.html": linking(*names, "de/")}, "de/index.html")
+    built_site.html({f"{c}{at}.html": page() for c in ("x", "de/x") for at in range(20)})
+    report(built_site)
+    assert items(built_site, "top")[7:] == [
+        "/p07.html Translate into de 12 links",
+        "/gone Correct the broken links on /p00.html 1 link",
+        "/x0.html Link to this orphan",
+    ]
 
 
 def test_a_copy_with_more_visitors_than_its_original_gives_the_rank(built_site):

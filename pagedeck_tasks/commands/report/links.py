@@ -31,6 +31,7 @@ _WORTH_PROCESSES = 1000
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:", re.IGNORECASE)
 
 _PASSAGES = 16
+_NOT_LETTERS = re.compile(r"\W+")
 _FEWEST_BYTES = 12
 """Less text than this, such as a product's name, may be the same in every language."""
 _NOT_PROSE = ["pre", "time", "header"]
@@ -68,7 +69,7 @@ class _Bodies(NamedTuple):
     """Each file's stat key, and the URL against which its links were resolved."""
 
 
-_BODIES = Cache("page-links", _Bodies, version=2)
+_BODIES = Cache("page-links", _Bodies, version=3)
 
 
 class LinkGraph:
@@ -318,16 +319,18 @@ def _split(href: str) -> tuple[str, str] | None:
 
 def _text_in(page: LexborHTMLParser, selector: str | None) -> tuple[str, str]:
     """Return the `passages` and the `language`. Themes often get the `lang` of `<html>` wrong."""
-    texts: set[bytes] = set()
+    texts: set[str] = set()
     language = ""
     for region in content_of(page, selector):
         node: LexborNode | None = region
         while node and node.tag not in ("body", "html") and not language:
             language, node = language_of(node.attributes.get("lang") or ""), node.parent
         region.strip_tags([tag for tag in _NOT_PROSE if tag != region.tag])
-        texts.update(region.text(separator="\0").encode(errors="replace").split(b"\0"))
-    longest = sorted(sorted({b" ".join(text.split()) for text in texts}), key=len)[-_PASSAGES:]
-    return _packed(number for text in longest for number in (crc32(text), len(text))), language
+        texts.update(region.text(separator="\0", strip=True).split("\0"))
+    # Generators set quotation marks by the page's language, so only letters and digits count.
+    longest = sorted(sorted(texts), key=len)[-_PASSAGES:]
+    letters = (_NOT_LETTERS.sub("", text).encode() for text in longest)
+    return _packed(number for text in letters for number in (crc32(text), len(text))), language
 
 
 def _lengths(passages: str) -> dict[int, int]:

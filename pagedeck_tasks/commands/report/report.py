@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from heapq import nsmallest
 from io import TextIOWrapper
 from itertools import groupby
@@ -51,6 +52,7 @@ _COLUMNS = {
 _HOLDERS = 20
 """A link in a menu is on every page, so only this many pages are named for one target."""
 _FORMULA = re.compile("\\s*[-=+@\uff0d\uff1d\uff0b\uff20]|[\t\r\n]")
+_LINK = Markup('<a href="{}"><i>{}</i>{}</a>')
 _URL = re.compile(r"""\A(https?://\S+)\Z|(https?://[^\s<>"]*[^\s<>".,;:')])""")
 
 
@@ -300,7 +302,10 @@ def _render(site: Site, **facts: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        counted=count, grouped="{:,}".format, linked=_linked, with_code=_with_code
+        counted=count,
+        grouped="{:,}".format,
+        linked=partial(_linked, config.origin),
+        with_code=_with_code,
     )
     environment.globals.update(KEPT=KEPT, DEEP=DEEP, IndexStatus=IndexStatus, limits=limits)
     records = {code: found for code in config.locales if (found := load_record(store, code))}
@@ -322,11 +327,12 @@ def _render(site: Site, **facts: Any) -> str:
     )
 
 
-def _linked(value: object) -> Markup:
-    """Make links of the http(s) URLs in a text. All else stays text."""
+def _linked(origin: str, value: object) -> Markup:
+    """Make links of the http(s) URLs in a text. A narrow screen hides the site's origin."""
     text, parts, end = str(value), [], 0
     for url in _URL.finditer(text):
-        link = Markup('<a href="{}">{}</a>').format(url[0], readable(url[0]))
+        start = origin if url[0].startswith(f"{origin}/") else ""
+        link = _LINK.format(url[0], start, readable(url[0].removeprefix(start)))
         parts += [readable(text[end : url.start()]), link]
         end = url.end()
     return Markup().join([*parts, readable(text[end:])])

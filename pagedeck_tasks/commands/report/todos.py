@@ -112,21 +112,19 @@ class Tally:
         self._settle()
 
     def top(self) -> list[dict[str, TodoItem]]:
-        """Return the most valuable URLs of all lists. Each has its items, by list or by locale."""
-        entries = [
-            # A widespread list would bury the others, and a date does nothing for a visitor.
-            (
-                name == "undated" or (todo.is_widespread and at > 0),
-                _descending(item),
-                at,
-                name,
-                item,
-            )
-            for name, todo in (self.lists | self.missing).items()
-            for at, item in enumerate(todo.items)
-        ]
+        """Return the most valuable URLs of all lists. Each has its items, by list or by locale.
+
+        Without clicks or impressions the lists take turns, or the menu's pages would fill it.
+        """
+        entries = []
+        for name, todo in (self.lists | self.missing).items():
+            for at, item in enumerate(todo.items):
+                # A widespread list would bury the others, and a date does nothing for a visitor.
+                must_wait = name == "undated" or (todo.is_widespread and at > 0)
+                *traffic, links = _descending(item)
+                entries.append(((must_wait, traffic, at, links), name, item))
         found: dict[str, dict[str, TodoItem]] = {}
-        for *_, name, item in sorted(entries, key=lambda entry: entry[:3]):
+        for _, name, item in sorted(entries, key=lambda entry: entry[0]):
             if item.url in found or len(found) < _TOP:
                 found.setdefault(item.url, {})[name] = item
         return sorted(found.values(), key=lambda items: min(map(_descending, items.values())))
