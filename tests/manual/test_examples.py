@@ -14,7 +14,7 @@ import pytest
 from pagedeck_tasks.protocol.kinds import Kind
 
 from examples import PATH, block, blocks, text_of
-from generators import django, hugo, mkdocs
+from generators import django, hugo
 from harness import ORIGIN, REPO, page, serving
 
 
@@ -31,7 +31,6 @@ def database(project):
 
 RECIPES = {
     "Hugo": (hugo, 10),
-    "MkDocs": (mkdocs, 8),
     "Other generators": (lambda project: project.write("dist/index.html", page()), 1),
     "A database": (database, 2),
     "Django": (django, 8),
@@ -42,6 +41,15 @@ RECIPES = {
 @pytest.mark.parametrize("title", re.findall("^## (.*)", text_of("docs/recipes.md"), re.MULTILINE))
 def test_recipe(project, title):
     follow_recipe(project, title)
+
+
+def test_the_hugo_recipe_keeps_the_old_sitemaps_dates(project):
+    def with_a_date(project):
+        hugo(project)
+        project.write("content/about.md", "---\ntitle: About\nlastmod: 2021-03-04\n---\nText")
+
+    follow_recipe(project, "Hugo", with_a_date)
+    assert "/about/</loc>\n<lastmod>2021-03-04" in (project / "public/sitemap-en.xml").read_text()
 
 
 SERVE_DJANGO = """
@@ -76,11 +84,11 @@ def test_every_url_of_the_django_recipe_answers(project):
     assert f"<loc>{ORIGIN}/de/produkte/gr%C3%BCner-tee/</loc>" in german
 
 
-def follow_recipe(project, title):
-    prepare, urls = RECIPES[title]
+def follow_recipe(project, title, prepare=None):
+    usual, urls = RECIPES[title]
     if title == "Other generators":
         shutil.rmtree(project.root)
-    prepare(project)
+    (prepare or usual)(project)
     if title == "Hugo":  # as the recipe says to, where the config has such a list
         config = (project / "hugo.toml").read_text()
         project.write("hugo.toml", config.replace("disableKinds", "# disableKinds"))
@@ -136,7 +144,7 @@ def test_site(example, monkeypatch):
 def test_config_table_and_stamps(project):
     project.write("config/pagedeck.toml", block("docs/config.md", "toml"))
     project.write(
-        "config/routes.csv", block("docs/routes.md", "csv") + "en,/404,,\nen,/plans-b,,\n"
+        "config/routes.csv", block("docs/routes.md", "csv") + "en,/404,,\nen,/guides/a,,\n"
     )
     project.doit()
     assert project.paths() == ["/en/prices", "/fr/prices"]

@@ -6,6 +6,7 @@ import sysconfig
 
 import pytest
 
+from examples import PATH, block
 from harness import REPO, Project, program
 
 
@@ -28,13 +29,15 @@ def test_a_run_of_the_example_leaves_git_clean(checkout):
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_it_runs_outside_the_checkout(checkout, project, tmp_path, origin):
-    pip = [sys.executable, "-m", "pip"]
-    offline = ["--no-deps", "--no-build-isolation", "--no-index"]
-    source = f"git+{checkout.root.as_uri()}"
+    # pip reads these as its options. It takes "0" for the last one to mean no isolation.
+    offline = {"PIP_NO_DEPS": "1", "PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0"}
     if origin == "wheel":
-        project.run(*pip, "wheel", *offline, "-w", tmp_path, checkout.root)
-        (source,) = tmp_path.glob("*.whl")
-    project.run(*pip, "install", *offline, "--target", tmp_path / "lib", source)
+        script = block("docs/deploy.md", "sh").replace("path/to/pagedeck-tasks", str(checkout.root))
+        project.run("sh", "-ec", script, env=PATH | offline)
+    else:
+        project.write("requirements.txt", f"git+{checkout.root.as_uri()}")
+    install = ["pip", "install", "--target", tmp_path / "lib", "-r", "requirements.txt"]
+    project.run(sys.executable, "-m", *install, env=offline)
     assert (tmp_path / "lib/pagedeck_tasks/py.typed").exists()
 
     # -S hides the editable install, so only what was just installed can serve.
