@@ -54,7 +54,7 @@ class Redirect(NamedTuple):
     """Whether a match keeps the page out of the sitemap. A rewrite does not."""
     beats_files: bool = True
     target: str = ""
-    """Each `:name` in this stands for the pattern's group of that name."""
+    """Each `:name` or `$1` in this stands for that group of the pattern."""
     passes_path: bool = False
     """Whether it can serve a file from elsewhere, unlike `/* /index.html 200`."""
 
@@ -107,8 +107,7 @@ class HostRules:
     def redirect(self, address: str) -> str | None:
         """Return where the host sends an address at which there is no page."""
         for rule, match in self._redirects.matching(self._path(address)):
-            groups = {name: text or "" for name, text in match.groupdict().items()}
-            return _filled(rule.target, groups) or None
+            return _filled(rule.target, match) or None
         return None
 
     def has_rule_for(self, address: str) -> bool:
@@ -175,5 +174,7 @@ def compile_pattern(pattern: str) -> Any:
         ) from None
 
 
-def _filled(target: str, groups: dict[str, str]) -> str:
-    return re.sub(r":(\w+)[*+]?", lambda name: groups.get(name[1], name[0]), target)
+def _filled(target: str, match: Any) -> str:
+    groups = {f":{name}": text or "" for name, text in match.groupdict().items()}
+    groups |= {f"${number}": text or "" for number, text in enumerate(match.groups(), 1)}
+    return re.sub(r"(:\w+|\$\d)[*+]?", lambda name: groups.get(name[1], name[0]), target)

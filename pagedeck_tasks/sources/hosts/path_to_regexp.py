@@ -68,7 +68,7 @@ def _expression(source: str) -> str:
             prefix, times = re.escape(token["prefix"]), token["modifier"]
             if times in ("*", "+"):
                 value = f"(?:{value})(?:{prefix}(?:{value}))*"
-            name = f"P<{token['name'][1:]}>" if (token["name"] or "")[1:].isidentifier() else ":"
+            name = f"?P<{token['name'][1:]}>" if (token["name"] or "")[1:].isidentifier() else ""
             optional = "?" if times in ("?", "*") else ""
-            parts.append(f"(?:{prefix}(?{name}{value})){optional}")
+            parts.append(f"(?:{prefix}({name}{value})){optional}")
     return "".join(parts)

@@ -333,3 +333,15 @@ def test_check_fails_on_a_file_that_the_host_would_refuse(project):
     assert [(each["file"], each["detail"]) for each in found if each["kind"] == "over-cap"] == [
         ("site/sitemap-en.xml", "Cloudflare takes no file over 26,214,400 bytes")
     ]
+
+
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [("/:code/old/:rest*", "/:code/new/:rest*"), ("/(de|fr)/old/(.*)", "/$1/new/$2")],
+)
+def test_vercel_redirects_each_page_of_a_folder_to_its_own_address(site, source, target):
+    site.write(
+        "vercel.json", json.dumps({"redirects": [{"source": source, "destination": target}]})
+    )
+    found = site.set({"build.hosting": "vercel"}).site().redirect(f"{ORIGIN}/de/old/a/b")
+    assert found == f"{ORIGIN}/de/new/a/b"
