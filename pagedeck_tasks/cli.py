@@ -54,6 +54,8 @@ def _parser() -> argparse.ArgumentParser:
     init.add_argument("folder", metavar="DIR", help="the folder of the built site")
     init.add_argument("--origin", required=True, metavar="URL", help="where it is served")
     init.add_argument("--pattern", choices=("suffix", "directory"), help="asked for if not given")
+    about = "each locale's tag and its prefix or origin, as in en=/,pt-BR=/pt; found if not given"
+    init.add_argument("--locales", metavar="LIST", help=about)
     init.set_defaults(run=_init)
 
     why = commands.add_parser("why", help="say whether a page is listed, or what keeps it out")
@@ -83,7 +85,7 @@ def _add_options(command: argparse.ArgumentParser, options: Mapping[str, tuple[A
 def _init(arguments: argparse.Namespace) -> int:
     from pagedeck_tasks.commands.init.init import init
 
-    print(init(arguments.folder, arguments.origin, arguments.pattern))
+    print(init(arguments.folder, arguments.origin, arguments.pattern, arguments.locales))
     return 0
 
 

@@ -2,9 +2,12 @@
 
 import re
 from functools import lru_cache
+from typing import NamedTuple
 
 X_DEFAULT = "x-default"
 
+_NEW_LANGUAGES = {"isv", "tok"}
+"""These were registered after langcodes copied the registry."""
 _WITHDRAWN_LANGUAGES = {"in", "iw", "ji", "jw", "mo", "sh"}
 _WITHDRAWN_COUNTRIES = {"AN", "BU", "CS", "DD", "FX", "NT", "SU", "TP", "YD", "YU", "ZR"}
 
@@ -33,6 +36,8 @@ def is_tag(tag: str) -> bool:
     """Return whether a normalized tag names a real language, and a real region if it has one."""
     from langcodes import Language
 
+    if tag[:4].rstrip("-") in _NEW_LANGUAGES:
+        tag = f"en{tag[3:]}"
     try:
         return not _NOBODY.match(tag) and Language.get(tag, normalize=False).is_valid()
     except ValueError:
@@ -47,24 +52,42 @@ def is_withdrawn(tag: str) -> bool:
 
 def better_tag(tag: str) -> str | None:
     """Return the tag that was likely meant: `en-GB` for `en-UK`, or `ja` for Japan's `jp`."""
-    from langcodes import Language, standardize_tag
+    from langcodes import standardize_tag
 
     language, dash, rest = tag.partition("-")
+    if not is_tag(language) and (spoken := language_of_country(language)):
+        tag = f"{spoken}{dash}{rest}"
     try:
-        if len(language) == 2 and not is_tag(language) and is_tag(f"en-{language.upper()}"):
-            spoken = Language.get(f"und-{language.upper()}").maximize().language
-            tag = f"{spoken}{dash}{rest}"
         better = standardize_tag(tag)
     except ValueError:
         return None
     return better if is_tag(better) else None
 
 
-def is_spoken_in(tag: str, country: str) -> bool:
-    """Return whether a valid tag's language is mainly that of a country, given by its code."""
+class Subtags(NamedTuple):
+    language: str
+    script: str
+    country: str
+
+
+@lru_cache(maxsize=4096)
+def likely_subtags(tag: str) -> Subtags:
+    """Fill in what a valid tag leaves out: `ja` is likely `ja-Jpan-JP`."""
     from langcodes import Language
 
-    return Language.get(language_of(tag)).maximize().territory == country.upper()
+    full = Language.get(tag).maximize()
+    return Subtags(full.language or "", full.script or "", full.territory or "")
+
+
+def language_of_country(code: str) -> str:
+    """Return a country's main language, or nothing if the code is not a country's."""
+    is_country = len(code) == 2 and is_tag(f"en-{code.upper()}")
+    return likely_subtags(f"und-{code}").language if is_country else ""
+
+
+def is_of_country(tag: str, code: str) -> bool:
+    """Return whether a valid tag names this country, or a language that is mainly spoken there."""
+    return likely_subtags(tag).country == code.upper().replace("UK", "GB")
 
 
 def language_of(tag: str) -> str:

@@ -152,10 +152,14 @@ class _TreeFiles:
             for code in sorted(set(tree.codes) - known):
                 index = tree.file(tree.name_at(self._index.url))
                 add(Kind.NOT_IN_INDEX, index, detail=f"locale {code} has no file")
+        is_replacing = self._config.sitemap and self._config.sitemap.overwrite
         for name in sorted(
             set(candidates(self._config.at(tree.folder), tree.codes)) - names.keys()
         ):
-            if tree.url(name) not in self._external and _is_foreign(self._config, tree, name):
+            # What is left of a sitemap that this build replaces matters only if crawlers find it.
+            is_found = not is_replacing or tree.url(name) in robots.sitemaps
+            is_other = is_found and tree.url(name) not in self._external
+            if is_other and _is_foreign(self._config, tree, name):
                 add(Kind.OTHER_SITEMAP, tree.file(name))
 
     def _missing(self, robots: RobotsTxt) -> Iterator[str]:

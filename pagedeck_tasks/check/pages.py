@@ -4,6 +4,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from heapq import nsmallest
 
 from pagedeck_tasks.base.diagnostics import Diagnostic
 from pagedeck_tasks.base.languages import X_DEFAULT
@@ -17,13 +18,25 @@ from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.pages.patterns import PagePatterns, Prefixes
 from pagedeck_tasks.pages.rules import Exclusions
 from pagedeck_tasks.protocol.kinds import Kind
+from pagedeck_tasks.protocol.robots import RobotsTxt
+from pagedeck_tasks.sources.hosts.files import crawled_robots
 from pagedeck_tasks.sources.html.file import HtmlFile
-from pagedeck_tasks.sources.html.files import HtmlFiles
+from pagedeck_tasks.sources.html.files import HtmlFiles, anchors_of
+from pagedeck_tasks.sources.html.nonpages import VERSION_FOLDER
 from pagedeck_tasks.sources.html.tags import PageTags, as_served
 
 Resolve = Callable[[str], str | None]
 _Difference = tuple[Kind, str, str]
 """A kind, its cause in a word, and the details."""
+_Reason = tuple[str, str]
+"""A cause, which is a key of `_REMEDIES`, and the words for it."""
+
+_REMEDIES = {
+    "missing": "Have the template link only to the translations that exist.",
+    "left out": "If that page should be listed, change what keeps it out. If not, drop the link.",
+    "misfiled": "If the link is right, add that locale to the config, or correct its `prefix` or "
+    "`hreflang`. If not, fix the template.",
+}
 
 
 class PageChecks:
@@ -43,6 +56,10 @@ class PageChecks:
 
     def is_respelled_by_host(self, url: str, canonical: str) -> bool:
         return False
+
+    def why_no_version(self, url: str, tag: str, target: str) -> _Reason | None:
+        """Say why a page that the head of `url` names under a tag cannot be its version."""
+        return None
 
     def check_page(
         self, file: str, url: str, links: Callable[[], LinkSet], tags: PageTags, resolve: Resolve
@@ -66,7 +83,7 @@ class PageChecks:
             # A template's mistake shows in every tag of a page, so one for each cause is enough.
             found = {each[:2]: each[2] for each in reversed(list(self._compare(url, entry, head)))}
             for (kind, cause), problem in found.items():
-                add(Diagnostic(file, problem, kind=kind, page=url), cause)
+                add(Diagnostic(file, problem, _REMEDIES.get(cause, ""), kind, url), cause)
 
     def _other_canonical(self, file: str, url: str, canonical: str) -> Diagnostic:
         problem, remedy = f"it names {canonical}", ""
@@ -83,28 +100,30 @@ class PageChecks:
     def _compare(
         self, url: str, entry: dict[str, str], head: dict[str, list[str]]
     ) -> Iterator[_Difference]:
+        extra = []
         for tag, targets in head.items():
-            if entry.get(tag, targets[0]) not in targets:
-                yield self._conflict(url, tag, targets[0], entry[tag])
+            target = targets[0]
+            if entry.get(tag) in targets:
+                continue
+            reason = self.why_no_version(url, tag, target)
+            conflict = self._conflict(url, tag, target, entry[tag]) if tag in entry else None
+            if reason and (conflict is None or conflict[0] is Kind.HEAD_DIFFERS):
+                yield Kind.LOST_ALTERNATE, reason[0], f"{tag} is {target}, {reason[1]}"
+            elif conflict:
+                yield conflict
+            elif tag != X_DEFAULT:
+                extra.append(tag)
         if repeated := [tag for tag, targets in head.items() if len(set(targets)) > 1]:
             yield Kind.HEAD_REPEATS, "", f"{few(repeated)}; a link to the same path was preferred"
-        # A lone page may link to itself, though its entry has no links.
-        is_lone = not entry and all(self.is_same_file(url, t) for ts in head.values() for t in ts)
-        if head.keys() != entry.keys() and not is_lone:
-            only = {"head": head.keys() - entry.keys(), "entry": entry.keys() - head.keys()}
-            parts = [f"only the {name} has {few(sorted(own))}" for name, own in only.items() if own]
-            dead = [
-                f"{tag} is {self._described(head[tag][0])}"
-                for tag in sorted(only["head"])
-                if not self.may_exist(head[tag][0])
-            ]
-            is_default = only["head"] | only["entry"] == {X_DEFAULT}
-            cause = "dead" if dead else f"{bool(only['head'])} {is_default}"
-            yield Kind.HEAD_DIFFERS, cause, "; ".join(parts + dead[:3])
+        # A lone page may link to itself, though its entry has no links. Crawlers add up both sets,
+        # so a tag that only the entry has does no harm.
+        if any(entry or not self.is_same_file(url, head[tag][0]) for tag in extra):
+            yield Kind.HEAD_DIFFERS, "", f"only the head has {few(sorted(extra))}"
 
     def _conflict(self, url: str, tag: str, in_head: str, in_entry: str) -> _Difference:
-        problem = f"{tag} is {self._described(in_head)} in the head and {in_entry} in the entry"
-        if not self.may_exist(in_head):
+        missing = "" if self.may_exist(in_head) else " (there is no such page)"
+        problem = f"{tag} is {in_head}{missing} in the head and {in_entry} in the entry"
+        if missing:
             return Kind.HEAD_CONFLICT, "dead", problem
         if self.is_same_file(in_head, in_entry):
             return Kind.RESPELLED, "", problem
@@ -115,11 +134,10 @@ class PageChecks:
             return Kind.HEAD_DIFFERS, "guessed", f"{problem}, which is paired by its path"
         return Kind.HEAD_CONFLICT, origin_in(in_head), problem
 
-    def _described(self, url: str) -> str:
-        return url if self.may_exist(url) else f"{url} (there is no such page)"
-
 
 _MIN_GROUP = 5
+_MANY_LINKED = 10
+_TOP_PAGES = 20
 _NON_PAGES = (
     Omit.NOT_FOUND,
     Omit.ERROR_PAGE,
@@ -171,6 +189,7 @@ class TreeChecks(PageChecks):
 
     def check_files(self, files: list[HtmlFile], complete: bool) -> None:
         """Report public files that have no entry, which is known only if all sitemaps were read."""
+        self._check_links_to_excluded(files)
         add = self._findings.add
         for built in (each for each in files if each not in self._covered):
             if built.omit is Omit.COPY and not self._exclusions.omission(built.locale, built.path):
@@ -180,7 +199,7 @@ class TreeChecks(PageChecks):
                         built.file, f"it names {target}", "", Kind.CANONICAL_ELSEWHERE, built.url
                     )
                     self._findings.add_grouped(finding, origin_in(target))
-            elif not complete or not self._is_public(built):
+            elif not complete or self._why_not_public(built):
                 continue
             elif built.locale is None and built.identity == "/":
                 add(Kind.HOME_WITHOUT_LOCALE, built.file, built.url)
@@ -196,14 +215,63 @@ class TreeChecks(PageChecks):
             finding = Diagnostic(built.file, problem, remedy, Kind.RESPELLED, url)
             self._findings.add_grouped(finding, problem)
 
-    def _is_public(self, built: HtmlFile) -> bool:
-        if built.omit or self._exclusions.omission(built.locale, built.path):
-            return False
-        tags = as_served(built.tags)
-        named = self._html.locate(built.resolve(tags.canonical)) if tags.canonical else None
-        host = self._html.hosts.get(built.tree)
-        is_omitted_by_host = host and host.omission(built.url.removeprefix(built.tree.base_url))
-        return not (tags.noindex or is_omitted_by_host) and named in (None, built)
+    def _why_not_public(self, built: HtmlFile) -> Omit | None:
+        if omission := self._exclusions.omission(built.locale, built.path):
+            return omission.kind
+        if built.omit:
+            return built.omit
+        tags, host = as_served(built.tags), self._html.hosts.get(built.tree)
+        if host and (omission := host.omission(built.url.removeprefix(built.tree.base_url))):
+            return omission.kind
+        if tags.canonical and self._html.locate(built.resolve(tags.canonical)) not in (None, built):
+            return Omit.COPY
+        return Omit.NOINDEX if tags.noindex else None
+
+    def _check_links_to_excluded(self, files: list[HtmlFile]) -> None:
+        """A folder that was excluded as a draft may since have been launched."""
+        if not (self._config.exclude and self._config.reads_html and files):
+            return
+        robots = RobotsTxt(crawled_robots(self._config, files[0].tree))
+        pages = [built for built in files if not (built.omit or built.is_document)]
+        reasons = {built: self._why_not_public(built) for built in pages}
+        excluded = {
+            built
+            for built in pages
+            if reasons[built] is Omit.EXCLUDED
+            if robots.allows(built.url) and not VERSION_FOLDER.search(built.address)
+        }
+        if len(excluded) < _MANY_LINKED:
+            return
+        # A menu is on every page, so those at the top of the site are enough.
+        listed = (built for built in pages if not reasons[built])
+        pending = nsmallest(_TOP_PAGES, listed, key=lambda built: len(built.path))
+        sources: dict[HtmlFile, HtmlFile] = {}
+        while pending and len(sources) < _MANY_LINKED:
+            source = pending.pop(0)
+            for href in anchors_of(self._config.root, source.file):
+                target = self._html.linked(source, href)
+                if target and target in excluded and target not in sources:
+                    sources[target] = source
+                    pending.append(target)
+        if len(sources) >= _MANY_LINKED:
+            target, source = next(iter(sources.items()))
+            detail = f"it links to {target.url}, one of {len(excluded):,} pages in `build.exclude`"
+            self._findings.add(Kind.LINKED_EXCLUDED, source.file, source.url, detail)
+
+    def why_no_version(self, url: str, tag: str, target: str) -> _Reason | None:
+        if not self.may_exist(target):
+            return "missing", "but there is no such page"
+        built = self._html.locate(target.partition("?")[0])
+        if built is None or tag == X_DEFAULT:
+            return None
+        if omit := self._why_not_public(built):
+            return "left out", f"which is {omit.value}"
+        if built.locale is None:
+            return "misfiled", "which is under no locale's prefix"
+        # A template may give the page's own URL under every language.
+        if tag in map(str.lower, built.locale.tags) or self.is_same_file(url, target):
+            return None
+        return "misfiled", f"which the config lists as {', '.join(built.locale.tags)}"
 
     def is_same_file(self, one: str, other: str) -> bool:
         built = self._html.locate(one)

@@ -108,7 +108,9 @@ def _unpaired(site: Site) -> Iterator[Diagnostic]:
             Counter(f if (f := _folder(p)) in shared else "/" for p in paths) for paths in alone
         )
         for folder in ours.keys() & theirs.keys():
-            if min(ours[folder], theirs[folder]) >= _SEVERAL:
+            # Translated slugs leave about as many pages alone in each locale.
+            fewer, more = sorted([ours[folder], theirs[folder]])
+            if fewer >= _SEVERAL and fewer * 3 >= more * 2:
                 by_folder[folder][code] = ours[folder], theirs[folder]
     for folder, counts in sorted(by_folder.items()):
         pairs = [f"{a:,} in {code} and {b:,} in {main}" for code, (a, b) in sorted(counts.items())]

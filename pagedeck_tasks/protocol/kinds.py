@@ -186,6 +186,15 @@ class Kind(StrEnum):
         "a head and its entry have different hreflang sets",
         "Fix the template. [build.head] can add tags, but removes none.",
     )
+    LOST_ALTERNATE = _note(
+        "lost-alternate", "a head names a translation that is not listed as one", "Fix the link."
+    )
+    LINKED_EXCLUDED = _note(
+        "linked-excluded",
+        "links lead from listed pages to many that are excluded",
+        "If those are public now, take them out of `build.exclude`. "
+        "If not, give them a noindex tag, or add this kind to `check.ignore`.",
+    )
     HEAD_REPEATS = _note(
         "head-repeats", "a head repeats an hreflang tag", "Have the template give each tag once."
     )

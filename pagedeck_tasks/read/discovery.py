@@ -4,13 +4,14 @@ import os
 import re
 import shutil
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
+from math import inf
 from tempfile import NamedTemporaryFile
 from typing import TYPE_CHECKING
 
-from pagedeck_tasks.base.dates import normalize_date
+from pagedeck_tasks.base.dates import moment_of, normalize_date
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue, os_errors
 from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.base.paths import file_name_of
@@ -29,6 +30,12 @@ if TYPE_CHECKING:
 
 
 USUAL_NAMES = ("sitemap.xml", "sitemap_index.xml", "sitemap-index.xml")
+_BETWEEN_EDITS = 60
+"""Times that are fewer seconds apart belong to one build or one edit."""
+_ONE_EDIT = 9
+_HTTPS_NAMESPACE = re.compile(
+    rb"(xmlns[\w:]*\s*=\s*[\"']http)s(?=://www\.(?:sitemaps\.org|w3\.org|google\.com)/)"
+)
 
 # Endings are listed because a base such as `/chart.js` only looks like a file.
 _FILE = re.compile(
@@ -99,13 +106,14 @@ class Discovery:
     def _add(self, document: Document) -> None:
         if document.name not in self._added:
             self._added.add(document.name)
-            self.inventory.add(document)
+            with self.inventory.reading(document.name):
+                self.inventory.add(_in_right_namespace(document))
 
     def _children(self, document: Document) -> list[str] | None:
         """Return the URLs that an index names, or None if the file is not an index."""
         if b"sitemapindex" not in document.start().replace(b"\0", b""):
             return None
-        is_index, entries = Parser().parse(document.data())
+        is_index, entries = Parser().parse(_in_right_namespace(document).data())
         urls = [exact_url(entry.loc) or entry.loc for entry in entries]
         return [url for url in urls if url not in self._skipped] if is_index else None
 
@@ -185,6 +193,16 @@ class RemoteDiscovery(Discovery):
                 yield Document.on_disk(url, copy.name)
 
 
+def _in_right_namespace(document: Document) -> Document:
+    """Many templates write `https://` in a namespace. An audit reports it, but the data is good."""
+    if not _HTTPS_NAMESPACE.search(document.start()):
+        return document
+    corrected = _HTTPS_NAMESPACE.sub
+    return Document.rendered(
+        document.name, document.size, lambda: corrected(rb"\1", document.data())
+    )
+
+
 def sitemaps_in(top: str) -> Iterator[str]:
     """Yield every file below a folder that has a sitemap's name or start."""
     for folder, inner, names in os.walk(top):
@@ -222,10 +240,27 @@ def credible_dates(
                 dates[url] = date
         if entry.lastmod and url not in dates:
             rejected["not a valid date in the past"].append(url)
-    # Many generators date every page by the build, and seconds pass while they do.
-    for day, number in Counter(date[:10] for date in dates.values()).most_common(1):
-        if not is_ours and number > 1 and number * 2 > len(entries):
-            of_build = [url for url, date in dates.items() if date[:10] == day]
-            rejected[f"most entries are dated {day}, likely by a build"] = of_build
-            dates = {url: date for url, date in dates.items() if date[:10] != day}
+    for url in () if is_ours else build_times(dates, len(entries)):
+        rejected[f"many entries are dated {dates.pop(url)[:10]}, likely by a build"].append(url)
     return dates, rejected
+
+
+def build_times(dates: Mapping[str, str], total: int) -> list[str]:
+    """Return the URLs that a generator's clock has dated, if most of `total` share one day.
+
+    Seconds pass between the pages of a build, and minutes between the edits of one evening.
+    """
+    days = Counter(date[:10] for date in dates.values())
+    day, number = next(iter(days.most_common(1)), ("", 0))
+    if number < 2 or number * 2 <= total:
+        return []
+    moments = {url: moment_of(date) for url, date in dates.items() if date[:10] == day}
+    runs: list[list[str]] = []
+    last = -inf
+    for time, url in sorted((each.timestamp(), url) for url, each in moments.items() if each):
+        if time - last >= _BETWEEN_EDITS:
+            runs.append([])
+        runs[-1].append(url)
+        last = time
+    # Each locale may be built in a run of its own, and one edit may change a few pages.
+    return [url for run in runs if len(run) > min(total / 2, _ONE_EDIT) for url in run]

@@ -6,7 +6,7 @@ import shutil
 import inputs
 from measure import BUILD, DOIT, TOOL, once, print_header, row, timed
 
-PAGE = "<!doctype html><html><head><title>T</title>{}</head><body><h1>T</h1></body></html>"
+PAGE = "<!doctype html><html lang=en><head><title>T</title>{}</head><body><h1>T</h1></body></html>"
 
 
 def write(folder, name, text):

@@ -115,11 +115,8 @@ ERRORS = [
 ]
 
 NOTES = [
-    (
-        "head-differs",
-        head(alternates(en=EN, fr="/fr/")),
-        "only the head has fr; only the entry has de",
-    ),
+    ("head-differs", head(alternates(en=EN, fr="https://example.fr/")), "only the head has fr"),
+    ("lost-alternate", head(alternates(en=EN, fr="/fr/")), "but there is no such page"),
     ("empty", lambda p: p.set({"locales.fr": {}}).build(), "site/sitemap-fr.xml"),
     ("unsupported-tag", lambda p: p.set({"locales.de.hreflang": "es-419"}).build(), "es-419"),
     ("other-sitemap", write("en/sitemap.xml.gz", gzip.compress(b"<urlset/>")), "en/sitemap.xml.gz"),

@@ -10,7 +10,7 @@ from servers import found, urlset
 
 @pytest.fixture
 def bare(bare):
-    return bare.html("index.html")
+    return bare.html({"index.html": page(lang="en")})
 
 
 @pytest.mark.parametrize(
@@ -34,6 +34,14 @@ def test_the_address_works_whether_or_not_the_generator_goes_on_writing(bare, na
         assert bare.paths(name) == ["/"]
 
 
+@pytest.mark.parametrize(("robots", "notes"), [("", 0), (f"Sitemap: {ORIGIN}/en/sitemap.xml", 1)])
+def test_a_file_of_the_replaced_sitemap_is_noted_only_if_crawlers_can_find_it(bare, robots, notes):
+    index = urlset("/en/sitemap.xml").replace("urlset", "sitemapindex").replace("url>", "sitemap>")
+    bare.html({"sitemap.xml": index, "en/sitemap.xml": urlset("/"), "robots.txt": robots}).init()
+    bare.build()
+    assert bare.findings()["counts"] == ({"other-sitemap": notes} if notes else {})
+
+
 def test_an_earlier_copy_is_kept(bare):
     bare.html({"sitemap.xml": urlset("/")}).write("config/old-sitemap/sitemap.xml", "first")
     bare.init()
@@ -42,7 +50,7 @@ def test_an_earlier_copy_is_kept(bare):
 
 
 def test_a_theme_that_reads_its_own_sitemap_keeps_it(bare):
-    home = page(body='<script id="__config">{"features": ["navigation.instant"]}</script>Text')
+    home = page(body='<script>{"features": ["navigation.instant"]}</script>Text', lang="en")
     bare.html({"index.html": home, "sitemap.xml": urlset("/")})
     assert bare.init()["build"]["sitemap"] == {"pattern": "suffix", "index": "sitemap_index.xml"}
 

@@ -31,7 +31,7 @@ def database(project):
 
 RECIPES = {
     "Hugo": (hugo, 10),
-    "Other generators": (lambda project: project.write("dist/index.html", page()), 1),
+    "Other generators": (lambda project: project.write("dist/index.html", page(lang="en")), 1),
     "A database": (database, 2),
     "Django": (django, 8),
     "Python templates": (lambda project: None, 2),
@@ -115,7 +115,7 @@ def test_the_readmes_transcript(example):
 
 def test_the_readmes_init_needs_no_answer(project):
     shutil.rmtree(project.root)
-    project.write("public/index.html", page())
+    project.write("public/index.html", page(lang="en"))
     project.run("bash", "-ec", block("README.md", "sh"), env=PATH).says("Checked 1 URL")
 
 

@@ -160,7 +160,9 @@ def test_debian_reference(project):
     need((source / "ch01.fr.html").exists(), "Debian's debian-reference in de, en and fr")
     shutil.rmtree(project.root)
     shutil.copytree(source, project / "site", ignore=shutil.ignore_patterns("images"))
-    project.init()
+    arguments = "init", "site", "--origin", ORIGIN, "--pattern", "suffix"
+    project.tool(*arguments, code=3).says("--locales en=/,de=/,fr=/")
+    project.init(locales="en=/,de=/,fr=/")
     project.doit("--continue").says("0 errors, 0 notes")
     links = {code: f"{ORIGIN}/ch01.{code}.html" for code in ("de", "en", "fr")}
     assert links.items() <= project.entries()[links["de"]].items()

@@ -220,9 +220,10 @@ class Project:
     def tool(self, *arguments, **options):
         return self.run(BIN / "pagedeck-tasks", *arguments, **options)
 
-    def init(self, origin=ORIGIN):
+    def init(self, origin=ORIGIN, locales=None):
         """Run `pagedeck-tasks init` on `site`, and give the config that it wrote."""
-        self.printed = self.tool("init", "site", "--origin", origin, "--pattern", "suffix")
+        options = ["--pattern", "suffix", *(["--locales", locales] if locales else [])]
+        self.printed = self.tool("init", "site", "--origin", origin, *options)
         self.config = tomllib.loads((self / "config/pagedeck.toml").read_text())
         return self.config
 

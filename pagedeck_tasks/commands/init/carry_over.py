@@ -1,29 +1,35 @@
-"""Carries over what was true in the old sitemap: translation pairs, documents, media and dates."""
+"""Carries over the old sitemap's pairs, documents, media and dates, and says what is lost."""
 
 import csv
 import os
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from io import StringIO
-from itertools import islice
 from urllib.parse import unquote
 
-from pagedeck_tasks.base.languages import X_DEFAULT
+from pagedeck_tasks.base.languages import X_DEFAULT, is_tag, normalize_tag
 from pagedeck_tasks.base.paths import stem
-from pagedeck_tasks.base.text import count
+from pagedeck_tasks.base.text import count, few
+from pagedeck_tasks.base.urls import readable
 from pagedeck_tasks.commands.init.draft import Draft
 from pagedeck_tasks.commands.init.exclusions import literal
+from pagedeck_tasks.commands.init.old_sitemap import OldSitemap
 from pagedeck_tasks.inventory.inventory import Entries
 from pagedeck_tasks.pages.lookup import Page
 from pagedeck_tasks.pages.model import Omit, Pages
-from pagedeck_tasks.read.discovery import credible_dates
+from pagedeck_tasks.read.discovery import build_times, credible_dates
 from pagedeck_tasks.site import Site
 
-ROUTES = "config/routes.csv"
 _DOCUMENTS = (".pdf", ".doc", ".docx", ".xls", ".xlsx", ".ppt", ".pptx", ".odt", ".epub", ".rtf")
+_EXAMPLES = 3
+_UNPAIRED = (
+    "the pages' paths differ and their heads do not link them. Add hreflang links to the heads, "
+    "or rows with a `key` beside `html = true`"
+)
 
 
-def pages_by_old_url(site: Site, old: Entries) -> dict[str, Page]:
+def pages_by_old_url(site: Site, old: Iterable[str]) -> dict[str, Page]:
     """Return the listed page that each of the old URLs stands for, where there is one."""
     found = {}
     for url in old:
@@ -119,56 +125,104 @@ def add_media(draft: Draft, old: Entries) -> None:
         draft.news = {"name": " ".join(name.split())[:100]}
 
 
-def add_dates(draft: Draft, declared: Site, old: Entries) -> dict[str, str]:
-    """Choose where dates come from, and return those that must be stored, by URL.
-
-    `declared` is the site as it would be with lastmod = "declared".
-    """
-    listings = declared.listings.values()
-    number = sum(bool(each.lastmod) for own in listings for each in own.extras.values())
-    has_bad_date = any(map(_misdated, listings))
-    pages = pages_by_old_url(declared.without_dates(), old)
+def add_dates(draft: Draft, site: Site, old: Entries) -> tuple[dict[str, str], list[str]]:
+    """Choose where dates come from. Return those that must be stored, by URL, and any remark."""
+    config, pages = site.config, pages_by_old_url(site, old)
     stored = {pages[url].url: date for url, date in credible_dates(old)[0].items() if url in pages}
-    # Under "content", a page's declared date is its first one too, so that keeps both.
-    if number and not has_bad_date and (number >= len(stored) or number * 2 >= len(pages)):
+    sitemap = config.sitemap and config.sitemap._replace(lastmod="declared")
+    listings = Site(config._replace(sitemap=sitemap), site.store).listings
+    declared = {
+        config.locales[code].url(path): extras.lastmod
+        for code, own in listings.items()
+        for path, extras in own.extras.items()
+        if extras.lastmod
+    }
+    faults = [fault for own in listings.values() for fault in own.faults_at(_misdated(own))]
+    reasons = [fault.on_one_line() for fault in faults]
+    if of_build := build_times(declared, len(declared)):
+        day = declared[of_build[0]][:10]
+        reasons.append(f"{len(of_build):,} pages declare {day}, which may be the day of a build.")
+    if declared and not reasons and declared.keys() >= stored.keys():
         draft.sitemap["lastmod"] = "declared"
         draft.comments["lastmod"] = "The pages declare when they changed."
-        return {}
+        return {}, []
     if stored:
         draft.sitemap["lastmod"] = "content"
-        draft.comments["lastmod"] = "The old sitemap has dates, which go into lastmod.toml."
-    return stored
-
-
-def unreadable_dates(declared: Site) -> list[str]:
-    faults = (
-        fault for own in declared.listings.values() for fault in own.faults_at(_misdated(own))
-    )
-    return [
-        f'Set lastmod = "declared" once this is fixed, or no page has a date: {fault.on_one_line()}'
-        for fault in islice(faults, 1)
-    ]
+        draft.comments["lastmod"] = "A page keeps the old sitemap's date until its content changes."
+    return stored, [f'lastmod = "declared" was not chosen: {each}' for each in reasons[:1]]
 
 
 def _misdated(listing: Pages) -> list[str]:
     return [path for path, each in listing.omissions.items() if each.kind is Omit.MISDATED]
 
 
-def account(site: Site, old: Entries, images: dict[str, set[str]]) -> list[str]:
-    """Say how many of the old dates, images and videos are not kept, and why."""
-    pages, lost = pages_by_old_url(site, old), Counter[tuple[str, str]]()
-    why_not = {url: why for why, urls in credible_dates(old)[1].items() for url in urls}
-    for url, entry in old.items():
-        page = pages.get(url)
-        extras = page and site.listings[page.locale.code].extras.get(page.path)
+def differences(site: Site, old: OldSitemap) -> list[str]:
+    """Say how the new sitemaps will differ from the old one."""
+    pages, locales = pages_by_old_url(site, old.entries), site.config.locales
+    listed = {locales[c].url(p) for c, own in site.listings.items() for p in own.paths.values()}
+    groups: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    for url in sorted(old.entries.keys() - pages.keys()):
+        groups["URL", "lost", _why_lost(site, url)].append(url)
+    for url, page in sorted(pages.items()):
+        for what, reason, link in _changed_links(site, old.entries[url].links_by_tag, page):
+            groups["link", what, reason].append(f"{url} -> {link}")
+        if page.url != url:
+            groups["URL", "respelled", "the pages or the host say so"].append(
+                f"{url} -> {page.url}"
+            )
+    for url in sorted(listed - {page.url for page in pages.values()}):
+        groups["URL", "gained", "each is a public page that the old sitemap lacks"].append(url)
+    before = count(len(old.entries), "URL")
+    lines = [f"The old sitemap lists {before}, and the new ones {len(listed):,}."]
+    for (noun, what, reason), items in sorted(groups.items(), key=lambda g: g[0][1] != "lost"):
+        # Only a lost URL is likely to need a fix, so one example is enough for the rest.
+        examples = few(list(map(readable, items)), _EXAMPLES if noun + what == "URLlost" else 1)
+        lines += [f"  {count(len(items), noun)} would be {what}: {reason}.", f"    {examples}"]
+    return lines + _lost_extras(site, old, pages)
+
+
+def _why_lost(site: Site, url: str) -> str:
+    if (built := site.html.locate(url)) is None:
+        if re.search(r"\.(?!html?$)\w{2,4}$", url):
+            return "only `build.documents` lists other files than HTML"
+        return "there is no such file"
+    page = built.locale and site.lookup.page(built.locale, built.path)
+    reason = (page and page.omission) or (built.omit and built.omit.value)
+    return f"each is {reason or 'outside every locale'}"
+
+
+def _changed_links(site: Site, old: dict[str, str], page: Page) -> Iterator[tuple[str, str, str]]:
+    """Yield each link that a page loses to another listed page, with the reason."""
+    links = site.lookup.links(page.locale.code, page.path) if old else None
+    new = {tag.lower(): href for tag, href in links.alternates} if links else {}
+    by_language = {href: tag for tag, href in new.items() if tag != X_DEFAULT}
+    for tag, href in old.items():
+        target, link = pages_by_old_url(site, [href]).get(href), f"{href} ({tag})"
+        if target is None or target.url in (page.url, new.get(tag)):
+            continue
+        if tag == X_DEFAULT:
+            yield "lost", "no head gives that x-default; `build.xDefault` can", link
+        elif not is_tag(normalize_tag(tag)):
+            yield "lost", "each has a tag that is not a language", link
+        elif target.url in by_language:
+            yield "retagged", "the pages give another tag", f"{link} as {by_language[target.url]}"
+        else:
+            yield "lost", _UNPAIRED, link
+
+
+def _lost_extras(site: Site, old: OldSitemap, pages: dict[str, Page]) -> list[str]:
+    """Say how many of the dates, images and videos of listed pages are not kept, and why."""
+    lost = Counter[tuple[str, str]]()
+    why_not = {url: why for why, urls in credible_dates(old.entries)[1].items() for url in urls}
+    for url, page in pages.items():
+        entry, extras = old.entries[url], site.listings[page.locale.code].extras.get(page.path)
         if entry.lastmod and not (extras and extras.lastmod):
-            why = "the page declares none" if page else "the URL is not listed"
-            lost["date", why_not.get(url, why)] += 1
+            lost["date", why_not.get(url, "the page declares none")] += 1
         for name in ("images", "videos"):
-            if page and getattr(entry, name) and not (extras and getattr(extras, name)):
+            if getattr(entry, name) and not (extras and getattr(extras, name)):
                 lost[name, "the page's own content or structured data has none"] += 1
         if extras and extras.images:
-            gone = {*map(_file_name, images.get(url, ()))}
+            gone = {*map(_file_name, old.images.get(url, ()))}
             gone -= {*map(_file_name, extras.images.split("\n"))}
             lost["image", "the page's own content and structured data have others"] += len(gone)
     lines = []

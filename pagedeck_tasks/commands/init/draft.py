@@ -8,6 +8,14 @@ import tomli_w
 from pagedeck_tasks.config.load import parse_config
 from pagedeck_tasks.config.model import USUAL_FILE, Config
 
+ROUTES = "config/routes.csv"
+_HISTORY = (
+    "Uncomment this before you deploy. Each build then reads the live site, to keep the dates, "
+    "stop a mass deletion and find the changes for `doit notify`. If the site has never been "
+    "deployed, add `history=fresh` to the first run."
+)
+_CONTENT = "Uncomment this with `history`, and a page is dated whenever its content changes."
+
 
 class Draft:
     def __init__(self, root: str) -> None:
@@ -37,7 +45,10 @@ class Draft:
                     lines += _comment(reason, "    ")
                 lines.append(f"    {tomli_w.dumps({'a': pattern}).strip().removeprefix('a = ')},")
             lines.append("]")
+        lines += [*_comment(_HISTORY), '# history = "deployed"']
         lines += ["", "[build.sitemap]", *self._settings(self.sitemap)]
+        if "lastmod" not in self.sitemap:
+            lines += [*_comment(_CONTENT), '# lastmod = "content"']
         if self.news:
             lines += ["", "[build.sitemap.news]", *self._settings(self.news)]
         for code, table in self.locales.items():

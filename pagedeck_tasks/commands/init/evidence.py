@@ -1,198 +1,218 @@
-"""Collects what each built page says about its language."""
+"""Collects what the built pages say about their address and their language."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from pagedeck_tasks.base.languages import X_DEFAULT, better_tag, is_tag, language_of, normalize_tag
+from pagedeck_tasks.base.languages import (
+    X_DEFAULT,
+    better_tag,
+    is_of_country,
+    is_tag,
+    is_withdrawn,
+    language_of,
+    likely_subtags,
+    normalize_tag,
+)
 from pagedeck_tasks.base.paths import stem
-from pagedeck_tasks.base.urls import bare_host, origin_in, resolve, split_url
-from pagedeck_tasks.config.toml import PLAIN_NAME
+from pagedeck_tasks.base.urls import split_url
 from pagedeck_tasks.pages.model import Omit
-from pagedeck_tasks.sources.html.files import address_of
-from pagedeck_tasks.sources.html.nonpages import SHELL_NAME, may_be_special, special_kind
+from pagedeck_tasks.sources.html.canonicals import own_title
+from pagedeck_tasks.sources.html.file import HtmlFile
+from pagedeck_tasks.sources.html.files import HtmlFiles, address_of
 from pagedeck_tasks.sources.html.tags import PageTags
 
 Files = dict[str, PageTags]
+"""The tags of HTML files, by their names within a folder."""
 
-_MANY_COPIES = 3
+_CODES = (
+    re.compile(r"/([A-Za-z]{2,3}(?:[-_][A-Za-z]{2,4})?)(?=/|\.html?$)"),
+    re.compile(r"[._-]([a-z]{2}(?:[-_][A-Za-z]{2}|[-_][Hh]an[st])?)(?=\.html?$|/$)"),
+)
+_LANGUAGE_OF_SCRIPT = {
+    "HIRAGANA": "ja",
+    "KATAKANA": "ja",
+    "HANGUL": "ko",
+    "CJK": "zh",
+    "GREEK": "el",
+    "HEBREW": "he",
+    "THAI": "th",
+    "CYRILLIC": "ru",
+    "ARABIC": "ar",
+    "DEVANAGARI": "hi",
+}
+"""The commonest language in each script. Japanese also has CJK characters, so it comes first."""
 _FEW_SYNDICATED = 0.1
+
+
+class Mount(NamedTuple):
+    origin: str
+    base: str
 
 
 class Evidence(NamedTuple):
     address: str
-    linked_as: tuple[str, ...]
-    """The tags under which hreflang links name the page."""
+    tags: tuple[str, ...]
+    """Its language: the tags under which hreflang links name it, or else its `lang`."""
     lang: str
-    tags: PageTags
-    """What the build needs to place it: its `lang` and its links to itself."""
-    links_to_home: bool = False
-    """Whether it is a translation of a home page, by its links."""
+    is_linked: bool
+    versions: frozenset[str]
+    """The other pages that its hreflang links name, by the stems of their addresses."""
+    title_language: str
+    """The commonest language in its title's script, unless that is Latin."""
 
     @property
-    def claim(self) -> tuple[str, ...]:
-        languages = tuple(tag for tag in self.linked_as if tag != X_DEFAULT)
-        return languages or ((self.lang,) if self.lang else ())
+    def language(self) -> str:
+        return language_of(self.tags[0]) if self.tags else ""
 
-
-def public(files: Files) -> Files:
-    return {
-        name: tags
-        for name, tags in files.items()
-        if not (tags.refresh or tags.noindex or _is_special(name, tags))
-        if tags.no_page in ("", Omit.SHELL.name)
-    }
-
-
-def by_folder(files: Files) -> tuple[dict[str, Files], Files]:
-    """Return each first-level folder's files, and those that are in none."""
-    folders: dict[str, Files] = defaultdict(dict)
-    loose = {}
-    for name, tags in sorted(files.items()):
-        folder, slash, inside = name.partition("/")
-        if slash:
-            folders[folder][inside] = tags
-        else:
-            loose[name] = tags
-    return folders, loose
-
-
-def evidence_of(files: Files, base_url: str, with_links: Container[str]) -> list[Evidence]:
-    """Describe the pages of the tree at `base_url`. Copies of other pages are left out.
-
-    The build will see only the links of the files `with_links`. Others are the old sitemap's.
-    """
-    addresses = {name: address_of(name) for name in sorted(files)}
-    by_stem = {stem(base_url + address): name for name, address in addresses.items()}
-
-    own_origin = origin_in(f"{base_url}/")
-
-    def is_foreign(href: str) -> bool:
-        return bare_host(resolve(href, base_url) or own_origin) != bare_host(own_origin)
-
-    def target(href: str, name: str) -> str | None:
-        page = base_url + addresses[name]
-        url = resolve(href, resolve(files[name].base, page) or page) or ""
-        origin, path = split_url(url.partition("?")[0]) or ("", "")
-        # Links are often written for another spelling of the host.
-        if bare_host(origin) != bare_host(own_origin):
-            return None
-        return (
-            name if stem(own_origin + path) == stem(page) else by_stem.get(stem(own_origin + path))
+    def is_written_in(self, tag: str) -> bool:
+        """Return whether the title is in the script of a language that does not use Latin."""
+        own = self.title_language
+        return (own, language_of(tag)) in (("zh", "ja"), ("zh", "zh")) or bool(
+            own and is_tag(tag) and likely_subtags(own).script == likely_subtags(tag).script
         )
 
-    votes: dict[str, Counter[str]] = defaultdict(Counter)
-    own_links, translations = {}, {}
+
+def mount_of(files: Files, language: str = "") -> Mount | None:
+    """Return where most pages say that they are, if their URLs end in their own paths."""
+    votes: Counter[Mount] = Counter()
     for name, tags in files.items():
-        links = [(normalize_tag(tag), target(href, name)) for tag, href in tags.alternates]
-        links = [(tag, to) for tag, to in dict.fromkeys(links) if to and _is_usable(tag)]
-        own_links[name] = [tag for tag, to in links if to == name]
-        translations[name] = {
-            addresses[to or ""] for tag, to in links if to != name and tag != X_DEFAULT
-        }
-        # A template that gives every language the page's own URL says nothing about any.
-        languages: dict[str | None, set[str]] = defaultdict(set)
-        for tag, to in links:
-            languages[to].update({language_of(tag)} if tag != X_DEFAULT else ())
-        for tag, to in links:
-            if len(languages[to]) <= 1 or language_of(tag) == language_of(files[to or ""].lang):
-                votes[to or ""][tag] += 1
-    originals = {
-        name: target(tags.canonical, name) for name, tags in files.items() if tags.canonical
+        own = (url for tag, url in tags.alternates if same_language(tag, language or tags.lang))
+        if parts := split_url(tags.canonical or next(own, "")):
+            path, tail = stem(parts[1]), stem(address_of(name))
+            if path.endswith(tail):
+                votes[Mount(parts[0], path.removesuffix(tail))] += 1
+    return next((mount for mount, _ in votes.most_common(1)), None)
+
+
+def trees_in(files: Files, origin: str) -> dict[str, Mount]:
+    """Return the folders that are each a whole host's, as Hugo's multihost mode makes them."""
+    folders: dict[str, Files] = defaultdict(dict)
+    for name, tags in sorted(files.items()):
+        folder, _, inside = name.partition("/")
+        folders[folder][inside] = tags
+    mounts = {
+        name: mount_of(inside, name if is_tag(normalize_tag(name)) else "")
+        for name, inside in folders.items()
+        if "" not in inside
     }
-    copies = _copies(originals, addresses)
-    copies -= _translations({name: (files[name], files[originals[name] or ""]) for name in copies})
-    # If many pages name another host, they were built for it. A few such pages are syndicated.
-    elsewhere = {name for name, to in originals.items() if to is None}
-    if len(elsewhere) < _FEW_SYNDICATED * len(files):
-        copies |= {n for n in elsewhere if is_foreign(files[n].canonical)}
+    roots = {name: m for name, m in mounts.items() if m and not m.base.endswith(f"/{name}")}
+    claims = Counter(mount.origin for mount in roots.values())
+    trees = {name: mount for name, mount in roots.items() if claims[mount.origin] == 1}
+    alone = trees.keys() == folders.keys()
+    return {name: mount for name, mount in trees.items() if alone or mount.origin != origin}
+
+
+def evidence_of(
+    html: HtmlFiles, old_tags: Mapping[HtmlFile, str], ignored: Collection[HtmlFile]
+) -> list[Evidence]:
+    """Describe a tree's pages. `old_tags` has the tags that the old sitemap gave them."""
+    pages = {
+        built: built.address.removeprefix(built.tree.base_url)
+        for built in _pages(html)
+        if built not in ignored
+    }
+    votes: dict[HtmlFile, Counter[str]] = defaultdict(Counter)
+    versions = {}
+    for built in pages:
+        named = defaultdict(set)
+        for tag, href in built.tags.alternates:
+            if (other := html.linked(built, href)) in pages and tag.lower() != X_DEFAULT:
+                named[other].add(_valid(tag, pages[other]))
+        versions[built] = frozenset(stem(pages[other]) for other in named if other is not built)
+        for other, tags in named.items():
+            # A template that gives every language the page's own URL says nothing about any.
+            is_clear = len(set(map(language_of, tags))) == 1
+            votes[other].update(
+                t for t in sorted(tags) if t and (is_clear or same_language(t, other.tags.lang))
+            )
     found = []
-    for name, address in addresses.items():
-        if name not in copies:
-            lang = normalize_tag(files[name].lang)
-            links_to_self = "".join(f"{tag}\t{base_url}{address}\n" for tag in own_links[name])
-            tags = PageTags(
-                hreflangs=links_to_self if name in with_links else "", lang=files[name].lang
-            )
-            is_home = any(
-                each == "/" or is_short_code(stem(each)[1:]) for each in translations[name]
-            )
-            if not is_tag(lang):
-                # A country's code may stand for its language, as `jp` often does.
-                lang = (f"/{lang}/" in address and better_tag(lang)) or ""
-            found.append(Evidence(address, _agreed(votes[name]), lang, tags, is_home))
+    for built, address in pages.items():
+        lang, old = (_valid(tag, address) for tag in (built.tags.lang, old_tags.get(built, "")))
+        linked = _agreed(votes[built])
+        # Old sitemaps have wrong pairs, so their tag needs the support of the page or its path.
+        is_supported = not lang or same_language(old, lang) or bool(marker_of(old, address))
+        claim = linked or tuple(filter(None, [old if old and is_supported else lang]))
+        title = _title_language(own_title(built.tags))
+        found.append(Evidence(address, claim, lang, bool(linked), versions[built], title))
     return found
 
 
 def usual_tags(pages: Iterable[Evidence]) -> tuple[str, ...]:
-    """Return the tags that most of these pages have. Links take priority over `lang`."""
-    pages = list(pages)
-    linked = [page.claim for page in pages if set(page.linked_as) - {X_DEFAULT}]
-    claims = linked or [page.claim for page in pages if page.claim]
-    for first, most in Counter(tag for claim in claims for tag in claim).most_common(1):
+    """Return the tags of these pages' commonest language. Links take priority over `lang`."""
+    claiming = [page for page in pages if page.tags]
+    for language, _ in Counter(page.language for page in claiming).most_common(1):
+        own = [page for page in claiming if page.language == language]
+        claims = [page.tags for page in own if page.is_linked] or [page.tags for page in own]
+        first, most = Counter(tag for claim in claims for tag in claim).most_common(1)[0]
         # Tags that never name the same page are those of several locales.
         together = Counter(tag for claim in claims if first in claim for tag in claim)
-        return tuple(tag for tag, number in together.most_common() if number * 2 > most)
+        return tuple(sorted(tag for tag, number in together.items() if number * 2 > most))
     return ()
 
 
-def is_code(name: str) -> bool:
-    return bool(PLAIN_NAME.fullmatch(name)) and is_tag(normalize_tag(name))
+def codes_in(address: str) -> dict[str, str]:
+    """Map each folder and ending that could be a language's code to the path without it."""
+    return {
+        found[1]: stem(address[: found.start()] + address[found.end() :])
+        for pattern in _CODES
+        for found in pattern.finditer(address)
+    }
 
 
-def is_short_code(name: str) -> bool:
-    """Only two-letter languages count, since `css`, `doc` and `api` are language codes too."""
-    return len(language_of(name)) == 2 and is_code(name)
+def marker_of(tag: str, address: str) -> str:
+    """Return the code by which a path marks a language, if it has one."""
+    return next((code for code in codes_in(address) if stands_for(code, tag)), "")
+
+
+def stands_for(code: str, tag: str) -> bool:
+    """A language may go by its own code, such as `ja` or `jpn`, or by its country's, as `jp`."""
+    if same_language(code, tag) or not is_tag(tag):
+        return same_language(code, tag)
+    if len(code) == 2:
+        return is_of_country(tag, code)
+    return len(code) == 3 and same_language(better_tag(code.lower()) or "", tag)
 
 
 def same_language(one: str, other: str) -> bool:
     return bool(one) and language_of(one) == language_of(other)
 
 
-def _is_usable(tag: str) -> bool:
-    return tag == X_DEFAULT or is_tag(tag)
+def _pages(html: HtmlFiles) -> list[HtmlFile]:
+    """Return the pages, and the copies that are copies only by a wrong canonical."""
+    copies = (built for built in html.files if built.omit is Omit.COPY)
+    originals = {built: html.linked(built, built.tags.canonical) for built in copies}
+    # If many pages name another host, they were built for it. A few such pages are syndicated.
+    is_moved = list(originals.values()).count(None) >= _FEW_SYNDICATED * len(html.files)
+    return [
+        built
+        for built in html.files
+        if built.omit in (None, Omit.BAD_CANONICAL)
+        or (built in originals and is_moved and originals[built] in (None, built))
+    ]
+
+
+def _valid(written: str, address: str) -> str:
+    """Correct a tag such as `jp`. An unknown one is kept only if a folder has its name."""
+    tag = normalize_tag(written)
+    if is_tag(tag) and not is_withdrawn(tag):
+        return tag
+    return better_tag(tag) or (tag if tag and f"/{tag}/" in address else "")
 
 
 def _agreed(votes: Counter[str]) -> tuple[str, ...]:
-    """Keep the commonest language's tags that are in regular use, and x-default."""
-    ranked = [(tag, number) for tag, number in votes.most_common() if tag != X_DEFAULT]
-    tags = [tag for tag, n in ranked if n * 2 > ranked[0][1] and same_language(tag, ranked[0][0])]
-    return (*tags, *([X_DEFAULT] if votes[X_DEFAULT] else []))
+    """Keep the commonest language's tags that are in regular use."""
+    ranked = votes.most_common()
+    return tuple(t for t, n in ranked if n * 2 > ranked[0][1] and same_language(t, ranked[0][0]))
 
 
-def _copies(originals: dict[str, str | None], addresses: dict[str, str]) -> set[str]:
-    """A URL that many pages name is a template's mistake, unless they have its name too."""
-    named = Counter(to for name, to in originals.items() if to != name)
-    return {
-        name
-        for name, to in originals.items()
-        if to not in (None, name) and originals.get(to or "", to) in (None, to)
-        if named[to] < _MANY_COPIES or _is_twin(addresses[name], addresses[to or ""])
-    }
-
-
-def _translations(copies: dict[str, tuple[PageTags, PageTags]]) -> set[str]:
-    """Return those of a language's copies that are translated after all, if most of them are."""
-    found = {name for name, pair in copies.items() if _is_translation(*pair)}
-    total, translated = (Counter(copies[n][0].lang for n in names) for names in (copies, found))
-    return {n for n in found if translated[copies[n][0].lang] * 2 > total[copies[n][0].lang]}
-
-
-def _is_translation(page: PageTags, original: PageTags) -> bool:
-    """A page's own name comes before the site's, which even an untranslated copy may translate."""
-    names = {re.split(r"\s[|·\u2013\u2014-]\s", each.title)[0] for each in (page, original)}
-    return len(names) > 1 and not same_language(page.lang or original.lang, original.lang)
-
-
-def _is_twin(one: str, other: str) -> bool:
-    shorter, longer = sorted(map(stem, (one, other)), key=len)
-    return bool(shorter) and longer.endswith(shorter)
-
-
-def _is_special(name: str, tags: PageTags) -> bool:
-    """Detect a 404 page or the like, at the top or in a folder that may be a locale's."""
-    if tags.no_page and SHELL_NAME.search(f"/{name}"):
-        return True
-    paths = (address_of(each) for each in (name, name.partition("/")[2]))
-    return any(may_be_special(p, tags.title) and special_kind(p, tags.title) for p in paths)
+def _title_language(title: str) -> str:
+    if title.isascii():
+        return ""
+    scripts = Counter(unicodedata.name(each, "?").split()[0] for each in title if each.isalpha())
+    is_latin = scripts["LATIN"] > 2 * (scripts.total() - scripts["LATIN"])
+    return next(
+        (t for name, t in _LANGUAGE_OF_SCRIPT.items() if scripts[name] and not is_latin), ""
+    )

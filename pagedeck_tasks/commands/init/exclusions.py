@@ -2,91 +2,151 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain
 
+from pagedeck_tasks.base.languages import language_of
 from pagedeck_tasks.base.paths import stem
+from pagedeck_tasks.commands.init.evidence import codes_in
+from pagedeck_tasks.commands.init.settings import Generator
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.pages.patterns import PagePatterns
 from pagedeck_tasks.protocol.robots import RobotsTxt
 from pagedeck_tasks.site import Site
+from pagedeck_tasks.sources.hosts.files import crawled_robots
 from pagedeck_tasks.sources.html.file import HtmlFile
-from pagedeck_tasks.sources.html.files import anchors_of
+from pagedeck_tasks.sources.html.files import HtmlFiles
+from pagedeck_tasks.sources.html.nonpages import VERSION_FOLDER
 
-Page = tuple[str, str]
-"""A locale's code and a path."""
+Anchors = Callable[[str], list[str]]
+"""Returns the links in a file."""
 
 _ROUNDS = 3
 _LATER_PAGE = re.compile(r"(.+?)(?:/page/\d+|/\d\d?)")
 
 
-def listed_pages(site: Site) -> list[Page]:
-    """Return the pages that are listed, and those that would be but for a wrong canonical."""
-    listed = [(code, path) for code, own in site.listings.items() for path in own.paths.values()]
-    wrong = (built for built in site.html.files if built.omit is Omit.BAD_CANONICAL)
-    return listed + [(built.locale.code, built.path) for built in wrong if built.locale]
+def listed_pages(site: Site) -> list[HtmlFile]:
+    """Return the listed pages, and those that lack only a right canonical or a locale."""
+    return [
+        built
+        for built in site.html.files
+        if built.omit in (None, Omit.BAD_CANONICAL)
+        if built.omit or not built.locale or _key(site, built)
+    ]
 
 
-def matching(config: Config, patterns: list[str], pages: Collection[Page]) -> set[Page]:
+def matching(config: Config, patterns: list[str], pages: Iterable[HtmlFile]) -> set[HtmlFile]:
     matcher = PagePatterns(config, patterns)
-    return {page for page in pages if matcher.matches(*page)}
+    return {b for b in pages if matcher.matches(b.locale and b.locale.code, b.path)}
 
 
-def hidden(site: Site, old_urls: Collection[str]) -> list[str]:
-    """Return patterns for the pages that the old sitemap omits and that no page links to.
-
-    Pages that link only to each other, as a library's own documentation does, count as unlinked.
-    """
+def proposals(
+    site: Site, old_urls: Collection[str], generator: Generator | None, anchors: Anchors
+) -> Iterator[tuple[str, list[str]]]:
+    """Yield each reason to exclude pages, with its patterns."""
     pages = listed_pages(site)
     in_old = {built for url in old_urls if (built := site.html.locate(url.partition("?")[0]))}
-    covered = {built.locale.code for built in in_old if built.locale and not built.omit}
+    covered = {built.locale for built in in_old if not built.omit}
     # Where the old sitemap never covered a locale, its silence says nothing.
-    judged = [page for page in pages if page[0] in covered]
-    homes = [built for built in site.html.files if built.identity == "/"]
-    linked = _reached(site, [*in_old, *homes])
-    kept = {(built.locale.code, built.path) for built in (*in_old, *homes, *linked) if built.locale}
-    keys = {site.listings[code].keys.get(path) for code, path in kept} - {None}
-    kept |= {(code, path) for code, path in judged if site.listings[code].keys.get(path) in keys}
-    # Scripts often make the links to a list's later pages.
-    lists = {(code, _folders(path)[:depth]) for code, path in kept for depth in (-1, None)}
-    later = ((page, _LATER_PAGE.fullmatch(stem(page[1]))) for page in judged)
-    kept |= {page for page, found in later if found and (page[0], _folders(found[1])) in lists}
-    if not linked:
-        # Scripts make all links, so only a whole folder of which nothing is listed is hidden.
-        folders = {_folders(path)[:1] for _, path in kept}
-        has_inner = {_folders(path)[:1] for _, path in judged if _folders(path)[1:]}
-        kept |= {page for page in judged if _folders(page[1])[:1] not in has_inner - folders}
-    return _shortest(site.config, set(judged) - kept, kept.intersection(judged))
+    judged = {b for b in pages if b.locale in covered or (covered and not b.locale)}
+    if generator:
+        yield f"{generator.name} keeps no pages here.", list(generator.non_pages)
+    yield "robots.txt disallows these.", _disallowed(site.config, pages)
+    copies, unlisted = _other_versions(pages, in_old)
+    yield "These are copies of another version.", _shortest(copies, set(pages) - copies)
+    yield "The old sitemap lists another version of these.", _shortest(unlisted, judged - unlisted)
+    hidden = _hidden(site, judged, in_old, anchors) if judged else set()
+    reason = "The old sitemap omits these, and no page links to them."
+    yield reason, _shortest(hidden, judged - hidden)
 
 
-def disallowed(config: Config, pages: list[Page], robots: dict[str, RobotsTxt]) -> list[str]:
-    """Return patterns for the pages that each host's robots.txt disallows."""
-    blocked = {
-        (code, path)
-        for code, path in pages
-        if not robots[config.locales[code].host].allows(config.locales[code].url(path))
-    }
-    rules = dict.fromkeys(rule for each in robots.values() for rule in each.disallowed)
-    patterns = [pattern for rule in rules for pattern in _as_gitignore(rule)]
-    useful = [pattern for pattern in patterns if matching(config, [pattern], blocked)]
-    return _corrected(config, useful, pages, blocked)
+def left_over(html: HtmlFiles, in_old: Collection[HtmlFile], anchors: Anchors) -> set[HtmlFile]:
+    """Return the files that are likely to be excluded, so that they do not decide the locales."""
+    found = _blocked(html.config, html.files)
+    homes = [built for built in html.files if built.identity == "/"]
+    if not in_old or not (reached := _reached(html, [*in_old, *homes], anchors)):
+        return found
+    # A whole language may be missing from the old sitemap, and be linked only by a script.
+    codes = {built: codes_in(built.identity) for built in html.files}
+    missing = {code for own in codes.values() for code, rest in own.items() if not rest}
+    missing -= {code for built in in_old for code in (language_of(built.tags.lang), *codes[built])}
+    unlinked = set(html.files).difference(reached, in_old, homes)
+    return found | {built for built in unlinked if missing.isdisjoint(codes[built])}
 
 
 def literal(path: str) -> str:
     return re.sub(r"[*?\[\]\\]", lambda letter: f"%{ord(letter[0]):02X}", path)
 
 
-def _reached(site: Site, starts: Iterable[HtmlFile]) -> set[HtmlFile]:
+def _other_versions(
+    pages: list[HtmlFile], in_old: set[HtmlFile]
+) -> tuple[set[HtmlFile], set[HtmlFile]]:
+    """Return the versions that copy another, and those of which the old sitemap lists another."""
+    versions: dict[str, dict[str, HtmlFile]] = defaultdict(dict)
+    for built in pages:
+        if found := VERSION_FOLDER.search(name := f"/{built.name}"):
+            versions[built.tree.folder + name[: found.end()]][_unversioned(built)] = built
+    listed = {_unversioned(built) for built in in_old if not built.omit}
+    copies, unlisted, seen = set[HtmlFile](), set[HtmlFile](), set()
+
+    def rank(folder: str) -> tuple[bool, bool, str]:
+        """Of equal folders, keep the one in the old sitemap, or else the one with a number."""
+        return in_old.isdisjoint(versions[folder].values()), not folder[-2].isdigit(), folder
+
+    for folder in sorted(versions, key=rank):
+        own = versions[folder]
+        content = frozenset((name, built.tags.checksum or id(built)) for name, built in own.items())
+        if content in seen:
+            copies.update(own.values())
+        elif rank(folder)[0] and len(listed & own.keys()) > max(1, len(own) / 2):
+            unlisted.update(own.values())
+        seen.add(content)
+    return copies, unlisted
+
+
+def _unversioned(built: HtmlFile) -> str:
+    return VERSION_FOLDER.sub("/", f"/{built.name}", count=1)
+
+
+def _hidden(
+    site: Site, pages: set[HtmlFile], in_old: set[HtmlFile], anchors: Anchors
+) -> set[HtmlFile]:
+    """Return the pages that the old sitemap omits and that no page links to.
+
+    Pages that link only to each other, as a library's own documentation does, count as unlinked.
+    """
+    homes = [built for built in site.html.files if built.identity == "/"]
+    linked = _reached(site.html, [*in_old, *homes], anchors)
+    kept = {*in_old, *homes, *linked}
+    keys = {_key(site, built) for built in kept} - {None}
+    kept |= {built for built in pages if _key(site, built) in keys}
+    # Scripts often make the links to a list's later pages.
+    lists = {(b.locale, _folders(b.path)[:depth]) for b in kept for depth in (-1, None)}
+    later = ((built, _LATER_PAGE.fullmatch(stem(built.path))) for built in pages)
+    kept |= {b for b, found in later if found and (b.locale, _folders(found[1])) in lists}
+    if not linked:
+        # Scripts make all links, so only a whole folder of which nothing is listed is hidden.
+        folders = {_folders(built.path)[:1] for built in kept}
+        has_inner = {_folders(b.path)[:1] for b in pages if _folders(b.path)[1:]}
+        kept |= {built for built in pages if _folders(built.path)[:1] not in has_inner - folders}
+    return pages - kept
+
+
+def _key(site: Site, built: HtmlFile) -> str | None:
+    return built.locale and site.listings[built.locale.code].keys.get(built.path)
+
+
+def _reached(html: HtmlFiles, starts: Iterable[HtmlFile], anchors: Anchors) -> set[HtmlFile]:
     """Return the files that links lead to from these, by any number of steps."""
     pending, reached = list(starts), set[HtmlFile]()
     seen = set(pending)
     while pending:
         built = pending.pop()
-        hrefs = [] if built.is_document else anchors_of(site.config.root, built.file)
-        hrefs += [href for _, href in built.tags.alternates]
-        for href in {*hrefs, built.tags.refresh, built.tags.canonical}:
-            target = site.html.locate((built.resolve(href) or "").partition("?")[0])
+        hrefs = [] if built.is_document else anchors(built.file)
+        tags = built.tags
+        for href in {*hrefs, *(href for _, href in tags.alternates), tags.refresh, tags.canonical}:
+            target = html.linked(built, href)
             if target and target is not built:
                 reached.add(target)
                 if target not in seen:
@@ -99,20 +159,24 @@ def _folders(path: str) -> tuple[str, ...]:
     return tuple(stem(path).split("/")[1:])
 
 
-def _shortest(config: Config, wanted: set[Page], kept: set[Page]) -> list[str]:
+def _prefix(built: HtmlFile) -> str:
+    return built.locale.prefix if built.locale else ""
+
+
+def _shortest(wanted: set[HtmlFile], kept: set[HtmlFile]) -> list[str]:
     """Cover each wanted page by its highest folder that holds no kept one."""
     keeping: dict[tuple[str, ...], set[str]] = defaultdict(set)
-    for code, path in kept:
-        names = _folders(path)
+    for built in kept if wanted else ():
+        names = _folders(built.path)
         for depth in range(1, len(names) + 1):
-            keeping[names[:depth]].add(code)
-    patterns, kept_paths = set(), {path for _, path in kept}
-    for code, path in wanted:
-        names, prefix = _folders(path), config.locales[code].prefix
+            keeping[names[:depth]].add(_prefix(built))
+    patterns, kept_paths = set(), {built.path for built in kept}
+    for built in wanted:
+        path, names, prefix = built.path, _folders(built.path), _prefix(built)
         options = [(names[:depth], depth < len(names)) for depth in range(1, len(names) + 1)]
         # A pattern holds in every locale unless it has a prefix. Some pages can have neither.
         everywhere = (("", *each) for each in options if not keeping[each[0]])
-        here = ((prefix, *each) for each in options if prefix and code not in keeping[each[0]])
+        here = ((prefix, *each) for each in options if prefix and prefix not in keeping[each[0]])
         if option := next(chain(everywhere, here), None):
             start, folders, is_folder = option
             is_folder = is_folder or path.endswith("/")
@@ -122,16 +186,23 @@ def _shortest(config: Config, wanted: set[Page], kept: set[Page]) -> list[str]:
     return sorted(p for p in patterns if f"{p}/" not in patterns)
 
 
-def _corrected(
-    config: Config, patterns: list[str], pages: list[Page], wanted: set[Page]
-) -> list[str]:
-    """Add a line for each page that the patterns get wrong, since they are a coarser language."""
-    patterns = list(dict.fromkeys(patterns))
+def _blocked(config: Config, pages: Iterable[HtmlFile]) -> set[HtmlFile]:
+    robots = {tree: RobotsTxt(crawled_robots(config, tree)) for tree in config.trees}
+    return {built for built in pages if not robots[built.tree].allows(built.url)}
+
+
+def _disallowed(config: Config, pages: list[HtmlFile]) -> list[str]:
+    """Return patterns for the pages that each host's robots.txt disallows."""
+    blocked = _blocked(config, pages)
+    rules = (r for tree in config.trees for r in RobotsTxt(crawled_robots(config, tree)).disallowed)
+    proposed = dict.fromkeys(pattern for rule in rules for pattern in _as_gitignore(rule))
+    patterns = [pattern for pattern in proposed if matching(config, [pattern], blocked)]
+    # Patterns are a coarser language, so each page that they get wrong has a line of its own.
     for _ in range(_ROUNDS):
-        wrong = matching(config, patterns, pages) ^ wanted
-        for code, path in sorted(wrong, key=lambda page: (len(page[1]), page)):
-            sign = "" if (code, path) in wanted else "!"
-            patterns.append(sign + (literal(config.locales[code].prefix + path) or "/"))
+        wrong = matching(config, patterns, pages) ^ blocked
+        for built in sorted(wrong, key=lambda each: (len(each.path), each.url)):
+            sign = "" if built in blocked else "!"
+            patterns.append(sign + (literal(_prefix(built) + built.path) or "/"))
     return patterns
 
 

@@ -1,39 +1,47 @@
 """Guesses a config from a built site and its old sitemap."""
 
 import os
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
-from copy import deepcopy
-from typing import Any
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
 from pagedeck_tasks.base.files import read_file
-from pagedeck_tasks.base.languages import better_tag, is_withdrawn, normalize_tag
+from pagedeck_tasks.base.languages import language_of, normalize_tag
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.text import count, few
-from pagedeck_tasks.commands.init import carry_over, exclusions, takeover
-from pagedeck_tasks.commands.init.candidates import Candidate
-from pagedeck_tasks.commands.init.carry_over import ROUTES
-from pagedeck_tasks.commands.init.doubts import doubts
-from pagedeck_tasks.commands.init.draft import Draft
-from pagedeck_tasks.commands.init.evidence import Files, by_folder, evidence_of, is_code, public
-from pagedeck_tasks.commands.init.language import language_in_meta, undeclared_language
-from pagedeck_tasks.commands.init.layouts import choose_layout
-from pagedeck_tasks.commands.init.mounts import Mount, mount_of, trees_in
-from pagedeck_tasks.commands.init.old_sitemap import (
-    read_old_sitemap,
-    with_old_tags,
+from pagedeck_tasks.base.urls import bare_host
+from pagedeck_tasks.commands.init import carry_over, exclusions
+from pagedeck_tasks.commands.init.draft import ROUTES, Draft
+from pagedeck_tasks.commands.init.evidence import (
+    Evidence,
+    Files,
+    Mount,
+    evidence_of,
+    mount_of,
+    trees_in,
 )
-from pagedeck_tasks.commands.init.platforms import generator_of
-from pagedeck_tasks.commands.init.spelling import add_default, add_spelling
-from pagedeck_tasks.config.model import file_in, file_name
-from pagedeck_tasks.pages.rules import Exclusions
-from pagedeck_tasks.protocol.robots import RobotsTxt
-from pagedeck_tasks.publish.ownership import obstacle
+from pagedeck_tasks.commands.init.locales import LocalePlace, Proposal, code_for
+from pagedeck_tasks.commands.init.old_sitemap import add_index, files_at, read_old_sitemap
+from pagedeck_tasks.commands.init.settings import add_default, add_spelling, generator_of
+from pagedeck_tasks.config.model import CheckSettings, file_in, fold
+from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.site import Site
-from pagedeck_tasks.sources.hosts.files import crawled_robots, hosting_of
+from pagedeck_tasks.sources.hosts.files import hosting_of
+from pagedeck_tasks.sources.html.files import HtmlFiles, anchors_of
 from pagedeck_tasks.sources.html.scan import read_pages
 from pagedeck_tasks.sources.html.tags import ReadOptions
 from pagedeck_tasks.sources.html.walk import walk
+
+
+class _Tree(NamedTuple):
+    """The files of one host."""
+
+    folder: str
+    mount: Mount
+    pages: list[Evidence]
 
 
 class Guess:
@@ -42,67 +50,149 @@ class Guess:
     def __init__(self, folder: str, given: Mount) -> None:
         self.draft, self._folder, self._given = Draft(os.getcwd()), folder, given
         with os_errors("read", folder):
-            found = walk(folder, followed=_linked_folders(folder), others=True)
-        self._others = {file_in(folder, name) for name in found.others}
-        self._tags = dict(read_pages(folder, list(found.stat_keys), ReadOptions(), parallel=True))
-        self._files = public(self._tags)
-        if not self._files:
+            self._walk = walk(folder, followed=_linked_folders(folder), others=True)
+        names = list(self._walk.stat_keys)
+        self._tags = dict(read_pages(folder, names, ReadOptions(), parallel=True))
+        self._anchors = cache(partial(anchors_of, os.getcwd()))
+        public = {name: t for name, t in self._tags.items() if not (t.refresh or t.noindex)}
+        home = min(public, key=lambda n: (n.count("/"), "index." not in n, n), default="")
+        home_page = (home and read_file(os.path.join(folder, home))) or b""
+        self.generator = generator_of(home_page)
+        self.old = read_old_sitemap(folder, given, public, home_page)
+        self._trees = list(self._read_trees(public))
+        if not self._trees:
             raise InputError(_no_pages(folder, self._tags))
-        home = min(self._files, key=lambda name: (name.count("/"), "index." not in name, name))
-        home_page = read_file(os.path.join(folder, home)) or b""
-        self.generator, self._hint = generator_of(home_page), language_in_meta(home_page)
-        self.old = read_old_sitemap(folder, given, self._files, home_page)
-        self._about_exclusions: list[str] = []
+        self._home = min(self._trees, key=lambda tree: tree.mount.origin != given.origin)
         self.dates: dict[str, str] = {}
         """The old sitemap's dates that are to be stored, by URL."""
 
-    def complete(self) -> list[str]:
+    def propose(self) -> tuple[list[LocalePlace], list[str]]:
+        """Return the likeliest locales, and the reasons to doubt them."""
+        locales, doubts = [], []
+        for tree in self._trees:
+            proposal = Proposal(tree.pages, "".join(tree.mount))
+            origin = "" if tree is self._home else tree.mount.origin
+            locales += [each._replace(origin=origin) for each in proposal.locales]
+            doubts += proposal.doubts
+        tags = Counter(tag for each in locales for tag in each.tags)
+        doubts += [f"Several hosts have the tag {tag}." for tag in tags if tags[tag] > 1]
+        return locales, doubts
+
+    def complete(self, locales: list[LocalePlace]) -> list[str]:
         """Fill in the draft, and return the lines to print about it."""
-        blank = deepcopy(self.draft)
-        lines = self._fill()
-        if (misleading := self._misleading_files()) and self._files.keys() - misleading:
-            self._files = {name: t for name, t in self._files.items() if name not in misleading}
-            blank.excluded, self.draft = self.draft.excluded, blank
-            lines = self._fill()
-        return [*lines, *self._about_exclusions]
-
-    def _misleading_files(self) -> set[str]:
-        """Return the excluded files, if a locale was chosen that has no others."""
-        with suppress(InputError):
-            if self.draft.excluded and len(self.draft.locales) > 1:
-                site = self._site()
-                if not all(listing.paths for listing in site.listings.values()):
-                    rules, start = Exclusions(site.config), file_in(self._folder, "")
-                    own = (b for b in site.html.files if rules.by_pattern(b.locale, b.path))
-                    return {built.file.removeprefix(start) for built in own}
-        return set()
-
-    def _fill(self) -> list[str]:
         draft, old = self.draft, self.old.entries
-        lines = self._add_locales()
+        lines = self._add_address()
+        self._add_locales(locales)
         if hosting := hosting_of(self._folder):
             draft.set("hosting", *hosting)
-        self._add_index()
+        add_index(draft, self.old, self.generator)
         # If the build will stop, the remaining guesses are skipped, and `init` prints the fault.
         with suppress(InputError):
             add_spelling(draft, self._site().html, old, self.generator)
             add_default(draft, (site := self._site()).html, old)
-            carry_over.add_documents(draft, site, old, self._others)
+            others = {file_in(self._folder, name) for name in self._walk.others}
+            carry_over.add_documents(draft, site, old, others)
             lines += self._add_exclusions(site)
-            site = self._site()
-            declared = site.config.sitemap and site.config.sitemap._replace(lastmod="declared")
-            dated = Site(site.config._replace(sitemap=declared), site.store)
-            self.dates = carry_over.add_dates(draft, dated, old)
-            if "lastmod" not in draft.sitemap:
-                lines += carry_over.unreadable_dates(dated)
+            self.dates, remarks = carry_over.add_dates(draft, site := self._site(), old)
+            lines += remarks
             carry_over.add_media(draft, old)
             if not os.path.lexists(ROUTES) and (rows := carry_over.keyed_rows(site, old)):
-                draft.rows = rows
-                draft.set(
-                    "routes", ROUTES, "It pairs translations that only the old sitemap links."
-                )
-                draft.build["html"] = True
+                reason = "It pairs translations that only the old sitemap links."
+                draft.set("routes", ROUTES, reason)
+                draft.build["html"], draft.rows = True, rows
         return lines
+
+    def _read_trees(self, public: Files) -> Iterator[_Tree]:
+        # A page without a canonical is where the old sitemap says.
+        located = public | {
+            name: public[name]._replace(canonical=public[name].canonical or url)
+            for name, url in files_at(self.old.entries, public).items()
+        }
+        mounts = trees_in(located, self._given.origin)
+        rest = {name: t for name, t in located.items() if name.split("/")[0] not in mounts}
+        for name, mount in ({"": mount_of(rest) or self._given} | mounts).items():
+            files = {
+                each.removeprefix(name and f"{name}/"): tags
+                for each, tags in self._tags.items()
+                if (first := each.split("/")[0]) == name or not (name or first in mounts)
+            }
+            folder = file_in(self._folder, name).rstrip("/") or "."
+            if pages := self._evidence(folder, mount, files):
+                yield _Tree(folder, mount, pages)
+
+    def _evidence(self, folder: str, mount: Mount, files: Files) -> list[Evidence]:
+        """Have the build's own code find the pages, as if they were all in one language."""
+        draft = Draft(os.getcwd())
+        draft.build = {"outDir": folder, "origin": mount.origin, "base": mount.base or "/"}
+        draft.sitemap, draft.locales = {"pattern": "suffix"}, {"en": {}}
+        config = draft.config()._replace(gate=CheckSettings(ignore=(Kind.UNKNOWN_LOCALE,)))
+        aliases = [file_in(self._folder, name) for name in self._walk.aliases]
+        html = HtmlFiles(config, {config.trees[0]: dict(files)}, aliases, {})
+        hosts = bare_host(mount.origin), bare_host(self._given.origin)
+        urls = files_at([url for url in self.old.entries if bare_host(url) in hosts], files)
+        old = {b: self.old.entries[urls[b.name]].locale for b in html.files if b.name in urls}
+        left_over = exclusions.left_over(html, [] if self.old.unread else old, self._anchors)
+        return evidence_of(html, old, left_over) or evidence_of(html, old, ())
+
+    def _add_address(self) -> list[str]:
+        given, found, draft, lines = self._given, self._home.mount, self.draft, []
+        draft.build |= {"outDir": self._home.folder, "origin": given.origin}
+        if given.base:
+            draft.build["base"] = given.base
+        elif found.base:
+            reason = "The pages' canonicals or the old sitemap give this path."
+            draft.set("base", found.base, reason)
+            lines.append(f"The site is taken to be at {given.origin}{found.base}/. {reason}")
+        if found.origin != given.origin:
+            lines.append(
+                f"The pages say that they are at {found.origin}; build them for {given.origin}."
+            )
+        return lines
+
+    def _add_locales(self, locales: list[LocalePlace]) -> None:
+        draft, base = self.draft, self.draft.build.get("base", "")
+        placed = [(self._tree_of(each), each) for each in locales]
+        prefixes = [
+            (tree.folder, _without_base(each.prefix, base) if each.origin else each.prefix)
+            for tree, each in placed
+        ]
+        for (tree, locale), (folder, prefix) in zip(placed, prefixes, strict=True):
+            code = code_for(locale, tree.pages, prefixes.count((folder, prefix)) > 1)
+            code = locale.tags[0] if fold(code) in map(fold, draft.locales) else code
+            table: dict[str, Any] = {}
+            is_alone = sum(other == folder for other, _ in prefixes) == 1
+            if prefix != ("" if is_alone else f"/{code}"):
+                table["prefix"] = prefix
+            if locale.tags != (normalize_tag(code),):
+                table["hreflang"] = list(locale.tags) if locale.tags[1:] else locale.tags[0]
+            if tree is not self._home:
+                table |= {"domain": locale.origin.split("//")[1].split(":")[0], "dir": folder}
+            draft.locales[code] = table
+        draft.comments["locales.picker"] = "The home page lets visitors choose a language."
+        self._refuse_empty_locales()
+
+    def _tree_of(self, locale: LocalePlace) -> _Tree:
+        """Another host's pages are in the folder whose canonicals name it, or that has its name."""
+        if locale.origin in ("", self._given.origin):
+            return self._home
+        host, tag = bare_host(locale.origin), locale.tags[0]
+        names = dict.fromkeys([locale.origin.split("//")[1], host, tag, language_of(tag)])
+        folders = [file_in(self._folder, name) for name in names]
+        found = [tree for tree in self._trees if bare_host(tree.mount.origin) == host]
+        found += [_Tree(each, self._given, []) for each in folders if os.path.isdir(each)]
+        if not found:
+            remedy = f"Put that host's pages in one of these: {few(folders, 4)}."
+            raise InputError(Diagnostic("--locales", f"no folder was found for {locale}", remedy))
+        return found[0]
+
+    def _refuse_empty_locales(self) -> None:
+        html = self._site().html
+        used = {built.locale for built in html.files}
+        for locale in (each for each in html.config.locales.values() if each not in used):
+            if locale.prefix:
+                problem = f"there is no page of {locale.code} in {locale.folder}{locale.prefix}"
+                remedy = "A prefix is the locale's folder within the built site."
+                raise InputError(Diagnostic("--locales", problem, remedy))
 
     def _site(self) -> Site:
         config = self.draft.config()
@@ -110,82 +200,26 @@ class Guess:
         site.sources.html.known = {file_in(self._folder, n): t for n, t in self._tags.items()}
         return site
 
-    def _add_locales(self) -> list[str]:
-        given, draft, lines = self._given, self.draft, []
-        files = with_old_tags(self._files, self.old)
-        mounts, folders = trees_in(files, given.origin), by_folder(files)[0]
-        trees = [(name, mount, folders[name]) for name, mount in mounts.items()]
-        if rest := {name: tags for name, tags in files.items() if name.split("/")[0] not in mounts}:
-            trees.insert(0, ("", mount_of(rest) or given, rest))
-        home = next((tree for tree in trees if tree[1].origin == given.origin), trees[0])
-        base = given.base or home[1].base
-        draft.build |= {"outDir": file_in(self._folder, home[0]).rstrip("/") or "."}
-        draft.build |= {"origin": given.origin} | ({"base": base} if base else {})
-        if base != given.base:
-            source = "The pages' canonicals or the old sitemap give this path."
-            draft.comments["base"] = source
-            lines.append(f"The site is taken to be at {given.origin}{base}/. {source}")
-        for tree in trees:
-            name, mount, inside = tree
-            url = mount.origin + mount.base
-            start = name and f"{name}/"
-            with_links = {each for each in inside if self._files[start + each].hreflangs}
-            pages, hint = evidence_of(inside, url, with_links), self._hint if tree is home else ""
-            usual = undeclared_language(inside, name, mount.origin, hint)
-            layout, rival = choose_layout(pages, url, usual)
-            lines += doubts(url, pages, layout.locales, "" if is_code(name) else usual)
-            for each in layout.locales:
-                code = each.code if each.code not in draft.locales else each.tags[0]
-                draft.locales[code] = _locale(code, each, shared=len(layout.locales) > 1)
-                if tree is not home:
-                    domain = mount.origin.split("//")[1].split(":")[0]
-                    draft.locales[code] |= {"domain": domain, "dir": file_in(self._folder, name)}
-            if rival:
-                others = few([f"{each.code} at {each.prefix or '/'}" for each in rival.locales], 8)
-                lines.append(f"These locales fit almost as well, so check the choice: {others}.")
-        draft.comments["locales.picker"] = "The home page lets visitors choose a language."
-        if home[1].origin != given.origin:
-            lines.append(
-                f"The pages say that they are at {home[1].origin}; build them for {given.origin}."
-            )
-        return lines
-
-    def _add_index(self) -> None:
-        config, draft = self.draft.config(), self.draft
-        assert config.sitemap, "init always writes [build.sitemap]"
-        index, reason = takeover.index_name(config, self.old, self.generator)
-        if index != config.sitemap.index_name:
-            draft.sitemap["index"], draft.comments["index"] = index, reason
-        files = [(tree.folder, index) for tree in config.trees]
-        files += [(e.folder, file_name(config.sitemap, c)) for c, e in config.locales.items()]
-        if any(obstacle(config, folder, name, False) for folder, name in files):
-            draft.sitemap["overwrite"] = True
-            draft.comments["overwrite"] = "The new sitemap replaces the generator's own."
-
     def _add_exclusions(self, site: Site) -> list[str]:
-        config, pages, generator = site.config, exclusions.listed_pages(site), self.generator
-        robots = {tree.host: RobotsTxt(crawled_robots(config, tree)) for tree in config.trees}
         # A sitemap that was read only in part may list any page.
-        hidden = [] if self.old.unread else exclusions.hidden(site, self.old.entries)
-        proposals = {
-            f"{generator and generator.name} keeps no pages here.": list(
-                generator.non_pages if generator else ()
-            ),
-            "robots.txt disallows these.": exclusions.disallowed(config, pages, robots),
-            "The old sitemap omits these, and no page links to them.": hidden,
-        }
-        lines, left = [], set(pages)
-        for reason, patterns in proposals.items():
-            if patterns and len(exclusions.matching(config, patterns, pages)) == len(pages):
+        old = () if self.old.unread else self.old.entries
+        pages, lines = exclusions.listed_pages(site), []
+        left = set(pages)
+        for reason, patterns in exclusions.proposals(site, old, self.generator, self._anchors):
+            if patterns and len(exclusions.matching(site.config, patterns, pages)) == len(pages):
                 lines.append("robots.txt disallows every page, so `doit check` will fail.")
                 continue
-            useful = [p for p in patterns if p[0] == "!" or exclusions.matching(config, [p], left)]
+            match = partial(exclusions.matching, site.config, pages=left)
+            useful = [each for each in patterns if each[0] == "!" or match([each])]
             self.draft.excluded += [(pattern, reason) for pattern in useful]
-            if excluded := exclusions.matching(config, useful, left):
-                number = count(len(excluded), "page")
-                self._about_exclusions.append(f"Excluded {number}: {few(useful)}. {reason}")
+            if excluded := match(useful):
+                lines.append(f"Excluded {count(len(excluded), 'page')}: {few(useful)}. {reason}")
             left -= excluded
         return lines
+
+
+def _without_base(path: str, base: str) -> str:
+    return path.removeprefix(base) if f"{path}/".startswith(f"{base}/") else path
 
 
 def _no_pages(folder: str, files: Files) -> Diagnostic:
@@ -202,13 +236,3 @@ def _linked_folders(folder: str) -> list[str]:
     top = os.path.realpath(folder) + os.sep
     targets = {n: os.path.realpath(os.path.join(folder, n)) + os.sep for n in os.listdir(folder)}
     return [n for n, to in targets.items() if not (to.startswith(top) or top.startswith(to))]
-
-
-def _locale(code: str, found: Candidate, shared: bool) -> dict[str, Any]:
-    table: dict[str, Any] = (
-        {} if found.prefix == (f"/{code}" if shared else "") else {"prefix": found.prefix}
-    )
-    tags = [better_tag(tag) or tag if is_withdrawn(tag) else tag for tag in found.tags]
-    if tags != [normalize_tag(code)]:
-        table["hreflang"] = sorted(tags) if tags[1:] else tags[0]
-    return table

@@ -1,6 +1,7 @@
 """`pagedeck-tasks init` writes a `dodo.py` and a config for a site that is already built."""
 
 import os
+import shlex
 import sys
 from collections import Counter
 
@@ -10,10 +11,12 @@ from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.text import count, few, shown
 from pagedeck_tasks.base.urls import split_url
-from pagedeck_tasks.commands.init import migration, takeover
-from pagedeck_tasks.commands.init.carry_over import ROUTES, account
+from pagedeck_tasks.commands.init import old_sitemap
+from pagedeck_tasks.commands.init.carry_over import differences
+from pagedeck_tasks.commands.init.draft import ROUTES, Draft
+from pagedeck_tasks.commands.init.evidence import Mount
 from pagedeck_tasks.commands.init.guess import Guess
-from pagedeck_tasks.commands.init.mounts import Mount
+from pagedeck_tasks.commands.init.locales import LocalePlace, parse_locales
 from pagedeck_tasks.commands.stamp import stamp
 from pagedeck_tasks.config.model import USUAL_FILE
 from pagedeck_tasks.site import Site
@@ -22,13 +25,9 @@ _DODO = f'''from pagedeck_tasks import DOIT_CONFIG, SitemapRules
 
 sitemaps = SitemapRules("{USUAL_FILE}")
 '''
-_NEXT_STEP = (
-    'Next, if CI deploys the site, add history = "deployed" under [build]. The live site then '
-    "keeps the dates, guards against lost pages, and has the changes for `doit notify`."
-)
 _DATES_LATER = (
     'The old dates are not stored yet. Once that is fixed, make sure that lastmod = "content", '
-    f"and run `doit stamp --from {takeover.COPIES}`."
+    f"and run `doit stamp --from {old_sitemap.COPIES}`."
 )
 _QUESTION = """Where should each locale's sitemap go? Its address should never change.
   suffix     /sitemap-de.xml
@@ -36,44 +35,69 @@ _QUESTION = """Where should each locale's sitemap go? Its address should never c
 Pattern: """
 
 
-def init(folder: str, address: str, pattern: str | None) -> str:
+def init(folder: str, address: str, pattern: str | None, locales: str | None) -> str:
     """Write both files or neither, and say what was found."""
     if taken := [file for file in ("dodo.py", USUAL_FILE) if os.path.lexists(file)]:
         remedy = "Nothing was written. Move it away, or run `init` in another folder."
         raise InputError(*(Diagnostic(file, "already exists", remedy) for file in taken))
-    if os.fsencode(name := os.path.relpath(folder)).decode(errors="replace") != name:
+    name = os.path.relpath(folder).replace(os.sep, "/")
+    if os.fsencode(name).decode(errors="replace") != name:
         remedy = "Rename the folder, since the config could not hold its name."
         raise InputError(Diagnostic(folder, "has a name that is not UTF-8", remedy))
     parts = split_url(address)
     if parts is None or "?" in address:
         remedy = "Write it as https://example.com."
         raise InputError(Diagnostic("--origin", "is not a site's address", remedy))
-    guess = Guess(
-        os.path.relpath(folder).replace(os.sep, "/"), Mount(parts[0], parts[1].rstrip("/"))
-    )
-    guess.draft.sitemap["pattern"] = pattern or _ask_pattern()
-    lines = [*guess.complete(), *takeover.save_copies(guess.old, folder)]
-    files = {USUAL_FILE: guess.draft.text(), "dodo.py": _DODO, ROUTES: guess.draft.rows}
-    for file in filter(files.get, files):
-        with os_errors("written", file):
-            write_file(os.path.abspath(file), files[file].encode())
-    config = guess.draft.config()
-    site = Site(config, Store(config.root, read_only=True))
+    mount = Mount(parts[0], parts[1].rstrip("/"))
+    given = None if locales is None else parse_locales(locales)
+    guess = Guess(name, mount)
+    guess.draft.sitemap["pattern"] = pattern = pattern or _ask_pattern()
+    chosen, doubts = (given, []) if given else guess.propose()
+    if doubts:
+        raise InputError(_question(name, mount, pattern, chosen, doubts))
+    lines = guess.complete(chosen)
+    lines += old_sitemap.save_copies(guess.old, name)
+    site, closing = _write(guess.draft)
     try:
         lines += _outcome(site, guess)
     except InputError as error:
         lines += ["The build will stop on this:", report(error.faults)]
         has_dates = any(entry.lastmod for entry in guess.old.entries.values())
-        if has_dates and config.lastmod != "declared":
+        if has_dates and site.config.lastmod != "declared":
             lines.append(_DATES_LATER)
-    unread = guess.old.unread
-    lines += [f"The old sitemap {each.place} {each.problem}." for each in unread[:SHOWN]]
-    if unread[SHOWN:]:
-        lines.append(f"Neither were {few([each.place for each in unread[SHOWN:]])}.")
-    lines += takeover.describe(config, guess.old, guess.generator)
-    written = few([file for file in files if files[file]])
-    lines.append(f"Wrote {written}. Read the config, then run `doit --continue`.")
-    return "\n".join([*lines, _NEXT_STEP])
+    lines += old_sitemap.describe(site.config, guess.old, guess.generator)
+    return "\n".join([*lines, closing])
+
+
+def _question(
+    folder: str, mount: Mount, pattern: str, proposal: list[LocalePlace], doubts: list[str]
+) -> Diagnostic:
+    path = f"./{folder}" if folder.startswith("-") else folder
+    options = ["--origin", "".join(mount), "--pattern", pattern]
+    locales = ",".join(map(str, proposal))
+    command = shlex.join(["pagedeck-tasks", "init", path, *options, "--locales", locales])
+    lines = [
+        *doubts[:SHOWN],
+        "Nothing was written. Check each language and its prefix in this command, and run it:",
+        command,
+    ]
+    return Diagnostic(folder, "the pages do not settle the locales", "\n    ".join(lines))
+
+
+def _write(draft: Draft) -> tuple[Site, str]:
+    """Write the files. Return their site, and the lines that say what to do next."""
+    config = draft.config()
+    files = {USUAL_FILE: draft.text(), "dodo.py": _DODO, ROUTES: draft.rows}
+    written = list(filter(files.get, files))
+    for file in written:
+        with os_errors("written", file):
+            write_file(os.path.abspath(file), files[file].encode())
+    settings = 'history = "deployed"' + ("" if config.lastmod else ' and lastmod = "content"')
+    closing = (
+        f"Wrote {few(written)}. Read the config, then run `doit --continue`.\n"
+        f"Before you deploy, uncomment {settings} in the config."
+    )
+    return Site(config, Store(config.root, read_only=True)), closing
 
 
 def _outcome(site: Site, guess: Guess) -> list[str]:
@@ -90,16 +114,11 @@ def _outcome(site: Site, guess: Guess) -> list[str]:
         is_shared = first and locales_at[locale.base_url] > 1
         where = f", such as {locale.url(first)}" if is_shared else f" at {locale.url('/')}"
         lines.append(f"Locale {code}: {number}{where}")
-    if strays := [each.file for each in site.html.files if not (each.locale or each.omit)]:
-        lines.append(f"Under no locale, so not listed: {few(strays)}. `doit check` will say so.")
     if guess.old.entries:
-        lines += migration.differences(guess.old, site)
-        lines += account(site, guess.old.entries, guess.old.images)
+        lines += differences(site, guess.old)
     if guess.dates:
-        lines.append(
-            f"Kept {count(len(guess.dates), 'date')} in {config.lastmod_file}: commit it, "
-            "and run `doit stamp` after you edit a page."
-        )
+        number = count(len(guess.dates), "date")
+        lines.append(f"Kept {number} in {config.lastmod_file}, for builds without a history.")
     return lines
 
 

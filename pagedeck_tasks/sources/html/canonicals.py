@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
 from pagedeck_tasks.base.diagnostics import Diagnostic
+from pagedeck_tasks.base.languages import language_of
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.text import count, few
 from pagedeck_tasks.base.urls import bare_host, resolve
@@ -14,6 +15,7 @@ from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.pages.rules import Exclusions
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.sources.html.file import HtmlFile
+from pagedeck_tasks.sources.html.tags import PageTags
 
 Locate = Callable[[str | None], HtmlFile | None]
 
@@ -22,6 +24,7 @@ _LARGE_SHARE = 0.25
 _LATER_PAGE = re.compile(r"/(?:[^/]+/)?\d+$|/(?:page|index)[-_]?\d+$")
 _NOWHERE = "name an address of this site at which there is no page"
 _OTHER_HOST = "name this site with another scheme, or with or without `www.`"
+_TRANSLATED = "name a page with another language and title"
 _LOOP = "name an address that redirects or points back to them"
 
 
@@ -46,12 +49,14 @@ def implausible_canonicals(
         elif bare_host(url) in own_hosts:
             is_own_origin = any(url.startswith(f"{tree.origin}/") for tree in config.trees)
             by_cause[_NOWHERE if is_own_origin else _OTHER_HOST].append(built)
+    originals: dict[HtmlFile, HtmlFile] = {}
     for target, own in by_target.items():
         cause, wrong = _unrelated(own, target)
         if wrong:
             by_cause[cause] += wrong
         else:
-            yield from ((_translated_home(b), []) for b in own if _is_translated_home(b, target))
+            originals |= dict.fromkeys(own, target)
+    yield from _translations(originals, files, locate)
     sizes = Counter(b.locale for b in files if b.omit in (None, Omit.COPY))
     has_home = {built.locale for built in files if built.identity == "/" and not built.omit}
     for cause, own in by_cause.items():
@@ -65,13 +70,44 @@ def implausible_canonicals(
             if cause in (_NOWHERE, _OTHER_HOST)
             else Kind.DOUBTFUL_CANONICAL
         )
-        first, more = own[0], few([built.file for built in own[1:]])
-        problem = (
-            f"it names {_canonical(first)}. The canonicals of {count(len(own), 'page')} {cause}"
-        )
-        problem += f": also {more}" if more else ""
-        kind = Kind.BAD_CANONICAL if is_serious else minor
-        yield Diagnostic(first.file, problem, kind=kind, page=first.url), own
+        yield _finding(own, cause, Kind.BAD_CANONICAL if is_serious else minor), own
+
+
+def own_title(tags: PageTags) -> str:
+    """A page's own name comes before the site's, which even an untranslated copy may translate."""
+    return re.split(r"\s[|·\u2013\u2014-]\s", tags.title)[0]
+
+
+def _finding(pages: list[HtmlFile], cause: str, kind: Kind) -> Diagnostic:
+    first, more = pages[0], few([built.file for built in pages[1:]])
+    problem = f"it names {_canonical(first)}. The canonicals of {count(len(pages), 'page')} {cause}"
+    problem += f": also {more}" if more else ""
+    return Diagnostic(first.file, problem, kind=kind, page=first.url)
+
+
+def _translations(
+    originals: dict[HtmlFile, HtmlFile], files: list[HtmlFile], locate: Locate
+) -> Iterator[tuple[Diagnostic, list[HtmlFile]]]:
+    """Find the copies that are translations after all. `originals` has what each copy names."""
+    found = [
+        built
+        for built, original in originals.items()
+        if language_of(built.tags.lang or original.tags.lang) != language_of(original.tags.lang)
+        if own_title(built.tags) != own_title(original.tags)
+    ]
+    # A theme translates some titles of untranslated copies, such as that of the home page.
+    copies, translated = (Counter(b.tags.lang for b in each) for each in (originals, found))
+    wrong = [b for b in found if translated[b.tags.lang] * 2 > copies[b.tags.lang]]
+    linked = Counter(
+        built.tags.lang
+        for built in wrong
+        if any(locate(built.resolve(href)) is built for _, href in built.tags.alternates)
+    )
+    sizes = Counter(b.tags.lang for b in files if b.omit in (None, Omit.COPY))
+    is_serious = any(n >= _MANY and n > _LARGE_SHARE * sizes[lang] for lang, n in linked.items())
+    if named := wrong or [built for built in found if built.identity == "/"]:
+        kind = Kind.BAD_CANONICAL if is_serious else Kind.DOUBTFUL_CANONICAL
+        yield _finding(named, _TRANSLATED, kind), wrong
 
 
 def _unrelated(copies: list[HtmlFile], target: HtmlFile) -> tuple[str, list[HtmlFile]]:
@@ -87,17 +123,6 @@ def _unrelated(copies: list[HtmlFile], target: HtmlFile) -> tuple[str, list[Html
     rendered = [built for built in unrelated if not built.tags.no_page]
     is_wrong = target.identity == "/" and len(rendered) >= _MANY
     return "name a home page, though they are other pages", rendered if is_wrong else []
-
-
-def _is_translated_home(copy: HtmlFile, target: HtmlFile) -> bool:
-    differs = copy.tags.title != target.tags.title and copy.tags.lang != target.tags.lang
-    return differs and copy.identity == "/" and copy.locale is not target.locale
-
-
-def _translated_home(built: HtmlFile) -> Diagnostic:
-    """This is only a note: a theme may translate the title of an untranslated copy."""
-    problem = f"it names {_canonical(built)}, though it has another language and title"
-    return Diagnostic(built.file, problem, kind=Kind.DOUBTFUL_CANONICAL, page=built.url)
 
 
 def _canonical(built: HtmlFile) -> str:

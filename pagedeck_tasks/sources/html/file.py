@@ -1,6 +1,7 @@
 """One built file, and how it is assigned to the locale of its prefix or the one it declares."""
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cache
 
@@ -50,18 +51,23 @@ class HtmlFile:
 
 
 def place(
-    prefixes: Prefixes, base_url: str, address: str, tags: PageTags
+    prefixes: Prefixes, base_url: str, address: str, tags: PageTags, languages: Container[str]
 ) -> tuple[Locale | None, str]:
-    """Return a file's locale, and the path by which it is paired with its translations."""
+    """Return a file's locale, and the path by which it is paired with its translations.
+
+    `languages` are those that any page of the tree gives in `lang`.
+    """
     if not (sharing := prefixes.at(address)):
         return None, address
-    locale = _choose(sharing, base_url, address, tags) if sharing[1:] else sharing[0]
+    locale = _choose(sharing, base_url, address, tags, languages) if sharing[1:] else sharing[0]
     path = address.removeprefix(locale.prefix)
     # A file such as `de.html` is the home page of `/de`.
     return locale, "/" if path == ".html" else without_code(locale, path) if sharing[1:] else path
 
 
-def _choose(sharing: list[Locale], base_url: str, address: str, tags: PageTags) -> Locale:
+def _choose(
+    sharing: list[Locale], base_url: str, address: str, tags: PageTags, languages: Container[str]
+) -> Locale:
     """Of locales that share a prefix, go by the page's own link, its `lang`, then its path."""
     url = base_url + address
     base = (tags.base and resolve(tags.base, url)) or url
@@ -77,7 +83,9 @@ def _choose(sharing: list[Locale], base_url: str, address: str, tags: PageTags) 
     related = [
         each for each in sharing if lang and language_of(lang) in map(language_of, each.tags)
     ]
-    sharing = exact or related or sharing
+    # Where a template has a fixed `lang`, only their paths mark the pages of the other locales.
+    unnamed = [each for each in sharing if language_of(each.tags[0]) not in languages]
+    sharing = (exact or related or sharing) + unnamed
     path = address.removeprefix(sharing[0].prefix)
     return min(sharing, key=lambda each: len(without_code(each, path)))
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
-from pagedeck_tasks.base.languages import is_spoken_in, is_tag, language_of, normalize_tag
+from pagedeck_tasks.base.languages import is_of_country, is_tag, language_of, normalize_tag
 from pagedeck_tasks.base.paths import (
     INDEX_FILES,
     in_lower_case,
@@ -16,7 +16,7 @@ from pagedeck_tasks.base.paths import (
     path_of_file,
 )
 from pagedeck_tasks.base.text import count
-from pagedeck_tasks.base.urls import looks_alike
+from pagedeck_tasks.base.urls import bare_host, looks_alike, origin_in
 from pagedeck_tasks.config.hosts import Spelling
 from pagedeck_tasks.config.model import Config, Tree, fold
 from pagedeck_tasks.pages.hosting import HostRules
@@ -80,12 +80,20 @@ class HtmlFiles:
         """Return the file that serves a normalized URL."""
         return (self.at_url(url) or next(self._serving(url), None)) if url else None
 
+    def linked(self, source: HtmlFile, href: str) -> HtmlFile | None:
+        """Return the file that a link means, even with a query, or another spelling of the host."""
+        url = (source.resolve(href) or "").partition("?")[0]
+        if bare_host(url) == bare_host(source.tree.origin):
+            url = source.tree.origin + url.removeprefix(origin_in(url))
+        return self.locate(url)
+
     def _placed(
         self, tree: Tree, files: dict[str, PageTags | None]
     ) -> Iterator[tuple[str, HtmlFile]]:
         prefixes = Prefixes(self.config.locales_of(tree))
+        languages = set(map(language_of, {tags.lang for tags in files.values() if tags}))
         for name in sorted(files):
-            built = _place(self.config, tree, prefixes, name, files[name] or _NO_TAGS)
+            built = _place(self.config, tree, prefixes, name, files[name] or _NO_TAGS, languages)
             built.is_document = files[name] is None
             code = built.locale and built.locale.code
             if not built.is_document or self.documents.matches(code, built.path):
@@ -174,9 +182,11 @@ def _pair_as_folder(built: HtmlFile) -> None:
         built.identity = f"{built.identity.removesuffix('.html')}/"
 
 
-def _place(config: Config, tree: Tree, prefixes: Prefixes, name: str, tags: PageTags) -> HtmlFile:
+def _place(
+    config: Config, tree: Tree, prefixes: Prefixes, name: str, tags: PageTags, languages: set[str]
+) -> HtmlFile:
     address = in_lower_case(address_of(name)) if tree.lower_case else address_of(name)
-    locale, identity = place(prefixes, tree.base_url, address, tags)
+    locale, identity = place(prefixes, tree.base_url, address, tags, languages)
     path = address.removeprefix(locale.prefix if locale else "")
     if locale and path == ".html":
         path = locale.home if config.trailing_slash else path
@@ -217,8 +227,8 @@ def unknown_locales(
         if lang in foreign and number * 2 > len(pages) and _is_new(config, code, lang):
             wanted = [p for p in pages if not (p.omit or exclusions.omission(p.locale, p.path))]
             if wanted:
-                wanted.sort(key=lambda each: "404" in each.path)
-                yield _finding(config, tree, parent, code, wanted), own
+                wanted.sort(key=lambda each: (each.tags.lang != lang, "404" in each.path))
+                yield _finding(config, tree, parent, code, lang, wanted), own
 
 
 def _code_pattern(config: Config, tree: Tree) -> re.Pattern[str]:
@@ -243,13 +253,13 @@ def _is_new(config: Config, code: str, lang: str) -> bool:
     # A country may stand for its language, as `/jp/` does for `ja` and `/br/` for `pt-BR`.
     if tag.endswith(f"-{code.upper()}"):
         return is_tag(tag)
-    return language_of(lang) not in languages and is_tag(tag) and is_spoken_in(lang, code)
+    return language_of(lang) not in languages and is_tag(tag) and is_of_country(tag, code)
 
 
 def _finding(
-    config: Config, tree: Tree, parent: str, code: str, pages: list[HtmlFile]
+    config: Config, tree: Tree, parent: str, code: str, lang: str, pages: list[HtmlFile]
 ) -> Diagnostic:
-    tag, lines = normalize_tag(pages[0].tags.lang), [f"[locales.{code}]"]
+    tag, lines = normalize_tag(lang), [f"[locales.{code}]"]
     siblings = [config.locales[each] for each in tree.codes]
     is_shared = len({each.prefix for each in siblings}) < len(siblings)
     if is_shared or parent:
@@ -262,7 +272,9 @@ def _finding(
     remedy = [f"Add these lines to {config.file}, or put those pages in `build.exclude`:", *lines]
     if len(siblings) == 1 and not siblings[0].prefix:
         remedy.append(f'Also make sure that [locales.{siblings[0].code}] has prefix = "".')
-    problem = f'it says lang="{tag}"; left out for that: {count(len(pages), "page")}'
+    problem = (
+        f'it is among pages that say lang="{tag}"; left out for that: {count(len(pages), "page")}'
+    )
     return Diagnostic(pages[0].file, problem, "\n".join(remedy), Kind.UNKNOWN_LOCALE)
 
 

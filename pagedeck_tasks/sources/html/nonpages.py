@@ -114,6 +114,7 @@ def _text(page: LexborHTMLParser, *unread: str) -> str:
 
 
 _VERSION = r"(?:v?\d+(?:\.(?:\d+|x))+[\w.-]*|v\d+|latest|stable|dev|devel|main|master|next|nightly)"
+VERSION_FOLDER = re.compile(rf"/{_VERSION}/")
 # A version of a manual is a site of its own, and may have a folder for each language.
 _LANGUAGE = r"/[a-z]{2}(?:[-_]\w{2,4})?"
 _SITE_ROOT = rf"(?:(?:/.*)?/{_VERSION})?(?:{_LANGUAGE})?"

@@ -9,6 +9,7 @@ from posixpath import dirname
 from pagedeck_tasks.base.dates import normalize_date
 from pagedeck_tasks.base.diagnostics import Diagnostic, InvalidValue
 from pagedeck_tasks.base.languages import X_DEFAULT
+from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.text import count, few, shown
 from pagedeck_tasks.base.urls import split_url
 from pagedeck_tasks.config.model import Locale
@@ -35,16 +36,16 @@ def pages_of(html: HtmlFiles, media: PageMedia, now: datetime | None) -> dict[st
     public = {built: code for code, each in files.items() for built in each if not built.omit}
     keys = translation_keys(html, public)
     build_time, findings = _build_time(list(public) if now else [])
-    pages = {}
+    pages, exclusions = {}, Exclusions(html.config)
     for code, locale in html.config.locales.items():
         own, by_path = _pages(files[code], keys)
-        own.faults = _leading_away(html, locale, files[code])
+        own.faults = _leading_away(html, locale, files[code], exclusions)
         for built in by_path.values():
             if now and built.tags.modified != build_time:
                 _add_date(own, built, now)
             if built.tags.media:
                 _add_media(media, own, built)
-        _note_duplicates(own, by_path.values())
+        _note_duplicates(own, by_path.values(), exclusions)
         pages[code] = own
     for own in pages.values():
         own.findings += [*findings, *html.findings, *media.findings()]
@@ -72,11 +73,14 @@ def _pages(files: list[HtmlFile], keys: dict[HtmlFile, str]) -> tuple[Pages, dic
     return pages, public
 
 
-def _note_duplicates(pages: Pages, files: Iterable[HtmlFile]) -> None:
+def _note_duplicates(pages: Pages, files: Iterable[HtmlFile], exclusions: Exclusions) -> None:
     """Nothing says which of two equal files is the page, so both stay listed."""
     first: dict[int, HtmlFile] = {}
-    silent = (each for each in files if not (each.tags.canonical or each.is_document))
-    pairs = [(built, first.setdefault(built.tags.checksum, built)) for built in silent]
+    silent = [each for each in files if not (each.tags.canonical or each.is_document)]
+    sizes = Counter(built.tags.checksum for built in silent)
+    equal = (built for built in silent if sizes[built.tags.checksum] > 1)
+    listed = (built for built in equal if not exclusions.omission(built.locale, built.path))
+    pairs = [(built, first.setdefault(built.tags.checksum, built)) for built in listed]
     if repeats := [(built, other) for built, other in pairs if other is not built]:
         (built, other), more = repeats[0], few([each.file for each, _ in repeats[1:]])
         problem = f"it has the same bytes as {other.file}, and no canonical"
@@ -114,11 +118,12 @@ def _add_media(media: PageMedia, pages: Pages, built: HtmlFile) -> None:
         pages.extras[built.path] = extras._replace(lastmod=dated.lastmod) if dated else extras
 
 
-def _leading_away(html: HtmlFiles, locale: Locale, files: list[HtmlFile]) -> list[Diagnostic]:
+def _leading_away(
+    html: HtmlFiles, locale: Locale, files: list[HtmlFile], exclusions: Exclusions
+) -> list[Diagnostic]:
     """Fail a locale whose canonicals are wrong, since what is left of it would be useless."""
     if not any(built.omit in _BY_CANONICAL for built in files):
         return []
-    exclusions = Exclusions(html.config)
     wanted = [
         each
         for each in files
@@ -138,7 +143,11 @@ def _leading_away(html: HtmlFiles, locale: Locale, files: list[HtmlFile]) -> lis
     folder = "/" + first.url.removeprefix(f"{first.tree.base_url}/").partition("/")[0]
     inside = canonical.replace(first.tree.base_url, first.tree.base_url + folder, 1)
     if html.locate(canonical):
-        remedy = "They all name other pages: correct the canonicals, or drop the locale."
+        remedy = (
+            "If the pages are translated, give each its own URL as its canonical. "
+            f"If they are copies, remove [locales.{locale.code}] from the config"
+        )
+        remedy += f', and add "{locale.prefix}/" to `build.exclude`.' if locale.prefix else "."
     elif _HOST_WITHOUT_SCHEME.match(first.tags.canonical):
         remedy = f"It is written {shown(first.tags.canonical)}, which is a path: add https://."
     elif locale.prefix and html.locate(canonical.replace(first.tree.base_url, locale.base_url, 1)):
@@ -150,6 +159,8 @@ def _leading_away(html: HtmlFiles, locale: Locale, files: list[HtmlFile]) -> lis
         remedy = (
             f"They lack {folder}: build it with {first.tree.base_url}{folder}/ as its base URL."
         )
+    elif stem(canonical).lower() == stem(first.url).lower():
+        remedy = "They differ from the files' names in case: have the generator write both alike."
     elif origin == first.tree.origin:
         remedy = "Likely `build.base` or the locale's `prefix` is not what the site was built for."
     else:
@@ -162,7 +173,7 @@ def _leading_away(html: HtmlFiles, locale: Locale, files: list[HtmlFile]) -> lis
         f"({count(len(lost or copies), 'file')}); "
         f"this one is at {first.url} and names {canonical}"
     )
-    return [Diagnostic(first.file, problem, f"{remedy} Real copies can go in `exclude`.")]
+    return [Diagnostic(first.file, problem, remedy)]
 
 
 _Group = dict[str, HtmlFile]

@@ -338,7 +338,7 @@ def test_the_build_asks_when_the_home_page_links_without_the_ending(built_site):
 def test_of_a_repeated_tag_the_link_to_the_same_path_counts(built_site):
     links = "".join(alternates(en=f"/{name}", de=f"/de/{name}") for name in ("1.html", "b.html"))
     built_site.html(dict.fromkeys(["b.html", "de/b.html", "de/1.html"], page(links)))
-    built_site.doit().says("[head-repeats]", f"en is {ORIGIN}/1.html (there is no such page)")
+    built_site.doit().says("[head-repeats]", f"en is {ORIGIN}/1.html, but there is no such page")
     assert built_site.entries()[f"{ORIGIN}/b.html"]["de"] == f"{ORIGIN}/de/b.html"
 
 

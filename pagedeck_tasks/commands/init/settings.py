@@ -1,13 +1,57 @@
-"""Guesses how a site spells its addresses, and which locale is its default."""
+"""Guesses the settings that depend on a site's generator, and on how it spells URLs."""
 
 from collections import Counter
+from typing import NamedTuple
 
 from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.commands.init.draft import Draft
-from pagedeck_tasks.commands.init.platforms import Generator
 from pagedeck_tasks.inventory.inventory import Entries
 from pagedeck_tasks.sources.html.file import HtmlFile
 from pagedeck_tasks.sources.html.files import HtmlFiles, links_without_ending
+
+
+class Generator(NamedTuple):
+    name: str
+    sign: bytes
+    """Its home pages hold this text."""
+    non_pages: tuple[str, ...] = ()
+    has_clean_urls: bool = False
+    sitemap_switch: str = ""
+    reads_sitemap: bool = False
+    """Its scripts read its own sitemap.xml, which an index cannot replace."""
+
+
+GENERATORS = (
+    Generator("Material for MkDocs", b'"navigation.instant"', reads_sitemap=True),
+    Generator("Material for MkDocs", b'"provider": "mike"', reads_sitemap=True),
+    Generator(
+        "Next.js",
+        b"/_next/",
+        ("/_not-found", "/_not-found.html"),
+        True,
+        "remove app/sitemap.ts or next-sitemap",
+    ),
+    Generator(
+        "Nuxt", b"/_nuxt/", ("/200.html", "/200", "/sitemap.xml"), True, "remove the sitemap module"
+    ),
+    Generator("SvelteKit", b"/_app/immutable/", ("/200.html", "/200"), True),
+    Generator("Gatsby", b"___gatsby", ("/offline-plugin-app-shell-fallback/", "/dev-404-page/")),
+    Generator("Docusaurus", b"Docusaurus v", (), False, "set `sitemap: false` in the preset"),
+    Generator("VitePress", b"VitePress v", (), False, "remove `sitemap` from its config"),
+    Generator("Astro", b'content="Astro v', (), False, "remove the sitemap integration"),
+    Generator("Hugo", b"Hugo 0.", (), False, "add `sitemap` to disableKinds"),
+    Generator(
+        "Sphinx",
+        b"_static/",
+        ("/_static/", "/_downloads/", "/search.html"),
+        False,
+        "remove sphinx_sitemap from its extensions",
+    ),
+)
+
+
+def generator_of(home: bytes) -> Generator | None:
+    return next((each for each in GENERATORS if each.sign in home), None)
 
 
 def add_spelling(draft: Draft, html: HtmlFiles, old: Entries, generator: Generator | None) -> None:
@@ -30,17 +74,22 @@ def add_spelling(draft: Draft, html: HtmlFiles, old: Entries, generator: Generat
 
 
 def add_default(draft: Draft, html: HtmlFiles, old: Entries) -> None:
+    """`xDefault` names each page's own version, so a link to some other page does not count."""
     in_heads = [
-        built.resolve(href)
+        {tag.lower(): built.resolve(href) or "" for tag, href in built.tags.alternates}
         for built in html.files
-        for tag, href in built.tags.alternates
-        if tag.lower() == X_DEFAULT
     ]
-    in_old = [entry.links_by_tag.get(X_DEFAULT) for entry in old.values()]
-    for urls, source in ((in_heads, "The heads give"), (in_old, "The old sitemap gives")):
-        targets = (built.locale for built in map(html.locate, urls) if built)
-        votes = Counter(locale.code for locale in targets if locale and not locale.is_neutral)
-        if votes and len(html.config.locales) > 1:
+    in_old = [entry.links_by_tag for entry in old.values()]
+    for sets, source in ((in_heads, "The heads give"), (in_old, "The old sitemap gives")):
+        defaults = [
+            (html.locate(links.pop(X_DEFAULT)), links) for links in sets if X_DEFAULT in links
+        ]
+        votes = Counter(
+            built.locale.code
+            for built, links in defaults
+            if built and built.locale and built in map(html.locate, links.values())
+        )
+        if votes.total() * 2 > len(defaults) and len(html.config.locales) > 1:
             draft.set("xDefault", votes.most_common(1)[0][0], f"{source} it as x-default.")
             return
 

@@ -1,0 +1,288 @@
+"""`init` accepts locales on which the pages agree, and otherwise asks."""
+
+import os
+import shlex
+
+import pytest
+
+from harness import BIN, ORIGIN, alternates, canonical, page
+
+INIT = "init", "site", "--pattern", "suffix", "--origin"
+
+
+def write(project, site):
+    """`site` gives the paths in each `lang`, as in "en: / /a; de: /de/". `-` is no `lang`."""
+    for part in site.split(";"):
+        lang, paths = map(str.strip, part.split(":"))
+        for path in paths.split():
+            project.html({file_of(path): page(lang=lang.strip("-"), title=path, body=path)})
+    return project
+
+
+def file_of(path):
+    return path[1:] + ("index.html" if path.endswith("/") else ".html")
+
+
+def url_of(path):
+    return f"{ORIGIN}/{file_of(path)}".removesuffix("index.html")
+
+
+def linked(project, lang=None, **paths):
+    """Write pages whose heads name each other."""
+    head = alternates(**{tag: url_of(path) for tag, path in paths.items()})
+    for tag, path in paths.items():
+        project.html({file_of(path): page(head, lang=tag if lang is None else lang, title=path)})
+
+
+def locales(project):
+    """The config's locales, as `--locales` would give them."""
+    found = project.site().config.locales.values()
+    return ",".join(f"{'+'.join(each.tags)}={each.prefix or '/'}" for each in found)
+
+
+def versions(project, path):
+    links = project.entries()[url_of(path)]
+    return " ".join(url.removeprefix(ORIGIN).removesuffix(".html") for url in links.values())
+
+
+def question(project, origin=ORIGIN):
+    """Run `init`, which must ask and write nothing. Return its output and its command."""
+    before = project.files(".")
+    result = project.tool(*INIT, origin, code=3)
+    assert project.files(".") == before
+    return result, shlex.split(result.err.splitlines()[-1])
+
+
+SETTLED = {
+    "folders": ("en: / /a; de: /de/ /de/a; pt: /pt_BR/x", "de=/de,en=/,pt-BR=/pt_BR", "/de/a /a"),
+    "folders without lang": ("-: /de/ /de/a /fr/ /fr/a", "de=/de,fr=/fr", "/de/a /fr/a"),
+    "words": ("en: / /a /cv/ /api/ /doc/a /about /about-us /how-to /sign-in", "en=/", ""),
+    "tag pages": (
+        "en: / /tags/ /tags/ml/ /topics/ /topics/ml/ " + " ".join(f"/p{n}" for n in range(20)),
+        "en=/",
+        "",
+    ),
+    "one page in German": ("en: / /a /b /c /d; de: /impressum/", "en=/", ""),
+    "countries": (
+        "en-US: /us/ /us/a; en-GB: /uk/ /uk/a; ja: /jp/ /jp/a",
+        "en-GB=/uk,en-US=/us,ja=/jp",
+        "/uk/a /us/a /jp/a",
+    ),
+    "a country as lang": ("en: / /a; jp: /jp/ /jp/a", "en=/,ja=/jp", "/a /jp/a"),
+    "three letters": ("es: / /a; ca: /cat/ /cat/x", "ca=/cat,es=/", "/cat/ /"),
+    "a new language": ("en: / /a; tok: /tok/ /tok/a", "en=/,tok=/tok", "/a /tok/a"),
+    "a name": ("en: / /a; de: /deutsch/ /deutsch/a", "de=/deutsch,en=/", "/deutsch/a /a"),
+    "scripts": ("zh-CN: / /a; zh-TW: /tw/ /tw/a", "zh-CN=/,zh-TW=/tw", "/a /tw/a"),
+    "a picker": ("en: / /en/ /en/a; de: /de/ /de/a", "de=/de,en=/en,x-default=/", "/de/a /en/a"),
+    "a few untranslated": ("en: / /a /b /de/b; de: /de/ /de/a", "de=/de,en=/", "/de/a /a"),
+    "an English /api/": ("ru: / /a /b /c /d; en: /en/ /en/a /api/", "en=/en,ru=/", "/en/ /"),
+    "a folder in the root's language": (
+        "de: / /a /de/impressum; en: /en/ /en/a",
+        "de=/,en=/en",
+        "/a /en/a",
+    ),
+    "pages beside the folders": (
+        "en: /terms /en/ /en/a; de: /de/ /de/a",
+        "de=/,en=/",
+        "/de/a /en/a",
+    ),
+    "file names": ("en: /a.en /b_en; de: /a.de /b_de", "de=/,en=/", "/b_de /b_en"),
+    "a country in file names": ("en: / /a; ja: /index-jp /a-jp", "en=/,ja=/", "/a /a-jp"),
+    "below versions": (
+        "en: /1.0/en/a /2.0/en/a; de: /1.0/de/a /2.0/de/a",
+        "de=/,en=/",
+        "/1.0/de/a /1.0/en/a",
+    ),
+    "in a section": (
+        "en-US: / /blog/ /blog/a; de: /de/ /blog/de/ /blog/de/a; fr: /fr/",
+        "de=/,en-US=/,fr=/fr",
+        "/blog/de/a /blog/a",
+    ),
+    "the last folder": ("en: / /a /cv/; es: /cv/es/", "en=/,es=/", "/cv/ /cv/es/"),
+    "a word at the end": (
+        "en: / /a; es: /es/ /es/a /es/acerca-de/ /es/algo-de/",
+        "en=/,es=/es",
+        "/a /es/a",
+    ),
+    "country and language": (
+        "de: /ch/de/ /ch/de/a /de/de/a; fr-CH: /ch/fr/a; en: /uk/en/a",
+        "de-CH=/ch/de,de-DE=/de/de,en-GB=/uk/en,fr-CH=/ch/fr",
+        "/ch/de/a /de/de/a /uk/en/a /ch/fr/a",
+    ),
+    "short folders in a language": (
+        "en-US: /en/ /en/us/ /en/de/; de: /de/ /de/us/ /de/de/",
+        "de=/de,en-US=/en",
+        "/de/us/ /en/us/",
+    ),
+}
+
+
+@pytest.mark.parametrize(("site", "expected", "paired"), SETTLED.values(), ids=SETTLED)
+def test_pages_that_agree(bare, site, expected, paired):
+    write(bare, site).init()
+    assert locales(bare) == expected
+    bare.doit("--continue")
+    assert len(bare.paths()) == site.count(" /")
+    assert versions(bare, (paired or "/").split()[0]) == paired
+
+
+ASKED = {
+    "no lang": ("-: / /a /de/ /de/a", "en=/,de=/de", "The pages at https://example.com/ give no"),
+    "little lang": ("-: / /a /b; fr: /c", "fr=/", "give no language"),
+    "a fixed lang": ("en: / /a /it/ /it/a", "en=/,it=/it", "https://example.com/it/a.html says en"),
+    "a fixed lang on one page": ("de: / /en/", "de=/,en=/en", "1 page of 1 in another language"),
+    "a fixed lang in file names": (
+        "de: / /team /team-en /map /map-en",
+        "de=/,en=/",
+        "map-en.html look like translations into en",
+    ),
+    "untranslated copies": (
+        "es: / /a /b /en/a /en/b /eu/ /eu/a /eu/b; en: /en/",
+        "es=/,en=/en,eu=/eu",
+        "en at https://example.com/en/ has 2 pages of 3 in another language",
+    ),
+    "a large English /api/": (
+        "ru: / /a; en: /en/ /en/a /api/ /api/x /api/y",
+        "ru=/,en=/en",
+        "ru at https://example.com/ has 3 pages of 5 in another language",
+    ),
+    "a section in another language": (
+        "ru: / /a /b /c /d /e /f /g /h; en: /api/ /api/x",
+        "ru=/",
+        "The pages at https://example.com/api/ say en",
+    ),
+    "one language twice": (
+        "en: / /a /en/ /en/a; de: /de/ /de/a",
+        "en=/,de=/de",
+        "en at https://example.com/ and en at https://example.com/en/ have the same language",
+    ),
+    "a region that no tag gives": (
+        "zh: /zh/ /zh/a /cn/; en: /",
+        "en=/,zh-CN=/cn,zh=/zh",
+        "have the same language",
+    ),
+    "an unknown language": ("en: / /a /b /c /d; xqz: /xqz/", "en=/", "not a known language"),
+}
+
+
+@pytest.mark.parametrize(("site", "proposal", "doubt"), ASKED.values(), ids=ASKED)
+def test_pages_that_disagree(bare, site, proposal, doubt):
+    result, command = question(write(bare, site))
+    result.says(doubt)
+    options = ["--origin", ORIGIN, "--pattern", "suffix", "--locales", proposal]
+    assert command == ["pagedeck-tasks", "init", "site", *options]
+    bare.tool(*command[1:])
+    assert set(locales(bare).split(",")) == set(proposal.split(","))
+    bare.doit("--continue").says(f"Checked {site.count(' /')} URLs")
+    assert all(map(bare.locs, bare.children()))
+
+
+def test_the_command_can_be_pasted_into_a_shell(bare):
+    folder = "-my site's $(name)"
+    bare.write(f"{folder}/index.html", page())
+    arguments = "init", f"./{folder}", "--origin", f"{ORIGIN}/a&b", "--pattern", "directory"
+    command = bare.tool(*arguments, code=3).err.splitlines()[-1]
+    bare.run("sh", "-c", command, env={"PATH": f"{BIN}:{os.environ['PATH']}"})
+    config = bare.site().config
+    assert (config.out_dir, config.base, config.sitemap.pattern) == (folder, "/a&b", "directory")
+
+
+@pytest.mark.parametrize(
+    ("origin", "lang", "title", "tag"),
+    [
+        (ORIGIN, "", "안녕하세요", "ko"),
+        (ORIGIN, "", "東京のホテル", "ja"),
+        (ORIGIN, "en", "我的博客 | Blog", "zh"),
+        ("https://example.de", "", "Start", "de"),
+        ("https://example.io", "", "Start", "en"),
+    ],
+)
+def test_a_root_language_is_proposed_from_titles_or_the_domain(bare, origin, lang, title, tag):
+    bare.html({"index.html": page(title=title, lang=lang)})
+    assert question(bare, origin)[1][-1] == f"{tag}=/"
+
+
+@pytest.mark.parametrize(("code", "title", "tag"), [("ru", "Цены", "ru"), ("kr", "가격", "ko")])
+def test_the_titles_script_confirms_a_folders_name(bare, code, title, tag):
+    write(bare, "en: / /a").html({f"{code}/a.html": page(title=title, lang="en")}).init()
+    assert locales(bare) == f"en=/,{tag}=/{code}"
+
+
+def test_links_outrank_a_folders_lang(bare):
+    linked(bare, "en", en="/", de="/de/")
+    bare.init()
+    assert locales(bare) == "de=/de,en=/"
+
+
+def test_links_do_not_outrank_the_roots_lang(bare):
+    linked(bare, "de", en="/", fr="/fr/")
+    question(bare)[0].says("another language in `lang` than in their hreflang links")
+
+
+@pytest.mark.parametrize("folder", ["/es/", "/es-"])
+def test_a_region_that_only_lang_gives_is_no_second_locale(bare, folder):
+    linked(bare, "", en="/a", es=f"{folder}a")
+    linked(bare, "", en="/b", es=f"{folder}b")
+    write(bare, f"en: / /c /d /e /f /g /h; es-ES: {folder}c /d-es").init()
+    assert locales(bare) == "en=/,es=/"
+    bare.doit("--continue").says("0 errors, 0 notes")
+    assert versions(bare, "/d") == "/d /d-es"
+
+
+def test_two_regions_that_one_set_of_links_names(bare):
+    linked(bare, **{"es": "/", "es-MX": "/mexico/"})
+    bare.init()
+    assert locales(bare) == "es=/,es-MX=/mexico"
+
+
+def test_several_tags_and_a_picker(bare):
+    german = alternates(**{"de-DE": "/de/", "de-AT": "/de/", "x-default": "/"})
+    write(bare, "pt-BR: / /pt/").html({"de/index.html": page(german)})
+    assert bare.init()["locales"] == {
+        "picker": {"prefix": "", "hreflang": "x-default"},
+        "de": {"hreflang": ["de-AT", "de-DE"]},
+        "pt": {"hreflang": "pt-BR"},
+    }
+    bare.doit()
+
+
+def test_translations_that_only_their_links_distinguish(bare):
+    for english, german in (("/", "/start/"), ("/about/", "/ueber/"), ("/a/one/", "/a/eins/")):
+        linked(bare, "", en=english, de=german)
+    bare.init()
+    assert locales(bare) == "de=/,en=/"
+    bare.doit().says("Checked 6 URLs in 2 sitemaps: 0 errors, 0 notes")
+
+
+def test_lang_gives_the_script_that_the_links_leave_out(bare):
+    for path, lang in (("/", "en"), ("/zh/", "zh"), ("/zh/a", "zh"), ("/zh-tw/", "zh-Hant")):
+        linked(bare, lang, **{lang[:2]: path})
+    assert question(bare)[1][-1] == "en=/,zh=/zh,zh-Hant=/zh-tw"
+
+
+def test_a_home_page_that_links_call_a_locales_is_no_picker(bare):
+    linked(write(bare, "en: /en/ /en/a /en/b; de: /de/ /de/a /de/b"), en="/")
+    bare.init()
+    bare.doit()
+    assert "/" in bare.paths()
+    assert versions(bare, "/de/a") == "/de/a /en/a"
+
+
+@pytest.mark.parametrize(("chosen", "expected"), [("", "de=/de,en=/"), ("/en", "de=/de,en=/en")])
+def test_a_default_locale_that_is_served_at_two_addresses(bare, chosen, expected):
+    for path in ("/", "/about/", "/shop/"):
+        for folder, tag, own in (("", "en", chosen), ("/en", "en", chosen), ("/de", "de", "/de")):
+            bare.html({file_of(folder + path): page(canonical(ORIGIN + own + path), lang=tag)})
+    bare.init()
+    assert locales(bare) == expected
+    bare.doit().says("Checked 6 URLs in 2 sitemaps: 0 errors")
+
+
+@pytest.mark.parametrize(("title", "expected"), [("Preise", "de=/de,en=/"), ("Prices", "en=/")])
+def test_a_translation_that_names_the_original_is_not_taken_for_a_copy(bare, title, expected):
+    for name in ("a.html", "b.html"):
+        head = canonical(f"{ORIGIN}/{name}")
+        bare.html({name: page(head, title="Prices | Shop", lang="en")})
+        bare.html({f"de/{name}": page(head, title=f"{title} | Laden", lang="de")})
+    bare.init()
+    assert locales(bare) == expected
