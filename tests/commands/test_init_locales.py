@@ -86,6 +86,11 @@ SETTLED = {
         "de=/,en=/",
         "/de/a /en/a",
     ),
+    "a loose page without lang": (
+        "-: /old; en: /en/ /en/a /en/b; de: /de/a",
+        "de=/,en=/",
+        "/de/a /en/a",
+    ),
     "file names": ("en: /a.en /b_en; de: /a.de /b_de", "de=/,en=/", "/b_de /b_en"),
     "a country in file names": ("en: / /a; ja: /index-jp /a-jp", "en=/,ja=/", "/a /a-jp"),
     "below versions": (
@@ -151,6 +156,7 @@ ASKED = {
         "ru=/",
         "The pages at https://example.com/api/ say en",
     ),
+    "two languages in one folder": ("it: / /a; en: /english", "it=/,en=/", "1 page of 3"),
     "one language twice": (
         "en: / /a /en/ /en/a; de: /de/ /de/a",
         "en=/,de=/de",
@@ -193,6 +199,7 @@ def test_the_command_can_be_pasted_into_a_shell(bare):
         (ORIGIN, "", "안녕하세요", "ko"),
         (ORIGIN, "", "東京のホテル", "ja"),
         (ORIGIN, "en", "我的博客 | Blog", "zh"),
+        (ORIGIN, "en", "Docs | 我的博客", "zh"),
         ("https://example.de", "", "Start", "de"),
         ("https://example.io", "", "Start", "en"),
     ],

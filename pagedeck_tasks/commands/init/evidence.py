@@ -19,7 +19,6 @@ from pagedeck_tasks.base.languages import (
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.urls import split_url
 from pagedeck_tasks.pages.model import Omit
-from pagedeck_tasks.sources.html.canonicals import own_title
 from pagedeck_tasks.sources.html.file import HtmlFile
 from pagedeck_tasks.sources.html.files import HtmlFiles, address_of
 from pagedeck_tasks.sources.html.tags import PageTags
@@ -135,7 +134,7 @@ def evidence_of(
         # Old sitemaps have wrong pairs, so their tag needs the support of the page or its path.
         is_supported = not lang or same_language(old, lang) or bool(marker_of(old, address))
         claim = linked or tuple(filter(None, [old if old and is_supported else lang]))
-        title = _title_language(own_title(built.tags))
+        title = _title_language(built.tags.title)
         found.append(Evidence(address, claim, lang, bool(linked), versions[built], title))
     return found
 

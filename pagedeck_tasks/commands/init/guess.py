@@ -13,7 +13,7 @@ from pagedeck_tasks.base.languages import language_of, normalize_tag
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.text import count, few
 from pagedeck_tasks.base.urls import bare_host
-from pagedeck_tasks.commands.init import carry_over, exclusions
+from pagedeck_tasks.commands.init import exclusions, old_sitemap, settings
 from pagedeck_tasks.commands.init.draft import ROUTES, Draft
 from pagedeck_tasks.commands.init.evidence import (
     Evidence,
@@ -24,15 +24,13 @@ from pagedeck_tasks.commands.init.evidence import (
     trees_in,
 )
 from pagedeck_tasks.commands.init.locales import LocalePlace, Proposal, code_for
-from pagedeck_tasks.commands.init.old_sitemap import add_index, files_at, read_old_sitemap
-from pagedeck_tasks.commands.init.settings import add_default, add_spelling, generator_of
 from pagedeck_tasks.config.model import CheckSettings, file_in, fold
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.sources.hosts.files import hosting_of
 from pagedeck_tasks.sources.html.files import HtmlFiles, anchors_of
 from pagedeck_tasks.sources.html.scan import read_pages
-from pagedeck_tasks.sources.html.tags import ReadOptions
+from pagedeck_tasks.sources.html.tags import PageTags, ReadOptions
 from pagedeck_tasks.sources.html.walk import walk
 
 
@@ -57,8 +55,8 @@ class Guess:
         public = {name: t for name, t in self._tags.items() if not (t.refresh or t.noindex)}
         home = min(public, key=lambda n: (n.count("/"), "index." not in n, n), default="")
         home_page = (home and read_file(os.path.join(folder, home))) or b""
-        self.generator = generator_of(home_page)
-        self.old = read_old_sitemap(folder, given, public, home_page)
+        self.generator = settings.generator_of(home_page)
+        self.old = old_sitemap.read_old_sitemap(folder, given, public, home_page)
         self._trees = list(self._read_trees(public))
         if not self._trees:
             raise InputError(_no_pages(folder, self._tags))
@@ -85,29 +83,27 @@ class Guess:
         self._add_locales(locales)
         if hosting := hosting_of(self._folder):
             draft.set("hosting", *hosting)
-        add_index(draft, self.old, self.generator)
+        old_sitemap.add_index(draft, self.old, self.generator)
         # If the build will stop, the remaining guesses are skipped, and `init` prints the fault.
         with suppress(InputError):
-            add_spelling(draft, self._site().html, old, self.generator)
-            add_default(draft, (site := self._site()).html, old)
+            settings.add_spelling(draft, self._site().html, old, self.generator)
+            settings.add_default(draft, (site := self._site()).html, old)
             others = {file_in(self._folder, name) for name in self._walk.others}
-            carry_over.add_documents(draft, site, old, others)
+            old_sitemap.add_documents(draft, site, old, others)
             lines += self._add_exclusions(site)
-            self.dates, remarks = carry_over.add_dates(draft, site := self._site(), old)
+            self.dates, remarks = old_sitemap.add_dates(draft, site := self._site(), old)
             lines += remarks
-            carry_over.add_media(draft, old)
-            if not os.path.lexists(ROUTES) and (rows := carry_over.keyed_rows(site, old)):
+            old_sitemap.add_media(draft, old)
+            if not os.path.lexists(ROUTES) and (rows := old_sitemap.keyed_rows(site, old)):
                 reason = "It pairs translations that only the old sitemap links."
                 draft.set("routes", ROUTES, reason)
                 draft.build["html"], draft.rows = True, rows
         return lines
 
     def _read_trees(self, public: Files) -> Iterator[_Tree]:
-        # A page without a canonical is where the old sitemap says.
-        located = public | {
-            name: public[name]._replace(canonical=public[name].canonical or url)
-            for name, url in files_at(self.old.entries, public).items()
-        }
+        # The old sitemap gives the site's address only if no page does.
+        listed = {} if mount_of(public) else old_sitemap.files_at(self.old.entries, public)
+        located = public | {name: PageTags(canonical=url) for name, url in listed.items()}
         mounts = trees_in(located, self._given.origin)
         rest = {name: t for name, t in located.items() if name.split("/")[0] not in mounts}
         for name, mount in ({"": mount_of(rest) or self._given} | mounts).items():
@@ -129,7 +125,9 @@ class Guess:
         aliases = [file_in(self._folder, name) for name in self._walk.aliases]
         html = HtmlFiles(config, {config.trees[0]: dict(files)}, aliases, {})
         hosts = bare_host(mount.origin), bare_host(self._given.origin)
-        urls = files_at([url for url in self.old.entries if bare_host(url) in hosts], files)
+        urls = old_sitemap.files_at(
+            [url for url in self.old.entries if bare_host(url) in hosts], files
+        )
         old = {b: self.old.entries[urls[b.name]].locale for b in html.files if b.name in urls}
         left_over = exclusions.left_over(html, [] if self.old.unread else old, self._anchors)
         return evidence_of(html, old, left_over) or evidence_of(html, old, ())

@@ -12,7 +12,6 @@ from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.text import count, few, shown
 from pagedeck_tasks.base.urls import split_url
 from pagedeck_tasks.commands.init import old_sitemap
-from pagedeck_tasks.commands.init.carry_over import differences
 from pagedeck_tasks.commands.init.draft import ROUTES, Draft
 from pagedeck_tasks.commands.init.evidence import Mount
 from pagedeck_tasks.commands.init.guess import Guess
@@ -115,7 +114,7 @@ def _outcome(site: Site, guess: Guess) -> list[str]:
         where = f", such as {locale.url(first)}" if is_shared else f" at {locale.url('/')}"
         lines.append(f"Locale {code}: {number}{where}")
     if guess.old.entries:
-        lines += differences(site, guess.old)
+        lines += old_sitemap.differences(site, guess.old)
     if guess.dates:
         number = count(len(guess.dates), "date")
         lines.append(f"Kept {number} in {config.lastmod_file}, for builds without a history.")

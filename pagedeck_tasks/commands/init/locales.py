@@ -192,7 +192,12 @@ class Proposal:
         others = [page for page in rest if page in translations and not set(page.tags) & set(tags)]
         own = [page for page in rest if page not in translations or set(page.tags) & set(tags)]
         if own:
-            root = LocalePlace(self._root_tags(tags, own), "")
+            # A few loose pages with no language can join the largest folder.
+            largest = max(
+                (self._folders[each.prefix] for each in self.locales), key=len, default=[]
+            )
+            joined = () if home or tags or len(own) * 2 > len(largest) else usual_tags(largest)
+            root = LocalePlace(joined or self._root_tags(tags, own), "")
             if rival := self._rival(root, own):
                 root = self._join(root, rival, own)
             self.locales.insert(0, root)
@@ -267,10 +272,12 @@ class Proposal:
                 f"{self._at(locale)} has {count(len(others), 'page')} of {len(pages):,} in another "
                 f"language: {self._url}{first.address} says {first.tags[0]}."
             )
+            if not locale.prefix and first.language not in self._languages():
+                self._share_root([first] if is_tag(first.tags[0]) else [])
 
     def _doubt_missing_languages(self, rest: list[Evidence]) -> None:
         """Look for folders and paths among the root's pages whose language has no locale."""
-        for prefix, pages in _by_folder(rest).items():
+        for prefix, pages in _by_folder([] if self.doubts else rest).items():
             for tag in usual_tags(pages)[:1]:
                 is_site = prefix in self._pages and (pages[1:] or same_language(prefix[1:], tag))
                 if is_site and language_of(tag) not in self._languages():

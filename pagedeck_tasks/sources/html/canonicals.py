@@ -73,7 +73,7 @@ def implausible_canonicals(
         yield _finding(own, cause, Kind.BAD_CANONICAL if is_serious else minor), own
 
 
-def own_title(tags: PageTags) -> str:
+def _own_title(tags: PageTags) -> str:
     """A page's own name comes before the site's, which even an untranslated copy may translate."""
     return re.split(r"\s[|·\u2013\u2014-]\s", tags.title)[0]
 
@@ -93,7 +93,7 @@ def _translations(
         built
         for built, original in originals.items()
         if language_of(built.tags.lang or original.tags.lang) != language_of(original.tags.lang)
-        if own_title(built.tags) != own_title(original.tags)
+        if _own_title(built.tags) != _own_title(original.tags)
     ]
     # A theme translates some titles of untranslated copies, such as that of the home page.
     copies, translated = (Counter(b.tags.lang for b in each) for each in (originals, found))

@@ -111,6 +111,14 @@ def test_a_base_that_was_not_given_is_named(bare):
     bare.printed.says(f"The site is taken to be at {ORIGIN}/docs/")
 
 
+@pytest.mark.parametrize("head", ["", canonical(f"{ORIGIN}/")])
+def test_a_locales_folder_in_wrong_old_urls_is_no_base(bare, head):
+    bare.html({"index.html": page(head)}, "a.html", "de/index.html", "de/a.html")
+    old_sitemap(bare, "/ /a.html /de/ /de/a.html" if not head else "/de/ /de/a.html")
+    old_sitemap(bare, "/de/de/ /de/de/a.html", name="de/sitemap.xml")
+    assert "base" not in init(bare, "en=/,de=/de")
+
+
 def test_a_tag_that_only_the_old_sitemap_uses_makes_no_empty_locale(bare):
     names = ["index.html", *(f"{name}/index.html" for name in "abcd")]
     bare.html({name: page(lang="en-US", title=name) for name in names})
