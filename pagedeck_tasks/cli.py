@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pagedeck_tasks.base.diagnostics import InputError, report
-from pagedeck_tasks.base.workers import escape_unshowable
+from pagedeck_tasks.base.workers import make_printing_safe
 from pagedeck_tasks.network.options import AUDIT_OPTIONS, DIFF_OPTIONS, read_options, read_url
 from pagedeck_tasks.version import __version__
 
@@ -17,7 +17,7 @@ REFUSED = 3
 
 
 def main() -> int:
-    escape_unshowable()
+    make_printing_safe()
     arguments = _parser().parse_args()
     try:
         status = int(arguments.run(arguments))
@@ -108,7 +108,7 @@ def _audit(arguments: argparse.Namespace) -> int:
 
 
 def _diff(arguments: argparse.Namespace) -> int:
-    from pagedeck_tasks.commands.diff.diff import diff_places
+    from pagedeck_tasks.commands.diff import diff_places
 
     outcome = diff_places(arguments.old, arguments.new, read_options(vars(arguments)))
     if arguments.json:

@@ -2,7 +2,7 @@
 
 import os
 import pickle
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -11,26 +11,21 @@ from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue
 from pagedeck_tasks.base.paths import normalize_path
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.text import nearest, shown
-from pagedeck_tasks.base.urls import resolve
 from pagedeck_tasks.config.load import Overrides, load_config
 from pagedeck_tasks.config.model import Config, fold
-from pagedeck_tasks.sources.dates import IndexDates, StoredDates
 from pagedeck_tasks.sources.sources import RoutesFunction, Sources
+from pagedeck_tasks.state.lastmod import StoredDates
 
 if TYPE_CHECKING:
-    from pagedeck_tasks.buckets.blobs import StoredBlobs
-    from pagedeck_tasks.buckets.table import Buckets
+    from pagedeck_tasks.build.build import Build
     from pagedeck_tasks.pages.links import Links
-    from pagedeck_tasks.pages.listing import Remarks
-    from pagedeck_tasks.pages.lookup import Locales, Lookup, Page
-    from pagedeck_tasks.pages.model import Listings, Pages
-    from pagedeck_tasks.pages.revision import Revision
-    from pagedeck_tasks.plan.plan import Plan
-    from pagedeck_tasks.sources.history.source import HistorySource
+    from pagedeck_tasks.pages.lookup import Lookup, Page
+    from pagedeck_tasks.pages.model import Listings
     from pagedeck_tasks.sources.html.files import HtmlFiles
+    from pagedeck_tasks.state.deployment import Deployed
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, frozen=True)
 class Site:
     """A config and its pages. Each answer is computed once, and only when it is asked for.
 
@@ -44,9 +39,6 @@ class Site:
     """Reading may start processes, which under spawn import the main script again."""
     run: str = field(default_factory=lambda: os.urandom(16).hex())
     """Identifies the current command."""
-    redate: bool = False
-    """Whether pages are dated even if most have changed at once."""
-    reuses_parts: bool = True
 
     @classmethod
     def load(
@@ -65,8 +57,9 @@ class Site:
         if not loaded.origin:
             place, remedy = f"{loaded.file}, build.origin", "Links are full URLs, so they need one."
             raise InputError(Diagnostic(place, "is missing", remedy))
-        site = cls(loaded, store, routes, parallel=False).without_dates()
-        return site.with_pages(site.pages)
+        site = cls(loaded, store, routes, parallel=False)
+        _ = site.undated
+        return site
 
     def links(self, locale: str, path: str) -> "Links":
         """Return a page's canonical and alternates, or raise `LookupError` if it is unknown."""
@@ -77,106 +70,49 @@ class Site:
             normalized = normalize_path(path, self.config.trailing_slash)
         except InvalidValue as bad:
             raise LookupError(bad.at("", shown(path)).on_one_line()) from None
-        page = self.lookup.page(self.config.locales[code], normalized)
-        if (links := self.lookup.links(code, page.path)) is None:
+        page = self.undated.page(self.config.locales[code], normalized)
+        if (links := self.undated.links(code, page.path)) is None:
             remedy = "Give its path without base or locale prefix."
             raise LookupError(f"{code} has no page {shown(path)}. {remedy}")
         return links
+
+    def fresh(self, read_only: bool = False) -> "Site":
+        """Return the same site, without what has been read of it so far."""
+        return replace(self, store=self.store._replace(read_only=read_only))
 
     @cached_property
     def sources(self) -> Sources:
         return Sources(self.config, self.store, self.function, self.run, self.parallel)
 
     @cached_property
-    def dates(self) -> StoredDates:
+    def stored(self) -> StoredDates:
         return StoredDates(self.config, self.store)
 
-    @property
-    def html(self) -> "HtmlFiles":
-        return self.sources.html.files
+    @cached_property
+    def deployed(self) -> "Deployed | None":
+        """The last deployment as far as it has been read, if the config has `build.history`."""
+        if not self.config.history:
+            return None
+        from pagedeck_tasks.state.deployment import last_deployed
+
+        return last_deployed(self.config, self.store)
 
     @cached_property
-    def pages(self) -> dict[str, "Pages"]:
-        """Each locale's own pages, with their dates, unless the history is to give those."""
-        lastmod, history = self.config.lastmod, self.config.history
-        pages = self.sources.read(declared=lastmod == "declared" or bool(lastmod and history))
-        if lastmod != "content":
-            return pages
-        from pagedeck_tasks.pages.lastmod import method_of, with_stamped_dates, without_date_faults
+    def build(self) -> "Build":
+        """The next state, and the plan of its files. It does not hold a large table's pages."""
+        from pagedeck_tasks.build.build import Build
 
-        if history:
-            return {code: without_date_faults(own) for code, own in pages.items()}
-        return with_stamped_dates(pages, self.dates.lastmods, method_of(self.config))
+        return Build(self.sources, self.stored, self.deployed)
 
     @cached_property
     def listings(self) -> "Listings":
-        """What each locale lists, and why it leaves out the rest."""
-        is_revised = self.config.history and self.config.lastmod == "content"
-        return self.revision.listings if is_revised else self._listings
+        """What each locale lists, and why it leaves out the rest. This holds every page."""
+        from pagedeck_tasks.state.dating import with_dates
 
-    @cached_property
-    def history(self) -> "HistorySource":
-        from pagedeck_tasks.sources.history.source import HistorySource
-
-        return HistorySource(self.config, self.store, self.dates, self.redate)
-
-    @cached_property
-    def revision(self) -> "Revision":
-        return self.history.revise(self._listings)
-
-    def index_dates(self) -> IndexDates:
-        return self.history.of_index() if self.config.history else self.dates.of_index()
-
-    @cached_property
-    def buckets(self) -> "Buckets | None":
-        """The plan of a large table in parts, which spares reading `listings`."""
-        if "pages" in vars(self) or not (self.config.sitemap and self.sources.is_large_table):
-            return None
-        from pagedeck_tasks.buckets.table import plan_in_buckets
-
-        sources, reuse = self.sources, self.reuses_parts
-        return plan_in_buckets(self.config, self.store, sources, self.blobs, self.parallel, reuse)
-
-    @cached_property
-    def blobs(self) -> "StoredBlobs":
-        from pagedeck_tasks.buckets.blobs import StoredBlobs
-
-        return StoredBlobs(self.store)
-
-    @cached_property
-    def outline(self) -> "Listings":
-        """The listings' faults and omissions. Their listed pages may be missing."""
-        return self.buckets.outline(self.config, self.store) if self.buckets else self.listings
-
-    @cached_property
-    def remarks(self) -> "Remarks":
-        from pagedeck_tasks.pages.listing import remarks_on
-
-        if self.buckets:
-            return self.buckets.remarks(self.config)
-        return remarks_on(self.config, self.listings)
-
-    @property
-    def is_planned(self) -> bool:
-        return "plan" in vars(self)
-
-    @property
-    def faults(self) -> list[Diagnostic]:
-        return [fault for listing in self.outline.values() for fault in listing.faults]
-
-    @property
-    def valid_until(self) -> str:
-        """The time at which the listings change though no input does, if there is one."""
-        return min(filter(None, (each.valid_until for each in self.outline.values())), default="")
-
-    @cached_property
-    def plan(self) -> "Plan":
-        from pagedeck_tasks.plan.plan import Plan
-
-        if self.buckets:
-            return Plan(self.config, self.blobs, self.buckets.parts)
-        history = self.history.digest if self.config.history else ""
-        return Plan.of(self.config, self.listings, self.blobs, history)
+        listings = self.stored.listings(self.sources.pages)
+        if not (self.config.history and self.config.lastmod):
+            return listings
+        return {c: with_dates(own, self.build.state.dates(c)) for c, own in listings.items()}
 
     @cached_property
     def lookup(self) -> "Lookup":
@@ -185,60 +121,36 @@ class Site:
         return Lookup(self.config, self.listings)
 
     @cached_property
-    def locales(self) -> "Locales":
-        from pagedeck_tasks.pages.lookup import Locales
+    def undated(self) -> "Lookup":
+        """The pages whatever their dates are, so that a bad date does not remove a page's links."""
+        from pagedeck_tasks.pages.listing import list_pages
+        from pagedeck_tasks.pages.lookup import Lookup
 
-        return Locales(self.config)
+        pages = {code: own.without_date_faults() for code, own in self.sources.pages.items()}
+        return Lookup(self.config, list_pages(self.config, pages))
+
+    @property
+    def html(self) -> "HtmlFiles":
+        return self.sources.html.files
+
+    @property
+    def faults(self) -> list[Diagnostic]:
+        return [fault for listing in self.listings.values() for fault in listing.faults]
 
     def page_at(self, url: str) -> "Page | None":
         """Return what is at a normalized URL, or None if that is under no locale's prefix."""
         return self.lookup.page_at(url)
 
     def redirect(self, url: str) -> str | None:
-        """Return the URL to which a routing rule, the host or a meta refresh sends this one."""
-        if self.config.rules:
-            for locale in self.locales.at(url):
-                routing = self.lookup.routing(locale.code)
-                if target := routing.redirect(url.removeprefix(locale.base_url)):
-                    return resolve(target, url)
-        for tree, host in self.sources.hosts.items():
-            if tree.holds(url) and (target := host.redirect(url.removeprefix(tree.base_url))):
-                return resolve(target, url)
-        built = self.html.locate(url) if self.config.reads_html else None
-        return built.redirect if built else None
+        return self.sources.redirect(url)
 
     def fingerprint(self) -> list[str]:
-        """Return a key that changes when the listings may have. It is cheaper than those."""
+        """Return a key that changes when the build may have. It is cheaper than that."""
         parts = [self.config.digest, *self.sources.fingerprint()]
-        if self.config.history:
-            return parts + self.history.fingerprint()
-        return [*parts, self.dates.digest if self.config.lastmod == "content" else ""]
-
-    def fresh(self, read_only: bool = False) -> "Site":
-        """Return the same site, without what has been read of it so far."""
-        return replace(self, store=self.store._replace(read_only=read_only))
-
-    def with_pages(self, pages: dict[str, "Pages"]) -> "Site":
-        site = replace(self)
-        site.sources, site.dates, site.pages = self.sources, self.dates, pages
-        return site
-
-    def without_dates(self) -> "Site":
-        """Return the site without dates, so that a bad date does not remove a page's links."""
-        sitemap = self.config.sitemap and self.config.sitemap._replace(lastmod=None)
-        site = replace(self, config=self.config._replace(sitemap=sitemap))
-        # The cached buckets are those of the config as it is written, with its dates.
-        site.sources, site.buckets = self.sources, None
-        if self.config.history:
-            # The decision on the time is the build's, so this site must not record another.
-            site.history = self.fresh(read_only=True).history
-        return site
-
-    @cached_property
-    def _listings(self) -> "Listings":
-        from pagedeck_tasks.pages.listing import list_pages
-
-        return list_pages(self.config, self.pages)
+        if self.deployed is None:
+            return [*parts, self.stored.fingerprint()]
+        first = "" if self.deployed.histories else self.stored.digest
+        return [*parts, self.deployed.digest, first, os.environ.get("SOURCE_DATE_EPOCH", "")]
 
     @cached_property
     def _codes(self) -> dict[str, str]:
@@ -246,12 +158,12 @@ class Site:
 
     def __getstate__(self) -> dict[str, Any]:
         """Spawned workers get every task, so an unpicklable function fails only when called."""
-        function = self.function
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
         try:
-            pickle.dumps(function)
+            pickle.dumps(self.function)
         except (pickle.PicklingError, AttributeError, TypeError):
-            function = _cannot_be_sent
-        return vars(replace(self, function=function))
+            values["function"] = _cannot_be_sent
+        return values
 
 
 def _cannot_be_sent() -> NoReturn:

@@ -81,11 +81,15 @@ def any_date(text: str, day_first: bool | None = None) -> str:
 
 
 def puts_day_first(texts: Iterable[str]) -> bool | None:
-    """Detect whether a column's dates put the day first, from the unambiguous ones."""
+    orders = date_orders(texts)
+    return orders.pop() if len(orders) == 1 else None
+
+
+def date_orders(texts: Iterable[str]) -> set[bool]:
+    """Return whether the day comes first, for the dates of a column that leave no doubt."""
     others = (text for text in texts if not _ISO_LINES.fullmatch(f"{text}\n"))
     numbers = {(int(m[1]), int(m[3])) for text in others for m in _YEAR_LAST.finditer(text)}
-    orders = {first > 12 for first, second in numbers if (first > 12) != (second > 12)}
-    return orders.pop() if len(orders) == 1 else None
+    return {first > 12 for first, second in numbers if (first > 12) != (second > 12)}
 
 
 @lru_cache(maxsize=4096)

@@ -7,13 +7,14 @@ for one release and one set of inputs. Each has a type and a version of its own.
 import json
 import os
 import sys
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from blake3 import blake3
 from msgspec import ValidationError, convert
 
+from pagedeck_tasks.base.blobs import Blob, Blobs, MissingBlob, blob_digest
 from pagedeck_tasks.base.files import (
     file_digest,
     make_folder,
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 FOLDER = ".pagedeck"
+_WORTH_A_FILE = 1 << 12
 T = TypeVar("T")
 
 
@@ -49,13 +51,6 @@ class Cache(NamedTuple, Generic[T]):
     name: str
     type: type[T]
     version: int = 1
-
-
-class Encoded(NamedTuple):
-    """A record's value, ready to be saved."""
-
-    digest: str
-    data: bytes
 
 
 class Store(NamedTuple):
@@ -84,16 +79,13 @@ class Store(NamedTuple):
         return self._read(record.name, record.type, record.version)
 
     def save(self, record: Record[T], value: T) -> None:
-        self.save_encoded(record.name, encode(record, value))
+        if not self.read_only:
+            update_file(self.path(record.name), _encode(record.version, value))
 
     def try_save(self, record: Record[T], value: T) -> None:
         """Save a record that the run can do without."""
         with suppress(OSError):
             self.save(record, value)
-
-    def save_encoded(self, name: str, value: Encoded) -> None:
-        if not self.read_only:
-            update_file(self.path(name), value.data)
 
     def memo(
         self,
@@ -121,7 +113,7 @@ class Store(NamedTuple):
         last = self._read(name, cache.type, key())
         if (value := refresh(last)) is not last and not self.read_only:
             with suppress(OSError):
-                update_file(self.path(name), _encode(key(), value).data)
+                update_file(self.path(name), _encode(key(), value))
         return value
 
     def digest_of(self, name: str, file: str) -> str:
@@ -163,8 +155,46 @@ class Store(NamedTuple):
         return None
 
 
-def encode(record: Record[T], value: T) -> Encoded:
-    return _encode(record.version, value)
+class StoredBlobs(Blobs):
+    """Keeps each large blob in a file of the store that is named by its digest."""
+
+    def __init__(self, store: Store, folder: str = "blobs") -> None:
+        self._store, self._folder = store, folder
+        self.verified: set[str] = set()
+        """The blobs that this run has written or read."""
+
+    def put(self, data: bytes) -> Blob:
+        if len(data) >= _WORTH_A_FILE and not self._store.read_only:
+            with suppress(OSError):
+                update_file(self._path(digest := blob_digest(data)), data)
+                self.verified.add(digest)
+                return Blob(digest, None)
+        return super().put(data)
+
+    def get(self, blob: Blob) -> bytes:
+        if blob.text is not None:
+            return super().get(blob)
+        with suppress(OSError):
+            data = read_file(self._path(blob.digest))
+            if data and (blob.digest in self.verified or blob_digest(data) == blob.digest):
+                self.verified.add(blob.digest)
+                return data
+        raise MissingBlob(blob.digest)
+
+    def exist(self, blobs: Iterable[Blob]) -> bool:
+        return all(os.path.isfile(self._path(each.digest)) for each in blobs if each.text is None)
+
+    def are_intact(self, blobs: Iterable[Blob]) -> bool:
+        try:
+            return all(b.digest in self.verified or self.get(b) is not None for b in blobs)
+        except MissingBlob:
+            return False
+
+    def keep_only(self, blobs: Iterable[Blob]) -> None:
+        self._store.prune(self._folder, {blob.digest for blob in blobs})
+
+    def _path(self, digest: str) -> str:
+        return self._store.path(f"{self._folder}/{digest}")
 
 
 def run_lock(store: Store) -> "BaseFileLock":
@@ -178,11 +208,10 @@ def run_lock(store: Store) -> "BaseFileLock":
     return lock
 
 
-def _encode(key: object, value: object) -> Encoded:
+def _encode(key: object, value: object) -> bytes:
     # msgspec's own JSON cannot hold the surrogates of file names that are not UTF-8.
     body = json.dumps(value, separators=(",", ":"), check_circular=False).encode()
-    seal = _seal(key, body)
-    return Encoded(seal[:32], b"%s\n%s" % (seal.encode(), body))
+    return b"%s\n%s" % (_seal(key, body).encode(), body)
 
 
 def _seal(key: object, body: bytes) -> str:

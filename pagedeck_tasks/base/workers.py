@@ -3,9 +3,9 @@
 import gc
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
 from io import TextIOWrapper
 from multiprocessing import active_children, get_start_method, parent_process
 from multiprocessing.process import BaseProcess
@@ -37,10 +37,22 @@ def progress(label: str, total: int | None, unit: str) -> Iterator[Advance]:
         yield bar.update
 
 
-def escape_unshowable() -> None:
-    """Make stdout escape what it cannot encode, so that printing a page's name never fails."""
+def make_printing_safe() -> None:
+    """Escape what stdout cannot encode, and let a run finish after its reader has gone."""
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # doit holds these very objects, so they cannot be replaced by wrappers.
+    for stream in (each for each in (sys.stdout, sys.stderr) if isinstance(each, TextIOWrapper)):
+        for name in ("write", "flush"):
+            setattr(stream, name, partial(_despite_closed_pipe, stream, name))
+
+
+def _despite_closed_pipe(stream: TextIOWrapper, method: str, *text: str) -> object:
+    try:
+        return getattr(TextIOWrapper, method)(stream, *text)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        return len("".join(text))
 
 
 A = TypeVar("A")
@@ -104,6 +116,16 @@ def in_processes(work: Callable[[A], B], items: Sequence[A]) -> Iterator[B]:
             yield from results
         except BrokenProcessPool:
             raise InputError(WORKER_DIED) from None
+
+
+def map_with_progress(
+    label: str, work: Callable[[A], B], items: Sequence[A], parallel: bool
+) -> Generator[B, None, None]:
+    """Map work on parts of a site. For one or two, starting processes would not pay."""
+    with progress(label, len(items), "part") as advance:
+        for result in (in_processes if parallel and len(items) > 2 else map)(work, items):
+            advance(1)
+            yield result
 
 
 @contextmanager

@@ -19,16 +19,17 @@ from pagedeck_tasks.check.links import LinkSets
 from pagedeck_tasks.check.readers import Child
 from pagedeck_tasks.check.source import SourceFacts, source_facts
 from pagedeck_tasks.check.summaries import Summary, summaries_of
-from pagedeck_tasks.config.model import Config, Tree, locale_in
+from pagedeck_tasks.config.model import Config, Shrink, Tree, locale_in
 from pagedeck_tasks.plan.shards import content_digest
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.protocol.robots import RobotsTxt
 from pagedeck_tasks.publish.manifest import MANIFEST, Row, read_manifest
 from pagedeck_tasks.publish.ownership import candidates, is_marked
+from pagedeck_tasks.publish.trees import index_dates
 from pagedeck_tasks.read.crawl import Folder, children_of, crawl
 from pagedeck_tasks.site import Site
-from pagedeck_tasks.sources.dates import IndexDates
 from pagedeck_tasks.sources.hosts.files import crawled_robots
+from pagedeck_tasks.state.lastmod import IndexDates
 from pagedeck_tasks.survey.survey import survey
 
 
@@ -36,7 +37,7 @@ from pagedeck_tasks.survey.survey import survey
 def check(site: Site, unbuilt: Collection[str]) -> Verdict:
     """Check the trees, and compare with the source the locales that this run has not just built."""
     config, findings = site.config, Findings(site.config.gate)
-    if config.sitemap is None:
+    if not config.has_sitemap:
         return findings.verdict(f"{config.file} has no [build.sitemap], so there is no sitemap")
     rows = None
     with _found(findings, Kind.MANIFEST):
@@ -51,7 +52,7 @@ def check(site: Site, unbuilt: Collection[str]) -> Verdict:
     dates = None
     # The comparison with the source reports a damaged lastmod.toml.
     with suppress(InputError):
-        dates = site.index_dates() if config.lastmod or not config.history else IndexDates()
+        dates = index_dates(site) if config.lastmod else IndexDates()
     by_origin: dict[str, dict[str, Row]] = defaultdict(dict)
     for row in rows or ():
         by_origin[origin_in(row["url"])][row["url"]] = row
@@ -78,6 +79,15 @@ def check(site: Site, unbuilt: Collection[str]) -> Verdict:
             closing = f"There are no built pages in {few(bare)} to compare the entries with."
     files = count(sum(len(inspection.sitemaps) for inspection in read.values()), "sitemap")
     return findings.verdict(f"Checked {count(urls, 'URL')} in {files}", None, closing)
+
+
+def refused(refusal: str) -> Verdict:
+    """Return the verdict of a run whose build was refused. What else is wrong follows from that."""
+    findings = Findings()
+    findings.extend(
+        [Diagnostic("the build", refusal, "Fix that, and build again.", Kind.OUT_OF_DATE)]
+    )
+    return findings.verdict("The build was refused")
 
 
 @contextmanager
@@ -152,7 +162,7 @@ class _TreeFiles:
             for code in sorted(set(tree.codes) - known):
                 index = tree.file(tree.name_at(self._index.url))
                 add(Kind.NOT_IN_INDEX, index, detail=f"locale {code} has no file")
-        is_replacing = self._config.sitemap and self._config.sitemap.overwrite
+        is_replacing = self._config.sitemap.overwrite
         for name in sorted(
             set(candidates(self._config.at(tree.folder), tree.codes)) - names.keys()
         ):
@@ -177,7 +187,7 @@ class _TreeFiles:
 def _compare_with_source(
     site: Site, codes: Collection[str], read: dict[Tree, FileChecks], findings: Findings
 ) -> None:
-    jobs = survey(site.fresh(read_only=True), shrink=site.config.locales).jobs
+    jobs = survey(site.fresh(read_only=True), Shrink(list(site.config.locales))).jobs
     for fault in dict.fromkeys(fault for code in sorted(codes) for fault in jobs[code].faults):
         findings.add(Kind.OUT_OF_DATE, fault.place, detail=f"{fault.problem}. {fault.remedy}")
     for tree, inspection in read.items():

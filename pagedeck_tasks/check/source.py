@@ -3,20 +3,26 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pagedeck_tasks.base.dates import has_passed
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
 from pagedeck_tasks.base.store import Cache
 from pagedeck_tasks.base.urls import readable
 from pagedeck_tasks.check.findings import Findings
+from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.site import Site
 
+if TYPE_CHECKING:
+    from pagedeck_tasks.build.build import Build
+    from pagedeck_tasks.pages.listing import Remarks
+    from pagedeck_tasks.pages.model import Listings
+
 
 class SourceFacts(NamedTuple):
-    findings: list[Diagnostic] = []  # noqa: RUF012
-    withheld: list[str] = []  # noqa: RUF012
+    findings: list[Diagnostic] = []
+    withheld: list[str] = []
     """The URLs of built pages that a row marks as noindex, which their files do not show."""
     valid_until: str = ""
 
@@ -25,7 +31,7 @@ _SEVERAL = 2
 _SOURCE_FACTS = Cache("source-facts", SourceFacts)
 
 
-def source_facts(site: Site) -> SourceFacts:
+def source_facts(site: Site, build: "Build | None" = None) -> SourceFacts:
     def inputs() -> list[str]:
         if not site.config.reads_html and any(site.config.patterns.values()):
             # Beside a table, a built page can be all that a pattern matches.
@@ -33,37 +39,40 @@ def source_facts(site: Site) -> SourceFacts:
                 return [*site.fingerprint(), site.sources.html.content_digest]
         return site.fingerprint()
 
+    def gather() -> SourceFacts:
+        return _gather(site, build or site.build)
+
     return site.store.memo(
-        _SOURCE_FACTS, inputs, lambda: _gather(site), lambda last: not has_passed(last.valid_until)
+        _SOURCE_FACTS, inputs, gather, lambda last: not has_passed(last.valid_until)
     )
 
 
-def _gather(site: Site) -> SourceFacts:
+def _gather(site: Site, build: "Build") -> SourceFacts:
     from pagedeck_tasks.pages.model import Omit
 
     config, findings, withheld = site.config, Findings(), []
     for found in (
-        _unused_patterns(site),
-        _about_dates(site),
-        site.remarks.findings,
-        _unpaired(site),
+        _unused_patterns(site, build.remarks),
+        _about_dates(config, build.remarks),
+        build.remarks.findings,
+        _unpaired(site, build.omitted.listings) if config.reads_html else (),
     ):
         findings.extend(found)
     if config.reads_html and config.has_rows:
         withheld = [
             config.locales[code].url(path)
-            for code, listing in site.listings.items()
+            for code, listing in build.omitted.listings.items()
             for path, omission in listing.omissions.items()
             if omission.kind is Omit.NOINDEX
         ]
-    return SourceFacts(findings.all(), withheld, site.valid_until)
+    return SourceFacts(findings.all(), withheld, build.valid_until)
 
 
-def _unused_patterns(site: Site) -> Iterator[Diagnostic]:
+def _unused_patterns(site: Site, remarks: "Remarks") -> Iterator[Diagnostic]:
     from pagedeck_tasks.pages.patterns import PagePatterns
 
     for key, patterns in site.config.patterns.items():
-        if unused := site.remarks.unused[key]:
+        if unused := remarks.unused[key]:
             # A pattern also serves if it keeps `check` from asking for a file that is not a row.
             matcher = PagePatterns(site.config, patterns)
             for built in site.html.files:
@@ -73,33 +82,21 @@ def _unused_patterns(site: Site) -> Iterator[Diagnostic]:
                 yield Diagnostic(site.config.file, problem, kind=Kind.UNUSED_PATTERN)
 
 
-def _about_dates(site: Site) -> Iterator[Diagnostic]:
-    from pagedeck_tasks.pages.lastmod import method_of, unstamped
-
-    config = site.config
-    if config.lastmod == "declared":
-        is_explained = any(each.kind == Kind.SAME_DATE for each in site.remarks.findings)
-        if not (site.remarks.has_dates or is_explained):
-            yield Diagnostic(config.file, "", kind=Kind.NO_DATES)
-    elif config.lastmod == "content" and not config.history:
-        for code, listing in site.listings.items():
-            for path in unstamped(listing, site.dates.lastmods, code, method_of(config)):
-                if path not in listing.omissions:
-                    url = config.locales[code].url(path)
-                    yield Diagnostic(config.lastmod_file, "", kind=Kind.UNSTAMPED, page=url)
+def _about_dates(config: Config, remarks: "Remarks") -> Iterator[Diagnostic]:
+    is_explained = any(each.kind == Kind.SAME_DATE for each in remarks.findings)
+    if config.lastmod == "declared" and not (remarks.has_dates or is_explained):
+        yield Diagnostic(config.file, "", kind=Kind.NO_DATES)
 
 
-def _unpaired(site: Site) -> Iterator[Diagnostic]:
+def _unpaired(site: Site, listings: "Listings") -> Iterator[Diagnostic]:
     """Compare each locale with the largest, in the first-level folders that both have."""
-    if not site.config.reads_html:
-        return
     main = max(
-        site.listings,
-        key=lambda code: (code == site.config.x_default, len(site.listings[code].paths)),
+        listings,
+        key=lambda code: (code == site.config.x_default, len(listings[code].paths)),
     )
     by_folder: dict[str, dict[str, tuple[int, int]]] = defaultdict(dict)
-    for code in site.listings.keys() - {main}:
-        one, other = site.listings[main].paths, site.listings[code].paths
+    for code in listings.keys() - {main}:
+        one, other = listings[main].paths, listings[code].paths
         alone = [[p for k, p in a.items() if k not in b] for a, b in ((other, one), (one, other))]
         if min(map(len, alone)) < _SEVERAL:
             continue

@@ -12,9 +12,10 @@ from typing import NamedTuple
 from blake3 import blake3
 from stringzilla import hash as stable_hash
 
+from pagedeck_tasks.base.blobs import blob_digest
 from pagedeck_tasks.base.diagnostics import Diagnostic
 from pagedeck_tasks.base.files import FileDigest, file_digest, is_unchanged, present_stat_key
-from pagedeck_tasks.base.store import Cache, Record, Store, encode
+from pagedeck_tasks.base.store import Cache, Record, Store
 from pagedeck_tasks.base.workers import gc_disabled, in_processes, in_threads, progress
 from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.check.readers import Child, Contents, Reader
@@ -128,11 +129,12 @@ _DISJOINT = Cache("disjoint-files", list[str])
 def save_urls(store: Store, contents: Contents) -> str:
     """Save a file's URLs and their hashes, and return the name of both records."""
     lists = contents.pages, contents.articles
-    urls = encode(_URLS, ["\n".join(each) for each in lists])
+    texts = ["\n".join(each) for each in lists]
+    name = blob_digest("\0".join(texts).encode(errors="replace"))
     with suppress(OSError):
-        store.save_encoded(_URLS.named(urls.digest).name, urls)
-        store.save(_HASHES.named(urls.digest), [_hashed(each).tobytes().hex() for each in lists])
-    return urls.digest
+        store.save(_URLS.named(name), texts)
+        store.save(_HASHES.named(name), [_hashed(each).tobytes().hex() for each in lists])
+    return name
 
 
 def prune_urls(store: Store, kept: set[str]) -> None:

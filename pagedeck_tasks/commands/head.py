@@ -9,8 +9,7 @@ from pagedeck_tasks.base.diagnostics import InputError, InvalidValue, os_errors
 from pagedeck_tasks.base.files import read_limited, write_user_files
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.workers import Advance, gc_disabled, progress
-from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.inventory.guard import Shrink
+from pagedeck_tasks.config.model import Config, Shrink
 from pagedeck_tasks.pages.links import Links
 from pagedeck_tasks.pages.lookup import Lookup
 from pagedeck_tasks.pages.model import Omit
@@ -21,7 +20,7 @@ from pagedeck_tasks.sources.html.file import HtmlFile
 from pagedeck_tasks.sources.html.files import HtmlFiles
 from pagedeck_tasks.sources.html.markup import split
 from pagedeck_tasks.sources.html.tags import has_managed_head
-from pagedeck_tasks.survey.last_build import refuse_losses
+from pagedeck_tasks.survey.last_state import refuse_losses
 
 _NO_LINKS = Links(None, [])
 _BINARY = re.compile(r"[\0-\x08\x0e-\x1a]")
@@ -30,10 +29,10 @@ _BINARY = re.compile(r"[\0-\x08\x0e-\x1a]")
 @gc_disabled()
 def update_heads(site: Site, shrink: Shrink) -> int:
     """Bring every page's managed tags up to date, and return the number of pages that changed."""
-    config, site = site.config, site.without_dates()
+    config = site.config
     # While a locale has faults its pages are unreliable, and correct tags might be removed.
-    if site.faults:
-        raise InputError(*site.faults)
+    if faults := [fault for own in site.undated.listings.values() for fault in own.faults]:
+        raise InputError(*faults)
     refuse_losses(site, shrink)
     for walk in site.sources.html.walks.values():
         for path in walk.temporaries:
@@ -60,7 +59,7 @@ def remove_tags(config: Config, store: Store) -> list[str]:
 def _wanted_tags(site: Site, theirs: set[HtmlFile | None]) -> dict[str, str]:
     """Return the files whose managed tags are not right, each with the tags that it should have."""
     html, symlinks = site.html, _symlinks(site)
-    links = dict(_links_by_file(site.lookup, html))
+    links = dict(_links_by_file(site.undated, html))
     may_share = bool(symlinks) or len(site.config.trees) > 1
     sharing: dict[object, list[HtmlFile]] = defaultdict(list)
     for built in html.files:

@@ -1,24 +1,35 @@
-"""`doit notify` submits the URLs that a deployment has changed to search engines, by IndexNow."""
+"""`doit notify` submits the URLs that a deployment has changed to search engines, by IndexNow.
+
+It records the version of each recently changed URL that the engines last heard of, and sends a URL
+whose deployed version is another. So a URL that was not accepted is sent again by the next run.
+"""
 
 import json
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import closing
-from typing import Any
+from typing import Any, NamedTuple
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
-from pagedeck_tasks.base.store import Store
+from blake3 import blake3
+
+from pagedeck_tasks.base.dates import clock, format_time, moment_of
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
+from pagedeck_tasks.base.files import read_file
+from pagedeck_tasks.base.store import Record, Store
 from pagedeck_tasks.base.text import count
 from pagedeck_tasks.base.urls import origin_in
-from pagedeck_tasks.commands.diff.diff import built_files
-from pagedeck_tasks.commands.outbox import Outbox
-from pagedeck_tasks.commands.recent_changes import queue_recent_changes
-from pagedeck_tasks.config.model import Config, IndexNow
+from pagedeck_tasks.config.model import Config, IndexNow, Tree, history_name
 from pagedeck_tasks.network.bodies import digests_of, unpack
 from pagedeck_tasks.network.options import Options
 from pagedeck_tasks.network.server import BudgetExhausted, Server, Servers
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.kinds import UnreadableFile
 from pagedeck_tasks.publish.manifest import MANIFEST, read_manifest, rows_of
+from pagedeck_tasks.read.discovery import built_files
+from pagedeck_tasks.state.delta import Delta
+from pagedeck_tasks.state.deployment import Deployment, deployments
+from pagedeck_tasks.state.history import Main
+from pagedeck_tasks.state.model import Entry
 
 _STATUSES = {
     200: "accepted",
@@ -28,38 +39,166 @@ _STATUSES = {
     422: "a URL is not of that host, or the key does not fit the protocol",
     429: "too many requests, so slow down",
 }
+_WITHOUT_RECORD = 2
+"""A run that does not know what was sent takes the latest change, and the one before it."""
+_PAUSE = 3.0
+_ABSENT = "absent"
+
+_Versions = dict[str, str]
+"""A URL's version is the number and time of its change in the history, or else its `lastmod`."""
+
+
+class _Announced(NamedTuple):
+    versions: _Versions
+    confirmed: list[str] = []
+    """The digests of the built histories that were seen deployed."""
+
+
+_BY_HISTORY = Record("announced", _Announced)
+_BY_DIFF = Record("announced-dates", _Announced)
+
+
+def expect_changes(store: Store, delta: Delta) -> None:
+    """Without a history, record the deployed version of each URL that this build changes."""
+    known, urls = (store.load(_BY_DIFF) or _Announced({})).versions, delta.urls()
+    changed = (
+        *urls["added"],
+        *urls["removed"],
+        *urls["redated"],
+        *delta.moved,
+        *delta.moved.values(),
+    )
+    versions = {url: _dated_version(delta.old.get(url)) for url in changed} | known
+    _save(store, _BY_DIFF, _Announced(versions))
 
 
 def notify(config: Config, store: Store, options: Options, is_dry: bool) -> None:
-    if config.index_now is None:
+    if (index_now := config.index_now) is None:
         remedy = "Add that table, with a `key` and an `endpoint`."
         raise InputError(Diagnostic(config.file, "has no [build.indexNow]", remedy))
-    outbox = Outbox(store._replace(read_only=is_dry))
-    if not (outbox.exists or config.history):
+    store, record = store._replace(read_only=is_dry), _BY_HISTORY if config.history else _BY_DIFF
+    if config.history:
+        last, deployed = _from_history(config, index_now, store.load(record), options)
+    else:
+        last, deployed = _from_files(config, index_now, store, options, is_dry)
+    unsent = {url for url, version in deployed.items() if version != last.versions.get(url)}
+
+    def accept(urls: Iterable[str]) -> None:
+        unsent.difference_update(urls)
+        versions = {url: last.versions[url] for url in unsent if url in last.versions}
+        if config.history:
+            versions |= {url: own for url, own in deployed.items() if own and url not in unsent}
+        _save(store, record, last._replace(versions=versions))
+
+    batches = list(_batches(config, index_now, sorted(unsent)))
+    if outside := unsent.difference(*(batch["urlList"] for batch in batches)):
+        print(f"Left out {count(len(outside), 'URL')} that no key file of this site covers.")
+    accept(outside)
+    if not batches:
+        print("There is nothing to send.")
+    for batch in batches if is_dry else ():
+        print(f"Would send to {index_now.endpoint}:\n{json.dumps(batch, indent=2)}")
+    for urls in _send(index_now.endpoint, [] if is_dry else batches, options):
+        accept(urls)
+
+
+def _from_history(
+    config: Config, index_now: IndexNow, last: _Announced | None, options: Options
+) -> tuple[_Announced, _Versions]:
+    """Return what the engines know, and the deployed versions. "" undoes a change."""
+    known, confirmed = last or _Announced({})
+    deployed, seen, key_file = dict[str, str](), list[str](), f"{index_now.key}.txt"
+    try:
+        with deployments(config, options) as by_tree:
+            for tree, deployment in by_tree.items():
+                main = _await_history(config, tree, deployment, confirmed, seen, options.wait)
+                if deployment.read(key_file)[-1].strip() != index_now.key.encode():
+                    raise InputError(Diagnostic(tree.url(key_file), "does not hold the key"))
+                changes = {number: f"{number} {time}" for number, time in main.changes}
+                recent = {number for number, _ in main.recent(clock())}
+                live, oldest = set(changes.values()), min(changes, default=0)
+                for url, version in known.items():
+                    # A change that has left the history, and not by its age, was rolled back.
+                    if tree.holds(url) and (version in live or int(version.split()[0]) >= oldest):
+                        deployed[url] = version if version in live else ""
+                earlier = set() if last else set(list(changes)[:-_WITHOUT_RECORD])
+                for url, number, _ in deployment.changed_urls(main, recent):
+                    deployed[url] = changes[number]
+                    if number in earlier:
+                        known[url] = changes[number]
+    except InputError as error:
+        remedy = "Nothing was sent. Run it again once the site is deployed."
+        raise InputError(*(f._replace(remedy=f.remedy or remedy) for f in error.faults)) from None
+    return _Announced(known, seen), deployed
+
+
+def _await_history(
+    config: Config,
+    tree: Tree,
+    deployment: Deployment,
+    confirmed: list[str],
+    seen: list[str],
+    wait: float,
+) -> Main:
+    """Wait for the deployed history to be that of the build on disk, if there is one.
+
+    Once a build has been `confirmed`, another history is a rollback or a later deployment.
+    """
+    name = history_name(config.sitemap)
+    with os_errors("read", tree.file(name)):
+        built = read_file(config.at(tree.file(name)))
+    seen.append(digest := blake3(built or b"").hexdigest())
+    end = time.monotonic() + (wait if "://" in deployment.place else 0)
+    while True:
+        if (main := deployment.main()) and main.url != tree.base_url:
+            problem = f"has the history of {main.url[:200]!r}, and this site is at {tree.base_url}"
+            raise InputError(Diagnostic(deployment.place, problem, "Do not notify for a preview."))
+        is_awaited = built and digest not in confirmed
+        if main and not (is_awaited and built != deployment.main_bytes):
+            return main
+        if not is_awaited or (left := end - time.monotonic()) <= 0:
+            break
+        time.sleep(min(_PAUSE, left))
+    if not built:
+        raise InputError(Diagnostic(deployment.place, "has no history"))
+    remedy = "After the upload, copy the deployed files there."
+    if "://" in deployment.place:
+        remedy = (
+            f"If it was uploaded, a cache in front of the host still has the old {name}: purge "
+            "that, and serve it with `Cache-Control: no-cache`. Then try again, or raise --wait."
+        )
+    problem = f"does not hold the build that is in {tree.folder}"
+    raise InputError(Diagnostic(deployment.place, problem, f"Nothing was sent. {remedy}"))
+
+
+def _from_files(
+    config: Config, index_now: IndexNow, store: Store, options: Options, is_dry: bool
+) -> tuple[_Announced, _Versions]:
+    """The built sitemaps give the versions, once they are confirmed to be the deployed ones."""
+    if (last := store.load(_BY_DIFF)) is None:
         remedy = (
             'Set history = "deployed" under [build]. Or run `doit diff --against deployed` '
             "before the deployment, and keep .pagedeck/."
         )
         raise InputError(Diagnostic("notify", "has no diff to send", remedy))
-    if outbox.expects_deployment or not config.history:
-        if outbox.urls and not is_dry:
-            with closing(Servers(options)) as servers:
-                if faults := list(_undeployed(config, config.index_now, store, servers)):
-                    raise InputError(*faults)
-        outbox.confirm(built_files(config, list(config.trees)))
-    if config.history:
-        queue_recent_changes(config, outbox, options)
-    batches = list(_batches(config, config.index_now, outbox.urls))
-    if outside := set(outbox.urls).difference(*(batch["urlList"] for batch in batches)):
-        print(f"Left out {count(len(outside), 'URL')} that no key file of this site covers.")
-        outbox.remove(outside)
-    if not batches:
-        print("There is nothing to send.")
-    elif is_dry:
-        for batch in batches:
-            print(f"Would send to {config.index_now.endpoint}:\n{json.dumps(batch, indent=2)}")
-    else:
-        _send(config.index_now.endpoint, batches, outbox, options)
+    if last.versions and not is_dry:
+        with closing(Servers(options)) as servers:
+            if faults := list(_undeployed(config, index_now, store, servers)):
+                raise InputError(*faults)
+    entries = built_files(config, config.trees).find(last.versions) if last.versions else {}
+    return last, {url: _dated_version(entries.get(url)) for url in last.versions}
+
+
+def _dated_version(entry: Entry | None) -> str:
+    """Tools format a time differently."""
+    if entry is None:
+        return _ABSENT
+    return format_time(moment) if (moment := moment_of(entry.lastmod)) else entry.lastmod
+
+
+def _save(store: Store, record: Record[_Announced], value: _Announced) -> None:
+    with os_errors("written", store.file(record.name)):
+        store.save(record, value)
 
 
 def _batches(config: Config, index_now: IndexNow, urls: list[str]) -> Iterator[dict[str, Any]]:
@@ -106,9 +245,10 @@ def _undeployed(
                 yield Diagnostic(url, "does not hold the key", remedy)
 
 
-def _send(endpoint: str, batches: list[dict[str, Any]], outbox: Outbox, options: Options) -> None:
-    # Neither --via nor --header is meant for the search engine.
-    with closing(Servers(options._replace(via="", headers=[]))) as servers:
+def _send(endpoint: str, batches: list[dict[str, Any]], options: Options) -> Iterator[list[str]]:
+    """Yield the URLs of each batch once it is accepted."""
+    # Neither --via nor any header is meant for the search engine.
+    with closing(Servers(options._replace(via="", headers=[], own=()))) as servers:
         for at, batch in enumerate(batches):
             what = f"{count(len(batch['urlList']), 'URL')} of {batch['host']}"
             is_accepted, outcome = _post(servers[origin_in(endpoint)], endpoint, batch)
@@ -117,7 +257,7 @@ def _send(endpoint: str, batches: list[dict[str, Any]], outbox: Outbox, options:
                 remedy = f"Run `doit notify` again later: it sends only the {left} left."
                 problem = f"did not take {what}: {outcome}{servers.budget.held_by}"
                 raise InputError(Diagnostic(endpoint, problem, remedy))
-            outbox.remove(batch["urlList"])
+            yield batch["urlList"]
             print(f"Sent {what}: {outcome}.")
 
 

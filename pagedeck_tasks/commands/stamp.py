@@ -4,106 +4,161 @@ import os
 from collections.abc import Mapping
 
 from pagedeck_tasks.base.dates import clock, format_time
-from pagedeck_tasks.base.diagnostics import InputError, os_errors
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
 from pagedeck_tasks.base.files import remove_temporaries, write_user_files
+from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.store import Record
 from pagedeck_tasks.base.text import count
 from pagedeck_tasks.base.workers import in_threads
-from pagedeck_tasks.config.model import USUAL_FILE
-from pagedeck_tasks.inventory.guard import Shrink
-from pagedeck_tasks.pages.lastmod import (
-    DIGEST_LENGTH,
-    DatedDigest,
-    Lastmods,
-    method_of,
-    with_stamped_dates,
-)
+from pagedeck_tasks.build.build import Build
+from pagedeck_tasks.config.model import USUAL_FILE, Config, Shrink
+from pagedeck_tasks.network.options import Options
 from pagedeck_tasks.pages.model import Pages
-from pagedeck_tasks.pages.restamping import Restamping
 from pagedeck_tasks.plan.shards import content_digest
 from pagedeck_tasks.site import Site
-from pagedeck_tasks.sources.lastmod import lastmods_text, read_lastmods
-from pagedeck_tasks.survey.last_build import refuse_losses
+from pagedeck_tasks.state.dating import (
+    DIGEST_LENGTH,
+    Dated,
+    Dating,
+    Earlier,
+    Lines,
+    method_of,
+    short_digest,
+    template_remark,
+)
+from pagedeck_tasks.state.delta import compare
+from pagedeck_tasks.state.lastmod import (
+    UNKNOWN,
+    DatedDigest,
+    Lastmods,
+    StoredDates,
+    lastmods_text,
+    read_lastmods,
+)
+from pagedeck_tasks.state.model import Entries, Entry, MemoryState
+from pagedeck_tasks.survey.last_state import refuse_losses
 
 _HELD = Record("held", dict[str, list[str]])
-"""The pages that kept their dates at the last change of template, for a later `redate=yes`."""
+"""The pages that kept their dates at a change of template, for a later `redate=yes`."""
 
 
-def stamp(site: Site, prune: bool, shrink: Shrink | None, first: Mapping[str, str]) -> str:
-    """Date new and changed pages and sitemaps, and return a summary.
-
-    Given `shrink`, the build's guard applies. `first` has dates, by stem, for pages without one.
-    """
+def stamp(
+    site: Site, prune: bool, redate: bool, shrink: Shrink | None, first: Mapping[str, str]
+) -> str:
+    """The guard applies unless `shrink` is None. `first` has an old sitemap's dates."""
     config, file = site.config, site.config.lastmod_file
     if not config.lastmod:
         return f"{config.file} has no build.sitemap.lastmod, so there is nothing to date."
     if config.history:
         return f"{config.file} has build.history, so `doit sitemap` dates the pages itself."
     now, old = format_time(clock()), read_lastmods(config)
-    pages = site.sources.read(declared=True)
     new, summary = old._replace(config="" if config.file == USUAL_FILE else config.file), ""
+    held: dict[str, list[str]] = {}
     if config.lastmod == "content":
-        new, summary = _with_pages_stamped(site, pages, new, now, prune, first)
-        pages = with_stamped_dates(pages, new, method_of(site.config))
-    stamped = site.with_pages(pages)
-    if stamped.faults:
-        raise InputError(*stamped.faults)
+        new, summary, held = _with_pages_stamped(site, new, now, prune, redate, first)
+    build = Build(site.sources, StoredDates(config, site.store, new), None)
+    if faults := [fault for own in build.faults.values() for fault in own]:
+        raise InputError(*faults)
     if shrink is not None:
-        refuse_losses(stamped, shrink)
-    new = new._replace(files=_dated_sitemaps(stamped, old, now))
+        refuse_losses(site, shrink, build)
+    new = new._replace(files=_dated_sitemaps(build, old, now))
     # A symlink is followed, since the user chose where this data lives.
     path = os.path.realpath(config.at(file))
     with os_errors("written", file):
         remove_temporaries(os.path.dirname(path))
+    if new != old:
+        write_user_files(config.root, [(os.path.relpath(path, config.root), lastmods_text(new))])
+    site.store.try_save(_HELD, held)
     if new == old:
         return f"{summary}{file} is up to date."
-    write_user_files(config.root, [(os.path.relpath(path, config.root), lastmods_text(new))])
-    dated = count(
-        sum(_count_redated(old.of(code), new.of(code)) for code in new.pages or ()), "page"
-    )
+    dated = sum(_count_redated(old.of(code), new.of(code)) for code in new.pages or ())
     sitemaps = count(_count_redated(old.files, new.files), "sitemap")
-    return f"{summary}Dated {dated} and {sitemaps} in {file}. Commit it."
+    return f"{summary}Dated {count(dated, 'page')} and {sitemaps} in {file}. Commit it."
+
+
+def first_dates(config: Config, place: str, options: Options) -> tuple[dict[str, str], str]:
+    """Return an old sitemap's dates by their URLs' stems, and a remark on those not taken."""
+    from pagedeck_tasks.commands.diff import add_place, discoveries
+    from pagedeck_tasks.read.discovery import credible_dates
+
+    if config.lastmod != "content":
+        remedy = 'Set lastmod = "content" under [build.sitemap]: only then are pages\' dates kept.'
+        raise InputError(Diagnostic("--from", "has no effect", remedy))
+    with discoveries(options) as discovery:
+        add_place(old := discovery(), config, "--from", place)
+        entries = old.inventory.entries()
+    if old.inventory.unread or not entries:
+        empty = Diagnostic(place, "holds no sitemap with a URL", "Name the old one.")
+        raise InputError(*old.inventory.unread or [empty])
+    dates, rejected = credible_dates(entries)
+    remarks = (f"{count(len(urls), 'date')} not taken: {why}. " for why, urls in rejected.items())
+    return {stem(url): date for url, date in dates.items()}, "".join(remarks)
 
 
 def _with_pages_stamped(
-    site: Site,
-    pages: dict[str, Pages],
-    old: Lastmods,
-    now: str,
-    prune: bool,
-    first: Mapping[str, str],
-) -> tuple[Lastmods, str]:
-    """Return the new lines, and any remarks on them."""
-    restamp = Restamping(site.config, pages, old, now, site.redate, site.store.load(_HELD) or {})
+    site: Site, old: Lastmods, now: str, prune: bool, redate: bool, first: Mapping[str, str]
+) -> tuple[Lastmods, str, dict[str, list[str]]]:
+    """Return the new lines, any remarks on them, and the pages that are held."""
+    config, pages = site.config, site.sources.pages
+    earlier, missing = _earlier(site, pages, old)
+    dating = Dating(
+        config, pages, earlier._replace(first=first), now, dict.fromkeys(pages, 0), redate
+    )
     for code, own in pages.items():
         # Ignore a bad date from a theme, which the user cannot fix. One in a row is a fault.
-        needed = [p for p in restamp.new[code] if p in own.omissions and site.config.has_rows]
-        if faults := own.faults_at(needed):
+        new = dating.lines[code].keys() - earlier.lines[code].keys() if config.has_rows else ()
+        if faults := own.faults_at(filter(new.__contains__, own.omissions)):
             raise InputError(*faults)
-    if any(restamp.held.values()):
-        site.store.try_save(_HELD, {code: sorted(paths) for code, paths in restamp.held.items()})
-    else:
-        site.store.forget(_HELD.name)
+    lines = {
+        code: {path or "/": (line.digest or UNKNOWN, line.date) for path, line in own.items()}
+        for code, own in dating.lines.items()
+    }
     remarks = "" if any(own.digests for own in pages.values()) else "No row has a `digest`. "
-    remarks += restamp.remark and f"{restamp.remark} "
-    if first:
-        restamp.take_first_dates(first)
-    lines = dict(restamp.lines)
-    if missing := sum(map(len, restamp.missing.values())):
-        gone = count(missing, "page")
+    remarks += f"{template_remark(dating.held)} " if dating.held else ""
+    if missing:
+        gone = count(len(missing), "page")
         kept = f"Kept the lines of {gone} no longer there; `doit stamp prune=yes` drops them. "
         remarks += f"Dropped the lines of {gone}. " if prune else kept
-    if not prune:
-        for code, kept_lines in restamp.missing.items():
-            lines |= {code: lines.get(code, {}) | kept_lines} if kept_lines else {}
-    return old._replace(pages=lines, method=method_of(site.config)), remarks
+    for entry in [] if prune else missing:
+        lines.setdefault(entry.locale, {})[entry.path] = entry.digest or UNKNOWN, entry.date
+    held = {code: [p for p in own if own[p].is_held] for code, own in dating.lines.items()}
+    return old._replace(pages=lines, method=method_of(config)), remarks, held
 
 
-def _dated_sitemaps(site: Site, old: Lastmods, now: str) -> dict[str, DatedDigest]:
+def _earlier(site: Site, pages: dict[str, Pages], old: Lastmods) -> tuple[Earlier, list[Entry]]:
+    """Return the stored lines under their pages' present paths, and those of missing pages."""
+    config, held = site.config, {c: set(own) for c, own in (site.store.load(_HELD) or {}).items()}
+    is_comparable, before, after = old.method == method_of(config), Entries(), Entries()
+
+    def url(code: str, path: str) -> str:
+        """Locales may share a prefix, and a line may be of one that is gone."""
+        return f"{code} {path or '/'}"
+
+    for code, own in (old.pages or {}).items():
+        for path, (digest, date) in own.items():
+            digest = digest if is_comparable and digest != UNKNOWN else ""
+            before[url(code, path)] = Entry(code, path=path, digest=digest, date=date)
+    for code, listing in pages.items():
+        for path in listing.paths.values():
+            is_new = url(code, path) not in before and path in listing.digests
+            digest = short_digest(listing.digests[path]) if is_new else ""
+            after[url(code, path)] = Entry(code, path=path, digest=digest)
+    delta = compare(MemoryState(before), MemoryState(after))
+    pairs = {name: name for name in delta.kept} | delta.moved | delta.same_content
+    lines: dict[str, Lines] = {code: {} for code in pages}
+    for was, now in ((before[a], after[b]) for a, b in pairs.items()):
+        lines[now.locale][now.path] = Dated(
+            was.digest, was.date, now.path in held.get(now.locale, ())
+        )
+    # Under another method, a page may have been there all along without a digest.
+    complete = [code for code in pages if old.of(code) and is_comparable]
+    return Earlier(lines, complete), [before[name] for name in before if name not in pairs]
+
+
+def _dated_sitemaps(build: Build, old: Lastmods, now: str) -> dict[str, DatedDigest]:
     """Return each sitemap's digest as the next build will write it, and when it became that."""
-    config, by_locale = site.config, site.plan.shards
-    base_urls = {code: tree.base_url for tree in config.trees for code in tree.codes}
-    shards = {f"{base_urls[code]}/{s.name}": s for code, own in by_locale.items() for s in own}
+    base_urls = {code: tree.base_url for tree in build.config.trees for code in tree.codes}
+    shards = {f"{base_urls[c]}/{s.name}": s for c, own in build.plan.shards.items() for s in own}
     digests = in_threads("Hashing sitemaps", content_digest, list(shards.values()))
     hashed = [digest[:DIGEST_LENGTH] for digest in digests]
     return {

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, report
 from pagedeck_tasks.base.text import few, shown
 from pagedeck_tasks.base.urls import bare_host, normalize_url, origin_in, resolve
-from pagedeck_tasks.config.model import Config, Locale, Tree, file_in
+from pagedeck_tasks.config.model import Config, Locale, Shrink, Tree, file_in
 from pagedeck_tasks.pages.links import links_of
 from pagedeck_tasks.pages.lookup import Page
 from pagedeck_tasks.pages.model import Extras, Omit
@@ -16,7 +16,7 @@ from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.publish.ownership import intact
 from pagedeck_tasks.publish.records import load_record
 from pagedeck_tasks.site import Site
-from pagedeck_tasks.survey.last_build import published_files, refuse_losses
+from pagedeck_tasks.survey.last_state import published_files, refuse_losses
 
 _NO_LOCALE = "it is under no locale's prefix"
 
@@ -32,7 +32,7 @@ class Absence(NamedTuple):
 
 def why(site: Site, text: str) -> str:
     config = site.config
-    if config.sitemap is None:
+    if not config.has_sitemap:
         return f"{text} is not listed: {config.file} has no [build.sitemap]."
     url = resolve(text, f"{config.origin}/") if text.lower().startswith(("/", "http")) else None
     if url is None:
@@ -85,7 +85,7 @@ def _next_build(site: Site, tree: Tree, url: str) -> list[str]:
     config = site.config
     if (page := site.page_at(url)) is None:
         return [f"{url} is not listed: {_NO_LOCALE}.", *_hints(config, tree, url)]
-    refuse_losses(site, ())
+    refuse_losses(site, Shrink())
     if page.key is not None:
         lines = _listed(site, page, page.key, url)
     else:
@@ -169,8 +169,8 @@ def _hints(config: Config, tree: Tree, url: str) -> list[str]:
 
 
 def _file(site: Site, locale: Locale, key: str) -> str:
-    shard = site.plan.shard_of(locale.code, key)
-    signature = site.plan.signature(locale.code).shards[shard.name]
+    shard = site.build.plan.shard_of(locale.code, key)
+    signature = site.build.plan.signature(locale.code).shards[shard.name]
     record = load_record(site.store, locale.code)
     written = record is not None and any(
         each.signature == signature and intact(site.config, locale.folder, each)

@@ -117,6 +117,9 @@ def _config(top: TomlTable, root: str, has_function: bool, is_validated: bool) -
     )
     build.require("outDir", 'Name the folder of the built site, as in outDir = "./site".')
     build.table("head").allow_only()
+    if "sitemap" in build:
+        remedy = "Use 'suffix' for /sitemap-de.xml or 'directory' for /de/sitemap.xml."
+        build.table("sitemap").require("pattern", remedy)
     origin = _origin(build)
     layout = Layout(
         root=root,
@@ -145,9 +148,8 @@ def _config(top: TomlTable, root: str, has_function: bool, is_validated: bool) -
         hosting=build.choice("hosting", list(filter(None, HOSTS))),
         exclude=build.patterns("exclude", is_validated),
         rules=tuple(_routing_rules(build.table("routing"), locales, layout.trailing_slash)),
-        sitemap=read_sitemap(build.table("sitemap"), root, is_validated)
-        if "sitemap" in build
-        else None,
+        has_sitemap="sitemap" in build,
+        sitemap=read_sitemap(build.table("sitemap"), root, is_validated),
         history=_history(build, root),
         head="head" in build,
         robots=_robots(build.table("robots")) if "robots" in build else None,
@@ -333,18 +335,18 @@ def _refuse_conflicts(config: Config, top: TomlTable) -> None:
             build.refuse("html", "would leave no source of pages", remedy)
         _needs(build, "dynamic", False, "a table or function that lists those pages")
 
-    _needs(build, "indexNow", bool(config.sitemap), "[build.sitemap]")
+    _needs(build, "indexNow", config.has_sitemap, "[build.sitemap]")
     _needs(build, "cleanUrls", config.reads_html, "pages that are read from HTML")
     if config.clean_urls is False and config.host.spelling.clean:
         problem = f"cannot hold on {config.host.title}, which redirects `/a.html`"
         build.refuse("cleanUrls", problem, "Remove it.")
 
-    if config.sitemap:
+    if config.has_sitemap:
         _refuse_taken_addresses(config, config.sitemap, top)
         _refuse_unused_settings(config, config.sitemap, build.table("sitemap"))
 
     if config.robots and config.base:
-        index = config.sitemap.index_name if config.sitemap else "sitemap.xml"
+        index = config.sitemap.index_name
         lines = " and ".join(f"'Sitemap: {tree.url(index)}'" for tree in config.trees)
         remedy = f"Remove the table, and add {lines} to the robots.txt at the host's root."
         build.refuse("robots", f"would be under {config.base}, where no crawler reads it", remedy)
@@ -392,12 +394,11 @@ def _with_lower_case_paths(config: Config) -> Config:
     def each(patterns: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(map(lower, patterns))
 
-    if sitemap := config.sitemap:
-        news = sitemap.media.news
-        sitemap = sitemap._replace(
-            sections={name: lower(path) for name, path in sitemap.sections.items()},
-            media=sitemap.media._replace(news=news and news._replace(paths=each(news.paths))),
-        )
+    news = config.media.news
+    sitemap = config.sitemap._replace(
+        sections={name: lower(path) for name, path in config.sitemap.sections.items()},
+        media=config.media._replace(news=news and news._replace(paths=each(news.paths))),
+    )
     return config._replace(
         base=lower(config.base),
         documents=each(config.documents),

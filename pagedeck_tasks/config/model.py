@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from typing import Literal, NamedTuple
 
 from pagedeck_tasks.base.languages import X_DEFAULT
@@ -90,7 +90,7 @@ class Sitemap(NamedTuple):
     index_name: str
     overwrite: bool
     max_urls: int
-    max_loss: float
+    max_loss: float | None
     lastmod: str | None
     lastmod_file: str
     content_selector: str | None
@@ -135,6 +135,13 @@ class CheckSettings(NamedTuple):
     """Days by section: a name, a path prefix, or "" for every locale and declared section."""
 
 
+class Shrink(NamedTuple):
+    """The losses that `shrink=` accepts: those of these locales, and those under these paths."""
+
+    codes: Sequence[str] = ()
+    folders: Sequence[str] = ()
+
+
 class Config(NamedTuple):
     root: str
     file: str
@@ -154,7 +161,9 @@ class Config(NamedTuple):
     hosting: str | None
     exclude: tuple[str, ...]
     rules: tuple[Rule, ...]
-    sitemap: Sitemap | None
+    has_sitemap: bool
+    sitemap: Sitemap
+    """Without `[build.sitemap]`, it has the defaults and no pattern."""
     history: str | None
     """Where the last deployment is read: `DEPLOYED`, a URL or a folder."""
     head: bool
@@ -176,7 +185,7 @@ class Config(NamedTuple):
 
     @property
     def lastmod(self) -> str | None:
-        return self.sitemap.lastmod if self.sitemap else None
+        return self.sitemap.lastmod
 
     @property
     def reads_content(self) -> bool:
@@ -185,15 +194,15 @@ class Config(NamedTuple):
 
     @property
     def media(self) -> Media:
-        return self.sitemap.media if self.sitemap else Media()
+        return self.sitemap.media
 
     @property
     def sitemap_folders(self) -> list[str]:
-        return [self.sitemap.folder] if self.sitemap and self.sitemap.folder else []
+        return [self.sitemap.folder] if self.sitemap.folder else []
 
     @property
     def lastmod_file(self) -> str:
-        return self.sitemap.lastmod_file if self.sitemap else USUAL_LASTMOD_FILE
+        return self.sitemap.lastmod_file
 
     @property
     def patterns(self) -> dict[str, tuple[str, ...]]:
@@ -209,8 +218,7 @@ class Config(NamedTuple):
         return [self.locales[code] for code in tree.codes]
 
     def external_of(self, tree: Tree) -> list[str]:
-        external = self.sitemap.external if self.sitemap else ()
-        return [url for url in external if url.startswith(f"{tree.origin}/")]
+        return [url for url in self.sitemap.external if url.startswith(f"{tree.origin}/")]
 
     def at(self, *parts: str) -> str:
         return os.path.join(self.root, *parts)

@@ -17,14 +17,13 @@ def read_sitemap(table: TomlTable, root: str, is_validated: bool) -> Sitemap:
         *("lastmod", "lastmodFile", "contentSelector", "dateSelector"),
         *("sections", "gzip", "external", "images", "videos", "news"),
     )
-    table.require("pattern", "Use 'suffix' for /sitemap-de.xml or 'directory' for /de/sitemap.xml.")
     return Sitemap(
         pattern=table.choice("pattern", ("suffix", "directory")) or "",
         folder=_folder(table),
         index_name=_index(table),
         overwrite=bool(table.get("overwrite", bool)),
         max_urls=_max_urls(table),
-        max_loss=table.share("maxLoss", 0.25),
+        max_loss=table.share("maxLoss", 0.25) if "maxLoss" in table else None,
         lastmod=table.choice("lastmod", ("declared", "content")),
         lastmod_file=read_file_path(table, "lastmodFile", root) or USUAL_LASTMOD_FILE,
         content_selector=_selector(table, "contentSelector", is_validated),

@@ -1,8 +1,9 @@
 """Declares and parses the options for reading a server, for doit and for `pagedeck-tasks`."""
 
 import math
+import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
@@ -25,6 +26,10 @@ JSON = {"json": (False, "print the result as JSON, and nothing else, on stdout")
 AUDIT_OPTIONS = (
     {"pages": ("0", "also fetch this many listed pages, or 'all'")} | SERVER_OPTIONS | JSON
 )
+NOTIFY_OPTIONS = {
+    "dry-run": (False, "only print"),
+    "wait": ("30", "wait this many seconds for the deployed history to be this build's"),
+} | SERVER_OPTIONS
 DIFF_OPTIONS = SERVER_OPTIONS | JSON | {"markdown": (False, "print Markdown for a pull request")}
 
 
@@ -38,6 +43,11 @@ class Options(NamedTuple):
     timeout: float
     retries: int
     concurrency: int
+    wait: float
+    own: Sequence[str] = ()
+    """The site's own origins. Only they get the headers from the environment."""
+    is_uncached: bool = False
+    """Whether to ask in a way that gets past the caches that allow it."""
 
 
 def read_options(given: Mapping[str, Any]) -> Options:
@@ -69,6 +79,7 @@ def read_options(given: Mapping[str, Any]) -> Options:
         timeout=number("timeout", float, 0.001, 10**6),
         retries=number("retries", int, 0, 10),
         concurrency=number("concurrency", int, 1, MOST_CONCURRENCY),
+        wait=number("wait", float, 0, 10**6),
     )
 
 
@@ -81,12 +92,18 @@ def read_url(name: str, text: str) -> str:
     raise InputError(Diagnostic(name, problem, "Give an address such as https://example.com/."))
 
 
-def _header(text: str) -> tuple[str, bytes]:
-    """Parse a `--header`. The value may be a secret, so no message repeats it."""
+def secret_headers() -> list[tuple[str, bytes]]:
+    """Return the headers for a protected or filtered host. The variable has one to a line."""
+    lines = filter(str.strip, os.environ.get("PAGEDECK_HEADER", "").splitlines())
+    return [_header(line, "PAGEDECK_HEADER") for line in lines]
+
+
+def _header(text: str, place: str = "--header") -> tuple[str, bytes]:
+    """Parse a header. The value may be a secret, so no message repeats it."""
     match = re.fullmatch(r"\s*([\w!#$%&'*+.^`|~-]+):\s*([^\0-\x1f\x7f]*?)\s*", text, re.ASCII)
     if not match or match[1].lower() in ("host", "accept-encoding"):
         remedy = "Write it as 'Name: value', on one line. Host and Accept-Encoding cannot be set."
-        raise InputError(Diagnostic("--header", "is not a header that can be sent", remedy))
+        raise InputError(Diagnostic(place, "is not a header that can be sent", remedy))
     return match[1], match[2].encode(errors="surrogateescape")
 
 

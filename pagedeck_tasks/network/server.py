@@ -25,7 +25,7 @@ import httpx
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
 from pagedeck_tasks.base.urls import exact_url
 from pagedeck_tasks.network.bodies import Body, Opener, is_html, unpack
-from pagedeck_tasks.network.options import Options
+from pagedeck_tasks.network.options import Options, secret_headers
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.kinds import Kind, UnreadableFile
 from pagedeck_tasks.protocol.robots import READ_BYTES
@@ -133,12 +133,7 @@ _FIRST_PAUSE = 0.25
 _THROTTLED_PAUSE = 5.0
 """A 429 without `Retry-After` is tried again after this many seconds, and then twice as many."""
 _MOST_REDIRECTS = 5
-_PLACEHOLDER = re.compile(
-    rb"<(?:title|h1)[^>]{0,200}>[^<]{0,200}?(?:maintenance|wartung|mantenimiento|manuten|onderhoud"
-    rb"|unavailable|offline|back soon|right back|just a moment|attention required|access denied"
-    rb"|suspended|\b(?:log|sign)[ -]?in\b|password)",
-    re.IGNORECASE,
-)
+_CACHE_BUSTER = "pagedeck"
 
 
 @dataclass
@@ -164,9 +159,16 @@ class Answer:
         return self.status == 200 and is_html(self._unpacked(limits.FILE_BYTES))
 
     @property
-    def is_placeholder(self) -> bool:
-        """Whether it is a page of the kind that a host shows in place of the whole site."""
-        return bool(_PLACEHOLDER.search(self._unpacked(limits.MIB)))
+    def title(self) -> str | None:
+        """The title of the page, or None if no page was served."""
+        from selectolax.lexbor import LexborHTMLParser
+
+        if self.problem:
+            return None
+        title = LexborHTMLParser(self._unpacked(limits.FILE_BYTES), encoding=True).css_first(
+            "title"
+        )
+        return title.text().strip() if title else ""
 
     def _unpacked(self, most: int) -> bytes:
         """Return the start of the body, or nothing if it is damaged. It can be read again."""
@@ -205,7 +207,9 @@ class Server:
                 "Accept-Encoding": "gzip",
             }
         )
-        self._http.headers.update([(name.encode(), value) for name, value in options.headers])
+        headers = [*(secret_headers() if origin in options.own else ()), *options.headers]
+        headers += [("Cache-Control", b"no-cache")] if options.is_uncached else []
+        self._http.headers.update([(name.encode(), value) for name, value in headers])
         self._pool = ThreadPoolExecutor(options.concurrency)
         # Timeouts count from the last byte, so a server that sends slowly would never time out.
         self._alarm = Timer(max(budget.seconds - budget.elapsed, 0), self._http.close)
@@ -250,26 +254,25 @@ class Server:
         S3 answers 403 for a missing file, and Cloudflare Pages its home page. So a file is also
         missing if a made-up name gets the same answer, and the site itself is served.
         """
-        if answer.transport_error or answer.status in _WORTH_A_RETRY:
-            return False
-        if answer.status in (404, 410):
+        if answer.status in (404, 410) and not answer.transport_error:
             return True
-        if answer.status == 200 and not answer.is_html:
-            return False
-        made_up = self._get(f"{base_url}/{token_hex(12)}.xml")
-        if not made_up or (made_up.problem, made_up.is_html) != (answer.problem, answer.is_html):
+        if not self.answers_all_alike(answer, base_url):
             return False
         for url in (f"{base_url}/", f"{base_url}/index.html", f"{self.base_url}/robots.txt"):
             page = self._get(url)
             # A login sends every address to one page.
-            is_login = (
-                page
-                and page.redirected_to
-                and _redirect_without_query(page) == _redirect_without_query(made_up)
-            )
-            if page and not (page.problem or is_login or page.is_placeholder):
+            is_login = page and page.redirected_to and _target(page) == _target(answer)
+            if page and not (page.problem or is_login):
                 return True
         return False
+
+    def answers_all_alike(self, answer: Answer, base_url: str) -> bool:
+        """Check whether an answer without the file is the one that a made-up name gets too."""
+        is_file = answer.status == 200 and not answer.is_html
+        if is_file or answer.transport_error or answer.status in _WORTH_A_RETRY:
+            return False
+        other = self._get(f"{base_url}/{token_hex(12)}.xml")
+        return bool(other and (other.problem, other.is_html) == (answer.problem, answer.is_html))
 
     def post(self, url: str, json: bytes) -> Answer:
         """Send a POST request, with retries. This may raise `BudgetExhausted`."""
@@ -316,7 +319,7 @@ class Server:
         try:
             with self._http.stream(
                 "GET" if json is None else "POST",
-                self._server + url.removeprefix(self.base_url),
+                self._server + url.removeprefix(self.base_url) + self._cache_buster(url),
                 content=json,
                 headers={"Content-Type": "application/json; charset=utf-8"} if json else None,
                 timeout=min(self._options.timeout, self._budget.remaining()),
@@ -335,11 +338,17 @@ class Server:
         answer.body.seek(0)
         return answer
 
+    def _cache_buster(self, url: str) -> str:
+        """Many caches ignore a request's `no-cache`, but take a new query for another file."""
+        is_wanted = self._options.is_uncached and url.endswith((".json", ".xml"))
+        return f"?{_CACHE_BUSTER}={token_hex(8)}" if is_wanted and "?" not in url else ""
+
     def _receive(self, response: httpx.Response, answer: Answer, most: int) -> None:
         answer.status, answer.headers = response.status_code, response.headers
         answer.charset = response.charset_encoding
         if response.has_redirect_location:
-            answer.redirected_to = resolve_exactly(response.headers["Location"], answer.url)
+            target = re.sub(rf"\?{_CACHE_BUSTER}=\w+$", "", response.headers["Location"])
+            answer.redirected_to = resolve_exactly(target, answer.url)
         if response.status_code == 200:
             for chunk in response.iter_raw():
                 self._budget.remaining()
@@ -348,7 +357,7 @@ class Server:
                     break
 
 
-def _redirect_without_query(answer: Answer) -> str:
+def _target(answer: Answer) -> str:
     return answer.redirected_to.partition("?")[0]
 
 

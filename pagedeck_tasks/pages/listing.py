@@ -13,6 +13,7 @@ from pagedeck_tasks.pages.patterns import PagePatterns
 from pagedeck_tasks.pages.rules import RULE_OMITS, Exclusions, RoutingRules
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.directives import Directives
+from pagedeck_tasks.protocol.kinds import Kind
 
 
 def list_pages(config: Config, pages: dict[str, Pages]) -> Listings:
@@ -63,6 +64,9 @@ def _with_copies(locale: Locale, pages: dict[str, Pages]) -> Pages:
                     if extras.published:
                         extras = extras._replace(published="", title="")
                     copies.extras[path] = extras
+                if original in source.digests:
+                    copies.digests[path] = source.digests[original]
+                    copies.row_digests.update([path] if original in source.row_digests else [])
                 if original in source.directives:
                     copies.directives[path] = source.directives[original]
         settled.update(source.paths)
@@ -124,7 +128,11 @@ def unusable_addresses(config: Config, listings: Listings) -> dict[str, dict[str
             at = id(listing.paths)
             for path, fault in (
                 *_too_long(locale, listing, longest[at]),
-                *(_at_a_sitemap(config, tree, locale, listing) if has_xml[at] else ()),
+                *(
+                    _at_a_sitemap(config, tree, locale, listing)
+                    if has_xml[at] and config.has_sitemap
+                    else ()
+                ),
                 *_at_another_page(config, tree, locale, listings),
                 *shared.get(code, ()),
             ):
@@ -143,8 +151,7 @@ def _too_long(locale: Locale, listing: Pages, longest: int) -> _Faults:
 
 
 def _at_a_sitemap(config: Config, tree: Tree, locale: Locale, listing: Pages) -> _Faults:
-    if (sitemap := config.sitemap) is None:
-        return
+    sitemap = config.sitemap
     for path in listing.paths.values():
         name = (locale.prefix + path)[1:]
         if name == sitemap.index_name or owner_of(sitemap, tree.codes, name):
@@ -228,6 +235,8 @@ def _findings(config: Config, listings: Listings) -> Iterator[Diagnostic]:
     shared: dict[Diagnostic, None] = {}
     for code, listing in listings.items():
         for finding in listing.findings:
+            if finding.kind == Kind.SAME_DATE and config.lastmod != "declared":
+                continue
             if finding.place:
                 shared[finding] = None
             elif (path := finding.page) not in listing.omissions:

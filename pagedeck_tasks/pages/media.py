@@ -188,6 +188,14 @@ def with_current_news(
     return current
 
 
+def is_old_news(published: str, now: datetime) -> bool:
+    return now >= _moment(published) + _WINDOW
+
+
+def _moment(date: str) -> datetime:
+    return datetime.fromisoformat(date if "T" in date else f"{date}T00:00Z")
+
+
 def language_of(locale: Locale) -> str:
     """Return the Google News language: a bare code, except for the two scripts of Chinese."""
     language, *rest = locale.tags[0].split("-")
@@ -208,7 +216,7 @@ def _article(
         return
     if not date:
         return
-    moment = datetime.fromisoformat(date if "T" in date else f"{date}T00:00Z")
+    moment = _moment(date)
     start, end = moment if "T" in date else moment - _EARLIEST_ZONE, moment + _WINDOW
     if now >= end:
         own.old_news.add(path)

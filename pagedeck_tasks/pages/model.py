@@ -1,7 +1,7 @@
 """Defines `Pages`, the plain data that every source yields, and the reasons to leave a page out."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -132,6 +132,18 @@ class Pages:
             self.directives | other.directives,
             self.row_digests | other.row_digests,
         )
+
+    def only(self, paths: dict[str, str]) -> "Pages":
+        """Return what the entries of some listed pages need."""
+        own = set(paths.values())
+        extras = {path: each for path, each in self.extras.items() if path in own}
+        digests = {path: each for path, each in self.digests.items() if path in own}
+        copies = {path: each for path, each in self.fallback_from.items() if path in own}
+        return Pages(paths, extras=extras, digests=digests, fallback_from=copies)
+
+    def without_date_faults(self) -> "Pages":
+        kept = {p: each for p, each in self.omissions.items() if each.kind is not Omit.MISDATED}
+        return replace(self, omissions=kept)
 
     def place(self, path: str) -> str:
         table, place = self._places.get(path) or self._places["" if path == "/" else "/"]

@@ -16,7 +16,7 @@ class Sections:
         A folder is a section only if it has a page other than its own index. Otherwise each post
         of a blog with addresses such as `/my-post/` would be one.
         """
-        self._declared = config.sitemap.sections if config.sitemap else {}
+        self._declared = config.sitemap.sections
         parts = (path.partition("?")[0][1:].partition("/") for path in paths)
         folders = {first for first, _, rest in parts if rest and rest not in INDEX_FILES}
         self._folders = {first: f"/{unquote(first)}/" for first in folders}

@@ -1,26 +1,69 @@
-"""Plans one part of a site: the pages whose keys' digests start with one hex digit.
+"""Plans one part of a site: the pages whose keys' digests start with the same hex digits.
 
-A page's versions share a key, so a part has all that its entries need. Its digests are sums, which
-add up to those of a file that takes entries from several parts.
+A page's versions share a key, so a part has all that its entries need. It gives each locale
+pieces, each of which goes into one file. A piece's checksums are sums, which add up to those of a
+file that takes pieces from several parts.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import repeat
+from operator import itemgetter
 from typing import NamedTuple
 
+import stringzilla
+from blake3 import blake3
+
+from pagedeck_tasks.base.blobs import CELL, Blob, Blobs
 from pagedeck_tasks.base.grouping import append_each, grouped
 from pagedeck_tasks.base.languages import X_DEFAULT
-from pagedeck_tasks.config.model import Config
+from pagedeck_tasks.base.paths import sections_of
+from pagedeck_tasks.config.model import Config, Locale, file_name
 from pagedeck_tasks.pages.links import Linking
-from pagedeck_tasks.pages.model import Listings
+from pagedeck_tasks.pages.media import language_of
+from pagedeck_tasks.pages.model import Extras, Listings, Pages
 from pagedeck_tasks.plan import xml
-from pagedeck_tasks.plan.blobs import Blob, Blobs
-from pagedeck_tasks.plan.pieces import Cutter, Files, Piece, digits_of
+from pagedeck_tasks.protocol import limits
+
+_Pages = list[tuple[str, str]]
+"""Keys and their paths."""
+_SIZE_BITS = 64
+
+
+class PieceColumns(NamedTuple):
+    """A piece's pages. Each column has its cells joined, and is empty if they all are."""
+
+    keys: str
+    paths: str
+    dates: str = ""
+    images: str = ""
+    markup: str = ""
+    """The XML of a page's videos, or in a news file that of its article."""
+    articles: str = ""
+    """The date and title of a page that is news."""
+    copies: str = ""
+    """A mark on each fallback copy."""
+    digests: str = ""
+    """The digest of a built page's content."""
+
+
+class Piece(NamedTuple):
+    """Those of a locale's entries in one part that go into one file."""
+
+    section: str
+    digits: str
+    entries: int
+    size: int
+    prefixes: list[str]
+    """The XML namespaces that its optional elements use."""
+    routes: int
+    links: int
+    columns: Blob
 
 
 class Part(NamedTuple):
+    digits: str
     links: Blob
     """Columns of keys, and of the links that all of a page's entries end with."""
     pieces: dict[str, list[Piece]]
@@ -28,32 +71,140 @@ class Part(NamedTuple):
     """The locales that each one links to, as bits, and whether `xDefault` shows in its links."""
 
     def blobs(self) -> list[Blob]:
-        return [self.links, *(piece.rows for own in self.pieces.values() for piece in own)]
+        return [self.links, *(piece.columns for own in self.pieces.values() for piece in own)]
 
 
-def by_digit(listings: Listings) -> Iterator[tuple[str, Listings]]:
-    """Split the listings' pages into parts."""
-    keys = set[str]().union(*(own.paths for own in listings.values()))
-    digits = {key: digits_of(key)[0] for key in keys}
-    parts: dict[str, Listings] = defaultdict(dict)
-    for code, own in listings.items():
-        for digit, items in grouped(map(digits.__getitem__, own.paths), own.paths.items()).items():
-            parts[digit][code] = replace(own, paths=dict(items))
-    return iter(sorted(parts.items()))
+class Files(NamedTuple):
+    """Names and limits of a locale's files, or of its news files."""
+
+    config: Config
+    locale: Locale
+    is_news: bool
+
+    def name(self, section: str, digits: str) -> str:
+        return file_name(self.config.sitemap, self.locale.code, section, digits, self.is_news)
+
+    @property
+    def most_entries(self) -> int:
+        most = self.config.sitemap.max_urls
+        return min(most, limits.FILE_ARTICLES) if self.is_news else most
+
+    def size(self, name: str, pieces: Sequence[Piece]) -> int:
+        start = xml.urlset_start(name, {prefix for each in pieces for prefix in each.prefixes})
+        return len(start + xml.URLSET_END) + sum(each.size for each in pieces)
+
+    def holds(self, name: str, pieces: Sequence[Piece]) -> bool:
+        entries = sum(each.entries for each in pieces)
+        return entries <= self.most_entries and self.size(name, pieces) <= self.config.file_bytes
 
 
-def plan_part(config: Config, digit: str, listings: Listings, blobs: Blobs, is_news: bool) -> Part:
-    """An article's links are in its usual entry, so a news part has none."""
-    assert config.sitemap, "there is nothing to plan without [build.sitemap]"
+def digits_of(key: str) -> str:
+    return blake3(key.encode("utf-8", "surrogatepass")).hexdigest()
+
+
+def plan_part(
+    config: Config,
+    digits: str,
+    listings: Listings,
+    blobs: Blobs,
+    digests: Mapping[str, Mapping[str, str]] | None = None,
+    is_news: bool = False,
+) -> Part:
+    """`digests` are by locale and path. An article's links are in its usual entry, not in news."""
     listings = {code: own for code, own in listings.items() if own.paths}
     links, sets = ({}, set()) if is_news else _links(config, listings)
-    cutter = Cutter(digit, links, blobs)
-    pieces = {
-        code: list(cutter.pieces(Files(config.sitemap, code, is_news), config.locales[code], own))
-        for code, own in listings.items()
-    }
+    cutter, pieces = _Cutter(digits, links, blobs), {}
+    for code, own in listings.items():
+        files = Files(config, config.locales[code], is_news)
+        pieces[code] = list(cutter.pieces(files, own, (digests or {}).get(code, {})))
     keys = sorted(links)
-    return Part(blobs.put_columns(keys, [links[k] for k in keys]), pieces, _linked(config, sets))
+    columns = blobs.put_columns(CELL.join(keys), CELL.join(map(links.__getitem__, keys)))
+    return Part(digits, columns, pieces, _linked(config, sets))
+
+
+class _Cutter:
+    """Locales often have the very same pages, so what was worked out for the last one is kept."""
+
+    def __init__(self, digits: str, links: dict[str, str], blobs: Blobs) -> None:
+        self._digits, self._blobs = digits, blobs
+        # One number holds the hash and the size of a page's links, so one sum gives both totals.
+        self._links = {
+            key: stringzilla.hash(text) << _SIZE_BITS | len(text) for key, text in links.items()
+        }
+        self._digits_of = cache(digits_of)
+        self._contents: object = None
+        self._sections: dict[str, _Pages] = {}
+        self._measured: dict[tuple[str, str], Piece] = {}
+
+    def pieces(self, files: Files, listing: Pages, digests: Mapping[str, str]) -> Iterator[Piece]:
+        self._listing, self._digests = listing, digests
+        contents = listing.paths, listing.extras, listing.fallback_from, digests
+        if files.is_news or contents != self._contents:
+            pages, sections = list(listing.paths.items()), files.config.sitemap.sections
+            self._contents, self._sections, self._measured = contents, {"": pages}, {}
+            if sections and not files.is_news:
+                self._sections = grouped(sections_of(map(itemgetter(1), pages), sections), pages)
+        for section, own in sorted(self._sections.items()):
+            yield from self._fill(files, section, self._digits, own)
+
+    def _fill(self, files: Files, section: str, digits: str, pages: _Pages) -> Iterator[Piece]:
+        """Too many pages for one file are split 16 ways by their keys' next digit, and so on.
+
+        That depends on no history, and a page stays in its file whatever happens to the others.
+        """
+        if len(pages) <= files.most_entries:
+            if (section, digits) not in self._measured:
+                self._measured[section, digits] = self._measure(files, section, digits, pages)
+            piece = self._measured[section, digits]
+            frame = xml.URL_START + xml.escape(files.locale.base_url) + xml.LOC_END + xml.URL_END
+            piece = piece._replace(size=piece.size + len(frame) * len(pages))
+            if files.holds(files.name(section, digits), [piece]):
+                yield piece
+                return
+        labels = map(itemgetter(len(digits)), map(self._digits_of, map(itemgetter(0), pages)))
+        for digit, own in sorted(grouped(labels, pages).items()):
+            yield from self._fill(files, section, digits + digit, own)
+
+    def _measure(self, files: Files, section: str, digits: str, pages: _Pages) -> Piece:
+        """The size is yet without the text that every entry of a locale has."""
+        keys, paths = zip(*sorted(pages, key=itemgetter(1)), strict=True)
+        listing, texts = self._listing, paths
+        columns = PieceColumns(
+            CELL.join(keys),
+            CELL.join(paths),
+            copies=_column(["f" if p in listing.fallback_from else "" for p in paths]),
+            digests=_column(map(self._digests.get, paths, repeat(""))) if self._digests else "",
+        )
+        if listing.extras:
+            extras = list(map(listing.extras.get, paths, repeat(Extras())))
+            dates, images, videos, published, titles = zip(*extras, strict=True)
+            markup = _markup(files, extras) if files.is_news or any(videos) else videos
+            articles = map(" ".join, zip(published, titles, strict=True))
+            columns = columns._replace(
+                dates=_column(dates),
+                images=_column(images),
+                markup=_column(markup),
+                articles=_column(map(str.strip, articles)) if any(published) else "",
+            )
+            texts = tuple(map("".join, zip(paths, dates, images, markup, strict=True)))
+        links, size = divmod(sum(map(self._links.get, keys, repeat(0))), 1 << _SIZE_BITS)
+        shown = (each.encode() for each in (columns.dates, columns.images, columns.markup))
+        optional = b"".join(xml.optional(*shown))
+        size += len(xml.escape("".join(paths))) + len(optional) - stringzilla.count(optional, b"\0")
+        routes, blob = sum(map(stringzilla.hash, texts)), self._blobs.put_columns(*columns)
+        prefixes = xml.prefixes_in(optional)
+        return Piece(section, digits, len(pages), size, prefixes, routes, links, blob)
+
+
+def _column(cells: Iterable[str]) -> str:
+    joined = CELL.join(cells)
+    return joined if joined.lstrip(CELL) else ""
+
+
+def _markup(files: Files, extras: list[Extras]) -> Sequence[str]:
+    if files.is_news and (news := files.config.media.news):
+        return [xml.article(news.name, language_of(files.locale), each) for each in extras]
+    return [xml.videos(each.videos) for each in extras]
 
 
 def _links(config: Config, listings: Listings) -> tuple[dict[str, str], set[tuple[str, ...]]]:

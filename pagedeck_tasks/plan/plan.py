@@ -1,76 +1,77 @@
 """The plan: each locale's files, and the digests that decide whether they are written again."""
 
 import json
-from dataclasses import replace
+from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from blake3 import blake3
 
+from pagedeck_tasks.base.blobs import CELL, Blob, Blobs
 from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.pages.links import Linking
-from pagedeck_tasks.pages.model import Listings
-from pagedeck_tasks.plan.blobs import Blobs
-from pagedeck_tasks.plan.parts import Part, by_digit, plan_part
-from pagedeck_tasks.plan.pieces import Files, digits_of
-from pagedeck_tasks.plan.settings import HISTORY, settings_of
+from pagedeck_tasks.plan.parts import Files, Part, PieceColumns, digits_of
+from pagedeck_tasks.plan.settings import Settings, link_settings, own_settings
 from pagedeck_tasks.plan.shards import Shard, shards_of
 from pagedeck_tasks.plan.signature import Signature
-from pagedeck_tasks.plan.snapshot import Snapshot
+
+
+class Snapshot(NamedTuple):
+    """A plan's pages and settings as plain data, to compare a later plan with."""
+
+    settings: Settings
+    base_urls: dict[str, str]
+    parts: list[Part]
+    news: Part
+
+    @property
+    def digest(self) -> str:
+        """A digest that is the same wherever the blobs are kept."""
+        names = [blob.digest for blob in self.blobs()]
+        layout = [{c: len(own) for c, own in p.pieces.items()} for p in (*self.parts, self.news)]
+        return blake3(ascii((self.settings, self.base_urls, names, layout)).encode()).hexdigest(16)
+
+    def blobs(self) -> Iterator[Blob]:
+        return (blob for part in (*self.parts, self.news) for blob in part.blobs())
+
+    def settings_reaching(self, code: str) -> tuple[Settings, Settings]:
+        """Return the settings that show in a locale's own addresses, and those in its links."""
+        mask, has_default = 0, False
+        for part in self.parts:
+            bits, shows_default = part.linked.get(code, (0, False))
+            mask, has_default = mask | bits, has_default or shows_default
+        linked = [each for at, each in enumerate(self.base_urls) if mask >> at & 1]
+        own = own_settings(self.settings, code, any(code in part.pieces for part in self.parts))
+        return own, link_settings(self.settings, linked, has_default)
 
 
 class Plan:
-    def __init__(
-        self,
-        config: Config,
-        blobs: Blobs,
-        parts: dict[str, Part],
-        news: dict[str, Part] | None = None,
-        history: str = "",
-    ) -> None:
-        """`history` is the digest of the deployed history, if the build reads one."""
-        self.blobs, self._config = blobs, config
-        settings = settings_of(config) | {HISTORY: history[:8] or None}
-        base_urls = {code: locale.base_url for code, locale in config.locales.items()}
-        linking = Linking.of(config, config.locales)
-        self.snapshot = Snapshot(settings, base_urls, linking, parts, news or {})
-
-    @classmethod
-    def of(cls, config: Config, listings: Listings, blobs: Blobs, history: str = "") -> "Plan":
-        parts, news = (
-            {digit: plan_part(config, digit, own, blobs, is_news) for digit, own in by_digit(pages)}
-            for is_news, pages in ((False, listings), (True, _articles(config, listings)))
-        )
-        return cls(config, blobs, parts, news, history)
+    def __init__(self, config: Config, snapshot: Snapshot, blobs: Blobs) -> None:
+        self.snapshot, self.blobs, self._config = snapshot, blobs, config
 
     @property
     def is_empty(self) -> bool:
-        return not any(part.pieces for part in self.snapshot.parts.values())
+        return not any(part.pieces for part in self.snapshot.parts)
 
     @cached_property
     def shards(self) -> dict[str, list[Shard]]:
-        sitemap, found = self._config.sitemap, {}
-        assert sitemap, "there are no shards without [build.sitemap]"
-        for code, locale in self._config.locales.items():
-            kinds = {False: self.snapshot.parts}
-            if sitemap.media.news and not locale.is_neutral:
-                kinds[True] = self.snapshot.news
-            shards = (
-                shard
-                for is_news, parts in kinds.items()
-                for shard in shards_of(
-                    Files(sitemap, code, is_news), locale.base_url, [*parts.values()], self.blobs
-                )
-            )
+        config, found = self._config, {}
+        for code, locale in config.locales.items():
+            shards = [*shards_of(Files(config, locale, False), self.snapshot.parts, self.blobs)]
+            if config.media.news and not locale.is_neutral:
+                shards += shards_of(Files(config, locale, True), [self.snapshot.news], self.blobs)
             found[code] = sorted(shards, key=lambda shard: shard.name)
         return found
 
     def shard_of(self, code: str, key: str) -> Shard:
         """Return the file that has the usual entry of a listed page."""
-        digits = digits_of(key)
-        near = [
-            p for p in self.snapshot.parts[digits[0]].pieces[code] if digits.startswith(p.digits)
-        ]
-        piece = next(each for each in near if key in self.blobs.columns(each.rows)[1])
+        digits, own = digits_of(key), (part.pieces.get(code, ()) for part in self.snapshot.parts)
+        piece = next(
+            piece
+            for pieces in own
+            for piece in pieces
+            if digits.startswith(piece.digits)
+            if key in PieceColumns(*self.blobs.columns(piece.columns)).keys.split(CELL)
+        )
         return next(shard for shard in self.shards[code] if piece in shard.pieces)
 
     def signature(self, code: str) -> Signature:
@@ -82,19 +83,6 @@ class Plan:
             links += [str(checksum)] if checksum else []
             shards[shard.name] = _digest([own, routes[-1], str(checksum)])
         return Signature(_digest(routes), _digest(links), _digest([own]), shards)
-
-
-def _articles(config: Config, listings: Listings) -> Listings:
-    """News files are split by their paths, so those stand for the keys."""
-    if not config.media.news:
-        return {}
-    return {
-        code: replace(
-            own, paths={path: path for path, each in own.extras.items() if each.published}
-        )
-        for code, own in listings.items()
-        if not config.locales[code].is_neutral
-    }
 
 
 def _digest(parts: list[str]) -> str:

@@ -1,7 +1,10 @@
 """Lists the settings by their config names, and selects those that affect a locale's files."""
 
+import json
 from collections.abc import Collection, Iterable
 from typing import Any
+
+from blake3 import blake3
 
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.pages.rules import RULE_OMITS
@@ -13,15 +16,22 @@ RULES = [f"build.routing.{table}" for table in RULE_OMITS]
 
 HISTORY = "the deployed history"
 
+_PUBLIC = [
+    *("build.xDefault", "build.cleanUrls", "build.hosting", "build.trailingSlash"),
+    *(f"build.sitemap.{key}" for key in ("pattern", "folder", "gzip", "maxUrls", "sections")),
+    *(f"build.sitemap.{key}" for key in ("lastmod", "dateSelector", "contentSelector")),
+    *(f"build.sitemap.{key}" for key in ("images", "videos", "news.name")),
+]
 _RELEASE = "the release of pagedeck-tasks"
 _SCHEME = "the scheme or port of build.origin"
 
 
-def settings_of(config: Config) -> Settings:
-    assert config.sitemap, "there is nothing to plan without [build.sitemap]"
+def settings_of(config: Config, history: str = "") -> Settings:
+    """`history` is the digest of the deployed history, if the build reads one."""
     tree = config.trees[0]
     settings: Settings = {
         _RELEASE: __version__,
+        HISTORY: history[:8] or None,
         "build.outDir": config.out_dir,
         "build.origin": config.origin,
         _SCHEME: tree.origin.replace(f"//{tree.host}", "//*"),
@@ -59,6 +69,20 @@ def settings_of(config: Config) -> Settings:
         settings[f"locales.{code}.hreflang"] = ", ".join(locale.tags)
         settings[f"locales.{code}.fallback"] = next(iter(locale.fallbacks), None)
     return settings
+
+
+def public_settings(settings: Settings, codes: Collection[str]) -> dict[str, str]:
+    """Return hashes of the settings that a history records, for the locales of its tree.
+
+    They explain a loss or show in the files. Patterns and paths are left out, since a hash would
+    confirm a guess at them.
+    """
+    of_locales = (f"locales.{c}.{key}" for c in codes for key in ("prefix", "hreflang", "fallback"))
+    return {name: hashed_setting(settings[name]) for name in (*_PUBLIC, *of_locales)}
+
+
+def hashed_setting(value: object) -> str:
+    return blake3(json.dumps(value).encode()).hexdigest(4)
 
 
 def own_settings(settings: Settings, code: str, has_entries: bool) -> Settings:

@@ -1,21 +1,20 @@
 """Puts a locale's pieces together into shards, which are one file each, and renders them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import repeat
 
 from blake3 import blake3
 
+from pagedeck_tasks.base.blobs import Blob, Blobs
+from pagedeck_tasks.base.grouping import grouped
 from pagedeck_tasks.plan import xml
-from pagedeck_tasks.plan.blobs import Blob, Blobs, cells_of
-from pagedeck_tasks.plan.parts import Part
-from pagedeck_tasks.plan.pieces import Files, Piece
-from pagedeck_tasks.protocol import limits
+from pagedeck_tasks.plan.parts import Files, Part, Piece
 
-_PARTS = 16
-_ENTRIES_PER_CHUNK = 256  # A chunk this small is hashed and written from the processor's cache.
+_MOST_PARTS = 256
+_ENTRIES_PER_WRITE = 256  # This few are hashed and written from the processor's cache.
 
 
 @dataclass
@@ -36,54 +35,58 @@ class Shard:
         return sum(piece.entries for piece in self.pieces)
 
 
-def shards_of(files: Files, base_url: str, parts: list[Part], blobs: Blobs) -> Iterator[Shard]:
+def shards_of(files: Files, parts: Iterable[Part], blobs: Blobs) -> Iterator[Shard]:
     """A section that fits into one file is not split. The main file exists even if it is empty."""
     sections: dict[str, list[tuple[Piece, Blob]]] = defaultdict(list, {"": []})
     for part in parts:
-        for piece in part.pieces.get(files.code, ()):
+        for piece in part.pieces.get(files.locale.code, ()):
             sections[piece.section].append((piece, part.links))
 
-    def shard(section: str, digits: str, own: list[tuple[Piece, Blob]]) -> Shard:
+    def joined(section: str, digits: str, own: list[tuple[Piece, Blob]]) -> Iterator[Shard]:
         name, pieces = files.name(section, digits), [piece for piece, _ in own]
-        return Shard(name, base_url, files.size(name, pieces), pieces, [b for _, b in own], blobs)
+        if files.holds(name, pieces):
+            size, links = files.size(name, pieces), [blob for _, blob in own]
+            yield Shard(name, files.locale.base_url, size, pieces, links, blobs)
+        else:
+            for more, some in grouped([p.digits[: len(digits) + 1] for p in pieces], own).items():
+                yield from joined(section, more, some)
 
     for section, own in sections.items():
-        whole = shard(section, "", own)
-        if files.holds(whole.entries) and whole.size <= limits.FILE_BYTES:
-            yield whole
-        else:
-            yield from (shard(section, each[0].digits, [each]) for each in own)
+        yield from joined(section, "", own)
 
 
 def render(shard: Shard) -> Iterator[bytes]:
     prefixes = {prefix for piece in shard.pieces for prefix in piece.prefixes}
     yield xml.urlset_start(shard.name, prefixes).encode()
-    columns: list[list[bytes]] = [[], [], []]
+    columns: list[list[bytes]] = [[], [], [], [], []]
     for piece, blob in zip(shard.pieces, shard.links, strict=True):
-        paths, keys, optional, _ = shard.blobs.raw_columns(piece.rows)
-        columns[0] += cells_of(xml.escape(paths.decode()).encode())
-        columns[1] += cells_of(optional)
-        columns[2] += map(_links_by_key(shard.blobs, blob).get, cells_of(keys), repeat(b""))
+        keys, paths, *shown = shard.blobs.raw_columns(piece.columns)[:5]
+        texts = xml.escape(paths.decode()).encode(), *xml.optional(*shown)
+        for column, text in zip(columns, texts, strict=False):
+            column += text.split(b"\0") if text else repeat(b"", piece.entries)
+        columns[-1] += map(_links_by_key(shard.blobs, blob).get, keys.split(b"\0"), repeat(b""))
+    columns[1:] = filter(any, columns[1:])
     if len(shard.pieces) > 1:
         columns = list(map(list, zip(*sorted(zip(*columns, strict=True)), strict=True)))
     start = (xml.URL_START + xml.escape(shard.base_url)).encode()
-    fixed = start, b"", xml.LOC_END.encode(), b"", b"", xml.URL_END.encode()
-    for at in range(0, shard.entries, _ENTRIES_PER_CHUNK):
-        chunk = [column[at : at + _ENTRIES_PER_CHUNK] for column in columns]
-        texts = [*fixed] * len(chunk[0])
-        texts[1::6], texts[3::6], texts[4::6] = chunk
-        yield b"".join(texts)
+    entry = [start, b"", xml.LOC_END.encode(), *[b""] * len(columns[1:]), xml.URL_END.encode()]
+    for at in range(0, shard.entries, _ENTRIES_PER_WRITE):
+        cells = entry * min(_ENTRIES_PER_WRITE, shard.entries - at)
+        for position, column in zip([1, *range(3, len(entry) - 1)], columns, strict=True):
+            cells[position :: len(entry)] = column[at : at + _ENTRIES_PER_WRITE]
+        yield b"".join(cells)
     yield xml.URLSET_END.encode()
 
 
 def content_digest(shard: Shard) -> str:
     hasher = blake3()
-    for chunk in render(shard):
-        hasher.update(chunk)
+    for data in render(shard):
+        hasher.update(data)
     return hasher.hexdigest()
 
 
-@lru_cache(maxsize=_PARTS + 1)
+@lru_cache(maxsize=_MOST_PARTS + 1)
 def _links_by_key(blobs: Blobs, blob: Blob) -> dict[bytes, bytes]:
     """Every locale's files end their entries with the same links, so those are loaded once."""
-    return dict(zip(*map(cells_of, blobs.raw_columns(blob)), strict=True))
+    keys, links = blobs.raw_columns(blob)
+    return dict(zip(keys.split(b"\0"), links.split(b"\0"), strict=True))

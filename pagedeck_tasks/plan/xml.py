@@ -16,9 +16,8 @@ _GOOGLE = {
     prefix: f'xmlns:{prefix}="http://www.google.com/schemas/sitemap-{prefix}/{version}"'
     for prefix, version in (("image", "1.1"), ("video", "1.1"), ("news", "0.9"))
 }
-_IMAGE_START = "<image:image><image:loc>"
-_IMAGE_END = "</image:loc></image:image>\n"
-_BETWEEN_IMAGES = _IMAGE_END + _IMAGE_START
+_IMAGE_START = b"<image:image><image:loc>"
+_IMAGE_END = b"</image:loc></image:image>\n"
 
 MARK_START = "<!-- pagedeck-tasks "
 KEY_MARK_START = "<!-- IndexNow key digest: "
@@ -43,11 +42,16 @@ def key_mark(key: str) -> str:
     return f"{KEY_MARK_START}{blake3(key.encode(errors='replace')).hexdigest(4)} -->\n"
 
 
-def prefixes_in(optional: str) -> list[str]:
+def history_mark(name: str) -> str:
+    """Return a comment by which the next build knows that a missing history is a fault."""
+    return f"<!-- history: {name} -->\n"
+
+
+def prefixes_in(optional: bytes) -> list[str]:
     """Return those of Google's namespaces that some optional elements use."""
     from stringzilla import contains
 
-    return [prefix for prefix in _GOOGLE if contains(optional, f"<{prefix}:")]
+    return [prefix for prefix in _GOOGLE if contains(optional, f"<{prefix}:".encode())]
 
 
 def urlset_start(name: str, prefixes: Container[str] = ()) -> str:
@@ -59,24 +63,17 @@ def link_start(tag: str, base_url: str) -> str:
     return f'<xhtml:link rel="alternate" hreflang="{tag}" href="{escape(base_url)}'
 
 
-def optional(extras: "Extras") -> str:
-    """Render the elements that go between an entry's `<loc>` and its links."""
-    date, images, videos, _, _ = extras
-    elements = lastmod(date)
-    if images:
-        urls = escape(images).replace("\n", _BETWEEN_IMAGES)
-        elements = f"{elements}{_IMAGE_START}{urls}{_IMAGE_END}"
-    if videos:
-        for video in json.loads(videos):
-            elements += f"<video:video>\n{''.join(starmap(_video_element, video))}</video:video>\n"
-    return elements
+def optional(dates: bytes, images: bytes, markup: bytes) -> tuple[bytes, bytes, bytes]:
+    """Render the columns that go between `<loc>` and the links. Their cells are joined by NUL."""
+    images = escape(images.decode()).encode().replace(b"\n", _IMAGE_END + _IMAGE_START)
+    dates = _enclosed(dates, b"<lastmod>", b"</lastmod>\n")
+    return dates, _enclosed(images, _IMAGE_START, _IMAGE_END), markup
 
 
-def elements_of(text: str) -> tuple[str, str, str]:
-    """Return the date that `optional` has rendered, and its text for the images and the videos."""
-    rest, _, videos = text.partition("<video:video>")
-    date, _, images = rest.partition(_IMAGE_START)
-    return date.removeprefix("<lastmod>").removesuffix("</lastmod>\n"), images, videos
+def videos(text: str) -> str:
+    """Render videos that are given as `Extras` holds them."""
+    elements = ("".join(starmap(_video_element, each)) for each in json.loads(text or "[]"))
+    return "".join(f"<video:video>\n{each}</video:video>\n" for each in elements)
 
 
 def article(publication: str, language: str, extras: "Extras") -> str:
@@ -92,18 +89,27 @@ def lastmod(date: str | None) -> str:
     return f"<lastmod>{date}</lastmod>\n" if date else ""
 
 
-def index(name: str, children: Iterable[tuple[str, str | None]], key: str = "") -> bytes:
+def index(
+    name: str, children: Iterable[tuple[str, str | None]], key: str = "", history: str = ""
+) -> bytes:
     """Render an index of files, each given as its URL and its date."""
     entries = "".join(
         f"<sitemap>\n<loc>{escape(url)}{LOC_END}{lastmod(date)}</sitemap>\n"
         for url, date in sorted(children)
     )
-    start = prolog(name) + (key and key_mark(key))
+    start = prolog(name) + (key and key_mark(key)) + (history and history_mark(history))
     return f"{start}<sitemapindex {_NAMESPACE}>\n{entries}</sitemapindex>\n".encode()
 
 
 def prolog(name: str) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{mark(name)}\n'
+
+
+def _enclosed(column: bytes, start: bytes, end: bytes) -> bytes:
+    """Put each cell that is not empty between two tags."""
+    enclosed = start + column.replace(b"\0", end + b"\0" + start) + end
+    has_empty = b"\0\0" in b"\0%s\0" % column
+    return enclosed.replace(start + end, b"") if has_empty else enclosed
 
 
 def _video_element(name: str, text: str) -> str:

@@ -4,15 +4,30 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
+from pagedeck_tasks.base.blobs import blob_digest
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue, os_errors
 from pagedeck_tasks.base.files import read_file, update_file
-from pagedeck_tasks.base.store import Store
+from pagedeck_tasks.base.store import Record, Store, StoredBlobs
 from pagedeck_tasks.config.model import Config, Tree, history_name, is_history_file
-from pagedeck_tasks.pages.lastmod import DIGEST_LENGTH
 from pagedeck_tasks.protocol.kinds import Kind
-from pagedeck_tasks.sources.dates import IndexDates
-from pagedeck_tasks.sources.history.copies import DEPLOYED_SET, NEXT_SET, Copies
-from pagedeck_tasks.sources.history.format import FORMAT, read_main
+from pagedeck_tasks.site import Site
+from pagedeck_tasks.state.dating import DIGEST_LENGTH
+from pagedeck_tasks.state.deployment import deployed_blobs, last_deployed
+from pagedeck_tasks.state.history import FORMAT, NextHistory, read_main
+from pagedeck_tasks.state.lastmod import DatedDigest, IndexDates
+
+NEXT_HISTORY = Record("next-history", NextHistory)
+
+
+def deployed_index_dates(site: Site) -> IndexDates:
+    """A sitemap that differs from the deployed one gets the time of this build."""
+    histories = site.deployed.histories if site.deployed else {}
+    files: dict[str, DatedDigest] = {}
+    for tree in (tree for tree in site.config.trees if tree.folder in histories):
+        files |= {tree.url(n): line for n, line in histories[tree.folder].main.sitemaps.items()}
+    planned = site.store.load(NEXT_HISTORY)
+    files = files if histories else site.stored.of_index().files
+    return IndexDates(files, default=planned.time if planned else "")
 
 
 def write_history(
@@ -22,18 +37,16 @@ def write_history(
 
     It is None after a failure. The deployed history is then written, which erases nothing.
     """
-    assert config.sitemap, "there is no history without [build.sitemap]"
-    copies = Copies(store)
-    histories = copies.load(DEPLOYED_SET if contents is None else NEXT_SET)
-    main = histories and read_main(histories.mains[tree.folder].encode())
-    if not main or main.method is None:
+    source = last_deployed(config, store) if contents is None else store.load(NEXT_HISTORY)
+    if not source or not (history := source.histories.get(tree.folder)):
         return []
+    main, blobs = history.main, deployed_blobs(store) if contents is None else StoredBlobs(store)
     if contents is not None:
         main.sitemaps = {
             name: (digest[:DIGEST_LENGTH], dates.of(tree.url(name), [digest]))
             for name, digest in sorted(contents.items())
         }
-    files = {history_name(config.sitemap, p.digest): copies.packed(p.digest) for p in main.parts}
+    files = {history_name(config.sitemap, p.digest): blobs.get(p.packed) for p in history.parts}
     files[name := history_name(config.sitemap)] = main.text().encode()
     _refuse_other_file(config, tree.file(name))
     for name, data in files.items():
@@ -43,7 +56,6 @@ def write_history(
 
 
 def history_files(config: Config, folder: str) -> list[str]:
-    assert config.sitemap, "there is no history without [build.sitemap]"
     with os_errors("read", folder):
         names = os.listdir(config.at(folder)) if os.path.isdir(config.at(folder)) else []
     return [name for name in names if is_history_file(config.sitemap, name)]
@@ -51,9 +63,11 @@ def history_files(config: Config, folder: str) -> list[str]:
 
 def history_faults(config: Config, store: Store, tree: Tree) -> Iterator[Diagnostic]:
     """Yield what is wrong with a tree's history, since deploying it would lose the dates."""
-    assert config.sitemap, "there is no history without [build.sitemap]"
-    file, copies = tree.file(history_name(config.sitemap)), Copies(store)
-    planned = copies.load(NEXT_SET)
+    file, planned = tree.file(history_name(config.sitemap)), store.load(NEXT_HISTORY)
+    parts = (
+        part for each in (planned.histories.values() if planned else ()) for part in each.parts
+    )
+    known = {part.digest: part.packed.digest for part in parts}
     try:
         with os_errors("read", file):
             main = read_main(read_file(config.at(file)) or b"")
@@ -66,8 +80,7 @@ def history_faults(config: Config, store: Store, tree: Tree) -> Iterator[Diagnos
         file = tree.file(history_name(config.sitemap, part.digest))
         with suppress(OSError):
             data = read_file(config.at(file))
-            is_known = planned and part.digest in planned.parts
-            if data and (not is_known or data == copies.packed(part.digest)):
+            if data and known.get(part.digest) in (None, blob_digest(data)):
                 continue
         problem = "this part of the history is missing or was edited"
         yield Diagnostic(file, problem, "Run `doit sitemap`.", Kind.STALE)

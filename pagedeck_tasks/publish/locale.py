@@ -13,8 +13,7 @@ from pagedeck_tasks.base.workers import in_threads
 from pagedeck_tasks.config.model import Config, file_in
 from pagedeck_tasks.plan.shards import Shard, render
 from pagedeck_tasks.protocol import limits
-from pagedeck_tasks.publish.job import Job
-from pagedeck_tasks.publish.records import LOCALES, LocaleRecord, PublishedFile, RebuildLog
+from pagedeck_tasks.publish.records import LOCALES, Job, LocaleRecord, PublishedFile, RebuildLog
 
 
 def publish_locale(config: Config, store: Store, job: Job) -> None:

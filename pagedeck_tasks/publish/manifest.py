@@ -1,6 +1,6 @@
 """The manifest lists the published files, for audits and for users' own tools."""
 
-from typing import NamedTuple, NotRequired, TypedDict, get_type_hints
+from typing import Any, NamedTuple, NotRequired, TypedDict, get_type_hints
 
 import tomli_w
 from blake3 import blake3
@@ -51,7 +51,7 @@ def read_manifest(store: Store) -> Manifest | None:
     if data is None:
         return None
     values, shape = parse_toml(data, store.file(MANIFEST), _REMEDY), get_type_hints(Row)
-    manifest = Manifest(values.get("sitemap", []), values.get("index", []))
+    manifest: list[Any] = [values.get("sitemap", []), values.get("index", [])]
     if not all(isinstance(rows, list) for rows in manifest) or not all(
         isinstance(row, dict)
         and row.keys() >= Row.__required_keys__
@@ -60,7 +60,7 @@ def read_manifest(store: Store) -> Manifest | None:
         for row in rows
     ):
         raise InputError(Diagnostic(store.file(MANIFEST), "is damaged", _REMEDY))
-    return manifest
+    return Manifest(*manifest)
 
 
 def rows_of(tree: Tree, rows: list[Row]) -> dict[str, Row]:

@@ -49,7 +49,7 @@ def obstacle(config: Config, folder: str, name: str, recorded: bool) -> Diagnost
     path = config.at(folder, name)
     if os.path.isdir(path):
         return Diagnostic(file_in(folder, name), "is a folder", "Move it out of the sitemap's way.")
-    free = recorded or (config.sitemap and config.sitemap.overwrite) or not os.path.exists(path)
+    free = recorded or config.sitemap.overwrite or not os.path.exists(path)
     # A mark of another path is ours too: a tree can move to where a locale's folder was.
     if free or _is_damaged(config.at(folder), name) or xml.MARK_START.encode() in first_bytes(path):
         return None
@@ -63,7 +63,6 @@ def obstacle(config: Config, folder: str, name: str, recorded: bool) -> Diagnost
 
 def refuse_collisions(config: Config) -> None:
     """Refuse symlinks that would make two of the site's files one."""
-    assert config.sitemap, "there are no files without [build.sitemap]"
     files = [tree.file(config.sitemap.index_name) for tree in config.trees]
     if config.sitemap.pattern == "directory":
         files += [
@@ -91,14 +90,14 @@ def claim(config: Config, folder: str, record: TreeRecord) -> tuple[TreeRecord, 
         if locale_in(name) not in config.locales or name in record.indexes
         if b"<sitemapindex" in first_bytes(os.path.join(at, name)) and is_marked(at, name)
     }
-    known = {*record.indexes, config.sitemap.index_name if config.sitemap else ""}
+    known = {*record.indexes, config.sitemap.index_name if config.has_sitemap else ""}
     # An index that was renamed while the records were lost is found by the locales that it names.
     ours = indexes.keys() & known or {
         name
         for name, named in indexes.items()
         if any(locale_in(n) in config.locales for n in named)
     }
-    external = _names_in(config.sitemap.external if config.sitemap else ())
+    external = _names_in(config.sitemap.external)
     named = {each for name in ours for each in indexes[name] - external}
     codes = {code for each in named if (code := locale_in(each))}
     folders = {os.path.dirname(each) for each in named if is_marked(at, each)} - {"", *codes}
@@ -126,6 +125,22 @@ def own_files(
         inner = os.path.dirname(name) and file_in(folder, os.path.dirname(name))
         found += [] if any(tree.folder == inner for tree in config.trees) else [name]
     return sorted(found, key=lambda name: name not in record.indexes)
+
+
+def not_renamed(config: Config, folder: str, names: list[str], kept: Iterable[str]) -> list[str]:
+    """Return the names that can be removed, and rename those that are only another case of one.
+
+    On a disk that ignores case, the old `sitemap-pt-br.xml` is the new `sitemap-pt-BR.xml`.
+    """
+    by_lower, others = {name.lower(): name for name in kept}, []
+    for name in names:
+        paths = config.at(folder, name), config.at(folder, by_lower.get(name.lower(), name))
+        with suppress(OSError):
+            if paths[0] != paths[1] and os.path.samefile(*paths):
+                os.rename(*paths)
+                continue
+        others.append(name)
+    return others
 
 
 def remove(config: Config, folder: str, names: list[str]) -> None:
@@ -163,11 +178,11 @@ def last_good(config: Config, locale: Locale, record: LocaleRecord | None) -> li
 
 def names_in_trees(config: Config, locales: Iterable[Locale]) -> dict[str, list[str]]:
     """Return each of these locales' marked files, for when there is no record of them."""
-    index, by_code = config.sitemap.index_name if config.sitemap else "", {}
+    index, by_code = config.sitemap.index_name, {}
     folders = {locale.code: locale.folder for locale in locales}
     for folder, codes in grouped(folders.values(), folders).items():
         at = config.at(folder)
-        named = _named_by(at, index) if index and is_marked(at, index) else set()
+        named = _named_by(at, index) if is_marked(at, index) else set()
         found = [*candidates(at, {*codes, *config.sitemap_folders, *map(os.path.dirname, named)})]
         by_owner = grouped((locale_in(name) or "" for name in found), found)
         for code in codes:

@@ -1,10 +1,16 @@
 """Records of what the build has written."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
+from pagedeck_tasks.base.diagnostics import Diagnostic
 from pagedeck_tasks.base.files import FileDigest
 from pagedeck_tasks.base.store import Record, Store
+from pagedeck_tasks.base.text import Reason
 from pagedeck_tasks.config.model import Locale
+
+if TYPE_CHECKING:
+    from pagedeck_tasks.plan.shards import Shard
 
 
 class PublishedFile(NamedTuple):
@@ -38,27 +44,26 @@ class LocaleRecord(NamedTuple):
 
 
 class TreeRecord(NamedTuple):
-    codes: list[str] = []  # noqa: RUF012
+    codes: list[str] = []
     """The locales that may have files in the tree. Each is recorded before any is written."""
-    indexes: list[str] = []  # noqa: RUF012
+    indexes: list[str] = []
     manifest: str = ""
     key_file: str = ""
     """The file that holds the IndexNow key."""
     out_dir: str = ""
     """A former tree is cleaned up only under the `outDir` that it was built with."""
-    robots: list[str] = []  # noqa: RUF012
+    robots: list[str] = []
     """The lines that the build may have written in robots.txt."""
     index_digest: str = ""
     """An index with this digest names nothing that the record lacks."""
-    history: list[str] = []  # noqa: RUF012
+    history: list[str] = []
     """The files of the tree's history."""
-    folders: list[str] = []  # noqa: RUF012
+    folders: list[str] = []
     """The values of `build.sitemap.folder` under which files may have been written."""
 
 
 LOCALES = Record("locales", LocaleRecord)
 TREES = Record("trees", dict[str, TreeRecord])
-SNAPSHOTS = "snapshots"
 
 
 def load_record(store: Store, code: str) -> LocaleRecord | None:
@@ -67,3 +72,26 @@ def load_record(store: Store, code: str) -> LocaleRecord | None:
 
 def load_trees(store: Store) -> dict[str, TreeRecord]:
     return store.load(TREES) or {}
+
+
+class Job(NamedTuple):
+    """Holds all that writing needs, so that a worker process never reads the pages again."""
+
+    code: str
+    record: LocaleRecord | None
+    digests: Sequence[str] = ()
+    """The digests of its routes, links and settings. It is empty if the source has a fault."""
+    snapshot: str = ""
+    kept: Sequence[PublishedFile] = ()
+    stale: Sequence[tuple["Shard", str]] = ()
+    causes: Sequence[Reason] = ()
+    """How the inputs differ from those of the last good build."""
+    damage: Sequence[Reason] = ()
+    """The published files that are missing or were edited."""
+    faults: Sequence[Diagnostic] = ()
+    is_refused: bool = False
+    """Whether the faults are the whole site's, so that no file may change."""
+
+    @property
+    def idle(self) -> bool:
+        return not (self.stale or self.causes or self.faults)

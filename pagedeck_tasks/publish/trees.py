@@ -9,11 +9,18 @@ from blake3 import blake3
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
 from pagedeck_tasks.base.files import FileDigest, read_file, update_file, write_file
 from pagedeck_tasks.base.store import Store
-from pagedeck_tasks.config.model import Config, Tree, file_in, locale_in
+from pagedeck_tasks.config.model import Config, Tree, file_in, history_name, locale_in
 from pagedeck_tasks.plan import xml
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.publish.manifest import MANIFEST, Manifest, manifest_text, row_of
-from pagedeck_tasks.publish.ownership import claim, last_good, obstacle, own_files, remove
+from pagedeck_tasks.publish.ownership import (
+    claim,
+    last_good,
+    not_renamed,
+    obstacle,
+    own_files,
+    remove,
+)
 from pagedeck_tasks.publish.records import (
     LOCALES,
     TREES,
@@ -23,7 +30,16 @@ from pagedeck_tasks.publish.records import (
     load_trees,
 )
 from pagedeck_tasks.publish.robots import robots_lines, update_robots
-from pagedeck_tasks.sources.dates import IndexDates
+from pagedeck_tasks.site import Site
+from pagedeck_tasks.state.lastmod import IndexDates
+
+
+def index_dates(site: Site) -> IndexDates:
+    if not site.config.history:
+        return site.stored.of_index()
+    from pagedeck_tasks.publish.history import deployed_index_dates
+
+    return deployed_index_dates(site)
 
 
 class Trees:
@@ -34,7 +50,7 @@ class Trees:
         self._config, self._store = config, store
         self._records = load_trees(store)
         self._saved = dict(self._records)
-        self._present = config.trees if config.sitemap else ()
+        self._present = config.trees if config.has_sitemap else ()
         self._key = config.index_now.key if config.index_now else ""
 
     @classmethod
@@ -151,7 +167,7 @@ class Trees:
         Return the names of the index and then of the files, each with its content's digest.
         """
         config, record = self._config, self._records[tree.folder]
-        name = config.sitemap.index_name if config.sitemap else ""
+        name = config.sitemap.index_name
         manifest, names = Manifest([], []), {}
         for code in codes:
             for each in last_good(config, config.locales[code], load_record(self._store, code)):
@@ -165,7 +181,12 @@ class Trees:
                 raise InputError(fault)
             named = {row["url"]: row.get("lastmod") for row in manifest.sitemaps}
             named |= dict.fromkeys(config.external_of(tree))
-            data = xml.index(name, named.items(), self._key)
+            data = xml.index(
+                name,
+                named.items(),
+                self._key,
+                history_name(config.sitemap) if config.history else "",
+            )
             with os_errors("written", tree.file(name)):
                 write_file(config.at(tree.file(name)), data)
             digest = FileDigest(blake3(data).hexdigest())
@@ -181,7 +202,9 @@ class Trees:
         """Remove the history's other files: those on record, and any that were `found`."""
         record = self._records[folder]
         old = sorted({*record.history, *found}.difference(kept))
-        self._remove(folder, [n for n in old if os.path.isfile(self._config.at(folder, n))])
+        old = [name for name in old if os.path.isfile(self._config.at(folder, name))]
+        # A part is replaced by every change, which is not worth a line in the log.
+        remove(self._config, folder, old) if kept else self._remove(folder, old)
         self._records[folder] = record._replace(history=kept)
 
     def _update_key_file(self, folder: str, key: str) -> None:
@@ -211,13 +234,13 @@ class Trees:
     def _remove_stale(self, folder: str, keep: set[str], codes: Collection[str]) -> None:
         record, staying, sitemap = self._records[folder], set(codes), self._config.sitemap
         # A failed locale keeps what no index names: its damaged files, and those in its old tree.
-        if sitemap:
+        if self._present:
             for code in self._config.locales.keys() & {*record.codes, *codes}:
                 if (built := load_record(self._store, code)) and built.folder == folder:
                     keep |= {each.name for each in built.files}
                     staying.add(code)
-        self._remove(folder, self._own(folder, keep))
-        indexes = [name for name in record.indexes if sitemap and name == sitemap.index_name]
+        self._remove(folder, not_renamed(self._config, folder, self._own(folder, keep), keep))
+        indexes = [name for name in record.indexes if self._present and name == sitemap.index_name]
         self._records[folder] = record._replace(codes=sorted(staying), indexes=indexes)
 
     def _update_robots(self, folder: str, others: set[str], index_url: str = "") -> None:

@@ -155,6 +155,15 @@ class Document(NamedTuple):
     def rendered(cls, name: str, size: int, render: Callable[[], bytes]) -> "Document":
         return cls(name, size, lambda: nullcontext(Body(BytesIO(render()))))
 
+    def rebased(self, base_url: str, other: str) -> "Document":
+        """Return the same file with every URL that is under one base moved under another."""
+
+        def moved() -> bytes:
+            pattern = re.escape(base_url.encode()) + rb'(?=[/<"])'
+            return re.sub(pattern, lambda _: other.encode(), self.data())
+
+        return self.rendered(self.name, len(moved()), moved)
+
     def data(self) -> bytes:
         with self.open() as body:
             return unpack(body.stream, limits.FILE_BYTES)[-1]

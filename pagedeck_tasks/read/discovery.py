@@ -15,15 +15,16 @@ from pagedeck_tasks.base.dates import moment_of, normalize_date
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue, os_errors
 from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.base.paths import file_name_of
-from pagedeck_tasks.base.urls import exact_url, origin_in
-from pagedeck_tasks.inventory.files import FileInventory
-from pagedeck_tasks.inventory.inventory import Entries
+from pagedeck_tasks.base.urls import bare_host, exact_url, origin_in
+from pagedeck_tasks.config.model import Config, Tree
 from pagedeck_tasks.network.options import read_url
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.kinds import Kind, UnreadableFile
 from pagedeck_tasks.protocol.robots import READ_BYTES, RobotsTxt
 from pagedeck_tasks.read.crawl import Document
 from pagedeck_tasks.read.parser import Parser
+from pagedeck_tasks.state.files import FileState
+from pagedeck_tasks.state.model import Entries
 
 if TYPE_CHECKING:
     from pagedeck_tasks.network.server import Servers
@@ -58,9 +59,11 @@ class Discovery:
 
     def __init__(self, skipped: Collection[str] = ()) -> None:
         """An index may name the `skipped` URLs, which do not belong to the inventory."""
-        self.inventory = FileInventory()
+        self.inventory = FileState()
         self.entry_points: list[str] = []
         """The files that no index names, so that crawlers must be given their addresses."""
+        self.comments = b""
+        """The start of each index, where this product leaves its marks."""
         self._skipped = skipped
         self._added: set[str] = set()
 
@@ -114,6 +117,7 @@ class Discovery:
         if b"sitemapindex" not in document.start().replace(b"\0", b""):
             return None
         is_index, entries = Parser().parse(_in_right_namespace(document).data())
+        self.comments += document.start()
         urls = [exact_url(entry.loc) or entry.loc for entry in entries]
         return [url for url in urls if url not in self._skipped] if is_index else None
 
@@ -124,7 +128,7 @@ class RemoteDiscovery(Discovery):
     def __init__(self, servers: "Servers", scratch: str, skipped: Collection[str] = ()) -> None:
         super().__init__(skipped)
         self._servers, self._scratch = servers, scratch
-        self._is_copy = False
+        self._is_copy, self._places = False, ("", "")
 
     def add(self, place: str) -> None:
         """Add a folder, a file or a URL."""
@@ -148,9 +152,12 @@ class RemoteDiscovery(Discovery):
                 if url != index and self._fetch([url], optional_under=base_url):
                     break
 
-    def add_copy(self, base_url: str, index: str) -> None:
-        """Add a host that may serve a site made for another, whose index names that other."""
-        self._is_copy = True
+    def add_copy(self, base_url: str, index: str, seen_as: str = "") -> None:
+        """Add a host that may serve a site made for another, whose index names that other.
+
+        Its URLs are read as if they were under `seen_as`, so that two deployments compare.
+        """
+        self._is_copy, self._places = True, (base_url, seen_as)
         self.add_host(base_url, index)
 
     def _fetch(self, urls: list[str], optional_under: str = "") -> bool:
@@ -166,10 +173,14 @@ class RemoteDiscovery(Discovery):
         return len(self.inventory.unread) > found or any(url in self.entry_points for url in urls)
 
     def _add_children(self, urls: Iterable[str], origin: str) -> None:
+        (base_url, seen_as), made_for = self._places, origin_in(next(iter(urls), ""))
+        made_for += base_url.removeprefix(origin)
         if self._is_copy:
             urls = [origin + url.removeprefix(origin_in(url)) for url in urls]
         for document in self._download([u for u in urls if u.startswith(f"{origin}/")]):
-            self._add(document)
+            with self.inventory.reading(document.name):
+                is_elsewhere = seen_as and bare_host(made_for) != bare_host(seen_as)
+                self._add(document.rebased(made_for, seen_as) if is_elsewhere else document)
         for url in (url for url in urls if not url.startswith(f"{origin}/")):
             with self.inventory.reading(url):
                 raise UnreadableFile(Kind.FOREIGN_CHILD, "it is not on the host of its index")
@@ -201,6 +212,14 @@ def _in_right_namespace(document: Document) -> Document:
     return Document.rendered(
         document.name, document.size, lambda: corrected(rb"\1", document.data())
     )
+
+
+def built_files(config: Config, trees: Iterable[Tree]) -> FileState:
+    discovery = Discovery(config.sitemap.external)
+    for tree in trees:
+        index = os.path.relpath(config.at(tree.file(config.sitemap.index_name)))
+        discovery.add_file(index, tree.folder)
+    return discovery.inventory
 
 
 def sitemaps_in(top: str) -> Iterator[str]:

@@ -7,18 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 from pagedeck_tasks.base.dates import clock
 from pagedeck_tasks.base.store import Store
+from pagedeck_tasks.base.urls import resolve
 from pagedeck_tasks.config.model import Config, Tree
 from pagedeck_tasks.sources.hosts.files import RuleFiles, files_fingerprint, rule_files
 
 if TYPE_CHECKING:
     from pagedeck_tasks.pages.hosting import HostRules
+    from pagedeck_tasks.pages.lookup import Locales
     from pagedeck_tasks.pages.model import Pages
+    from pagedeck_tasks.pages.rules import RoutingRules
     from pagedeck_tasks.sources.html.source import HtmlSource
     from pagedeck_tasks.sources.table.source import FileSource, FunctionSource
 
 RoutesFunction = Callable[[], Iterable[Any]]
-
-LARGE_TABLE_BYTES = 1 << 20
 
 
 class Sources:
@@ -32,16 +33,16 @@ class Sources:
         run: str,
         parallel: bool,
     ) -> None:
-        self._config, self._store, self._function = config, store, function
-        self._run, self._parallel = run, parallel
+        self.config, self.store, self._function = config, store, function
+        self._run, self.parallel = run, parallel
 
     @cached_property
     def table(self) -> "FileSource | FunctionSource":
         from pagedeck_tasks.sources.table.source import FileSource, FunctionSource
 
         if self._function:
-            return FunctionSource(self._config, self._function, self._run)
-        return FileSource(self._config, self._store)
+            return FunctionSource(self.config, self._function, self._run)
+        return FileSource(self.config, self.store)
 
     @cached_property
     def html(self) -> "HtmlSource":
@@ -49,21 +50,21 @@ class Sources:
         from pagedeck_tasks.sources.html.source import HtmlSource
 
         return HtmlSource(
-            self._config,
-            self._store,
+            self.config,
+            self.store,
             lambda: self.hosts,
-            self._parallel,
+            self.parallel,
             lambda: (self._run, self.rules_fingerprint),
         )
 
     @cached_property
     def hosts(self) -> "dict[Tree, HostRules]":
         """The rules of each tree's host. This is empty if there are none."""
-        if not (self._config.hosting or any(self._rule_files.values())):
+        if not (self.config.hosting or any(self._rule_files.values())):
             return {}
         from pagedeck_tasks.sources.hosts.formats import host_rules
 
-        hosts = {t: host_rules(self._config, t, files) for t, files in self._rule_files.items()}
+        hosts = {t: host_rules(self.config, t, files) for t, files in self._rule_files.items()}
         if self._depends_on_files:
             for tree, walk in self.html.walks.items():
                 hosts[tree].files = {*walk.stat_keys, *walk.others}
@@ -71,13 +72,8 @@ class Sources:
 
     @property
     def is_large_table(self) -> bool:
-        """Whether the pages come from a large file alone, and none depends on all the others."""
-        config = self._config
-        needs_all = config.media.news or config.history or config.lastmod == "content"
-        if self._function or config.reads_html or config.documents or needs_all:
-            return False
-        path = config.at(config.routes or "")
-        return os.path.isfile(path) and os.path.getsize(path) >= LARGE_TABLE_BYTES
+        """Whether the pages are many rows and no files. Built pages depend on each other."""
+        return not (self.config.reads_html or self.config.documents) and self.table.is_large
 
     @property
     def rules_fingerprint(self) -> str:
@@ -88,40 +84,77 @@ class Sources:
         parts = [*(source.fingerprint() for source in self._all), self.rules_fingerprint]
         if self._depends_on_files:
             parts.append(self.html.names_digest)
-        if self._config.media.news:
+        if self.config.media.news:
             parts.append(os.environ.get("SOURCE_DATE_EPOCH", ""))
         return parts
 
-    def read(self, declared: bool) -> dict[str, "Pages"]:
-        """Return each locale's own pages, with their `declared` dates if those are asked for."""
+    @cached_property
+    def pages(self) -> dict[str, "Pages"]:
+        """Each locale's own pages, with their declared dates if the config has `lastmod`."""
         from pagedeck_tasks.pages.merge import merge_sources
 
-        found = [source.read(declared) for source in self._all]
-        pages = merge_sources(self._config, *found) if found[1:] else found[0]
-        self.add_hosts(pages)
-        if news := self._config.media.news:
-            from pagedeck_tasks.pages.media import with_current_news
+        found = [source.read(bool(self.config.lastmod)) for source in self._all]
+        return self.completed(merge_sources(self.config, *found) if found[1:] else found[0])
 
-            # No date is taken from this clock, so it may be set ahead to see articles age.
-            return with_current_news(self._config, news, pages, clock(allow_future=True))
-        return pages
-
-    def add_hosts(self, pages: dict[str, "Pages"]) -> None:
+    def completed(self, pages: dict[str, "Pages"]) -> dict[str, "Pages"]:
+        """Give pages their hosts' rules, and select those that are news."""
         for tree, host in self.hosts.items():
             for code in tree.codes:
                 pages[code].host = host or None
+        if news := self.config.media.news:
+            from pagedeck_tasks.pages.media import with_current_news
+
+            # No date is taken from this clock, so it may be set ahead to see articles age.
+            return with_current_news(self.config, news, pages, clock(allow_future=True))
+        return pages
+
+    @cached_property
+    def locales(self) -> "Locales":
+        from pagedeck_tasks.pages.lookup import Locales
+
+        return Locales(self.config)
+
+    def redirect(self, url: str) -> str | None:
+        """Return the URL to which a routing rule, the host or a meta refresh sends this one."""
+        for locale in self.locales.at(url) if self.config.rules else ():
+            if target := self._routing[locale.code].redirect(url.removeprefix(locale.base_url)):
+                return resolve(target, url)
+        for tree, host in self.hosts.items():
+            if tree.holds(url) and (target := host.redirect(url.removeprefix(tree.base_url))):
+                return resolve(target, url)
+        built = self.html.files.locate(url) if self.config.reads_html else None
+        return built.redirect if built else None
+
+    def successor(self, url: str) -> str | None:
+        """Return where a URL redirects, or else the page of its locale that its canonical names."""
+        if (target := self.redirect(url)) or not self.config.reads_html:
+            return target
+        built = self.html.files.locate(url)
+        named = built and built.tags.canonical and built.resolve(built.tags.canonical)
+        other = self.html.files.locate(named or None)
+        return (
+            other.url
+            if built and other and other is not built and other.locale is built.locale
+            else None
+        )
+
+    @cached_property
+    def _routing(self) -> "dict[str, RoutingRules]":
+        from pagedeck_tasks.pages.rules import RoutingRules
+
+        return {code: RoutingRules(self.config, each) for code, each in self.config.locales.items()}
 
     @property
     def _all(self) -> "list[HtmlSource | FileSource | FunctionSource]":
-        config = self._config
+        config = self.config
         built = [self.html] if config.reads_html or config.documents else []
         return [*built, self.table] if config.has_rows else [*built]
 
     @cached_property
     def _rule_files(self) -> dict[Tree, RuleFiles]:
-        return {tree: rule_files(self._config, tree) for tree in self._config.trees}
+        return {tree: rule_files(self.config, tree) for tree in self.config.trees}
 
     @property
     def _depends_on_files(self) -> bool:
         """On Netlify a file takes priority over a redirect, and a row may have no file."""
-        return self._config.host.redirects_missing_files and self._config.has_rows
+        return self.config.host.redirects_missing_files and self.config.has_rows

@@ -2,27 +2,36 @@
 
 import os
 
+from pagedeck_tasks.base.blobs import MissingBlob
 from pagedeck_tasks.base.dates import present
-from pagedeck_tasks.base.diagnostics import Diagnostic, SiteError
+from pagedeck_tasks.base.diagnostics import Diagnostic, SiteError, os_errors
 from pagedeck_tasks.base.text import Reason, count
-from pagedeck_tasks.config.model import file_in
-from pagedeck_tasks.inventory.guard import Shrink
+from pagedeck_tasks.base.workers import in_threads
+from pagedeck_tasks.build.build import Build
+from pagedeck_tasks.config.model import Shrink, file_in
 from pagedeck_tasks.plan import xml
-from pagedeck_tasks.plan.reasons import reasons_for
 from pagedeck_tasks.protocol import limits
-from pagedeck_tasks.publish.job import Job
 from pagedeck_tasks.publish.ownership import obstacle
-from pagedeck_tasks.publish.records import LocaleRecord, PublishedFile
+from pagedeck_tasks.publish.records import Job, LocaleRecord, PublishedFile
 from pagedeck_tasks.site import Site
-from pagedeck_tasks.survey.last_build import LastBuild
+from pagedeck_tasks.survey.last_state import LastState
 
 
 class Planner:
-    def __init__(self, site: Site) -> None:
-        self._site, self._config, self._plan = site, site.config, site.plan
-        self._last_build = LastBuild(site)
-        self.signatures = {code: site.plan.signature(code) for code in site.config.locales}
-        self.snapshot = site.plan.snapshot.digest
+    def __init__(self, site: Site, build: Build) -> None:
+        self._site, self._config, self._plan = site, site.config, build.plan
+        self.build, self.last = build, LastState(site, build)
+        self.signatures = {code: build.plan.signature(code) for code in site.config.locales}
+        self.snapshot = build.plan.snapshot.digest
+
+    def save_history(self) -> bool:
+        """Store what the index tasks are to publish, and return whether there is a history."""
+        if history := self.build.next_history():
+            from pagedeck_tasks.publish.history import NEXT_HISTORY
+
+            with os_errors("written", self._site.store.file(NEXT_HISTORY.name)):
+                self._site.store.save(NEXT_HISTORY, history)
+        return history is not None
 
     def jobs(
         self,
@@ -32,14 +41,19 @@ class Planner:
     ) -> dict[str, Job]:
         self._refuse_overfull_indexes()
         is_same = all(each and each.snapshot == self.snapshot for each in records.values())
-        self._last_build.refuse_losses({} if is_same else records, shrink)
+        self.last.refuse_losses({} if is_same else records, shrink)
         jobs = {code: self._job(code, record, intact[code]) for code, record in records.items()}
         stale = (shard for job in jobs.values() for shard, _ in job.stale)
-        self._site.blobs.verify(b for s in stale for b in (*s.links, *(p.rows for p in s.pieces)))
+        needed = {b for shard in stale for b in (*shard.links, *(p.columns for p in shard.pieces))}
+        needed.update(part.packed for own in self.build.histories.values() for part in own.parts)
+        # A damaged blob must show now, and not while a file is being written.
+        if not all(
+            in_threads("Verifying the cache", self.build.blobs.are_intact, [[b] for b in needed])
+        ):
+            raise MissingBlob
         return jobs
 
     def _refuse_overfull_indexes(self) -> None:
-        assert self._config.sitemap, "there is nothing to plan without [build.sitemap]"
         name = self._config.sitemap.index_name
         for tree in self._config.trees:
             urls = [
@@ -71,7 +85,7 @@ class Planner:
             stale=[(shard, wanted[shard.name]) for shard in stale],
             causes=self._causes(code, record),
             damage=[self._damage(file_in(locale.folder, name)) for name in sorted(damaged)],
-            faults=[*self._site.outline[code].faults, *filter(None, obstacles)],
+            faults=[*self.build.faults[code], *filter(None, obstacles)],
         )
 
     def _damage(self, file: str) -> Reason:
@@ -80,16 +94,17 @@ class Planner:
 
     def _causes(self, code: str, record: LocaleRecord | None) -> list[Reason]:
         if record is None:
-            return [Reason("no record of an earlier build")]
+            reasons = self.last.reasons(code, None, resharded=True)
+            same = Reason("its pages are as deployed", "there is no record of its files here")
+            return (
+                [Reason("no record of an earlier build")] if reasons is None else reasons or [same]
+            )
         if {each.name: each.signature for each in record.files} == self.signatures[code].shards:
             return []
-        if (changes := self._last_build.changes_since(record)) is None:
-            return [Reason("its pages or settings changed", "the earlier ones are not on record")]
         before = {(each.name, each.entries) for each in record.files}
         after = {(shard.name, shard.entries) for shard in self._plan.shards[code]}
-        reasons = reasons_for(
-            self._config, changes, code, self._site.outline, resharded=before != after
-        )
+        if (reasons := self.last.reasons(code, record, resharded=before != after)) is None:
+            return [Reason("its pages or settings changed", "the earlier ones are not on record")]
         if len(before) != len(after):
             reasons.append(
                 Reason(f"it takes {count(len(after), 'file')} instead of {len(before):,}")

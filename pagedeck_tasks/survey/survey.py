@@ -1,35 +1,37 @@
 """A survey examines the pages and the published files once, and changes nothing but caches."""
 
-import os
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from functools import cache
+from heapq import nsmallest
 from typing import TYPE_CHECKING, NamedTuple
 
 from blake3 import blake3
 
+from pagedeck_tasks.base.blobs import MissingBlob
 from pagedeck_tasks.base.dates import has_passed
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, SiteError
 from pagedeck_tasks.base.files import is_unchanged
-from pagedeck_tasks.base.store import Cache
+from pagedeck_tasks.base.paths import stem
+from pagedeck_tasks.base.store import Cache, StoredBlobs
 from pagedeck_tasks.base.workers import gc_disabled, in_threads
-from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.plan.blobs import MissingBlob
+from pagedeck_tasks.config.model import Config, Shrink, Tree
 from pagedeck_tasks.plan.signature import Signature
-from pagedeck_tasks.publish.job import Job
 from pagedeck_tasks.publish.ownership import intact, refuse_collisions
-from pagedeck_tasks.publish.records import LocaleRecord, PublishedFile, load_record
+from pagedeck_tasks.publish.records import (
+    Job,
+    LocaleRecord,
+    PublishedFile,
+    load_record,
+)
+from pagedeck_tasks.publish.trees import index_dates
 from pagedeck_tasks.site import Site
 
 if TYPE_CHECKING:
-    from pagedeck_tasks.plan.snapshot import Snapshot
+    from pagedeck_tasks.build.build import Build
     from pagedeck_tasks.survey.planner import Planner
 
-MEMORY_REMEDY = (
-    "Allow 400 MiB for each million rows of a table. With a fault, built pages, news, a history or "
-    'lastmod = "content", allow 2 GiB for each million pages.'
-)
-
+MEMORY_REMEDY = "Allow 400 MiB for each million rows of a table, or 2 GiB beside built pages."
+_PROBED = 8
 _Records = dict[str, LocaleRecord | None]
 _Files = dict[str, list[PublishedFile]]
 
@@ -38,8 +40,9 @@ class Survey(NamedTuple):
     jobs: dict[str, Job]
     files: dict[str, str]
     """A digest of each locale's published files, as they are on disk."""
-    snapshot: "Snapshot | None" = None
-    """The jobs' snapshot, if the pages had to be read."""
+    build: "Build | None" = None
+    """The jobs' build, if the pages had to be read."""
+    summary: str = ""
     error: InputError | None = None
     """A fault of the whole source, which fails every job."""
 
@@ -51,8 +54,9 @@ class _Signatures(NamedTuple):
     snapshot: str
     valid_until: str
     is_sound: bool
-    history: str = ""
-    """The basis of the next history, which is stored beside this."""
+    history: str
+    """The digest of the next history, which is stored beside this."""
+    summary: str
 
 
 _SIGNATURES = Cache("signatures", _Signatures)
@@ -65,7 +69,7 @@ def files_digest(recorded: Sequence[PublishedFile], intact: Sequence[PublishedFi
 
 @gc_disabled()
 def survey(
-    site: Site, shrink: Collection[str], prepare: Callable[[], None] | None = None
+    site: Site, shrink: Shrink, redate: bool = False, prepare: Callable[[], None] | None = None
 ) -> Survey:
     """`prepare` may fetch an input first. If it fails, so does every job."""
     records = {code: load_record(site.store, code) for code in site.config.locales}
@@ -75,71 +79,95 @@ def survey(
         if prepare:
             prepare()
         try:
-            jobs, snapshot = _jobs(site, records, files, shrink)
+            found = _survey(site, records, files, shrink, redate, trusts_cache=True)
         except MissingBlob:
-            site = replace(site, reuses_parts=False)
-            jobs, snapshot = _jobs(site, records, files, shrink)
-        return Survey(jobs, digests, snapshot)
+            found = _survey(site, records, files, shrink, redate, trusts_cache=False)
+        return found._replace(files=digests)
     except InputError as error:
         failure = error.with_traceback(None)
     except MemoryError:
-        remedy = MEMORY_REMEDY
-        failure = InputError(Diagnostic("the pages", "do not fit in memory", remedy))
-    jobs = {code: Job(code, record, faults=failure.faults) for code, record in records.items()}
+        failure = InputError(Diagnostic("the pages", "do not fit in memory", MEMORY_REMEDY))
+    is_refused = isinstance(failure, SiteError)
+    jobs = {
+        code: Job(code, record, faults=failure.faults, is_refused=is_refused)
+        for code, record in records.items()
+    }
     return Survey(jobs, digests, error=failure)
 
 
-def _jobs(
-    site: Site, records: _Records, files: _Files, shrink: Collection[str]
-) -> "tuple[dict[str, Job], Snapshot | None]":
+def _survey(
+    site: Site, records: _Records, files: _Files, shrink: Shrink, redate: bool, trusts_cache: bool
+) -> Survey:
     @cache
     def planner() -> "Planner":
+        from pagedeck_tasks.build.build import Build
         from pagedeck_tasks.survey.planner import Planner
 
-        return Planner(site)
+        return Planner(site, Build(site.sources, site.stored, site.deployed, redate, trusts_cache))
 
     def sign() -> _Signatures:
-        is_sound = not site.faults and not site.plan.is_empty
-        signatures, snapshot = planner().signatures, planner().snapshot
-        found = _Signatures(signatures, snapshot, site.valid_until, is_sound)
-        return _with_history(site, found) if site.config.history else found
+        own, build = planner(), planner().build
+        summary = own.last.summary(records) if site.deployed else ""
+        # A loss against the deployment stays one until it is deployed, though the files are built.
+        is_sound = not (any(build.faults.values()) or own.last.refusal({}, Shrink()))
+        history = _stored_history(site) if own.save_history() else ""
+        return _Signatures(
+            own.signatures, own.snapshot, build.valid_until, is_sound, history, summary
+        )
 
     def is_current(last: _Signatures) -> bool:
-        planned = site.history.next() if last.history else None
-        return not has_passed(last.valid_until) and last.history == (
-            planned.basis if planned else ""
-        )
+        is_stored = not site.config.history or last.history == _stored_history(site) != ""
+        return is_stored and not has_passed(last.valid_until)
 
     refuse_collisions(site.config)
     try:
-        site.index_dates()
+        index_dates(site)
     except InputError as error:
         # Without the stored dates, not even an index can be written.
         raise SiteError(*error.faults) from None
-    known = site.store.memo(_SIGNATURES, site.fingerprint, sign, is_current)
+    known = site.store.memo(_SIGNATURES, lambda: [*site.fingerprint(), redate], sign, is_current)
     jobs = {}
     for code, record in records.items():
         routes, co_routed, settings, shards = known.by_locale[code]
         is_built = shards == {each.name: each.signature for each in files[code]}
         if not (known.is_sound and is_built and record and record.snapshot == known.snapshot):
-            return planner().jobs(records, files, shrink), site.plan.snapshot
+            jobs = planner().jobs(records, files, shrink)
+            break
         jobs[code] = Job(code, record, [routes, co_routed, settings], known.snapshot, files[code])
-    return jobs, None
+    if not planner.cache_info().currsize:
+        return Survey(jobs, {}, summary=known.summary)
+    return Survey(jobs, {}, planner().build, known.summary or planner().last.summary(records))
 
 
-def _with_history(site: Site, signatures: _Signatures) -> _Signatures:
-    from pagedeck_tasks.inventory.histories import blank_pages
-    from pagedeck_tasks.sources.history.source import expiry_of
+def own_pages(site: Site, tree: Tree) -> dict[str, str | None]:
+    """Return the addresses of a few pages by which a host shows that it serves this site.
 
-    basis = blake3(" ".join([*site.fingerprint(), site.revision.now]).encode()).hexdigest()
-    site.history.save_next(site.revision, basis)
-    # The clock of a reproducible build stands still.
-    expiry = "" if os.environ.get("SOURCE_DATE_EPOCH") else expiry_of(site.revision.now)
-    return signatures._replace(
-        valid_until=min(filter(None, [signatures.valid_until, expiry]), default=""),
-        is_sound=signatures.is_sound and not any(blank_pages(site, ())),
-        history=basis,
+    A built page comes with its title. A home page counts only if there is no other, since a
+    notice usually takes its place.
+    """
+    pages = []
+    for locale in site.config.locales_of(tree):
+        paths = site.undated.listings[locale.code].paths.values()
+        pages += [(not stem(p), len(p), locale.url(p)) for p in nsmallest(_PROBED, paths, key=len)]
+    pages = [page for page in pages if not page[0]] or pages
+    built = {
+        url: site.html.locate(url) if site.config.reads_html else None
+        for *_, url in nsmallest(_PROBED, pages)
+    }
+    titles = {url: each.tags.title if each else None for url, each in built.items()}
+    return {url.removeprefix(tree.base_url): title for url, title in titles.items()}
+
+
+def _stored_history(site: Site) -> str:
+    """Return a digest of the history that the index tasks would publish, if all of it is there."""
+    from pagedeck_tasks.publish.history import NEXT_HISTORY
+
+    found = site.store.load(NEXT_HISTORY)
+    blobs = (
+        [part.packed for each in found.histories.values() for part in each.parts] if found else []
     )
+    is_whole = found and StoredBlobs(site.store).are_intact(blobs)
+    return blake3(repr(found).encode()).hexdigest() if is_whole else ""
 
 
 def _intact_files(config: Config, records: _Records) -> _Files:

@@ -1,7 +1,6 @@
 """Defines the tasks other than `sitemap`. Each imports its command late, for a fast start."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -10,18 +9,28 @@ from doit.exceptions import TaskFailed
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
 from pagedeck_tasks.base.text import count
+from pagedeck_tasks.config.model import Shrink
 from pagedeck_tasks.network.options import (
     AUDIT_OPTIONS,
     DIFF_OPTIONS,
     JSON,
+    NOTIFY_OPTIONS,
     SERVER_OPTIONS,
+    Options,
     read_options,
     read_url,
 )
 from pagedeck_tasks.site import Site
-from pagedeck_tasks.tasks.actions import NOT_DEPLOYABLE, action_for, cleaning
 from pagedeck_tasks.tasks.doit_internals import CommandTask, Task, attach, attached, run_after
-from pagedeck_tasks.tasks.run import Progress, Run, is_yes
+from pagedeck_tasks.tasks.run import (
+    NOT_DEPLOYABLE,
+    AlreadyRefused,
+    Progress,
+    Run,
+    action_for,
+    cleaning,
+    is_yes,
+)
 
 if TYPE_CHECKING:
     from pagedeck_tasks.check.findings import Verdict
@@ -34,7 +43,7 @@ _PLACE = "a folder, a sitemap file, a URL, or 'deployed'"
 class _RunContext(NamedTuple):
     """What an action needs from the command line and the run, which a worker cannot see."""
 
-    shrink: list[str]
+    shrink: Shrink
     is_guarded: bool
     prune: bool
     redate: bool
@@ -83,7 +92,7 @@ def command_tasks(run: Run, locales: list[Task]) -> Iterator[Task]:
     yield task("audit", doc, _audit, targets | AUDIT_OPTIONS)
 
     doc = "notify search engines of the deployed changes"
-    yield task("notify", doc, _notify, {"dry-run": (False, "only print")} | SERVER_OPTIONS)
+    yield task("notify", doc, _notify, NOTIFY_OPTIONS)
 
     doc = "write report.html and pages.csv: what is untranslated, hard to find or not indexed"
     exports = "read this export of Search Console: a zip, its folder or one CSV; can be repeated"
@@ -109,18 +118,18 @@ def _stamp(task: Task, site: Site) -> None:
 
     context, first, remark = attached(task), dict[str, str](), ""
     if place := task.options["from"]:
-        from pagedeck_tasks.commands.first_dates import first_dates
+        from pagedeck_tasks.commands.stamp import first_dates
 
-        first, remark = first_dates(site.config, place, read_options(task.options))
+        first, remark = first_dates(site.config, place, _options(task, site))
     shrink = context.shrink if context.is_guarded else None
-    print(remark + stamp(replace(site, redate=context.redate), context.prune, shrink, first))
+    print(remark + stamp(site.fresh(), context.prune, context.redate, shrink, first))
 
 
 def _head(task: Task, site: Site) -> None:
     from pagedeck_tasks.commands.head import update_heads
 
-    if site.config.history and attached(task).progress.is_refused:
-        raise InputError(Diagnostic("head", "changed no page", "See the failure of `sitemap`."))
+    if refusal := attached(task).progress.refusal:
+        raise AlreadyRefused(refusal)
     changed = update_heads(site.fresh(), attached(task).shrink)
     print(f"Changed the head of {count(changed, 'page')}.")
 
@@ -132,18 +141,24 @@ def _clean_heads(*args: Any) -> list[str]:
 
 
 def _check(task: Task, site: Site) -> object:
-    from pagedeck_tasks.check.gate import check
+    from pagedeck_tasks.check.gate import check, refused
 
-    verdict = check(site.fresh(), attached(task).progress.unbuilt)
+    progress = attached(task).progress
+    verdict = (
+        refused(progress.refusal) if progress.refusal else check(site.fresh(), progress.unbuilt)
+    )
     verdict.keep(site.store, "check")
+    if progress.refusal:
+        attach(task, verdict.json)
+        raise AlreadyRefused(progress.refusal)
     return _print_verdict(task, verdict, f"\n{NOT_DEPLOYABLE}")
 
 
 def _diff(task: Task, site: Site) -> None:
-    from pagedeck_tasks.commands.diff.diff import diff_site
+    from pagedeck_tasks.commands.diff import diff_site
 
     place, shrink = task.options["against"], attached(task).shrink
-    outcome = diff_site(site.fresh(), place, read_options(task.options), shrink)
+    outcome = diff_site(site.fresh(), place, _options(task, site), shrink)
     outcome.keep(site.store, place)
     if task.options["json"]:
         path = Path(site.store.path("diff.json"))
@@ -166,7 +181,7 @@ def _audit(task: Task, site: Site) -> object:
             Diagnostic("--all", "audits every tree", "Give it or --url, and not both.")
         )
     url = None if task.options["all"] else read_url("the URL to audit", task.options["url"])
-    options, trees = read_options(task.options), expected_at(site, url)
+    options, trees = _options(task, site), expected_at(site, url)
     targets = {url or tree.url(""): expected for tree, expected in trees.items()}
     verdict = audit(targets, options, site.config.gate, url is None, site.fresh())
     for tree in trees:
@@ -177,13 +192,19 @@ def _audit(task: Task, site: Site) -> object:
 def _notify(task: Task, site: Site) -> None:
     from pagedeck_tasks.commands.notify import notify
 
-    notify(site.config, site.store, read_options(task.options), task.options["dry_run"])
+    notify(site.config, site.store, _options(task, site), task.options["dry_run"])
 
 
 def _report(task: Task, site: Site) -> None:
     from pagedeck_tasks.commands.report.report import write_report
 
     print(write_report(site.fresh(), task.options["search_console"]))
+
+
+def _options(task: Task, site: Site) -> Options:
+    from pagedeck_tasks.state.deployment import own_origins
+
+    return read_options(task.options)._replace(own=own_origins(site.config))
 
 
 def _print_verdict(task: Task, verdict: "Verdict", closing: str) -> object:

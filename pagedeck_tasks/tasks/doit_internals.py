@@ -17,13 +17,15 @@ from multiprocessing import Process
 from threading import Thread
 from typing import Any, ClassVar
 
-from doit import cmd_base, runner
+from doit import cmd_base, doit_cmd, runner
 from doit.action import PythonAction
 from doit.cmd_dumpdb import DumpDB
 from doit.cmd_resetdep import ResetDep
+from doit.cmdparse import CmdOption, CmdParseError
 from doit.dependency import Dependency, SqliteDB, UptodateCalculator
-from doit.exceptions import InvalidCommand, InvalidDodoFile
+from doit.exceptions import InvalidCommand, InvalidDodoFile, UnmetDependency
 from doit.loader import generate_tasks, get_module
+from doit.reporter import ConsoleReporter
 from doit.task import Task
 
 from pagedeck_tasks.base.diagnostics import InputError, os_errors
@@ -73,6 +75,11 @@ def with_needs(tasks: dict[str, Task], names: Iterable[str]) -> set[str]:
     return found
 
 
+def variable_names() -> list[str]:
+    """Return the names of all `name=value` words of the command."""
+    return list(doit_cmd._CMDLINE_VARS or ())
+
+
 # Order. A failed `task_dep` stops its dependant, but a failed `setup` task does not. `setup` is
 # read after the status check, and `task_dep` after the tasks are selected.
 
@@ -96,7 +103,17 @@ class CommandTask(Task):  # type: ignore[misc]
         if args is not None and self.options is None:
             for needs in self._needs:
                 needs.append(self.name)
-        return super().init_options(args and self._with_values(args))
+        if args and args[0] in ("--help", "-h"):
+            options = (line for each in self.params for line in CmdOption(each).help_doc())
+            print(f"doit {self.name}: {self.doc}", *options, sep="\n")
+            sys.exit(0)
+        try:
+            return super().init_options(args and self._with_values(args))
+        except CmdParseError as error:
+            problem = str(error).partition(" (parsing options")[0].partition(": ")[2]
+            raise InvalidCommand(
+                f"{self.name}: {problem}. See `doit {self.name} --help`."
+            ) from None
 
     def _with_values(self, args: list[str]) -> list[str]:
         words = [*sys.argv, "-"]
@@ -171,6 +188,21 @@ class Explanation:
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return str, ()
+
+
+def shorten_failures() -> None:
+    """Print one line for a failure that is reported elsewhere, and none for the whole group."""
+    ConsoleReporter.add_failure = _add_failure
+
+
+_usual_add_failure = ConsoleReporter.add_failure
+
+
+def _add_failure(reporter: Any, task: Task, failure: Any) -> None:
+    if not failure.report:
+        reporter.write(f"{failure.get_name()} - taskid:{task.name}\n")
+    elif not (task.name == "sitemap" and isinstance(failure, UnmetDependency)):
+        _usual_add_failure(reporter, task, failure)
 
 
 def changed_dependencies(task: Task) -> list[str]:

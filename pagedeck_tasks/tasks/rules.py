@@ -10,15 +10,14 @@ from doit.exceptions import InvalidDodoFile
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
 from pagedeck_tasks.base.store import FOLDER
-from pagedeck_tasks.base.workers import escape_unshowable
+from pagedeck_tasks.base.workers import make_printing_safe
 from pagedeck_tasks.config.load import Overrides, load_config
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.sources.sources import RoutesFunction
 from pagedeck_tasks.tasks import doit_internals as internals
-from pagedeck_tasks.tasks.checker import SignatureChecker
 from pagedeck_tasks.tasks.commands import command_tasks
 from pagedeck_tasks.tasks.run import Run
-from pagedeck_tasks.tasks.sitemap import SitemapTasks
+from pagedeck_tasks.tasks.sitemap import SignatureChecker, SitemapTasks
 
 DOIT_CONFIG: dict[str, Any] = {
     "default_tasks": ["sitemap", "check"],
@@ -53,7 +52,7 @@ class SitemapRules:
             raise InvalidDodoFile(
                 '`overrides` takes a mapping, such as {"build": {"origin": ...}}.'
             )
-        escape_unshowable()
+        make_printing_safe()
         # Searching the imported modules for garbage would be a large part of a no-op.
         gc.freeze()
         self._after = [after] if isinstance(after, str) else list(after)
@@ -63,6 +62,7 @@ class SitemapRules:
             raise InvalidDodoFile(str(error)) from None
         internals.take_over_database(self.site.store)
         internals.supervise_workers()
+        internals.shorten_failures()
         defaults = DOIT_CONFIG["default_tasks"]
         if self.site.config.head and "check" in defaults and "head" not in defaults:
             defaults.insert(defaults.index("check"), "head")

@@ -1,36 +1,63 @@
 """`sitemap` has one task for each locale, and one for each tree's index."""
 
-import atexit
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, ClassVar
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, SiteError
+from doit.dependency import MD5Checker
+
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, SiteError, report
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.text import Reason, few
 from pagedeck_tasks.base.workers import gc_disabled
 from pagedeck_tasks.config.model import Config, Tree
-from pagedeck_tasks.publish.job import Job
-from pagedeck_tasks.publish.records import load_record
+from pagedeck_tasks.publish.records import Job, load_record
 from pagedeck_tasks.publish.start import start_publishing
-from pagedeck_tasks.publish.trees import Trees
+from pagedeck_tasks.publish.trees import Trees, index_dates
 from pagedeck_tasks.site import Site
-from pagedeck_tasks.survey.survey import Survey, files_digest, survey
+from pagedeck_tasks.survey.survey import Survey, files_digest, own_pages, survey
 from pagedeck_tasks.tasks import doit_internals as internals
-from pagedeck_tasks.tasks import explain
-from pagedeck_tasks.tasks.actions import NOT_DEPLOYABLE, action_for, cleaning
-from pagedeck_tasks.tasks.checker import SignatureChecker, dependencies_of
 from pagedeck_tasks.tasks.doit_internals import Task
-from pagedeck_tasks.tasks.run import Progress, Run, is_yes
+from pagedeck_tasks.tasks.run import (
+    NOT_DEPLOYABLE,
+    AlreadyRefused,
+    Progress,
+    Run,
+    action_for,
+    cleaning,
+    is_yes,
+)
+
+
+class SignatureChecker(MD5Checker):  # type: ignore[misc]
+    """Serves the digests as `file_dep`s. Real files are checked as doit always does."""
+
+    digests: ClassVar[dict[str, str]] = {}
+    """A locale's status check fills this in, just before doit looks at its dependencies."""
+
+    def info(self, file_path: str) -> Any:
+        return self.digests[file_path] if file_path in self.digests else super().info(file_path)
+
+    def check_modified(self, file_path: str, file_stat: Any, state: Any) -> bool:
+        if file_path in self.digests:
+            return bool(file_stat != state)
+        return bool(super().check_modified(file_path, file_stat, state))
+
+    def get_state(self, dep: str, current_state: Any) -> Any:
+        return self.digests[dep] if dep in self.digests else super().get_state(dep, current_state)
+
+
+def dependencies_of(code: str) -> list[str]:
+    """Return the names of a job's three digests, and then that of the files on disk."""
+    return [f"{name}:{code}" for name in ("routes", "co-routed", "settings", "files")]
 
 
 class SitemapTasks:
     def __init__(self, run: Run) -> None:
         self._run, self._site = run, run.site
         self._first_failed = ""
-        atexit.register(self._warn_if_never_surveyed)
 
     def tasks(self) -> Iterator[dict[str, Any]]:
         run, site, config = self._run, self._site, self._site.config
@@ -38,7 +65,7 @@ class SitemapTasks:
         group = {"basename": "sitemap", "doc": doc} | cleaning(
             site, _change_trees, Trees.clean_former_trees
         )
-        if config.sitemap is None:
+        if not config.has_sitemap:
             status = run.status(lambda _: "the config asks for no sitemap, so any are removed")
             yield group | action_for(_remove_sitemaps, site) | status | {"task_dep": run.after}
             return
@@ -72,28 +99,31 @@ class SitemapTasks:
     @cached_property
     def _survey(self) -> Survey:
         """The first locale's status check makes the survey, so it follows the `after` tasks."""
-        site = self._site.fresh(read_only=not self._run.selected)
-        site.redate = is_yes("redate")
-        is_fetched = site.config.history and self._run.selected
-        found = survey(site, self._run.shrink, self._fetch_history if is_fetched else None)
-        progress = self._run.progress
-        progress.is_refused = isinstance(found.error, SiteError)
-        progress.may_write = not progress.is_refused
-        if self._run.selected and not found.error:
+        run, site = self._run, self._site.fresh(read_only=not self._run.selected)
+        found = survey(site, run.shrink, is_yes("redate"), partial(self._fetch_history, site))
+        if isinstance(found.error, SiteError):
+            run.progress.refusal = report(found.error.faults)
+        run.progress.may_write, run.summary = not run.progress.refusal, found.summary
+        if run.selected and not found.error:
             # If the records cannot be written, the locales' tasks will say so.
             with suppress(OSError):
-                start_publishing(site.config, site.store, found.jobs.values(), found.snapshot)
-            if site.is_planned:
-                _prepare_check(site)
-        return found
+                start_publishing(site.config, site.store, found.jobs.values(), found.build)
+            if found.build:
+                _prepare_check(site, found)
+        return found._replace(build=None)
 
-    def _fetch_history(self) -> None:
+    def _fetch_history(self, site: Site) -> None:
         """A run that is to be deployed has a `check`, and must see the history as it is now."""
-        from pagedeck_tasks.survey.history import refresh_copy
+        if site.config.history:
+            from pagedeck_tasks.state.deployment import refresh_copy
 
-        run = self._run
-        if remark := refresh_copy(run.site, "check" not in run.selected, run.starts_history):
-            print(remark, file=sys.stderr)
+            run, pages = self._run, partial(own_pages, site)
+            may_be_offline = "check" not in run.selected
+            store = self._site.store
+            if remark := refresh_copy(
+                site.config, store, pages, may_be_offline, run.starts_history
+            ):
+                print(remark, file=sys.stderr)
 
     @cached_property
     def _trees(self) -> Trees:
@@ -106,11 +136,9 @@ class SitemapTasks:
         SignatureChecker.digests.update(zip(dependencies_of(code), digests, strict=True))
         if job.idle:
             self._run.progress.unbuilt.discard(code)
-        internals.attach(task, self._without_repeats(job))
+        internals.attach(task, job if self._run.progress.refusal else self._without_repeats(job))
         internals.on_success(task, partial(self._record_built, code))
-        task.meta = internals.Explanation(
-            lambda: explain.at_length(job, _why(task), self._run.after)
-        )
+        task.meta = internals.Explanation(lambda: _at_length(job, _why(task), self._run.after))
         return "it has faults" if job.faults else ""
 
     def _without_repeats(self, job: Job) -> Job:
@@ -133,34 +161,30 @@ class SitemapTasks:
         internals.attach(task, self._run.progress)
         return "an index is written on every run"
 
-    def _warn_if_never_surveyed(self) -> None:
-        """When an `after` task fails, doit stops before any task of ours could say this."""
-        is_wanted = "sitemap" in self._run.selected and self._site.config.sitemap
-        if is_wanted and "_survey" not in vars(self):
-            print(f"No sitemap was built. {NOT_DEPLOYABLE}", file=sys.stderr)
 
-
-def _prepare_check(site: Site) -> None:
+def _prepare_check(site: Site, found: Survey) -> None:
     """Cache what `check` needs of the pages while they are in memory."""
     from pagedeck_tasks.check.source import source_facts
 
     with suppress(InputError), gc_disabled():
-        source_facts(site)
+        source_facts(site, found.build)
 
 
 def _why(task: Task) -> list[Reason]:
     job = internals.attached(task)
-    return explain.reasons(job, internals.changed_dependencies(task)) if job else []
+    return _reasons(job, internals.changed_dependencies(task)) if job else []
 
 
 def _title(task: Task) -> str:
-    return f"{task.name} ({why})" if (why := explain.in_short(_why(task))) else str(task.name)
+    return f"{task.name} ({why})" if (why := _in_short(_why(task))) else str(task.name)
 
 
 def _build(task: Task, site: Site) -> None:
     from pagedeck_tasks.publish.locale import publish_locale
 
     job = internals.attached(task)
+    if job.is_refused:
+        raise AlreadyRefused(report(job.faults))
     # A worker sends the task back, and need not send the pages with it.
     internals.attach(task, job._replace(stale=()))
     publish_locale(site.config, site.store, job)
@@ -169,14 +193,16 @@ def _build(task: Task, site: Site) -> None:
 def _index(task: Task, site: Site, tree: Tree) -> None:
     progress: Progress = internals.attached(task)
     if not progress.may_write:
-        print(f"No file of {tree.host} has changed. {NOT_DEPLOYABLE}")
         return
     site, unbuilt = site.fresh(), [code for code in tree.codes if code in progress.unbuilt]
-    dates = site.index_dates()
+    dates = index_dates(site)
     for file in _change_trees(site.config, site.store, Trees.publish, tree, dates, not unbuilt):
         print(f"Removed {file}")
-    if site.config.history and tree == site.config.trees[0] and (planned := site.history.next()):
-        print(*planned.remarks, sep="\n", end="\n" * bool(planned.remarks))
+    if site.config.history and tree == site.config.trees[0]:
+        from pagedeck_tasks.publish.history import NEXT_HISTORY
+
+        for remark in planned.remarks if (planned := site.store.load(NEXT_HISTORY)) else ():
+            print(remark)
     if unbuilt:
         kept = "The index names the last good files, if any."
         print(f"Not built: {few(unbuilt)}. {kept} {NOT_DEPLOYABLE}")
@@ -197,3 +223,41 @@ def _change_trees(config: Config, store: Store, step: Callable[..., None], *args
     with Trees.open(config, store) as trees:
         step(trees, *args)
     return trees.removed
+
+
+def _reasons(job: Job, changed: list[str]) -> list[Reason]:
+    """Return why a task runs, given the dependencies that doit has found to be changed."""
+    if job.faults:
+        return [Reason("the build is refused" if job.is_refused else "it has faults")]
+    if not changed:
+        return []
+    what = "this build" if len(changed) <= len(job.digests) else "a successful run"
+    unrecorded = Reason(f"doit has no record of {what}", "its files are right and will stay")
+    return [*job.causes, *job.damage] or [unrecorded]
+
+
+def _in_short(why: Sequence[Reason]) -> str:
+    return few([reason.headline for reason in why], most=2)
+
+
+def _at_length(job: Job, why: Sequence[Reason], after: Sequence[str]) -> str:
+    lines = [""]
+    if job.faults:
+        lines += _part("It will fail, and its last good files will stay", [report(job.faults)])
+    else:
+        lines += _part("It will run because", why) or ["It is up to date."]
+    if log := job.record and job.record.log:
+        unknown = ["The record of why its bytes last changed was lost."]
+        lines += _part("Its bytes last changed because", log.why) or unknown
+        lines += _part("That run wrote", log.written)
+        lines += _part("Since then, a run has put back the same bytes because", log.restored)
+    if after:
+        lines.append(
+            f"This uses the pages now on disk: {', '.join(after)} may not have made them yet, "
+            "and will run first."
+        )
+    return "\n  ".join(lines)
+
+
+def _part(heading: str, items: Sequence[object]) -> list[str]:
+    return [f"{heading}:", *(f"  - {item}" for item in items)] if items else []

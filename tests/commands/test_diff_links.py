@@ -2,8 +2,8 @@
 
 import shutil
 
-from pagedeck_tasks.inventory.compare import changed_links
-from pagedeck_tasks.inventory.inventory import Entry
+from pagedeck_tasks.state.delta import changed_links
+from pagedeck_tasks.state.model import Entry
 
 from harness import ORIGIN
 

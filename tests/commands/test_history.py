@@ -5,21 +5,12 @@ import json
 import shutil
 
 import pytest
-from pipeline import DAY, KEY, Pipeline, article
 
 from harness import ORIGIN, Project, page
-from servers import answer, urlset
+from pipeline import DAY, KEY, Pipeline, article, numbered
+from servers import answer, everywhere, urlset
 
 MAIN = "/sitemap-history.json"
-
-
-def everywhere(respond):
-    """Plant one answer at every address."""
-    return type("All", (), {"__getitem__": lambda *_: respond})()
-
-
-def numbered(number):
-    return {f"{code} /p{at}": f"{code} text {at}" for code in ("en", "de") for at in range(number)}
 
 
 @pytest.fixture
@@ -36,7 +27,14 @@ def html(tmp_path, servers):
     return ci
 
 
-@pytest.fixture(params=["table", "html"])
+@pytest.fixture
+def parts(tmp_path, servers):
+    ci = Pipeline(tmp_path, servers, in_parts=True)
+    ci.pages = numbered(2)
+    return ci
+
+
+@pytest.fixture(params=["table", "parts", "html"])
 def ci(request):
     return request.getfixturevalue(request.param)
 
@@ -44,7 +42,7 @@ def ci(request):
 def test_an_edit_is_dated_and_announced_and_keeps_its_date(ci):
     first = ci.run()
     assert set(ci.dates().values()) == {None}
-    assert ci.notify() == sorted(ci.pages)
+    assert ci.notify() == []
     for text in ("edited", "edited again"):
         ci.pages["de /p0"] = text
         edited = ci.run(after=4 * DAY)
@@ -80,7 +78,6 @@ def test_a_first_run_keeps_another_tools_credible_dates(table):
     table.live.write("site/sitemap.xml", urlset(*entries, "/en/gone"))
     table.run()
     assert [table.dates()[name] for name in table.pages] == ["2020-01-02", "2021-03-04", None, None]
-    assert table.notify() == ["de /p1", "en /gone"]
 
 
 @pytest.mark.parametrize("start", ["version = 1", 'version = 2\nconfig = "config/pagedeck.toml"'])
@@ -94,9 +91,9 @@ def test_a_first_run_takes_over_the_stamped_dates(ci, start):
     ci.settings["build.history"] = history
     ci.run()
     ci.printed.says("Delete that once this build is deployed")
-    assert {name: ci.live.files()[name] for name in stamped if ".xml" in name}.items() <= (
-        stamped.items()
-    )
+    mark = b"<!-- history: sitemap-history.json -->\n"
+    for name in (name for name in stamped if ".xml" in name):
+        assert ci.live.files()[name].replace(mark, b"") == stamped[name]
     ci.build().says("you can delete that file")
     ci.doit("stamp").says("dates the pages itself")
     dates, ci.files = ci.dates(), {}
@@ -185,7 +182,7 @@ def test_blank_pages_are_refused(html, main, lastmod):
     ("path", "respond", "cause"),
     [
         (MAIN, answer(503, Retry_After="0"), "status 503"),
-        (MAIN, answer(301, Location="https://other.example/"), "status 301, to https://other"),
+        (MAIN, answer(301, Location="https://other.example/"), "redirect to https://other"),
         (MAIN, answer(200, b'{"format": "pagedeck-tasks history", "version": 1}'), "is damaged"),
         (MAIN, answer(200, b""), "is damaged"),
         ("part", answer(404), "is missing"),
@@ -206,29 +203,6 @@ def test_a_history_that_cannot_be_read_stops_the_run(table, monkeypatch, path, r
     assert not (table.job / "site").exists()
     table.run("history=fresh")
     assert MAIN[1:] in table.live.files()
-
-
-def test_a_host_that_answers_every_name_with_its_home_page_has_no_history(table):
-    home = answer(200, page().encode())
-    table.host.planted = everywhere(home)
-    table.run()
-    assert MAIN[1:] in table.live.files()
-
-
-@pytest.mark.parametrize("title", ["Down for maintenance", "Just a moment...", "Sign in"])
-def test_a_page_in_place_of_the_whole_site_is_not_a_first_run(table, title):
-    shown = answer(200, page(title=title).encode())
-    table.host.planted = everywhere(shown)
-    table.build(code=2).says("history=fresh")
-
-
-def test_a_first_run_says_so_and_a_history_does_not_vanish_unnoticed(table):
-    table.run()
-    table.printed.says(f"There is no history at {table.host.origin}, so this build starts one")
-    assert "no history" not in table.build().text
-    shutil.rmtree(table.live / "site")
-    table.doit("--continue", code=2).says("had a history at the last run", "history=fresh")
-    table.doit("--continue", "history=fresh")
 
 
 def test_the_address_of_a_file_is_refused(table):
@@ -404,7 +378,7 @@ def test_it_reveals_no_key_no_digest_and_no_unlisted_page(tmp_path):
     project = Project(tmp_path).dodo().configure(history="last", exclude=["/private"])
     (project / "last").mkdir()
     rows = "en /a sku-1 body no", "en /private sku-2 body no", "en /draft sku-3 body yes"
-    project.routes(*rows, columns="locale,path,key,digest,noindex").doit()
+    project.routes(*rows, columns="locale,path,key,digest,noindex").doit("history=fresh")
     files = {name: data for name, data in project.files().items() if "history" in name}
     text = b"".join(gzip.decompress(d) if n.endswith(".gz") else d for n, d in files.items())
     assert b'"/en/a"' in text

@@ -168,7 +168,7 @@ def test_a_new_date_rewrites_only_its_own_file(content, options):
     assert stamp(content, 2, *options, "sitemap", "stamp").says(
         "Dated 1 page and 1 sitemap"
     ).ran == {"de"}
-    content.info("de").says(f"1 page with another lastmod in de: /a (none -> {DAY_2})")
+    content.info("de").says(f"1 page with another lastmod in locale de: /a (none -> {DAY_2})")
     assert content.identities()["sitemap-en.xml"] == identities["sitemap-en.xml"]
     assert dates(content, ["sitemap.xml"]) == {"/sitemap-de.xml": DAY_2, "/sitemap-en.xml": DAY_1}
     diff = difflib.ndiff(before, (content / FILE).read_text().splitlines())

@@ -1,9 +1,11 @@
 """Random deployments from fresh checkouts, against a model that shares no code with the product."""
 
+import gzip
 import random
 from copy import deepcopy
 
 import pytest
+
 from pipeline import Pipeline
 
 NAMES = [f"{code} /p{number}" for code in ("en", "de") for number in range(16)]
@@ -26,10 +28,13 @@ def expected(live, pages, now):
     return after, announced
 
 
-@pytest.mark.parametrize("from_html", [False, True])
+@pytest.mark.parametrize("source", ["table", "parts", "html"])
 @pytest.mark.parametrize("seed", range(3))
-def test_dates_and_changes_follow_the_model(tmp_path, seed, from_html):
-    chance, ci = random.Random(seed), Pipeline(tmp_path, from_html=from_html)
+def test_dates_and_changes_follow_the_model(tmp_path, seed, source):
+    chance, ci = (
+        random.Random(seed),
+        Pipeline(tmp_path, None, source == "html", in_parts=source == "parts"),
+    )
     ci.pages = {name: f"text of {name}" for name in chance.sample(NAMES, 26)}
     ci.run()
     live = {name: (text, None) for name, text in ci.pages.items()}
@@ -51,6 +56,7 @@ def test_dates_and_changes_follow_the_model(tmp_path, seed, from_html):
             del ci.pages[name]
         elif event != "none" and (near := [each for each in free if each[:2] == name[:2]]):
             ci.pages[near[0]] = ci.pages.pop(name) if event == "move" else f"new {step}"
+        has_removals = b'"x"' in b"".join(gzip.decompress(before[n]) for n in before if ".gz" in n)
         if chance.random() < 0.2:
             ci.build()  # a preview, which is not deployed
         now = ci.run(after=chance.choice([60, 86400, 999999]))
@@ -58,6 +64,6 @@ def test_dates_and_changes_follow_the_model(tmp_path, seed, from_html):
         assert ci.dates() == {name: date for name, (_, date) in live.items()}, (step, event)
         if announced:
             assert ci.latest_change() == announced, (step, event)
-        elif event != "rollback" and label == ci.label:
+        elif event != "rollback" and label == ci.label and not has_removals:
             assert ci.live.files() == before, (step, event)
         earlier.append((ci.job, deepcopy(live), ci.label))

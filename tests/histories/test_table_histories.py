@@ -83,7 +83,9 @@ class History:
             return
         code, key = which = self.pick(model.pages)
         page = model.pages[which]
-        match self.pick(["remove", "move", "rekey", "noindex", "date", "edit", "404"]):
+        # The guard refuses the loss of a home page.
+        losing = [] if page.path == "/" else ["remove", "move", "noindex", "404"]
+        match self.pick(["rekey", "date", "edit", *losing]):
             case "remove":
                 del model.pages[which]
             case "move":
@@ -319,8 +321,8 @@ def test_a_renamed_locale_keeps_its_dates_and_a_moved_page_does_not(project):
 @pytest.mark.parametrize(
     "breakage",
     [
-        "from pagedeck_tasks.plan.pieces import Piece; Piece.links = 0",
-        "from pagedeck_tasks.plan.pieces import Piece; Piece.routes = 0",
+        "from pagedeck_tasks.plan.parts import Piece; Piece.links = 0",
+        "from pagedeck_tasks.plan.parts import Piece; Piece.routes = 0",
         "DOIT_CONFIG['check_file_uptodate'].check_modified = lambda *_: False",
     ],
     ids=["links", "paths", "doit-decides"],

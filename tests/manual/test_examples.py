@@ -126,7 +126,7 @@ def test_the_tutorial(project):
         for *_, code in blocks(text_of("docs/tutorial.md"))
     ]
     printed[2].says("Checked 3 URLs in 2 sitemaps: 0 errors, 0 notes")
-    assert printed[3].says("Now: the URL is in no sitemap", "1 page added in de").ran == {
+    assert printed[3].says("Now: the URL is in no sitemap", "1 page added in locale de").ran == {
         "en",
         "de",
     }

@@ -203,7 +203,7 @@ def test_a_new_image_rewrites_its_own_file_and_a_fallback_copys(project):
     for name, content in project.files().items():
         project.write(f"old/{name}", content)
     project.routes("en /a a.jpg|b.jpg", "de /a ", columns=columns)
-    project.info("en").says("1 page with other images in en: /a")
+    project.info("en").says("1 page with other images in locale en: /a")
     assert project.build().ran == {"en", "fr"}
     assert images(project, "sitemap-fr.xml") == ["/en/a.jpg", "/en/b.jpg"]
     project.tool("why", "/en/a").says(f"images:   {ORIGIN}/en/a.jpg, {ORIGIN}/en/b.jpg")
@@ -224,11 +224,11 @@ def test_articles_age_out_and_only_the_news_file_is_written(project):
     assert len(project.locs("sitemap-en.xml")) == 5
     project.doit(env=at()).says("Checked 6 URLs in 4 sitemaps: 0 errors, 0 notes")
     before = project.identities()
-    project.info("en", env=at(2)).says("1 page aged out of the news in en: /47")
+    project.info("en", env=at(2)).says("1 page aged out of the news in locale en: /47")
     assert project.build(env=at(2)).ran == {"en"}
     written = {name for name, each in project.identities().items() if each != before[name]}
     assert written == {"news-sitemap-en.xml", "sitemap.xml"}
-    project.build(env=at(4)).says("1 page now news in en")
+    project.build(env=at(4)).says("1 page now news in locale en")
     project.set({"build.sitemap.news": {"name": "Other"}}).build(env=at(4)).says(
         "news.name changed"
     )

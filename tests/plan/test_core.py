@@ -1,20 +1,24 @@
 """The pure core, called directly: pages, listings, shards, signatures and reasons."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 import tomli_w
 from msgspec import convert
 
+from pagedeck_tasks.base.store import Store
+from pagedeck_tasks.build.build import Build
 from pagedeck_tasks.config.load import parse_config
 from pagedeck_tasks.pages.listing import list_pages
 from pagedeck_tasks.pages.model import Extras, Omission, Omit, Pages, SourceLocations
-from pagedeck_tasks.plan.blobs import Blobs
-from pagedeck_tasks.plan.changes import Changes, PageChange, SettingChange
-from pagedeck_tasks.plan.plan import Plan
-from pagedeck_tasks.plan.reasons import reasons_for
+from pagedeck_tasks.plan.plan import Snapshot
 from pagedeck_tasks.plan.shards import render
-from pagedeck_tasks.plan.snapshot import Snapshot
+from pagedeck_tasks.sources.sources import Sources
+from pagedeck_tasks.state.delta import compare
+from pagedeck_tasks.state.lastmod import StoredDates
+from pagedeck_tasks.state.reasons import Reasons
+from pagedeck_tasks.state.snapshot import SnapshotState
 
 from harness import ORIGIN
 
@@ -34,10 +38,17 @@ def pages(*paths, **more):
     )
 
 
-def inputs(en, de, **settings):
-    loaded = config(**settings)
-    listings = list_pages(loaded, {"en": en, "de": de})
-    return Plan.of(loaded, listings, Blobs()), listings
+def built(en, de, **settings):
+    loaded, store = config(**settings), Store("/nowhere", read_only=True)
+    sources = Sources(loaded, store, None, "", parallel=False)
+    sources.pages = {"en": en, "de": de}
+    return Build(sources, StoredDates(loaded, store), None)
+
+
+def reasons_of(old, new):
+    stored = convert(json.loads(json.dumps(old.plan.snapshot)), Snapshot)
+    delta = compare(SnapshotState(new.config, stored, old.blobs), new.state)
+    return list(map(str, Reasons(new, delta, datetime.now(UTC), stored).of("de", False)))
 
 
 def test_merged_pages_take_the_second_sources_key_and_extras_and_either_omission():
@@ -70,7 +81,7 @@ def test_a_fallback_copy_has_its_originals_extras_and_omission():
 @pytest.mark.parametrize("max_urls", [1, 2, 50])
 def test_a_shards_size_is_known_before_it_is_rendered(max_urls):
     english = pages("/q&a", "k=/it's", "/alone", extras={"/q&a": Extras("2020-01-01")})
-    planned, _ = inputs(english, pages("/q&a", "k=/x"), sitemap={"maxUrls": max_urls})
+    planned = built(english, pages("/q&a", "k=/x"), sitemap={"maxUrls": max_urls}).plan
     for shard in (*planned.shards["en"], *planned.shards["de"]):
         assert shard.size == len(b"".join(render(shard)))
 
@@ -85,32 +96,32 @@ DATED = pages("k=/c", "/d", extras={"/d": Extras("2020-01-01")})
         (pages("j=/b", "/a"), pages("/d", "j=/c"), {}, [], []),
         (pages("/z", "k=/b"), BEFORE[1], {}, [], []),
         (*BEFORE, {"sitemap": {"maxUrls": 9}}, [], []),
-        (BEFORE[0], pages("k=/c"), {}, ["routes"], ["1 page removed in de: /d"]),
-        (pages("/a", "k=/z"), BEFORE[1], {}, ["co_routed"], ["1 page moved in en: /b -> /z"]),
+        (BEFORE[0], pages("k=/c"), {}, ["routes"], ["1 page removed in locale de: /d"]),
+        (
+            pages("/a", "k=/z"),
+            BEFORE[1],
+            {},
+            ["co_routed"],
+            ["1 page moved in locale en: /b -> /z"],
+        ),
         (
             *(BEFORE[0], DATED, {}, ["routes"]),
-            ["1 page with another lastmod in de: /d (none -> 2020-01-01)"],
+            ["1 page with another lastmod in locale de: /d (none -> 2020-01-01)"],
         ),
         (*BEFORE, {"xDefault": "en"}, ["co_routed"], ['build.xDefault changed from unset to "en"']),
         (*BEFORE, {"outDir": "x"}, ["settings"], ['build.outDir changed from "site" to "x"']),
     ],
 )
 def test_a_digest_moves_exactly_when_there_is_a_reason(en, de, settings, digests, reasons):
-    (old, _), (new, listings) = inputs(*BEFORE), inputs(en, de, **settings)
-    was, now = old.signature("de")._asdict(), new.signature("de")._asdict()
+    old, new = built(*BEFORE), built(en, de, **settings)
+    was, now = old.plan.signature("de")._asdict(), new.plan.signature("de")._asdict()
     assert [name for name in was if was[name] != now[name]] == digests + ["shards"] * bool(digests)
-    stored = convert(json.loads(json.dumps(old.snapshot)), Snapshot)
-    told = reasons_for(
-        config(**settings), Changes(stored, new.snapshot, Blobs()), "de", listings, resharded=False
-    )
-    assert list(map(str, told)) == reasons
+    assert reasons_of(old, new) == reasons
 
 
-def test_changes_are_data_and_name_the_rule_behind_them():
+def test_a_reason_names_only_the_rule_behind_the_change():
     rules = [{"from": "/d", "to": "/"}, {"from": "/elsewhere", "to": "/"}]
-    (old, _), (new, _) = inputs(*BEFORE), inputs(*BEFORE, routing={"redirects": rules})
-    changes = Changes(old.snapshot, new.snapshot, Blobs())
-    assert changes.pages("de") == [PageChange("de", "removed", "/d")]
-    assert list(changes.settings_behind(config(), changes.pages("de"))) == [
-        SettingChange("build.routing.redirects", [], ["/d in all"])
+    assert reasons_of(built(*BEFORE), built(*BEFORE, routing={"redirects": rules})) == [
+        "1 page removed in locale de: /d (now a redirect source)",
+        "build.routing.redirects changed: added /d in all",
     ]

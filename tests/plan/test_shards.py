@@ -24,7 +24,7 @@ def test_the_count_cap_growing_and_shrinking(project):
 
 def test_the_byte_cap_holds_to_the_byte_growing_and_shrinking(project):
     def sizes(slack):
-        project.routes(*rows, f"en /{'&' * (slack // 5)}{'y' * (slack % 5)}").build()
+        project.routes(*rows, f"en /{'&' * (slack // 5)}{'y' * (slack % 5)}").build("shrink=en")
         return {name: (project / "site" / name).stat().st_size for name in project.children()}
 
     project.configure(["en"])

@@ -100,7 +100,7 @@ def test_the_index_names_a_failed_locales_last_good_files(project, remembered):
     if not remembered:
         shutil.rmtree(project / ".pagedeck")
     project.routes(*pages("en de", 2), "de /a#b")
-    assert project.fail().failed == {"de"}
+    assert project.doit("--continue", "sitemap", "shrink=yes", code=2).failed == {"de"}
     assert project.children() == [*german, "sitemap-en.xml"]
     assert german.items() < project.files().items()
     assert (project / ".pagedeck/manifest.toml").read_text().count('locale = "de"') == len(german)

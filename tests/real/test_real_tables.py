@@ -43,7 +43,7 @@ def test_a_week_of_tldr_runs_the_locales_whose_bytes_change(project):
     causes = [(code, path) for code, path in new - old if ("de", path) in new]
     assert causes
     for text in (explained, project.info("de").out):
-        assert all(f"added in {code}: {path}" in text for code, path in causes)
+        assert all(f"added in locale {code}: {path}" in text for code, path in causes)
     project.assert_as_first_build()
 
 

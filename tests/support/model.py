@@ -165,11 +165,13 @@ class Model:
         for what, now in self.guarded().items():
             had, lost = Counter(), Counter()
             for (code, key), path in before[what].items():
-                groups = [("locale", code)]
+                groups = [("locale", code), ("site",)]
                 if section := self.section_of(path):
                     groups += [("section", section), ("section", section, code)]
                 if what == "pages" and path.count("/") > 1:
-                    groups += [("folder", path.split("/")[1], code)]
+                    groups += [("folder", path.split("/")[1], each) for each in (code, "")]
+                if what == "pages" and path == "/" and (code, key) not in now:
+                    return True
                 had.update(groups)
                 lost.update(groups * ((code, key) not in now))
             for group, number in lost.items():
@@ -186,12 +188,12 @@ class Model:
         present = {(code, page.path): page for (code, _), page in self.pages.items()}
         gone = {at: stamp for at, stamp in old.items() if at not in present}
         for (code, path), page in present.items():
-            # A page comes to be in another locale only when its locale is renamed.
+            # A page keeps its line if it moves within its locale, or its locale is renamed.
             former = [
                 at
                 for at, stamp in gone.items()
                 if stamp.identity == page.identity
-                if at[1] == path and stamp.digest == page.digest
+                if (at[1] == path or at[0] == code) and stamp.digest == page.digest
             ]
             if stamp := old.get((code, path)):
                 date = stamp.date if stamp.digest == page.digest else now

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from itertools import count
 
 from harness import ORIGIN, Project, page
+from stores import IN_PARTS
 
 KEY = "0123-abcd"
 DAY = 86400
@@ -21,14 +22,19 @@ def article(text, label="", link="/"):
     return page(body=f'<main><h1>{text}</h1><a href="{link}">More</a> {label}</main>')
 
 
+def numbered(number):
+    return {f"{code} /p{at}": f"{code} text {at}" for code in ("en", "de") for at in range(number)}
+
+
 class Pipeline:
     """`pages` maps "de /a" to a page's text, which is a table's digest or is built as HTML."""
 
-    def __init__(self, folder, servers=None, from_html=False, lastmod="content"):
+    def __init__(self, folder, servers=None, from_html=False, lastmod="content", in_parts=False):
         self.live, self.pages, self.now = Project(folder / "live"), {}, START
         (self.live / "site").mkdir()
         self.live.config = {"build": {"origin": ORIGIN, "outDir": "site"}}
         self.from_html, self.files, self.label = from_html, {}, ""
+        self.env, self._prelude = {}, IN_PARTS if in_parts else ""
         self.settings = {"build.history": str(self.live / "site"), "build.sitemap.lastmod": lastmod}
         if servers:
             self.host, self.engine = servers(self.live / "site"), servers(self.live / "site")
@@ -37,7 +43,9 @@ class Pipeline:
         self._checkouts = (folder / f"run{number}" for number in count())
 
     def checkout(self, project=None):
-        self.job = job = project or Project(next(self._checkouts)).dodo()
+        self.job = job = project or Project(next(self._checkouts)).dodo(
+            self._prelude, may_fork=True
+        )
         job.configure(routes=None if self.from_html else "config/routes.csv").set(self.settings)
         if self.from_html:
             for name, text in self.pages.items():
@@ -51,11 +59,16 @@ class Pipeline:
         return self
 
     def doit(self, *arguments, **options):
-        return self.job.doit(*arguments, env={"SOURCE_DATE_EPOCH": str(self.now)}, **options)
+        return self.job.doit(
+            *arguments, env={"SOURCE_DATE_EPOCH": str(self.now)} | self.env, **options
+        )
 
     def build(self, *arguments, after=3600, **options):
+        """The site's very first job says that it was never deployed, if it is to succeed."""
         self.now += after
-        return self.checkout().doit("--continue", *arguments, **options)
+        is_first = not (self.live.files() or options.get("code") or "history=fresh" in arguments)
+        words = ["history=fresh"] if is_first and self.settings["build.history"] else []
+        return self.checkout().doit("--continue", *arguments, *words, **options)
 
     def deploy(self, job=None):
         shutil.rmtree(self.live / "site")
@@ -67,10 +80,10 @@ class Pipeline:
         self.deploy()
         return time_of(self.now)
 
-    def notify(self, **options):
+    def notify(self, *arguments, **options):
         """Return the pages that `doit notify` sends."""
         self.engine.posts.clear()
-        self.printed = self.doit("notify", **options)
+        self.printed = self.doit("notify", *arguments, **options)
         return sorted(self._name(url) for post in self.engine.posts for url in post["urlList"])
 
     def dates(self):

@@ -1,6 +1,7 @@
 """Loopback servers with planted answers, and the audits that read them."""
 
 import json
+import re
 import threading
 from collections import Counter
 
@@ -20,6 +21,7 @@ class Server:
 
         class Handler(QuietFiles):
             def do_GET(self):
+                self.path = re.sub(r"\?pagedeck=\w+$", "", self.path)
                 server.requests[self.path] += 1
                 server.hosts.add(self.headers["Host"])
                 server.headers.append(self.headers)
@@ -50,6 +52,11 @@ def answer(status, body=b"", **headers):
         handler.wfile.write(body)
 
     return respond
+
+
+def everywhere(respond):
+    """Plant one answer at every address."""
+    return type("All", (), {"__getitem__": lambda *_: respond})()
 
 
 def audit(project, server, *options, url=f"{ORIGIN}/"):

@@ -86,7 +86,7 @@ def test_what_after_tasks_make_is_seen_in_the_same_run(site, prelude, options):
         assert site.doit(*options, "sitemap").ran == expected
         site.assert_as_first_build()
     assert site.doit(*options, "sitemap").ran == set()
-    site.info("en").says("1 page added in de: /a")
+    site.info("en").says("1 page added in locale de: /a")
     assert (site / ".pagedeck/manifest.toml").read_text().count("[[sitemap]]") == 3
 
 

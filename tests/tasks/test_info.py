@@ -30,17 +30,23 @@ def assert_explained(project, *reasons):
 @pytest.mark.parametrize(
     ("rows", "reasons"),
     [
-        (["en /a k", "de /a k", "de /b", "de /c"], ["1 page added in de: /c"]),
-        (["en /a k", "de /a k"], ["1 page removed in de: /b"]),
-        (["en /a k", "de /a k", "de /b  yes"], ["1 page removed in de: /b (now marked noindex)"]),
-        (["en /a k", "de /z k", "de /b"], ["1 page moved in de: /a -> /z"]),
-        (["en /z k", "de /a k", "de /b"], ["1 page moved in en: /a -> /z"]),
-        (["en /a k", "de /a k", "de /b", "fr /b"], ["1 page added in fr: /b"]),
-        (["de /a k", "de /b"], ["1 page removed in en: /a"]),
-        (["en /a other", "de /a k", "de /b"], ["1 page paired differently in en: /a"]),
+        (["en /a k", "de /a k", "de /b", "de /c"], ["1 page added in locale de: /c"]),
+        (["en /a k", "de /a k"], ["1 page removed in locale de: /b"]),
+        (
+            ["en /a k", "de /a k", "de /b  yes"],
+            ["1 page removed in locale de: /b (now marked noindex)"],
+        ),
+        (["en /a k", "de /z k", "de /b"], ["1 page moved in locale de: /a -> /z"]),
+        (["en /z k", "de /a k", "de /b"], ["1 page moved in locale en: /a -> /z"]),
+        (["en /a k", "de /a k", "de /b", "fr /b"], ["1 page added in locale fr: /b"]),
+        (["de /a k", "de /b"], ["1 page removed in locale en: /a"]),
+        (["en /a other", "de /a k", "de /b"], ["1 page paired differently in locale en: /a"]),
         (
             ["en /a k", "de /a k", *pages("de", 7)],
-            ["7 pages added in de: /p0, /p1, /p2 and 4 more", "1 page removed in de: /b"],
+            [
+                "7 pages added in locale de: /p0, /p1, /p2 and 4 more",
+                "1 page removed in locale de: /b",
+            ],
         ),
     ],
 )
@@ -77,13 +83,17 @@ def test_settings_that_reach_the_locale_and_no_others(built):
 
 def test_a_setting_that_removes_pages(built):
     built.set({"build.exclude": ["/b"]})
-    assert_explained(built, "1 page removed in de: /b (now excl", "build.exclude changed: added /b")
+    assert_explained(
+        built, "1 page removed in locale de: /b (now excl", "build.exclude changed: added /b"
+    )
 
 
 def test_rules_that_touch_none_of_the_pages_are_not_blamed(built):
     rules = [{"from": "/b", "to": "/a", "locale": code} for code in ("de", "fr")]
     built.set({"build.exclude": ["/nothing"], "build.routing.redirects": rules})
-    told = assert_explained(built, "1 page removed in de", "redirects changed: added /b in de\n")
+    told = assert_explained(
+        built, "1 page removed in locale de", "redirects changed: added /b in de\n"
+    )
     assert "exclude" not in told.text
 
 
@@ -98,7 +108,9 @@ def test_a_file_put_back_is_told_beside_the_last_change(built):
     shutil.rmtree(built / "site")
     built.info("de").says("It will run because:\n    - site/sitemap-de.xml is missing")
     built.build()
-    built.info("de").says("1 page removed in de: /b", "put back", "sitemap-de.xml is missing")
+    built.info("de").says(
+        "1 page removed in locale de: /b", "put back", "sitemap-de.xml is missing"
+    )
     edit_in_secret(built / "site/sitemap-de.xml")
     built.build().says("sitemap:de (site/sitemap-de.xml was edited)")
     built.routes("en /a k", "de /a k", "de /c", columns=COLUMNS).build()
@@ -108,18 +120,20 @@ def test_a_file_put_back_is_told_beside_the_last_change(built):
 def test_the_last_change_outlives_a_failure(built):
     built.routes("de /a").build()
     built.routes("de /a", "de /x#y").fail()
-    built.info("de").says("It will fail", "line 3", "1 page removed in de: /b")
+    built.info("de").says("It will fail", "line 3", "1 page removed in locale de: /b")
     built.routes("de /a").info("de").says("no record of a successful run")
     built.build()
-    built.info("de").says("up-to-date", "1 page removed in de: /b")
+    built.info("de").says("up-to-date", "1 page removed in locale de: /b")
 
 
 def test_each_locale_is_compared_with_its_own_last_build(built):
     built.routes("en /a", "de /a", "de /b", "en /b").doit("sitemap:en")
     built.routes("en /a", "de /a", "de /b", "en /b", "fr /b")
-    built.info("de").says("1 page added in en: /b", "1 page added in fr: /b")
-    assert "added in fr" in built.info("en").text.split("last changed")[0]
-    assert "added in en" not in built.info("en").text.split("last changed")[0]
+    built.info("de").says("1 page added in locale en: /b", "1 page added in locale fr: /b")
+    reasons = built.info("en").text.split("last changed")[0]
+    assert [line for line in reasons.splitlines() if "added" in line] == [
+        "    - 1 page added in locale fr: /b"
+    ]
 
 
 def test_it_changes_nothing(built):

@@ -16,7 +16,7 @@ def check_age(
     config: Config, deployed: ByLocale, section: str, days: float, findings: Findings
 ) -> None:
     """Check one section, or without one every locale and every declared section."""
-    declared = config.sitemap.sections if config.sitemap else {}
+    declared = config.sitemap.sections
     prefixes = {section: section.removesuffix("/")} if section.startswith("/") else declared
     now = datetime.now(UTC)
     newest: dict[str, tuple[datetime, str]] = {}

@@ -78,7 +78,7 @@ def by_locale(
             if url.startswith(locale.base_url)
         }
         owners = (code for code, path in paths.items() if path in source.get(code, ()))
-        code = next(owners, NO_LOCALE) or site.locales.code_of(url, "")
+        code = next(owners, NO_LOCALE) or site.sources.locales.code_of(url, "")
         if code in paths:
             found[code][paths[code]] = date
         else:

@@ -8,9 +8,9 @@ from pagedeck_tasks.base.urls import readable
 from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.commands.audit.deployment import NO_LOCALE, ByLocale
 from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.inventory.guard import MANY
 from pagedeck_tasks.pages.sections import TOP_LEVEL, Sections
 from pagedeck_tasks.protocol.kinds import Kind
+from pagedeck_tasks.state.guard import MANY
 
 
 def check_drift(

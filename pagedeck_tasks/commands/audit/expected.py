@@ -10,13 +10,13 @@ from pagedeck_tasks.base.text import few
 from pagedeck_tasks.check.files import Built, FileChecks
 from pagedeck_tasks.check.links import Catalog
 from pagedeck_tasks.config.model import Tree
-from pagedeck_tasks.inventory.compare import compare
-from pagedeck_tasks.inventory.files import FileInventory
-from pagedeck_tasks.inventory.inventory import Entry, MemoryInventory
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.publish.manifest import read_manifest, rows_of
 from pagedeck_tasks.read.crawl import Document
 from pagedeck_tasks.site import Site
+from pagedeck_tasks.state.delta import compare
+from pagedeck_tasks.state.files import FileState
+from pagedeck_tasks.state.model import Entry, MemoryState
 
 
 class Expected(NamedTuple):
@@ -29,7 +29,7 @@ class Expected(NamedTuple):
 def expected_at(site: Site, url: str | None) -> dict[Tree, Expected]:
     """Return what the tree at `url` should hold, or without one what every tree should."""
     config, manifest = site.config, read_manifest(site.store)
-    if config.sitemap is None:
+    if not config.has_sitemap:
         remedy = "To audit any site, use `pagedeck-tasks audit URL`."
         raise InputError(Diagnostic(config.file, "has no [build.sitemap]", remedy))
     found = {}
@@ -60,7 +60,7 @@ def compare_urls(expected: Expected, inspection: FileChecks, catalog: Catalog) -
         for url, each in catalog.listed.items()
         if catalog.found_through[each.file] == expected.index_url
     }
-    found = compare(MemoryInventory(deployed), built)
+    found = compare(MemoryState(deployed), built)
     for url in sorted([*found.added, *found.moved.values()]):
         if found.new[url].file not in unread:
             catalog.findings.add(Kind.ADDITION_ABSENT, found.new[url].file, url)
@@ -77,9 +77,9 @@ def _trees_at(trees: Sequence[Tree], index_name: str, url: str | None) -> Sequen
     raise InputError(Diagnostic("--url", f"{url} is not a tree of this site", remedy))
 
 
-def _built_files(expected: Expected) -> FileInventory | None:
+def _built_files(expected: Expected) -> FileState | None:
     """Return the built sitemaps under their URLs, or None if one differs from the manifest."""
-    inventory = FileInventory()
+    inventory = FileState()
     for url, row in (expected.built.rows or {}).items():
         path = os.path.join(expected.root, row["file"])
         try:

@@ -35,7 +35,7 @@ def monitor(site: Site, trees: list[Expected], deployment: Deployment, findings:
 def _source(site: Site, codes: list[str], findings: Findings) -> dict[str, set[str]] | None:
     """Return the paths that a build would list now, if the source is there."""
     try:
-        listings = site.without_dates().listings
+        listings = site.undated.listings
     except InputError as error:
         findings.add(Kind.NO_SOURCE, error.faults[0].place, detail=error.faults[0].problem)
         return None

@@ -103,7 +103,7 @@ def _outcome(site: Site, guess: Guess) -> list[str]:
     """Store the old dates, and say what the build will list."""
     config, lines = site.config, []
     if guess.dates:
-        stamp(site, False, None, {stem(url): date for url, date in guess.dates.items()})
+        stamp(site, False, False, None, {stem(url): date for url, date in guess.dates.items()})
     if site.faults:
         raise InputError(*site.faults)
     locales_at = Counter(locale.base_url for locale in config.locales.values())

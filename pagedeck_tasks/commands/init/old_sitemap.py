@@ -22,7 +22,6 @@ from pagedeck_tasks.commands.init.exclusions import literal
 from pagedeck_tasks.commands.init.settings import Generator
 from pagedeck_tasks.config.model import Config, file_name, fold, owner_of
 from pagedeck_tasks.config.sitemap import INDEX_NAME
-from pagedeck_tasks.inventory.inventory import Entries, Entry, links_text, merged
 from pagedeck_tasks.pages.lookup import Page
 from pagedeck_tasks.pages.model import Omit, Pages
 from pagedeck_tasks.protocol import limits
@@ -39,6 +38,7 @@ from pagedeck_tasks.site import Site
 from pagedeck_tasks.sources.hosts.files import crawled_robots
 from pagedeck_tasks.sources.html.files import address_of
 from pagedeck_tasks.sources.html.tags import PageTags
+from pagedeck_tasks.state.model import Entries, Entry, links_text, merged
 
 COPIES = "config/old-sitemap"
 _DEEPEST_BASE = 4
@@ -132,7 +132,6 @@ def _base_of(urls: dict[str, str]) -> str:
 
 def add_index(draft: Draft, old: OldSitemap, generator: Generator | None) -> None:
     config = draft.config()
-    assert config.sitemap, "init always writes [build.sitemap]"
     usable = [
         name
         for name in _named_in_robots(config)
@@ -179,7 +178,6 @@ def save_copies(old: OldSitemap, folder: str) -> list[str]:
 
 def describe(config: Config, old: OldSitemap, generator: Generator | None) -> list[str]:
     """Say which of the old addresses the new index takes, and what to do about the others."""
-    assert config.sitemap, "init always writes [build.sitemap]"
     index = config.sitemap.index_name
     ours = {tree.file(index) for tree in config.trees}
     how = f" ({generator.sitemap_switch})" if generator and generator.sitemap_switch else ""
@@ -320,7 +318,7 @@ def add_dates(draft: Draft, site: Site, old: Entries) -> tuple[dict[str, str], l
     """Choose where dates come from. Return those that must be stored, by URL, and any remark."""
     config, pages = site.config, pages_by_old_url(site, old)
     stored = {pages[url].url: date for url, date in credible_dates(old)[0].items() if url in pages}
-    sitemap = config.sitemap and config.sitemap._replace(lastmod="declared")
+    sitemap = config.sitemap._replace(lastmod="declared")
     listings = Site(config._replace(sitemap=sitemap), site.store).listings
     declared = {
         config.locales[code].url(path): extras.lastmod

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.commands.init.draft import Draft
-from pagedeck_tasks.inventory.inventory import Entries
 from pagedeck_tasks.sources.html.file import HtmlFile
 from pagedeck_tasks.sources.html.files import HtmlFiles, links_without_ending
+from pagedeck_tasks.state.model import Entries
 
 
 class Generator(NamedTuple):

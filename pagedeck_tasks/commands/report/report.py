@@ -24,7 +24,7 @@ from pagedeck_tasks.base.text import count, few, printable
 from pagedeck_tasks.base.urls import bare_host, readable
 from pagedeck_tasks.base.workers import gc_disabled
 from pagedeck_tasks.check.findings import latest_verdict
-from pagedeck_tasks.commands.diff.output import LATEST_DIFF, LATEST_REMOVED
+from pagedeck_tasks.commands.diff_output import LATEST_DIFF, LATEST_REMOVED
 from pagedeck_tasks.commands.report.links import LinkGraph
 from pagedeck_tasks.commands.report.rows import (
     PageRow,
@@ -211,7 +211,7 @@ def _left_out(config: Config, listings: Listings) -> list[tuple[str, int, list[s
 def _unknown(site: Site, rows: PageRows, tally: Tally, search: SearchData | None) -> Iterator[str]:
     """Yield the reasons for which cells of the table are empty or may be out of date."""
     config = site.config
-    if config.lastmod == "content" and config.history and not site.history.is_known:
+    if config.lastmod == "content" and site.deployed and not site.deployed.histories:
         yield "No dates are known: the deployed history has not been read. Run `doit sitemap`."
     if rows.unbuilt and tally.rows:
         yield (

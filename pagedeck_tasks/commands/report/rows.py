@@ -12,12 +12,12 @@ from pagedeck_tasks.base.text import count
 from pagedeck_tasks.commands.report.links import LinkGraph, PageBody
 from pagedeck_tasks.commands.search_console import Export, IndexStatus, LastCrawl
 from pagedeck_tasks.config.model import Config, Locale, file_in, is_news_file
-from pagedeck_tasks.inventory.own_urls import urls_and_dates
 from pagedeck_tasks.pages.model import Listings, Pages
 from pagedeck_tasks.pages.sections import Sections
 from pagedeck_tasks.protocol.kinds import UnreadableFile
 from pagedeck_tasks.publish.ownership import names_in_trees
 from pagedeck_tasks.read.crawl import Document
+from pagedeck_tasks.read.own_urls import urls_and_dates
 
 _BATCH = 10_000
 _COLUMNS = 12

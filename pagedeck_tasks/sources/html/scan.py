@@ -43,12 +43,12 @@ class Scan(NamedTuple):
 class _TagColumns(NamedTuple):
     """The cache holds the files' tags in columns, which are quicker to load than rows."""
 
-    files: list[str] = []  # noqa: RUF012
-    stat_keys: list[int] = []  # noqa: RUF012
-    hashes: list[int] = []  # noqa: RUF012
-    links: list[str] = []  # noqa: RUF012
+    files: list[str] = []
+    stat_keys: list[int] = []
+    hashes: list[int] = []
+    links: list[str] = []
     """A page's versions have the same long links, so the tags hold a position in this list."""
-    tags: list[Any] = []  # noqa: RUF012
+    tags: list[Any] = []
 
     def rows(self) -> Iterator[Sequence[Any]]:
         columns = list(self.tags)

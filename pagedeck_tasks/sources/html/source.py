@@ -104,7 +104,7 @@ class HtmlSource:
         from pagedeck_tasks.sources.html.tags import ReadOptions
 
         sitemap, options = self._config.sitemap, ReadOptions()
-        if sitemap and self._config.reads_html:
+        if self._config.reads_html:
             options = ReadOptions(
                 dates=bool(sitemap.lastmod),
                 content=self._config.reads_content,
@@ -140,14 +140,12 @@ class HtmlSource:
     def _not_ours(self, tree: Tree) -> list[str]:
         """Our own files are not documents, or a second build would differ from the first."""
         config = self._config
-        ours = ("robots.txt", config.sitemap and config.sitemap.index_name)
+        ours = ("robots.txt", config.sitemap.index_name)
         return [
             name
             for name in self.walks[tree].others
             if name not in ours and not (name.endswith((".xml", ".xml.gz")) and locale_in(name))
-            if not (
-                config.sitemap and "-history." in name and is_history_file(config.sitemap, name)
-            )
+            if not ("-history." in name and is_history_file(config.sitemap, name))
             if not (name.endswith(".txt") and _is_key_file(config, tree, name))
         ]
 
@@ -231,7 +229,7 @@ class HtmlSource:
 
     def _check_selector(self, pages: dict[str, "Pages"]) -> None:
         sitemap = self._config.sitemap
-        selector = sitemap and sitemap.lastmod == "content" and sitemap.content_selector
+        selector = sitemap.lastmod == "content" and sitemap.content_selector
         if selector and not any(each.digests for each in pages.values()):
             place = f"{self._config.file}, build.sitemap.contentSelector"
             remedy = "Name the element that holds a page's own text, or remove the setting."

@@ -4,7 +4,9 @@ import json
 import os
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import date, timedelta
+from itertools import islice
 from operator import itemgetter
 from typing import Any, TextIO
 
@@ -21,14 +23,33 @@ def read_json_lines(rows: Rows, text: TextIO) -> None:
     _read(rows, _decoded(text, rows.source))
 
 
-def read_function(rows: Rows, function: Callable[[], Iterable[Any]]) -> None:
+def read_objects(rows: Rows, objects: Iterable[tuple[int, Any]]) -> None:
+    """A row may be a mapping of the user's own, whose methods can fail too."""
+    with _users_errors(rows.source):
+        _read(rows, objects)
+
+
+def rows_of_function(function: Callable[[], Iterable[Any]], name: str) -> Iterator[tuple[int, Any]]:
+    with _users_errors(name):
+        if (objects := function()) is None:
+            raise InputError(
+                Diagnostic(name, "returned nothing", "Have it return or yield the rows.")
+            )
+        numbered = enumerate(objects, 1)
+        yield from islice(numbered, limits.TABLE_ROWS)
+        if next(numbered, None):
+            raise too_many_rows(name)
+
+
+@contextmanager
+def _users_errors(name: str) -> Iterator[None]:
     try:
-        _read(rows, _counted(function(), rows.source))
+        yield
     except InputError:
         raise
     except (Exception, SystemExit) as error:
         problem = f"raised {type(error).__name__}: {error}{_users_line(error)}"
-        raise InputError(Diagnostic(rows.source, problem, "Fix the `routes` function.")) from None
+        raise InputError(Diagnostic(name, problem, "Fix the `routes` function.")) from None
 
 
 def _users_line(error: BaseException) -> str:
@@ -36,17 +57,6 @@ def _users_line(error: BaseException) -> str:
     return (
         f" (at {os.path.basename(frames[0].filename)}, line {frames[0].lineno})" if frames else ""
     )
-
-
-def _counted(objects: Iterable[Any] | None, source: str) -> Iterator[tuple[int, Any]]:
-    if objects is None:
-        raise InputError(
-            Diagnostic(source, "returned nothing", "Have it return or yield the rows.")
-        )
-    for number, row in enumerate(objects, 1):
-        if number > limits.TABLE_ROWS:
-            raise too_many_rows(source)
-        yield number, row
 
 
 def _decoded(text: TextIO, file: str) -> Iterator[tuple[int, Any]]:

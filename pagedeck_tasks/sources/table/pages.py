@@ -1,10 +1,12 @@
 """Turns a table's rows into each locale's pages. A row that cannot be used becomes a fault."""
 
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from itertools import compress, repeat
+from typing import NamedTuple
 
-from pagedeck_tasks.base.dates import puts_day_first
+from pagedeck_tasks.base.dates import date_orders
 from pagedeck_tasks.base.diagnostics import SHOWN, Diagnostic
 from pagedeck_tasks.base.text import shown
 from pagedeck_tasks.config.model import Config, Locale, fold
@@ -13,23 +15,66 @@ from pagedeck_tasks.sources.table.cells import CellParser, cell_parsers
 from pagedeck_tasks.sources.table.rows import BAD, MEDIA_COLUMNS, Rows
 
 
-def day_first_in(rows: Rows, declared: bool) -> bool | None:
-    dated = ["published", "lastmod"] if declared else ["published"]
-    dates = (own.columns[name] for own in rows.by_locale.values() for name in dated)
-    return puts_day_first(text for each in dates for text in each.texts())
+class Evidence(NamedTuple):
+    """What some rows show of the way in which the whole table is written."""
+
+    orders: list[bool]
+    """Whether the day comes first, in the dates that leave no doubt."""
+    rows: dict[str, int]
+    prefixed: list[tuple[int, str, str, int, str, str]]
+    """Paths that start with their locale's prefix: the first row's number, the locale, that
+    start, the number of such rows, and the first one's path and place."""
 
 
-def pages_of(
-    config: Config, rows: Rows, declared: bool, day_first: bool | None
-) -> dict[str, Pages]:
-    """Consume `rows`. The `lastmod` column is read only if `declared` dates are asked for."""
-    parsers = cell_parsers(config, datetime.now(UTC), day_first)
-    if not declared:
-        del parsers["lastmod"]
-    return {
-        code: _LocaleTable(rows, each, parsers).pages(config.base)
-        for code, each in config.locales.items()
-    }
+class Conventions(NamedTuple):
+    day_first: bool | None
+    prefixed: dict[str, Diagnostic]
+    """The locales in which most paths repeat the prefix, so that none can be trusted."""
+
+
+def conventions_of(evidence: Iterable[Evidence]) -> Conventions:
+    orders, rows, repeats = set[bool](), Counter[str](), Counter[tuple[str, str]]()
+    first: dict[tuple[str, str], tuple[str, str]] = {}
+    for each in (evidence := list(evidence)):
+        orders.update(each.orders)
+        rows.update(each.rows)
+    for _, code, start, number, path, place in sorted(p for e in evidence for p in e.prefixed):
+        repeats[code, start] += number
+        first.setdefault((code, start), (path, place))
+    faults: dict[str, Diagnostic] = {}
+    for (code, start), (path, place) in sorted(first.items(), reverse=True):
+        if (number := repeats[code, start]) * 2 > rows[code]:
+            share = (
+                f"every path of {code} starts"
+                if number == rows[code]
+                else f"most paths of {code} start"
+            )
+            problem = f"{share} with its own prefix, as {shown(path)} does"
+            remedy = f"Export paths without {start!r}, which is added to each URL."
+            faults[code] = Diagnostic(place, problem, remedy)
+    return Conventions(orders.pop() if len(orders) == 1 else None, faults)
+
+
+class TablePages:
+    """Consumes `rows`. Without `conventions`, those are judged from these rows alone."""
+
+    def __init__(self, config: Config, rows: Rows, conventions: Conventions | None = None) -> None:
+        columns = (
+            own.columns[n] for own in rows.by_locale.values() for n in ("published", "lastmod")
+        )
+        orders = date_orders(text for each in columns for text in each.texts())
+        self.evidence = Evidence(sorted(orders), {}, [])
+        day_first = (conventions or conventions_of([self.evidence])).day_first
+        parsers = cell_parsers(config, datetime.now(UTC), day_first)
+        self.pages: dict[str, Pages] = {}
+        for code, locale in config.locales.items():
+            table = _LocaleTable(rows, locale, parsers)
+            own = table.evidence(config.base)
+            self.evidence.rows.update(own.rows)
+            self.evidence.prefixed.extend(own.prefixed)
+            self.pages[code] = table.pages(
+                (conventions or conventions_of([own])).prefixed.get(code)
+            )
 
 
 class _LocaleTable:
@@ -48,11 +93,13 @@ class _LocaleTable:
         raw.clear()
         self._drop(bad)
 
-    def pages(self, base: str) -> Pages:
+    def pages(self, refusal: Diagnostic | None) -> Pages:
+        if refusal:
+            self.faults.append(refusal)
+            self._drop(range(len(self.numbers)))
         if keys := self.columns.get("key"):
             pairs = zip(keys, self.columns["path"], strict=True)
             self.columns["key"] = [key or path for key, path in pairs]
-        self._refuse_own_prefix(base)
         paths = self._by_key()
         if len(paths) < len(self.numbers) or (keys and len(set(paths.values())) < len(paths)):
             self._settle_repeats()
@@ -110,22 +157,15 @@ class _LocaleTable:
             self.misdated[path] = Omission(Omit.MISDATED, fault=fault)
         return []
 
-    def _refuse_own_prefix(self, base: str) -> None:
-        prefix, paths = self.locale.prefix, self.columns["path"]
+    def evidence(self, base: str) -> Evidence:
+        code, prefix, paths, found = self.locale.code, self.locale.prefix, self.columns["path"], []
         lines = fold("/\n".join(["", *paths, ""])) if prefix else ""
         for start in dict.fromkeys([prefix, base + prefix]):
-            if (repeats := lines.count(f"\n{fold(start)}/")) * 2 > len(paths):
-                at = next(
-                    n for n, p in enumerate(paths) if fold(f"{p}/").startswith(fold(f"{start}/"))
-                )
-                share = (
-                    "every path of {} starts" if repeats == len(paths) else "most paths of {} start"
-                )
-                problem = f"{share.format(self.locale.code)} with its own prefix"
-                remedy = f"Export paths without {start!r}, which is added to each URL."
-                self._refuse(at, f"{problem}, as {shown(paths[at])} does", remedy)
-                self._drop(range(len(paths)))
-                return
+            if repeats := lines.count(f"\n{fold(start)}/"):
+                at = lines.count("\n", 0, lines.index(f"\n{fold(start)}/"))
+                number = self.numbers[at]
+                found.append((number, code, start, repeats, paths[at], self.rows.place(number)))
+        return Evidence([], {code: len(paths)}, found)
 
     def _settle_repeats(self) -> None:
         """Keep one of rows that are the same, and none of rows that contradict each other."""

@@ -77,7 +77,7 @@ class Rows:
     def take(self, columns: Mapping[str, Sequence[str]], numbers: Sequence[int]) -> None:
         """Add a batch of rows, given as columns. Batches need not have the same columns."""
         locales = columns["locale"]
-        self._advance(len(locales))
+        self.count_and_check(columns, numbers)
         if locales.count(locales[0]) == len(locales):
             self._add(locales[0], columns, numbers)
             return
@@ -85,6 +85,15 @@ class Rows:
             # With one position, `itemgetter` would not return a tuple.
             pick = itemgetter(*own) if own[1:] else itemgetter(slice(own[0], own[0] + 1))
             self._add(cell, {name: pick(each) for name, each in columns.items()}, pick(numbers))
+
+    def count_and_check(self, columns: Mapping[str, Sequence[str]], numbers: Sequence[int]) -> None:
+        """Note the first row of each locale that is not declared."""
+        self._advance(len(numbers))
+        unknown = {cell for cell in set(columns["locale"]) if fold(cell) not in self._folded}
+        for at, cell in enumerate(columns["locale"] if unknown else ()):
+            is_row = cell in unknown and column_name(cell) != "locale"
+            if is_row and any(each[at].strip() not in ("", *NULLS) for each in columns.values()):
+                self.of_locale(cell, numbers[at])
 
     def of_locale(self, cell: str, number: int) -> LocaleRows | None:
         """Return the rows of a cell's locale. If it names none, `finish` will refuse."""
@@ -102,13 +111,6 @@ class Rows:
                 column.extend([""] * (len(rows.numbers) - column.length))
                 column.extend(columns.get(name) or [""] * len(numbers))
             rows.numbers.extend(numbers)
-            return
-        for number, *row in zip(numbers, *columns.values(), strict=True):
-            is_blank = all(each.strip() in ("", *NULLS) for each in row)
-            is_header_again = column_name(cell) == "locale"
-            if not (is_blank or is_header_again):
-                self.of_locale(cell, number)
-                return
 
     def finish(self) -> None:
         if self._undeclared:

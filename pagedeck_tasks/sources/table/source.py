@@ -1,13 +1,16 @@
 """Reads rows from a file or from a function."""
 
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, BinaryIO, TextIO
+from functools import cached_property
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any, BinaryIO, TextIO, TypeVar
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, not_utf8, os_errors
 from pagedeck_tasks.base.store import Store
-from pagedeck_tasks.base.workers import progress
+from pagedeck_tasks.base.workers import Advance, progress
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.sources.table.rows import Rows, too_many_rows
@@ -15,84 +18,113 @@ from pagedeck_tasks.sources.table.rows import Rows, too_many_rows
 if TYPE_CHECKING:
     from pagedeck_tasks.pages.model import Pages
 
+LARGE_TABLE_BYTES = 1 << 20
+LARGE_TABLE_ROWS = 20_000
+"""A larger file, or a function with more rows, is built in parts."""
 _ATTEMPTS = 3
 
+_T = TypeVar("_T")
+_R = TypeVar("_R", bound=Rows)
 
-class FileSource:
+
+class _Table(ABC):
+    unit: str
+
+    def __init__(self, config: Config, name: str) -> None:
+        self._config, self.name = config, name
+
+    def read(self, _declared: bool) -> dict[str, "Pages"]:
+        from pagedeck_tasks.sources.table.pages import TablePages
+
+        return TablePages(self._config, self.unchanged_while(lambda: self.gather(Rows))).pages
+
+    def gather(self, make: Callable[[Config, str, str, Advance], _R]) -> _R:
+        """Pass all rows to the object that `make` returns."""
+        with progress("Reading routes", None, "row") as advance:
+            self._fill(rows := make(self._config, self.name, self.unit, advance))
+        rows.finish()
+        return rows
+
+    def unchanged_while(self, read: Callable[[], _T]) -> _T:
+        return read()
+
+    @abstractmethod
+    def _fill(self, rows: Rows) -> None: ...
+
+
+class FileSource(_Table):
+    unit = "line"
+
     def __init__(self, config: Config, store: Store) -> None:
-        self._config = config
-        self._file = config.routes or ""
-        self._store = store
-        self._digest = ""
+        super().__init__(config, config.routes or "")
+        self._store, self._digest = store, ""
+
+    @property
+    def is_large(self) -> bool:
+        path = self._config.at(self.name)
+        return os.path.isfile(path) and os.path.getsize(path) >= LARGE_TABLE_BYTES
 
     def fingerprint(self) -> str:
         self._digest = self._digest or self._digest_now()
         return self._digest
 
-    def has_changed(self) -> bool:
-        """Check whether the file was written since its fingerprint was taken."""
-        return self.fingerprint() != self._digest_now()
-
-    def read(self, declared: bool) -> dict[str, "Pages"]:
+    def unchanged_while(self, read: Callable[[], _T]) -> _T:
+        """Return `read()`, which is called again if the file is written meanwhile."""
         for _ in range(_ATTEMPTS):
-            before = self.fingerprint()
-            rows = self._rows()
+            before, result = self.fingerprint(), read()
             self._digest = self._digest_now()
             if self._digest == before:
-                return _pages(self._config, rows, declared)
+                return result
         remedy = "Run again when it is written, or name the task that writes it in `after`."
-        raise InputError(Diagnostic(self._file, "keeps changing while it is read", remedy))
+        raise InputError(Diagnostic(self.name, "keeps changing while it is read", remedy))
 
     def _digest_now(self) -> str:
-        with os_errors("read", self._file):
-            _check_size(self._config.at(self._file), self._file)
-            return self._store.digest_of("table-digest", self._file)
+        with os_errors("read", self.name):
+            _check_size(self._config.at(self.name), self.name)
+            return self._store.digest_of("table-digest", self.name)
 
-    def _rows(self) -> Rows:
+    def _fill(self, rows: Rows) -> None:
         from pagedeck_tasks.sources.table.delimited import read_delimited
         from pagedeck_tasks.sources.table.objects import read_json_lines
 
-        read = read_json_lines if self._file.lower().endswith(".jsonl") else read_delimited
+        read = read_json_lines if self.name.lower().endswith(".jsonl") else read_delimited
         with (
-            os_errors("read", self._file),
-            _gathering(self._config, self._file, "line") as rows,
-            _open_table(self._config.at(self._file), self._file) as text,
+            os_errors("read", self.name),
+            _open_table(self._config.at(self.name), self.name) as text,
         ):
             read(rows, text)
-        return rows
 
 
-class FunctionSource:
+class FunctionSource(_Table):
+    unit = "row"
+
     def __init__(self, config: Config, function: Callable[[], Iterable[Any]], run: str) -> None:
-        self._config = config
-        self._function = function
-        self._run = run
+        super().__init__(config, f"{getattr(function, '__name__', 'routes')}()")
+        self._function, self._run = function, run
+        self._started: Iterator[tuple[int, Any]] | None = None
+
+    @cached_property
+    def is_large(self) -> bool:
+        """This calls the function. The next reader goes on with the same rows."""
+        from pagedeck_tasks.sources.table.objects import rows_of_function
+
+        rest = rows_of_function(self._function, self.name)
+        # A function may yield one dictionary again and again.
+        first = [
+            (n, r.copy() if isinstance(r, dict) else r) for n, r in islice(rest, LARGE_TABLE_ROWS)
+        ]
+        self._started = chain(first, rest)
+        return len(first) == LARGE_TABLE_ROWS
 
     def fingerprint(self) -> str:
         """Nothing shows whether a function's rows have changed, so they are cached for one run."""
         return self._run
 
-    def read(self, declared: bool) -> dict[str, "Pages"]:
-        from pagedeck_tasks.sources.table.objects import read_function
+    def _fill(self, rows: Rows) -> None:
+        from pagedeck_tasks.sources.table.objects import read_objects, rows_of_function
 
-        name = getattr(self._function, "__name__", "routes")
-        with _gathering(self._config, f"{name}()", "row") as rows:
-            read_function(rows, self._function)
-        return _pages(self._config, rows, declared)
-
-
-@contextmanager
-def _gathering(config: Config, source: str, unit: str) -> Iterator[Rows]:
-    with progress("Reading routes", None, "row") as advance:
-        rows = Rows(config, source, unit, advance)
-        yield rows
-    rows.finish()
-
-
-def _pages(config: Config, rows: Rows, declared: bool) -> dict[str, "Pages"]:
-    from pagedeck_tasks.sources.table.pages import day_first_in, pages_of
-
-    return pages_of(config, rows, declared, day_first_in(rows, declared))
+        started, self._started = self._started, None
+        read_objects(rows, started or rows_of_function(self._function, self.name))
 
 
 def _check_size(path: str, file: str) -> None:

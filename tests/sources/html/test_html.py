@@ -271,7 +271,7 @@ def test_only_a_change_of_routes_runs_a_locale(built_site):
     assert len(built_site.paths()) == 3
 
     built_site.html({"b.html": page(NOINDEX)})
-    built_site.info("en").says("1 page removed in en: /b.html (now marked noindex)")
+    built_site.info("en").says("1 page removed in locale en: /b.html (now marked noindex)")
     assert built_site.build().ran == {"en"}
     (built_site / "site/de/a.html").unlink()
     assert built_site.build().ran == {"en", "de"}

@@ -186,7 +186,7 @@ def test_a_value_that_is_no_text(project, value):
 
 def test_a_long_list_of_faults_is_cut_short(project):
     result = project.routes(*(f"de /{at}#x" for at in range(500))).fail()
-    assert result.says("and 490 more faults").out.count("has a fragment") == 10
+    assert result.says("and 490 more faults").text.count("has a fragment") == 10
 
 
 def test_a_fault_of_the_table_is_told_once(project):

@@ -1,0 +1,1 @@
+"""Computes the next state part by part, so that the work follows the change."""

@@ -1,1 +1,0 @@
-"""An inventory is what a set of sitemaps lists. This package loads and compares inventories."""

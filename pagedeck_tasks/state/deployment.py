@@ -1,0 +1,404 @@
+"""Reads the last deployment, from its host or a folder, and keeps a copy of it in the store.
+
+A run starts a new history only on positive evidence that there is none. An outage that passed for
+a first run would erase every date.
+"""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime
+from functools import partial
+from io import BytesIO
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, NamedTuple
+
+from blake3 import blake3
+
+from pagedeck_tasks.base.blobs import Blob, Blobs
+from pagedeck_tasks.base.dates import AHEAD, format_time
+from pagedeck_tasks.base.diagnostics import (
+    Diagnostic,
+    InputError,
+    InvalidValue,
+    SiteError,
+    os_errors,
+)
+from pagedeck_tasks.base.files import read_file
+from pagedeck_tasks.base.paths import file_name_of, names_serving, stem
+from pagedeck_tasks.base.store import Record, Store, StoredBlobs
+from pagedeck_tasks.base.text import few
+from pagedeck_tasks.base.urls import bare_host, exact_url, origin_in
+from pagedeck_tasks.base.workers import in_processes
+from pagedeck_tasks.config.model import DEPLOYED, Config, Tree, history_name
+from pagedeck_tasks.network.bodies import unpack
+from pagedeck_tasks.network.options import Options, default_options
+from pagedeck_tasks.plan.xml import history_mark
+from pagedeck_tasks.protocol import limits
+from pagedeck_tasks.protocol.kinds import Kind, UnreadableFile
+from pagedeck_tasks.state.history import (
+    REMOVED,
+    Histories,
+    History,
+    HistoryPart,
+    Main,
+    NewerVersion,
+    described,
+    pack,
+    read_main,
+    read_part,
+    refuse_future,
+)
+
+if TYPE_CHECKING:
+    from pagedeck_tasks.network.server import Answer, Server, Servers
+    from pagedeck_tasks.state.files import FileState
+
+OwnPages = Callable[[Tree], dict[str, str | None]]
+"""Gives the addresses of a few of a tree's pages, each with its title if it is a built page."""
+
+_QUICK_TIMEOUT = 2.0
+_REMEDY = (
+    "Nothing was written, so no date is lost. Try again later, or correct `build.history`. "
+    "A protected or filtered host needs a header in PAGEDECK_HEADER. "
+    "If the site was never deployed, or to start a new history, add `history=fresh` to one run."
+)
+
+
+class Unreachable(InputError):
+    """The host did not answer, or not as a working copy of the site would."""
+
+
+class _TooNew(InputError):
+    """A later release wrote the history."""
+
+
+class Deployed(NamedTuple):
+    """A copy of what is deployed. Its blobs are in `deployed_blobs`."""
+
+    histories: Histories = {}
+    sitemaps: dict[str, dict[str, Blob]] = {}
+    """The live sitemaps of each tree that has no history, by folder and name."""
+    places: str = ""
+
+    @property
+    def digest(self) -> str:
+        texts = [history.text for history in self.histories.values()]
+        texts += [blob.digest for own in self.sitemaps.values() for blob in own.values()]
+        return blake3("".join(texts).encode()).hexdigest()
+
+    def blobs(self) -> Iterator[Blob]:
+        yield from (part.packed for each in self.histories.values() for part in each.parts)
+        yield from (blob for own in self.sitemaps.values() for blob in own.values())
+
+    def files(self, folder: str, store: Store) -> "FileState":
+        from pagedeck_tasks.read.crawl import Document
+        from pagedeck_tasks.state.files import FileState
+
+        state, blobs = FileState(), deployed_blobs(store)
+        for name, blob in self.sitemaps.get(folder, {}).items():
+            state.add(Document.rendered(name, len(blobs.get(blob)), partial(blobs.get, blob)))
+        return state
+
+    def first_dates(self, config: Config, store: Store) -> dict[str, str]:
+        """Return the live sitemaps' credible dates, by the stems of this build's URLs."""
+        found = {}
+        for tree in (tree for tree in config.trees if self.sitemaps.get(tree.folder)):
+            from pagedeck_tasks.read.discovery import credible_dates
+
+            state = self.files(tree.folder, store)
+            entries = {url: entry for url, entry in state.entries().items() if exact_url(url)}
+            hosts = Counter(map(bare_host, entries))
+            # A preview reads the sitemaps of another host.
+            host = max(hosts, key=lambda h: (h == bare_host(tree.origin), hosts[h]), default="")
+            for url, date in credible_dates(entries, state.is_ours)[0].items():
+                if bare_host(url) == host:
+                    found[stem(tree.origin + url.removeprefix(origin_in(url)))] = date
+        return found
+
+
+_COPY = Record("deployment", Deployed)
+
+
+def deployed_blobs(store: Store) -> StoredBlobs:
+    return StoredBlobs(store, "deployed")
+
+
+def last_deployed(config: Config, store: Store) -> Deployed:
+    """Return the copy in the store. Without one, go by the history in the output folder."""
+    if copy := _stored_copy(config, store):
+        return copy
+    histories = {}
+    for tree in config.trees:
+        with suppress(InputError):
+            if history := Deployment(config, tree.folder, None).history(Blobs(), []):
+                histories[tree.folder] = history
+    return Deployed(histories)
+
+
+def refresh_copy(
+    config: Config, store: Store, own_pages: OwnPages, may_be_offline: bool, is_fresh: bool
+) -> str:
+    """Read the deployment again. Return a remark on a first run, or if the old copy has to do."""
+    last, options = _stored_copy(config, store), default_options()
+    if may_be_offline := may_be_offline and last is not None and not is_fresh:
+        options = options._replace(timeout=_QUICK_TIMEOUT, retries=0)
+    known = [part for each in (last.histories.values() if last else ()) for part in each.parts]
+    blobs, copy, started = deployed_blobs(store), Deployed({}, {}, _places(config)), []
+    try:
+        with deployments(config, options) as by_tree:
+            for tree, deployment in by_tree.items():
+                with _unless(is_fresh):
+                    if history := deployment.history(blobs, known):
+                        copy.histories[tree.folder] = history
+                        continue
+                started.append(deployment.place)
+                with _unless(is_fresh):
+                    files = copy.sitemaps[tree.folder] = deployment.sitemaps(blobs, is_fresh)
+                    if not (files or is_fresh):
+                        deployment.require_own_pages(partial(own_pages, tree))
+    except InputError as error:
+        if may_be_offline and isinstance(error, Unreachable):
+            return (
+                f"{error.faults[0].on_one_line().rstrip('. ')}. This build uses the last copy of "
+                "the history. Run `doit --continue` before you deploy it."
+            )
+        raise SiteError(*(f._replace(remedy=f.remedy or _REMEDY) for f in error.faults)) from None
+    if is_fresh and not started:
+        problem = "is given, but the deployed history can be read"
+        remedy = "Remove it from the command: during an outage it would erase every date."
+        raise SiteError(Diagnostic("history=fresh", problem, remedy))
+    with os_errors("written", store.file(_COPY.name)):
+        store.save(_COPY, copy)
+    blobs.keep_only(copy.blobs())
+    return f"There is no history at {few(started)}, so this build starts one." if started else ""
+
+
+@contextmanager
+def _unless(is_fresh: bool) -> Iterator[None]:
+    """`history=fresh` passes over what cannot be read."""
+    try:
+        yield
+    except InputError as error:
+        if not is_fresh or isinstance(error, _TooNew):
+            raise
+
+
+def _stored_copy(config: Config, store: Store) -> Deployed | None:
+    copy = store.load(_COPY)
+    is_usable = copy and copy.places == _places(config)
+    return copy if copy and is_usable and deployed_blobs(store).are_intact(copy.blobs()) else None
+
+
+def _places(config: Config) -> str:
+    return " ".join(f"{tree.folder} {place_of(config, tree)}" for tree in config.trees)
+
+
+def place_of(config: Config, tree: Tree) -> str:
+    """Return the URL or folder of a tree's deployment. A URL stands for `outDir`'s tree alone."""
+    history = config.history or DEPLOYED
+    if history == DEPLOYED or "://" in history:
+        is_main = tree.folder == config.out_dir or len(config.trees) == 1
+        return history if history != DEPLOYED and is_main else tree.base_url
+    inner = os.path.relpath(config.at(tree.folder), config.at(config.out_dir))
+    return os.path.normpath(os.path.join(history, inner)).replace(os.sep, "/")
+
+
+def own_origins(config: Config) -> list[str]:
+    """Return the hosts that may get the header from the environment."""
+    places = (place for t in config.trees for place in (t.base_url, place_of(config, t)))
+    return [origin_in(f"{place}/") for place in places if "://" in place]
+
+
+@contextmanager
+def deployments(config: Config, options: Options) -> Iterator[dict[Tree, "Deployment"]]:
+    places = {tree: place_of(config, tree) for tree in config.trees}
+    if not any("://" in place for place in places.values()):
+        yield {tree: Deployment(config, place, None) for tree, place in places.items()}
+        return
+    from pagedeck_tasks.network.server import Servers
+
+    with closing(Servers(options._replace(own=own_origins(config), is_uncached=True))) as servers:
+        yield {tree: Deployment(config, place, servers) for tree, place in places.items()}
+
+
+class Deployment:
+    """The files of one tree's deployment."""
+
+    def __init__(self, config: Config, place: str, servers: "Servers | None") -> None:
+        self.place, self._config = place, config
+        self._servers = servers if "://" in place else None
+        self._name = history_name(config.sitemap)
+        self.main_bytes = b""
+        """The main file as it was last read."""
+        self._unclear: Diagnostic | None = None
+        """An answer that stood for a missing file, but was not a plain "not found"."""
+
+    def main(self) -> Main | None:
+        """Return the history's main file, or None if the deployment does not have that."""
+        layers = self.read(self._name, is_optional=True)
+        self.main_bytes = layers[-1] if layers else b""
+        with _parsing(f"{self.place}/{self._name}"):
+            return read_main(layers[-1]) if layers else None
+
+    def history(self, blobs: Blobs, known: list[HistoryPart]) -> History | None:
+        """The `known` parts are not read again."""
+        if (main := self.main()) is None:
+            return None
+        with _parsing(f"{self.place}/{self._name}"):
+            dates = (each[1] for each in (*main.changes, *main.sitemaps.values()))
+            refuse_future(dates, _latest_time())
+        parts = {part.digest: part for part in known}
+        new = [self._part_file(each.digest) for each in main.parts if each.digest not in parts]
+        for part in (in_processes if new[2:] else map)(partial(_checked_part, blobs), new):
+            parts[part.digest] = part
+        return History(main.text(), [parts[each.digest] for each in main.parts])
+
+    def changed_urls(self, main: Main, numbers: set[int]) -> Iterator[tuple[str, int, bool]]:
+        """Yield each URL of these changes, with its change and whether that removed it."""
+        for part in (part for part in main.parts if numbers and part.change >= min(numbers)):
+            blobs = Blobs()
+            rows = _checked_part(blobs, self._part_file(part.digest)).load(blobs)
+            for address, change, flags in zip(rows.address, rows.change, rows.flags, strict=True):
+                if change in numbers:
+                    yield main.url + address, change, flags == REMOVED
+
+    def sitemaps(self, blobs: Blobs, may_have_history: bool) -> dict[str, Blob]:
+        """Return the live sitemaps, if they list anything."""
+        from pagedeck_tasks.read.discovery import Discovery, RemoteDiscovery
+
+        sitemap = self._config.sitemap
+        with TemporaryDirectory() as scratch:
+            if self._servers:
+                found: Discovery = RemoteDiscovery(self._servers, scratch, sitemap.external)
+                assert isinstance(found, RemoteDiscovery)
+                found.add_copy(self.place, f"{self.place}/{sitemap.index_name}")
+            else:
+                (found := Discovery(sitemap.external)).add_path(self._config.at(self.place))
+            if history_mark(self._name).encode() in found.comments and not may_have_history:
+                problem = f"is missing, though {sitemap.index_name} shows that it was deployed"
+                raise Unreachable(
+                    self._unclear or Diagnostic(f"{self.place}/{self._name}", problem)
+                )
+            files, state = {}, found.inventory
+            for document in state.documents if any(state) else ():
+                with state.reading(document.name):
+                    files[document.name] = blobs.put(document.data())
+        # A malformed file stays so, but a host that fails may give the dates next time.
+        if unread := [each for each in state.unread if each.kind == Kind.UNREADABLE]:
+            raise Unreachable(*(Diagnostic(each.place, each.problem) for each in unread))
+        return files
+
+    def require_own_pages(self, own_pages: Callable[[], dict[str, str | None]]) -> None:
+        """Raise unless the site itself is there, and plainly has neither a history nor an index."""
+        index = self._config.sitemap.index_name
+        if not self._unclear and self.read(index, is_optional=True):
+            raise Unreachable(Diagnostic(f"{self.place}/{index}", "is not a sitemap with a URL"))
+        if self._unclear:
+            raise Unreachable(self._unclear)
+        pages = own_pages()
+        if not (self._serves_any(pages) if self._servers else self._holds_any(pages)):
+            problem = "has no history and no sitemap, and none of this site's pages"
+            example = f", such as {next(iter(pages))}" if pages else ""
+            raise Unreachable(Diagnostic(self.place, problem + example))
+
+    def read(self, name: str, is_optional: bool = False) -> list[bytes]:
+        """Return a file's bytes and each decompressed layer, or nothing if it is missing."""
+        data = self._bytes(name, is_optional)
+        return [] if data is None else _layers(f"{self.place}/{name}", data)
+
+    def _bytes(self, name: str, is_optional: bool) -> bytes | None:
+        place = f"{self.place}/{name}"
+        data = self._from_host(place, is_optional) if self._servers else self._from_folder(name)
+        if data is None and not is_optional:
+            raise InputError(Diagnostic(place, "is missing"))
+        return data
+
+    def _part_file(self, digest: str) -> tuple[str, str, bytes]:
+        name = history_name(self._config.sitemap, digest)
+        return f"{self.place}/{name}", digest, self._bytes(name, False) or b""
+
+    def _from_folder(self, name: str) -> bytes | None:
+        if not os.path.isdir(self._config.at(self.place)):
+            raise InputError(Diagnostic(self.place, "is not a folder"))
+        with os_errors("read", f"{self.place}/{name}"):
+            return read_file(self._config.at(self.place, name), limits.FILE_BYTES + 1)
+
+    def _from_host(self, url: str, is_optional: bool) -> bytes | None:
+        answer = self._get(url)
+        with answer.body:
+            if answer.status in (404, 410) and not answer.redirected_to:
+                return None
+            if not (answer.problem or answer.is_html):
+                return answer.body.read()
+            cause = answer.problem or "the answer is an HTML page"
+            cause += f", after a redirect to {answer.redirected_to}" if answer.redirected_to else ""
+            if "cf-mitigated" in answer.headers:
+                cause += ", from Cloudflare's bot filter"
+            fault = Diagnostic(url, f"cannot be read: {cause}")
+            # A rule that moves the file elsewhere would also hide the history of this build.
+            is_moved = url.rpartition("/")[2] in answer.redirected_to
+            if is_moved or not (is_optional and self._server.answers_all_alike(answer, self.place)):
+                raise Unreachable(fault)
+        self._unclear = self._unclear or fault
+        return None
+
+    def _serves_any(self, pages: dict[str, str | None]) -> bool:
+        """A notice is the same at every address, and does not have a page's own title."""
+        made_up = self._get(f"{self.place}/{os.urandom(12).hex()}/").title
+        for address, own_title in pages.items():
+            answer = self._get(url := self.place + (address or "/"))
+            is_there = not answer.problem and stem(answer.redirected_to or url) == stem(url)
+            if (
+                is_there
+                and answer.title != made_up
+                and (answer.title or "").startswith(own_title or "")
+            ):
+                return True
+        return False
+
+    def _holds_any(self, pages: dict[str, str | None]) -> bool:
+        names = (name for address in pages for name in names_serving(file_name_of(address[1:])))
+        return any(os.path.isfile(self._config.at(self.place, name)) for name in names)
+
+    @property
+    def _server(self) -> "Server":
+        assert self._servers, "only a host has a server"
+        return self._servers[origin_in(f"{self.place}/")]
+
+    def _get(self, url: str) -> "Answer":
+        if answer := next(self._server.get_all([url], limits.FILE_BYTES, follow=True), None):
+            return answer
+        raise Unreachable(Diagnostic(url, "cannot be read: the time ran out"))
+
+
+def _checked_part(blobs: Blobs, file: tuple[str, str, bytes]) -> HistoryPart:
+    place, digest, data = file
+    *packed, text = _layers(place, data)
+    with _parsing(place):
+        rows = read_part(text, digest, _latest_time())
+    return described(digest, rows.key, rows.change, blobs.put(packed[-1] if packed else pack(text)))
+
+
+def _layers(place: str, data: bytes) -> list[bytes]:
+    try:
+        layers = unpack(BytesIO(data), limits.FILE_BYTES)
+    except UnreadableFile as error:
+        raise InputError(Diagnostic(place, f"is damaged: {error.finding.problem}")) from None
+    if any(len(layer) > limits.FILE_BYTES for layer in layers):
+        raise InputError(Diagnostic(place, f"is over {limits.FILE_BYTES:,} bytes"))
+    return layers
+
+
+def _latest_time() -> str:
+    return format_time(datetime.now(UTC) + AHEAD)
+
+
+@contextmanager
+def _parsing(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InvalidValue as bad:
+        error = _TooNew if isinstance(bad, NewerVersion) else InputError
+        raise error(bad.fault._replace(place=place)) from None

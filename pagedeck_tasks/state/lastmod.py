@@ -1,0 +1,268 @@
+"""Reads and writes `config/lastmod.toml`, and gives pages the dates that `doit stamp` stored.
+
+The file is the user's data, so it is parsed strictly. Most runs need only the index's dates.
+"""
+
+import os
+import re
+from datetime import datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from blake3 import blake3
+
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
+from pagedeck_tasks.base.files import read_limited
+from pagedeck_tasks.base.paths import stem
+from pagedeck_tasks.base.store import Cache, Store
+from pagedeck_tasks.base.text import shown
+from pagedeck_tasks.config.model import USUAL_FILE, USUAL_LASTMOD_FILE, Config
+from pagedeck_tasks.config.toml import parse_toml
+from pagedeck_tasks.protocol import limits
+
+if TYPE_CHECKING:
+    from pagedeck_tasks.pages.model import Listings, Pages
+    from pagedeck_tasks.state.dating import Earlier
+
+UNKNOWN = "0" * 16
+"""The digest of a known page whose content has not been hashed by the current method."""
+_MOST_NAMED = 1000
+
+DatedDigest = tuple[str, str]
+"""A digest and the date on which it was first seen, which is empty if unknown."""
+_Lines = dict[str, DatedDigest]
+
+
+class Lastmods(NamedTuple):
+    pages: dict[str, _Lines] | None = None
+    """Pages are by locale and path. This is None until they are first stamped."""
+    files: _Lines = {}
+    method: str = ""
+    config: str = ""
+    """The config that the file belongs to, or empty for the default config."""
+
+    def of(self, code: str) -> _Lines:
+        return (self.pages or {}).get(code, {})
+
+
+# Version 2 is version 1 with the key `config`, and is written only where that is needed.
+_VERSIONS = (1, 2)
+_HEADING = (
+    "# Written by `doit stamp`; commit it. Each line has a digest, and the date it changed.\n"
+)
+_LINE = re.compile(
+    rf"([0-9a-f]{{{len(UNKNOWN)}}})(?: (\d{{4}}-\d\d-\d\d(?:T\d\d:\d\d:\d\dZ)?))?", re.ASCII
+)
+_RESTORE = "Restore it from version control: its dates cannot be made again."
+
+
+def read_lastmods(config: Config) -> Lastmods:
+    file = config.lastmod_file
+    if not os.path.lexists(config.at(file)):
+        return Lastmods()
+    values = _values(read_limited(config.root, file, limits.LASTMOD_BYTES), file)
+    pages = None
+    if "pages" in values:
+        tables = _table(values["pages"], f"{file}, pages")
+        pages = {code: _lines(each, f"{file}, pages.{code}") for code, each in tables.items()}
+    files = _lines(values.get("files", {}), f"{file}, files")
+    lastmods = Lastmods(pages, files, str(values.get("method", "")), str(values.get("config", "")))
+    if owner := _other_owner(config, lastmods):
+        remedy = (
+            f"Give this site a file of its own, as `build.sitemap.lastmodFile` in {config.file}. "
+            f'If these dates are this site\'s, put the line config = "{config.file}" at the top.'
+        )
+        raise InputError(Diagnostic(file, f"holds the dates of {owner}", remedy))
+    return lastmods
+
+
+def lastmods_text(lastmods: Lastmods) -> bytes:
+    import tomli_w
+
+    values: dict[str, Any] = {"version": 1}
+    if lastmods.config:
+        values = {"version": 2, "config": lastmods.config}
+    if lastmods.pages is not None:
+        values["method"] = lastmods.method
+        values["pages"] = {code: _texts(each) for code, each in sorted(lastmods.pages.items())}
+    # A file cut at a line's end is still valid TOML. The missing last table shows the cut.
+    values |= {"files": _texts(lastmods.files), "end": {}}
+    return (_HEADING + tomli_w.dumps(values)).encode()
+
+
+def other_config(config: Config, lastmods: Lastmods) -> str:
+    """Return the config that the file was written for, if that is not this one."""
+    owner = lastmods.config or (USUAL_FILE if config.lastmod_file == USUAL_LASTMOD_FILE else "")
+    return "" if owner == config.file else owner
+
+
+def _other_owner(config: Config, lastmods: Lastmods) -> str:
+    """A config that no longer exists owns nothing, since it has likely been renamed to this one."""
+    if (owner := other_config(config, lastmods)) and os.path.isfile(config.at(owner)):
+        return f"the site of {owner}"
+    urls = [] if lastmods.config or config.file == USUAL_FILE else list(lastmods.files)
+    is_foreign = urls and not any(tree.holds(url) for url in urls for tree in config.trees)
+    return f"another site, which has {urls[0]}" if is_foreign else ""
+
+
+def _values(data: bytes, file: str) -> dict[str, Any]:
+    if marker := re.search(rb"\n(?:<<<<<<<|=======|>>>>>>>)", b"\n" + data):
+        line = data.count(b"\n", 0, marker.start()) + 1
+        remedy = "Keep either side of each conflict, then run `doit stamp`."
+        raise InputError(Diagnostic(f"{file}, line {line}", "holds a merge conflict", remedy))
+    values = parse_toml(data, file, _RESTORE)
+    version = values.get("version")
+    if isinstance(version, int) and version > max(_VERSIONS):
+        raise InputError(
+            Diagnostic(file, f"has format version {version}", "Upgrade pagedeck-tasks.")
+        )
+    if version not in _VERSIONS or values.get("end") != {}:
+        problem = "is cut short: it lacks `version` or the last line, [end]"
+        raise InputError(Diagnostic(file, problem, _RESTORE))
+    if unknown := values.keys() - {"version", "config", "method", "pages", "files", "end"}:
+        raise InputError(Diagnostic(file, f"has the unknown key {shown(min(unknown))}", _RESTORE))
+    return values
+
+
+def _texts(lines: dict[str, DatedDigest]) -> dict[str, str]:
+    return {name: " ".join(each).strip() for name, each in sorted(lines.items())}
+
+
+def _table(value: object, place: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise InputError(Diagnostic(place, "is not a table", _RESTORE))
+    return value
+
+
+def _lines(table: object, place: str) -> dict[str, DatedDigest]:
+    lines = {}
+    for key, text in _table(table, place).items():
+        match = _LINE.fullmatch(text) if isinstance(text, str) else None
+        if not match or not _is_real(match[2]):
+            problem = f"{shown(text)} is not a digest and a date"
+            raise InputError(Diagnostic(f"{place}, {shown(key)}", problem, _RESTORE))
+        lines[key] = match[1], match[2] or ""
+    return lines
+
+
+def _is_real(date: str | None) -> bool:
+    try:
+        return date is None or bool(datetime.fromisoformat(date))
+    except ValueError:
+        return False
+
+
+class IndexDates(NamedTuple):
+    files: dict[str, tuple[str, str]] = {}
+    """Each sitemap's URL, with the digest of its content and the date on which that changed."""
+    needs_stamp: bool = False
+    """The pages' digests were made by another method, so no change of content can be detected."""
+    owner: str = ""
+    """The other config that the file belongs to, if any."""
+    default: str = ""
+    """The date of a sitemap that has other content than the stored one."""
+
+    def of(self, url: str, digests: list[str]) -> str:
+        """A sitemap has its stored date for as long as it has its stored content."""
+        content, date = self.files.get(url, ("", ""))
+        return (
+            date if content and any(each.startswith(content) for each in digests) else self.default
+        )
+
+
+_INDEX_DATES = Cache("index-dates", IndexDates)
+
+
+class StoredDates:
+    def __init__(self, config: Config, store: Store, stamped: Lastmods | None = None) -> None:
+        """`stamped` is what the file is about to hold."""
+        self._config, self._store, self._stamped = config, store, stamped
+
+    @cached_property
+    def digest(self) -> str:
+        file = self._config.lastmod_file
+        if self._stamped:
+            return blake3(repr(self._stamped).encode(errors="replace")).hexdigest()
+        if not os.path.lexists(self._config.at(file)):
+            return ""
+        with os_errors("read", file):
+            return self._store.digest_of("lastmod-digest", file)
+
+    @cached_property
+    def lastmods(self) -> Lastmods:
+        # The digest is taken first, so that it is never newer than what is read.
+        return self._stamped or (read_lastmods(self._config) if self.digest else Lastmods())
+
+    def fingerprint(self) -> str:
+        """Return a key that changes when `listings` may."""
+        return self.digest if self._config.lastmod == "content" and not self._config.history else ""
+
+    def listings(self, pages: "dict[str, Pages]") -> "Listings":
+        """List the pages. Under `"content"` without a history, they get their stamped dates."""
+        from pagedeck_tasks.pages.listing import list_pages
+        from pagedeck_tasks.protocol.kinds import Kind
+        from pagedeck_tasks.state.dating import short_digest, with_dates
+
+        config = self._config
+        if config.lastmod == "content":
+            pages = {code: own.without_date_faults() for code, own in pages.items()}
+        if config.lastmod != "content" or config.history:
+            return list_pages(config, pages)
+        dates = {
+            code: {
+                path: line.date
+                for path, line in lines.items()
+                if (digest := pages[code].digests.get(path))
+                if line.digest in ("", short_digest(digest))
+            }
+            for code, lines in self.earlier(pages).lines.items()
+        }
+        listings = list_pages(config, {c: with_dates(own, dates[c]) for c, own in pages.items()})
+        for code, own in listings.items():
+            paths = sorted(pages[code].digests.keys() - dates[code].keys() - own.omissions.keys())
+            urls = map(config.locales[code].url, paths[:_MOST_NAMED])
+            notes = [Diagnostic(config.lastmod_file, "", "", Kind.UNSTAMPED, url) for url in urls]
+            notes[-1:] = [each._replace(more=len(paths) - len(notes)) for each in notes[-1:]]
+            own.findings = [*own.findings, *notes]
+        return listings
+
+    def earlier(self, pages: "dict[str, Pages]") -> "Earlier":
+        """Find each page's line, in any spelling: `/a/`, `/a` and `/a.html` have one content."""
+        from pagedeck_tasks.state.dating import Dated, Earlier, method_of
+
+        is_comparable = self.lastmods.method == method_of(self._config)
+        lines: dict[str, dict[str, Dated]] = {code: {} for code in pages}
+        for code, own in pages.items():
+            recorded = self.lastmods.of(code)
+            for path in own.paths.values() if recorded else ():
+                if line := recorded.get(path or "/") or self._by_stem.get(
+                    (code, stem(path).lower())
+                ):
+                    is_known = is_comparable and line[0] != UNKNOWN
+                    lines[code][path] = Dated(line[0] if is_known else "", line[1])
+        # Under another method, a page may have been there all along without a digest.
+        return Earlier(lines, [c for c in pages if self.lastmods.of(c) and is_comparable])
+
+    @cached_property
+    def _by_stem(self) -> dict[tuple[str, str], DatedDigest]:
+        pages = (self.lastmods.pages or {}).items()
+        return {(code, stem(p).lower()): line for code, own in pages for p, line in own.items()}
+
+    def of_index(self) -> IndexDates:
+        config = self._config
+        if not (config.lastmod and self.digest):
+            return IndexDates()
+        return self._store.memo(
+            _INDEX_DATES,
+            (config.digest, self.digest),
+            self._read_index_dates,
+            lambda dates: not os.path.isfile(config.at(dates.owner)),
+        )
+
+    def _read_index_dates(self) -> IndexDates:
+        from pagedeck_tasks.state.dating import method_of
+
+        config, lastmods = self._config, self.lastmods
+        is_used = config.lastmod == "content" and lastmods.pages is not None
+        needs_stamp = is_used and lastmods.method != method_of(config)
+        return IndexDates(lastmods.files, needs_stamp, other_config(config, lastmods))
