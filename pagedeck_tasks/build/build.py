@@ -7,8 +7,9 @@ A large table has 16 or 256 parts. Any other site is one part, which takes the s
 import json
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from blake3 import blake3
@@ -29,7 +30,7 @@ from pagedeck_tasks.sources.sources import Sources
 from pagedeck_tasks.sources.table.pages import TablePages, conventions_of
 from pagedeck_tasks.state.dating import template_remark
 from pagedeck_tasks.state.delta import Delta, compare
-from pagedeck_tasks.state.history import Histories, HistoryState, NextHistory
+from pagedeck_tasks.state.history import REMOVED, Histories, HistoryState, NextHistory
 from pagedeck_tasks.state.lastmod import StoredDates
 from pagedeck_tasks.state.snapshot import SnapshotState
 
@@ -130,6 +131,13 @@ class Build:
                 "Delete that once this build is deployed."
             )
         return NextHistory(self.histories, revision.now, remarks)
+
+    def recently_removed(self) -> Iterator[str]:
+        """Yield the URLs that the history shows as removed or moved, by this build too."""
+        for tree in (tree for tree in self.config.trees if tree.folder in self.histories):
+            for rows in (part.load(self.blobs) for part in self.histories[tree.folder].parts):
+                gone = compress(rows.address, map(REMOVED.__eq__, rows.flags))
+                yield from map(tree.base_url.__add__, gone)
 
     def blobs_in_use(self) -> Iterable[Blob]:
         yield from (
