@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import re
 import shutil
 
 import pytest
@@ -11,6 +12,7 @@ from pagedeck_tasks.commands.report import links
 from pagedeck_tasks.commands.report.report import write_report
 
 from harness import NOINDEX, ORIGIN, data, page
+from pipeline import Pipeline, numbered
 
 COLUMNS = (
     "url,locale,section,sitemap,key,lastmod,missing,outdated,depth,inbound,"
@@ -403,12 +405,33 @@ def test_removed_urls_from_an_earlier_report(project):
     columns = "locale,path,noindex"
     project.routes("en /a ", "en /gone ", "en /moved ", "en /hidden ", "de /a ", columns=columns)
     project.build()
-    assert "Removed URLs are not known" in report(project)[0]
+    assert "Earlier URLs are not known" in report(project)[0]
     project.routes("en /a ", "en /hidden yes", "de /a ", columns=columns).build()
     assert "2 removed URLs" in report(project)[0]
     project.set({"build.routing.redirects": [{"from": "/moved", "to": "/a"}]})
     assert "1 removed URL that no redirect covers" in report(project)[0]
     assert text(project, "removed").endswith(f"{ORIGIN}/en/gone")
+
+
+@pytest.mark.parametrize("source", [{}, {"from_html": True}, {"in_parts": True}])
+def test_a_fresh_checkout_has_the_removed_urls_of_the_history(tmp_path, source):
+    def summary():
+        printed = ci.doit("report").out.replace("`", "")
+        return [line for line in printed.splitlines() if re.search("removed|history|stamp", line)]
+
+    ci = Pipeline(tmp_path, **source)
+    ci.pages = numbered(12)
+    ci.run()
+    assert summary() == ["note: Changes are not known until a history is deployed."]
+    del ci.pages["de /p1"]
+    ci.run()
+    del ci.pages["en /p2"]
+    ci.build()
+    assert summary() == ["2 removed URLs that no redirect covers."]
+    assert [path.removesuffix(".html") for path in broken(ci.job) if path != "/"] == [
+        "/de/p1",
+        "/en/p2",
+    ]
 
 
 def test_removed_urls_from_the_latest_diff(project, server):

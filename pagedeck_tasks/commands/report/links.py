@@ -251,8 +251,7 @@ class _Numbers(dict[str, int]):
 
 def _read_bodies(site: Site, bases: dict[str, str]) -> _Bodies:
     """Parse the files that have changed. `bases` maps each file to the base URL of its links."""
-    root, sitemap = site.store.root, site.config.sitemap
-    selector = sitemap.content_selector
+    root, selector = site.store.root, site.config.sitemap.content_selector
     now = {file: (present_stat_key(os.path.join(root, file)), base) for file, base in bases.items()}
 
     def parts(kept: _Bodies) -> Iterator[_Bodies]:

@@ -39,7 +39,6 @@ from pagedeck_tasks.commands.why import Absence, why_not_listed
 from pagedeck_tasks.config.model import Config, file_in
 from pagedeck_tasks.pages.model import Listings
 from pagedeck_tasks.pages.sections import Sections
-from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.publish.records import load_record
 from pagedeck_tasks.site import Site
 
@@ -49,6 +48,9 @@ _COLUMNS = {
     BROKEN: ("url", "clicks", "impressions", "inbound", "linked_from"),
     UNLISTED: ("url", "why", "see", "search_status", "last_crawled", "clicks", "impressions"),
 }
+_NOTICED = Record("removed", dict[str, str])
+_REMEMBERED = timedelta(days=30)
+"""A page may be removed on purpose, so it is not reported for ever."""
 _HOLDERS = 20
 """A link in a menu is on every page, so only this many pages are named for one target."""
 _FORMULA = re.compile("\\s*[-=+@\uff0d\uff1d\uff0b\uff20]|[\t\r\n]")
@@ -69,13 +71,14 @@ def write_report(site: Site, exports: Sequence[str] = ()) -> str:
     graph, no_links = _graph(site, listings)
     if graph and graph.has_pages:
         listings = with_copies_marked(config, listings, graph)
-    removed = _removed(site) if graph else []
+    no_past = _why_no_past(site)
+    removed = _removed(site, graph) if graph else set()
 
     sections = Sections(config, (p for own in listings.values() for p in own.paths.values()))
     rows = PageRows(config, listings, sections, graph, search)
     tally = Tally(config, listings, graph, search)
     _write_csv(store, TABLE, tally.counting(rows))
-    dead = _dead_urls(graph, tally, removed or [], search) if graph else []
+    dead = _dead_urls(graph, tally, removed, search) if graph else []
     others, unlisted = _unlisted(site, search, bool(listings)) if search else ([], [])
     tables = [TABLE]
     for name, own in ((BROKEN, dead), (UNLISTED, others)):
@@ -84,11 +87,7 @@ def write_report(site: Site, exports: Sequence[str] = ()) -> str:
             _write_csv(store, name, own)
             tables.append(name)
 
-    unknown = [*filter(None, [no_links]), *_unknown(site, rows, tally, search)]
-    if removed is None:
-        unknown.append(
-            "Removed URLs are not known until there is an earlier report, or a `doit diff`."
-        )
+    unknown = [*filter(None, [no_links, no_past]), *_unknown(config, rows, tally, search)]
     page = _render(
         site,
         tally=tally,
@@ -129,19 +128,35 @@ def _graph(site: Site, listings: Listings) -> tuple[LinkGraph | None, str]:
     return graph, "" if graph.has_start else "`depth` is empty, since no home page is built."
 
 
-_NOTICED = Record("removed", dict[str, str])
+def _why_no_past(site: Site) -> str:
+    if deployed := site.deployed:
+        if not (deployed.histories or deployed.places):
+            return (
+                "Changes are not known: the deployed history has not been read. Run `doit sitemap`."
+            )
+        return "" if deployed.histories else "Changes are not known until a history is deployed."
+    if any(os.path.exists(site.store.path(each)) for each in (TABLE, LATEST_REMOVED.name)):
+        return ""
+    return "Earlier URLs are not known without a history, an earlier report or a `doit diff`."
 
 
-def _removed(site: Site) -> list[str] | None:
-    """Return the URLs that the latest diff found removed, and those of earlier reports."""
+def _removed(site: Site, graph: LinkGraph) -> set[str]:
+    """Return the URLs that lead nowhere and were in the history, the latest diff or a report."""
     store, now = site.store, datetime.now(UTC)
-    if not any(os.path.exists(store.path(each)) for each in (TABLE, LATEST_REMOVED.name)):
-        return None
-    since = format_time(now - timedelta(days=30))
-    noticed = {url: at for url, at in (store.load(_NOTICED) or {}).items() if at > since}
+    since = format_time(now - _REMEMBERED)
+    in_history = site.build.recently_removed() if site.deployed else ()
+    noticed = dict.fromkeys([*in_history, *_no_longer_listed(site)], format_time(now))
+    noticed |= {url: at for url, at in (store.load(_NOTICED) or {}).items() if at > since}
+    removed = set(filter(graph.leads_nowhere, {*noticed, *(store.load(LATEST_REMOVED) or ())}))
+    store.try_save(_NOTICED, {url: at for url, at in noticed.items() if url in removed})
+    return removed
+
+
+def _no_longer_listed(site: Site) -> Iterator[str]:
+    """The last report's table may have been edited or deleted, and then only gives fewer URLs."""
     with (
         suppress(OSError, csv.Error),
-        open(store.path(TABLE), encoding="utf-8", errors="replace", newline="") as stream,
+        open(site.store.path(TABLE), encoding="utf-8", errors="replace", newline="") as stream,
     ):
         # A row without a sitemap was never published.
         rows = (row for row in csv.reader(stream) if len(row) > 3 and row[3])
@@ -149,20 +164,16 @@ def _removed(site: Site) -> list[str] | None:
             locale = site.config.locales.get(code)
             base_url = locale.base_url if locale else ""
             paths = set(site.listings[code].paths.values()) if locale else set()
-            for row in own:
-                if row[0].removeprefix(base_url) not in paths:
-                    noticed.setdefault(row[0], format_time(now))
-    store.try_save(_NOTICED, noticed)
-    return [*noticed, *(store.load(LATEST_REMOVED) or ())]
+            yield from (row[0] for row in own if row[0].removeprefix(base_url) not in paths)
 
 
 def _dead_urls(
-    graph: LinkGraph, tally: Tally, removed: Iterable[str], search: SearchData | None
+    graph: LinkGraph, tally: Tally, removed: set[str], search: SearchData | None
 ) -> list[Sequence[object]]:
     """List the URLs that lead nowhere and were listed, had clicks or have links. Return rows."""
     holders = graph.broken_links()
     visited = [each.url for each in search.unlisted() if each.clicks] if search else []
-    gone = set(filter(graph.leads_nowhere, {*removed, *visited}))
+    gone = {*removed, *filter(graph.leads_nowhere, visited)}
     ranks = {
         url: tally.rank_of(url, len(holders.get(url, ()))) for url in sorted({*gone, *holders})
     }
@@ -208,11 +219,10 @@ def _left_out(config: Config, listings: Listings) -> list[tuple[str, int, list[s
     return sorted(found, key=lambda each: -each[1])
 
 
-def _unknown(site: Site, rows: PageRows, tally: Tally, search: SearchData | None) -> Iterator[str]:
+def _unknown(
+    config: Config, rows: PageRows, tally: Tally, search: SearchData | None
+) -> Iterator[str]:
     """Yield the reasons for which cells of the table are empty or may be out of date."""
-    config = site.config
-    if config.lastmod == "content" and site.deployed and not site.deployed.histories:
-        yield "No dates are known: the deployed history has not been read. Run `doit sitemap`."
     if rows.unbuilt and tally.rows:
         yield (
             f"`sitemap` is empty for {few(rows.unbuilt)}, whose rows come from the source: "
@@ -307,7 +317,7 @@ def _render(site: Site, **facts: Any) -> str:
         linked=partial(_linked, config.origin),
         with_code=_with_code,
     )
-    environment.globals.update(KEPT=KEPT, DEEP=DEEP, IndexStatus=IndexStatus, limits=limits)
+    environment.globals.update(KEPT=KEPT, DEEP=DEEP, IndexStatus=IndexStatus)
     records = {code: found for code in config.locales if (found := load_record(store, code))}
     audits = {tree.host: latest_verdict(store, f"audit@{tree.host}") for tree in config.trees}
     files = [(file_in(own.folder, f.name), f) for own in records.values() for f in own.files]
