@@ -44,11 +44,8 @@ class ExportFile(NamedTuple):
     data: bytes
 
 
-class Download(NamedTuple):
-    """The files that were exported together."""
-
-    name: str
-    files: list[ExportFile]
+Downloads = dict[str, list[ExportFile]]
+"""The files that were exported together, by the name of their download."""
 
 
 class DownloadReader:
@@ -58,7 +55,7 @@ class DownloadReader:
         self._path = path
         self._bytes = self._entries = 0
 
-    def downloads(self) -> list[Download]:
+    def downloads(self) -> Downloads:
         with os_errors("read", self._path):
             if os.path.isdir(self._path):
                 return _grouped(list(self._folder()))
@@ -71,7 +68,7 @@ class DownloadReader:
                 raise _workbook(self._path)
             if start.startswith(b"PK") and not start.isalpha():
                 return _grouped(list(self._zip(self._path)))
-            return [Download(self._path, [self._file(self._path)])]
+            return {self._path: [self._file(self._path)]}
 
     def siblings(self) -> list[ExportFile]:
         """Return the other files of a single CSV's download, unless its folder holds much else."""
@@ -135,12 +132,12 @@ class DownloadReader:
             raise InputError(Diagnostic(self._path, problem, EXPECTED))
 
 
-def _grouped(files: list[ExportFile]) -> list[Download]:
+def _grouped(files: list[ExportFile]) -> Downloads:
     """Downloads that were unpacked into one folder differ by a number, as in `Table (2).csv`."""
     groups = defaultdict(list)
     for file in files:
         groups[os.path.dirname(file.name) + _copy_number(file.name)].append(file)
-    return [Download(name, own) for name, own in groups.items()]
+    return groups
 
 
 def _copy_number(name: str) -> str:
@@ -347,24 +344,26 @@ class IndexStatus(Enum):
     UNKNOWN = "unknown"
 
 
-class LastCrawl(NamedTuple):
-    url: str
-    status: IndexStatus
-    reason: str
-    last_crawled: str
+class SearchFacts(NamedTuple):
+    """What one export, or all of them together, say about a URL."""
 
-
-class Traffic(NamedTuple):
     url: str
-    clicks: int
-    impressions: int
+    status: IndexStatus = IndexStatus.UNSTATED
+    reason: str = ""
+    last_crawled: str = ""
+    clicks: int | None = None
+    impressions: int | None = None
+
+    @property
+    def cells(self) -> tuple[str, str, int | None, int | None]:
+        return self.reason or self.status.value, self.last_crawled, self.clicks, self.impressions
 
 
 class Export(NamedTuple):
     name: str
     subject: str
-    crawls: Sequence[LastCrawl] = ()
-    traffic: Sequence[Traffic] = ()
+    crawls: Sequence[SearchFacts] = ()
+    traffic: Sequence[SearchFacts] = ()
     reasons: Sequence[tuple[str, int]] = ()
     """An overview has the number of pages that are not indexed for each reason, and no URL."""
     total: int | None = None
@@ -376,8 +375,7 @@ class Export(NamedTuple):
 
     @property
     def urls(self) -> list[str]:
-        parts = (each.url.partition("#")[0] for each in self.traffic)
-        return [*(each.url for each in self.crawls), *parts]
+        return [each.url for each in (*self.crawls, *self.traffic)]
 
 
 def read_exports(paths: Sequence[str]) -> list[Export]:
@@ -386,8 +384,8 @@ def read_exports(paths: Sequence[str]) -> list[Export]:
 
 def _exports_at(path: str) -> list[Export]:
     reader, found, seen = DownloadReader(path), list[Export](), list[ExportTable]()
-    for download in reader.downloads():
-        tables = [read_table(file) for file in download.files]
+    for name, files in reader.downloads().items():
+        tables = [read_table(file) for file in files]
         seen += tables
         context = list(tables)
         if tables[0].name == path and tables[0].shape is Shape.CRAWLED:
@@ -398,7 +396,7 @@ def _exports_at(path: str) -> list[Export]:
                     # Any file with two columns has the metadata's shape.
                     if table.shape is not Shape.PROPERTIES or _is_metadata(table):
                         context.append(table)
-        found += _exports_in(download.name, tables, context)
+        found += _exports_in(name, tables, context)
     if found:
         return found
     headers = few([shown(",".join(table.header)) for table in seen if table.header])
@@ -415,15 +413,20 @@ def _exports_in(
     for table in _of_shape(tables, Shape.CRAWLED):
         yield _indexing(name, table, context)
     for table in _of_shape(tables, Shape.PERFORMANCE):
-        columns = 1, table.impressions_column
-        traffic = [
-            Traffic(_url(table, row), *(_count(table, row, column) for column in columns))
-            for row in table.rows
-        ]
-        yield Export(table.name, "Performance", traffic=traffic)
+        yield Export(table.name, "Performance", traffic=_traffic(table))
     if overviews := _of_shape(tables, Shape.REASONS):
         reasons = [(row.cells[0], _count(t, row, 3)) for t in overviews for row in t.rows]
         yield Export(name, "Page indexing: overview", reasons=reasons)
+
+
+def _traffic(table: ExportTable) -> list[SearchFacts]:
+    """The figures for links to parts of a page are added to that page."""
+    totals: dict[str, tuple[int, int]] = {}
+    column = table.impressions_column
+    for row in table.rows:
+        clicks, impressions = totals.get(url := _url(table, row).partition("#")[0], (0, 0))
+        totals[url] = clicks + _count(table, row, 1), impressions + _count(table, row, column)
+    return [SearchFacts(url, clicks=a, impressions=b) for url, (a, b) in totals.items()]
 
 
 def _of_shape(tables: list[ExportTable], shape: Shape) -> list[ExportTable]:
@@ -441,7 +444,7 @@ def _indexing(name: str, table: ExportTable, context: list[ExportTable]) -> Expo
     for row in table.rows:
         # A URL that has passed validation no longer has the issue, and may be indexed or not.
         state = (IndexStatus.UNSTATED, "") if cell(row, 2).lower() in _PASSED else (status, reason)
-        crawls.append(LastCrawl(_url(table, row), *state, _day(table, row, day_first)))
+        crawls.append(SearchFacts(_url(table, row), *state, _day(table, row, day_first)))
     lacks_reason = status is IndexStatus.UNSTATED and not reason
     subject = "reason not given" if lacks_reason else reason or status.value
     export = Export(table.name, f"Page indexing: {subject}", crawls, lacks_reason=lacks_reason)

@@ -7,6 +7,7 @@ from base64 import b64decode, b64encode
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache, partial
+from itertools import chain, count
 from typing import NamedTuple
 from zlib import crc32
 
@@ -17,7 +18,7 @@ from pagedeck_tasks.base.languages import language_of
 from pagedeck_tasks.base.paths import names_serving, stem
 from pagedeck_tasks.base.store import Cache
 from pagedeck_tasks.base.urls import bare_host, normalize_url, origin_in
-from pagedeck_tasks.base.workers import in_processes, progress
+from pagedeck_tasks.base.workers import map_with_progress
 from pagedeck_tasks.config.model import Tree
 from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.pages.patterns import PagePatterns
@@ -27,7 +28,6 @@ from pagedeck_tasks.sources.html.file import HtmlFile
 from pagedeck_tasks.sources.html.scan import out_of_memory, read_page
 
 _BATCH = 500
-_WORTH_PROCESSES = 1000
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:", re.IGNORECASE)
 
 _PASSAGES = 16
@@ -243,35 +243,22 @@ class LinkGraph:
         return node
 
 
-class _Numbers(dict[str, int]):
-    def __missing__(self, url: str) -> int:
-        self[url] = len(self)
-        return self[url]
-
-
 def _read_bodies(site: Site, bases: dict[str, str]) -> _Bodies:
     """Parse the files that have changed. `bases` maps each file to the base URL of its links."""
     root, selector = site.store.root, site.config.sitemap.content_selector
     now = {file: (present_stat_key(os.path.join(root, file)), base) for file, base in bases.items()}
-
-    def parts(kept: _Bodies) -> Iterator[_Bodies]:
-        yield kept
-        files = [(file, base) for file, base in bases.items() if file not in kept.pages]
-        batches = [files[start : start + _BATCH] for start in range(0, len(files), _BATCH)]
-        read = partial(_read_batch, root, selector)
-        spread = site.parallel and len(files) >= _WORTH_PROCESSES
-        with progress("Reading links", len(files), "page") as advance:
-            for part in in_processes(read, batches) if spread else map(read, batches):
-                yield part
-                advance(len(part.pages))
 
     def refresh(last: _Bodies | None) -> _Bodies:
         last = last or _Bodies([], {}, {})
         kept = {f: last.pages[f] for f, key in now.items() if key[0] and key == last.read_as.get(f)}
         if len(kept) == len(now) == len(last.pages):
             return last
-        numbers, pages = _Numbers(), {}
-        for part in parts(last._replace(pages=kept)):
+        files = [(file, base) for file, base in bases.items() if file not in kept]
+        batches = [files[start : start + _BATCH] for start in range(0, len(files), _BATCH)]
+        read = partial(_read_batch, root, selector)
+        parts = map_with_progress("Reading links", read, batches, site.parallel)
+        numbers, pages = defaultdict[str, int](count().__next__), {}
+        for part in chain([last._replace(pages=kept)], parts):
             for file, page in part.pages.items():
                 urls = map(part.urls.__getitem__, _unpacked(page.links))
                 pages[file] = page._replace(links=_packed(map(numbers.__getitem__, urls)))
@@ -281,7 +268,7 @@ def _read_bodies(site: Site, bases: dict[str, str]) -> _Bodies:
 
 
 def _read_batch(root: str, selector: str | None, files: list[tuple[str, str]]) -> _Bodies:
-    numbers, pages = _Numbers(), {}
+    numbers, pages = defaultdict[str, int](count().__next__), {}
     for file, base in files:
         try:
             page = LexborHTMLParser(read_page(root, file), encoding=True)

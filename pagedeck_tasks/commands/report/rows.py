@@ -1,6 +1,6 @@
 """Joins each listed URL with its translations, its links and its figures in Search Console."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from pagedeck_tasks.base.languages import language_of
 from pagedeck_tasks.base.text import count
 from pagedeck_tasks.commands.report.links import LinkGraph, PageBody
-from pagedeck_tasks.commands.search_console import Export, IndexStatus, LastCrawl
+from pagedeck_tasks.commands.search_console import Export, IndexStatus, SearchFacts
 from pagedeck_tasks.config.model import Config, Locale, file_in, is_news_file
 from pagedeck_tasks.pages.model import Listings, Pages
 from pagedeck_tasks.pages.sections import Sections
@@ -24,25 +24,6 @@ _COLUMNS = 12
 _MOST_ROWS = 1000
 """Search Console exports no more rows of a table than this."""
 
-Cells = tuple[str, str, int | None, int | None]
-"""A URL's status, last crawl, clicks and impressions."""
-
-
-class SearchFacts(NamedTuple):
-    """What all exports together say about one URL."""
-
-    url: str
-    status: IndexStatus
-    reason: str = ""
-    last_crawled: str = ""
-    clicks: int | None = None
-    impressions: int | None = None
-
-    @property
-    def cells(self) -> Cells:
-        return self.reason or self.status.value, self.last_crawled, self.clicks, self.impressions
-
-
 _UNKNOWN = SearchFacts("", IndexStatus.UNKNOWN)
 
 
@@ -51,12 +32,18 @@ class SearchData:
 
     def __init__(self, exports: list[Export]) -> None:
         self.exports = exports
-        self._known = {key: SearchFacts(*crawl) for key, crawl in _latest_crawls(exports).items()}
         self._listed: set[str] = set()
-        for export in exports:
-            self._add_traffic(export)
+        # Where exports disagree, the later crawl wins, and then the later export.
+        dated = [(crawl, export.day) for export in exports for crawl in export.crawls]
+        dated.sort(key=lambda e: (e[0].status is not IndexStatus.UNSTATED, e[0].last_crawled, e[1]))
+        self._known = {_key(crawl.url): crawl for crawl, _ in dated}
+        for visits in (each for export in exports for each in export.traffic):
+            known = self._known.get(key := _key(visits.url), visits)
+            if known.status is IndexStatus.UNSTATED and visits.impressions:
+                known = known._replace(status=IndexStatus.SEEN)
+            self._known[key] = known._replace(clicks=visits.clicks, impressions=visits.impressions)
 
-    def cells(self, url: str) -> Cells:
+    def cells(self, url: str) -> tuple[str, str, int | None, int | None]:
         """Return the columns of a listed URL, and remember that it is listed."""
         if (key := _key(url)) in self._known:
             self._listed.add(key)
@@ -85,27 +72,6 @@ class SearchData:
             elif len(urls) == _MOST_ROWS and not export.total:
                 extent += ", the most that an export holds"
             yield export, f"It names {extent}, of which the sitemaps list {listed:,}."
-
-    def _add_traffic(self, export: Export) -> None:
-        """Add links to parts of a page to that page. A later export replaces an earlier one."""
-        totals: dict[str, Counter[str]] = defaultdict(Counter)
-        for url, clicks, impressions in export.traffic:
-            totals[url.partition("#")[0]].update(clicks=clicks, impressions=impressions)
-        for url, total in totals.items():
-            known = self._known.get(_key(url), SearchFacts(url, IndexStatus.UNSTATED))
-            if known.status is IndexStatus.UNSTATED and total["impressions"]:
-                known = known._replace(status=IndexStatus.SEEN)
-            known = known._replace(clicks=total["clicks"], impressions=total["impressions"])
-            self._known[_key(url)] = known
-
-
-def _latest_crawls(exports: list[Export]) -> dict[str, LastCrawl]:
-    """Where exports disagree, the later crawl wins, and then the later export."""
-    dated = [(crawl, export.day) for export in exports for crawl in export.crawls]
-    dated.sort(
-        key=lambda each: (each[0].status is not IndexStatus.UNSTATED, each[0].last_crawled, each[1])
-    )
-    return {_key(crawl.url): crawl for crawl, _ in dated}
 
 
 def _key(url: str) -> str:
