@@ -1,6 +1,7 @@
 """A translation that a head names and the sitemap lacks is reported with the real reason."""
 
 import re
+from itertools import product
 
 import pytest
 
@@ -77,6 +78,22 @@ def test_the_advice_for_a_locale_of_copies_leads_to_green(built_site, is_transla
     pattern = re.search(r'add "(.*)" to `build.exclude`', advice)[1]
     built_site.set({"locales.de": None, "build.exclude": [pattern]})
     built_site.doit("--continue").says("Checked 3 URLs in 1 sitemap: 0 errors, 0 notes")
+
+
+@pytest.mark.parametrize("wrong", [f"{ORIGIN}/", "http://localhost:1313/{}"])
+def test_one_wrong_canonical_in_a_template_is_not_an_error_for_each_page(bare, wrong):
+    def build(url):
+        for code, name in product(("en", "de"), ["", *(f"p{n}.html" for n in range(19))]):
+            path = name if code == "en" else f"de/{name}"
+            text = page(canonical(url.format(path)), title=path or "Home", lang=code)
+            bare.html({path if name else f"{path}index.html": text})
+        return bare
+
+    build(wrong).init(locales="en=/,de=/de")
+    result = bare.doit("--continue", code=None).says("canonical")
+    assert result.code
+    assert len(result.text.splitlines()) < 30, result.text
+    build(f"{ORIGIN}/{{}}").doit("--continue").says("40 URLs in 2 sitemaps: 0 errors, 0 notes")
 
 
 def test_the_lines_for_an_unknown_locale_give_its_language(built_site):

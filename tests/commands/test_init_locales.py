@@ -69,6 +69,7 @@ SETTLED = {
         "/uk/a /us/a /jp/a",
     ),
     "a country as lang": ("en: / /a; jp: /jp/ /jp/a", "en=/,ja=/jp", "/a /jp/a"),
+    "a withdrawn code": ("en: / /a; iw: /iw/ /iw/a", "en=/,he=/iw", "/a /iw/a"),
     "three letters": ("es: / /a; ca: /cat/ /cat/x", "ca=/cat,es=/", "/cat/ /"),
     "a new language": ("en: / /a; tok: /tok/ /tok/a", "en=/,tok=/tok", "/a /tok/a"),
     "a name": ("en: / /a; de: /deutsch/ /deutsch/a", "de=/deutsch,en=/", "/deutsch/a /a"),
@@ -265,6 +266,15 @@ def test_lang_gives_the_script_that_the_links_leave_out(bare):
     for path, lang in (("/", "en"), ("/zh/", "zh"), ("/zh/a", "zh"), ("/zh-tw/", "zh-Hant")):
         linked(bare, lang, **{lang[:2]: path})
     assert question(bare)[1][-1] == "en=/,zh=/zh,zh-Hant=/zh-tw"
+
+
+def test_a_folder_is_not_named_after_another_locale(bare):
+    write(bare, "zh-TW: /; zh-CN: /zh/ /zh-tw/")
+    assert bare.init(locales="zh-TW=/,zh-CN=/zh,zh-HK=/zh-tw")["locales"].keys() == {
+        "zh-TW",
+        "zh",
+        "zh-HK",
+    }
 
 
 def test_a_home_page_that_links_call_a_locales_is_no_picker(bare):

@@ -17,7 +17,7 @@ _HISTORY = (
 _CONTENT = "Uncomment this with `history`, and a page is dated whenever its content changes."
 
 
-class Draft:
+class ConfigDraft:
     def __init__(self, root: str) -> None:
         self.build: dict[str, Any] = {}
         self.sitemap: dict[str, Any] = {}

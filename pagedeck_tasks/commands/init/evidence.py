@@ -51,7 +51,7 @@ class Mount(NamedTuple):
     base: str
 
 
-class Evidence(NamedTuple):
+class PageEvidence(NamedTuple):
     address: str
     tags: tuple[str, ...]
     """Its language: the tags under which hreflang links name it, or else its `lang`."""
@@ -106,7 +106,7 @@ def trees_in(files: Files, origin: str) -> dict[str, Mount]:
 
 def evidence_of(
     html: HtmlFiles, old_tags: Mapping[HtmlFile, str], ignored: Collection[HtmlFile]
-) -> list[Evidence]:
+) -> list[PageEvidence]:
     """Describe a tree's pages. `old_tags` has the tags that the old sitemap gave them."""
     pages = {
         built: built.address.removeprefix(built.tree.base_url)
@@ -135,11 +135,11 @@ def evidence_of(
         is_supported = not lang or same_language(old, lang) or bool(marker_of(old, address))
         claim = linked or tuple(filter(None, [old if old and is_supported else lang]))
         title = _title_language(built.tags.title)
-        found.append(Evidence(address, claim, lang, bool(linked), versions[built], title))
+        found.append(PageEvidence(address, claim, lang, bool(linked), versions[built], title))
     return found
 
 
-def usual_tags(pages: Iterable[Evidence]) -> tuple[str, ...]:
+def usual_tags(pages: Iterable[PageEvidence]) -> tuple[str, ...]:
     """Return the tags of these pages' commonest language. Links take priority over `lang`."""
     claiming = [page for page in pages if page.tags]
     for language, _ in Counter(page.language for page in claiming).most_common(1):

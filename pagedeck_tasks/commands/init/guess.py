@@ -14,11 +14,11 @@ from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.text import count, few
 from pagedeck_tasks.base.urls import bare_host
 from pagedeck_tasks.commands.init import exclusions, old_sitemap, settings
-from pagedeck_tasks.commands.init.draft import ROUTES, Draft
+from pagedeck_tasks.commands.init.draft import ROUTES, ConfigDraft
 from pagedeck_tasks.commands.init.evidence import (
-    Evidence,
     Files,
     Mount,
+    PageEvidence,
     evidence_of,
     mount_of,
     trees_in,
@@ -39,14 +39,14 @@ class _Tree(NamedTuple):
 
     folder: str
     mount: Mount
-    pages: list[Evidence]
+    pages: list[PageEvidence]
 
 
 class Guess:
     """Each step adds to the draft, and the later ones try the draft on the site."""
 
     def __init__(self, folder: str, given: Mount) -> None:
-        self.draft, self._folder, self._given = Draft(os.getcwd()), folder, given
+        self.draft, self._folder, self._given = ConfigDraft(os.getcwd()), folder, given
         with os_errors("read", folder):
             self._walk = walk(folder, followed=_linked_folders(folder), others=True)
         names = list(self._walk.stat_keys)
@@ -116,9 +116,9 @@ class Guess:
             if pages := self._evidence(folder, mount, files):
                 yield _Tree(folder, mount, pages)
 
-    def _evidence(self, folder: str, mount: Mount, files: Files) -> list[Evidence]:
+    def _evidence(self, folder: str, mount: Mount, files: Files) -> list[PageEvidence]:
         """Have the build's own code find the pages, as if they were all in one language."""
-        draft = Draft(os.getcwd())
+        draft = ConfigDraft(os.getcwd())
         draft.build = {"outDir": folder, "origin": mount.origin, "base": mount.base or "/"}
         draft.sitemap, draft.locales = {"pattern": "suffix"}, {"en": {}}
         config = draft.config()._replace(gate=CheckSettings(ignore=(Kind.UNKNOWN_LOCALE,)))
@@ -156,7 +156,8 @@ class Guess:
         ]
         for (tree, locale), (folder, prefix) in zip(placed, prefixes, strict=True):
             code = code_for(locale, tree.pages, prefixes.count((folder, prefix)) > 1)
-            code = locale.tags[0] if fold(code) in map(fold, draft.locales) else code
+            taken = [*draft.locales, *(each.tags[0] for each in locales if each is not locale)]
+            code = locale.tags[0] if fold(code) in map(fold, taken) else code
             table: dict[str, Any] = {}
             is_alone = sum(other == folder for other, _ in prefixes) == 1
             if prefix != ("" if is_alone else f"/{code}"):

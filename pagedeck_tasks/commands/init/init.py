@@ -12,7 +12,7 @@ from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.text import count, few, shown
 from pagedeck_tasks.base.urls import split_url
 from pagedeck_tasks.commands.init import old_sitemap
-from pagedeck_tasks.commands.init.draft import ROUTES, Draft
+from pagedeck_tasks.commands.init.draft import ROUTES, ConfigDraft
 from pagedeck_tasks.commands.init.evidence import Mount
 from pagedeck_tasks.commands.init.guess import Guess
 from pagedeck_tasks.commands.init.locales import LocalePlace, parse_locales
@@ -83,7 +83,7 @@ def _question(
     return Diagnostic(folder, "the pages do not settle the locales", "\n    ".join(lines))
 
 
-def _write(draft: Draft) -> tuple[Site, str]:
+def _write(draft: ConfigDraft) -> tuple[Site, str]:
     """Write the files. Return their site, and the lines that say what to do next."""
     config = draft.config()
     files = {USUAL_FILE: draft.text(), "dodo.py": _DODO, ROUTES: draft.rows}

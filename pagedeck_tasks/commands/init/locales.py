@@ -24,7 +24,7 @@ from pagedeck_tasks.base.paths import normalize_path, stem
 from pagedeck_tasks.base.text import count, shown
 from pagedeck_tasks.base.urls import split_url
 from pagedeck_tasks.commands.init.evidence import (
-    Evidence,
+    PageEvidence,
     codes_in,
     marker_of,
     same_language,
@@ -74,7 +74,7 @@ def parse_locales(text: str) -> list[LocalePlace]:
     return found
 
 
-def code_for(locale: LocalePlace, pages: list[Evidence], is_shared: bool) -> str:
+def code_for(locale: LocalePlace, pages: list[PageEvidence], is_shared: bool) -> str:
     """Name a locale as its folder does, or as its pages' paths do, which pairs those pages."""
     tag = locale.tags[0]
     if tag == X_DEFAULT:
@@ -90,13 +90,13 @@ def code_for(locale: LocalePlace, pages: list[Evidence], is_shared: bool) -> str
 class Proposal:
     """`locales` can be used without asking only if there are no `doubts`."""
 
-    def __init__(self, pages: list[Evidence], url: str) -> None:
+    def __init__(self, pages: list[PageEvidence], url: str) -> None:
         self.locales: list[LocalePlace] = []
         self.doubts: list[str] = []
         self._url, self._folders = url, _by_folder(pages)
         self._pages = {stem(page.address): page for page in pages}
         self._home = self._pages.get("")
-        self._versions: dict[str, list[Evidence]] = defaultdict(list)
+        self._versions: dict[str, list[PageEvidence]] = defaultdict(list)
         """The pages that have each path, apart from a language's code."""
         for page in pages:
             for path in {stem(page.address), *codes_in(page.address).values()}:
@@ -111,7 +111,7 @@ class Proposal:
             self._add_root(rest)
             self._doubt_missing_languages(rest)
 
-    def _named_tags(self, prefix: str, pages: list[Evidence]) -> tuple[str, ...]:
+    def _named_tags(self, prefix: str, pages: list[PageEvidence]) -> tuple[str, ...]:
         """Return the language that a folder is named after, if anything else supports that."""
         names = prefix[1:].split("/")
         own = [page for page in pages if same_language(names[-1], page.language)]
@@ -126,7 +126,7 @@ class Proposal:
         is_kept = any(page.is_linked for page in own) or f"{tags[0]}-".startswith(f"{named}-")
         return tags if is_kept else (named,)
 
-    def _unnamed_tags(self, prefix: str, pages: list[Evidence]) -> tuple[str, ...]:
+    def _unnamed_tags(self, prefix: str, pages: list[PageEvidence]) -> tuple[str, ...]:
         """A folder such as `/deutsch/` is a locale if it translates the site from its home on."""
         home, tags = self._pages.get(prefix), usual_tags(pages)
         if not (home and tags) or (self._home and self._home.tags == tags):
@@ -139,7 +139,7 @@ class Proposal:
         translated = [each for each in twins if each and not same_language(each.language, tags[0])]
         return tags if len(translated) * 2 > len(inner) else ()
 
-    def _look_translated(self, code: str, pages: list[Evidence]) -> bool:
+    def _look_translated(self, code: str, pages: list[PageEvidence]) -> bool:
         """Return whether these pages mostly have the path of another page, apart from a code."""
         if not (tag := _tag_of_code(code, [])):
             return False
@@ -149,7 +149,7 @@ class Proposal:
         is_national = same_language(language_of_country(likely_subtags(tag).country), tag)
         return ("" in twins and is_national) or len(twins) > max(1, len(pages) / 2)
 
-    def _add_folder(self, locale: LocalePlace, pages: list[Evidence]) -> None:
+    def _add_folder(self, locale: LocalePlace, pages: list[PageEvidence]) -> None:
         if rival := self._rival(locale, pages):
             self._doubt_rivals(rival, locale)
             # `lang` may have the script that the links leave out, or the folder's name a country.
@@ -166,7 +166,7 @@ class Proposal:
         pages = [p._replace(tags=tags) if p.is_written_in(tags[0]) else p for p in pages]
         self._doubt_agreement(locale, pages, 0.5)
 
-    def _rival(self, locale: LocalePlace, pages: list[Evidence]) -> LocalePlace | None:
+    def _rival(self, locale: LocalePlace, pages: list[PageEvidence]) -> LocalePlace | None:
         """Return a locale of the same language that nothing distinguishes from this one."""
         linked = {self._pages[path].tags for page in pages for path in page.versions}
         for other in (each for each in self.locales if same_language(each.tags[0], locale.tags[0])):
@@ -179,7 +179,7 @@ class Proposal:
                 return other
         return None
 
-    def _add_root(self, rest: list[Evidence]) -> None:
+    def _add_root(self, rest: list[PageEvidence]) -> None:
         home = self._home
         # A lone home page that adds no language to those of the folders only offers a choice.
         is_alone = rest == [home] and len(self.locales) > 1
@@ -192,12 +192,7 @@ class Proposal:
         others = [page for page in rest if page in translations and not set(page.tags) & set(tags)]
         own = [page for page in rest if page not in translations or set(page.tags) & set(tags)]
         if own:
-            # A few loose pages with no language can join the largest folder.
-            largest = max(
-                (self._folders[each.prefix] for each in self.locales), key=len, default=[]
-            )
-            joined = () if home or tags or len(own) * 2 > len(largest) else usual_tags(largest)
-            root = LocalePlace(joined or self._root_tags(tags, own), "")
+            root = LocalePlace(self._root_tags(tags, own), "")
             if rival := self._rival(root, own):
                 root = self._join(root, rival, own)
             self.locales.insert(0, root)
@@ -205,7 +200,7 @@ class Proposal:
                 self._doubt_agreement(root._replace(tags=tags), own, _MOST_OTHERS)
         self._share_root([page for page in others if is_tag(page.tags[0])])
 
-    def _share_root(self, translations: list[Evidence]) -> None:
+    def _share_root(self, translations: list[PageEvidence]) -> None:
         while tags := usual_tags(translations):
             own = [page for page in translations if set(page.tags) & set(tags)]
             translations = [page for page in translations if not set(page.tags) & set(tags)]
@@ -214,19 +209,23 @@ class Proposal:
             else:
                 self.locales.append(LocalePlace(tags, ""))
 
-    def _is_translation(self, page: Evidence) -> bool:
+    def _is_translation(self, page: PageEvidence) -> bool:
         """Return whether a link, or its language's code in its path, pairs it with another page."""
         marker = page.tags and marker_of(page.tags[0], page.address)
         twins = self._versions[codes_in(page.address)[marker]] if marker else []
         is_marked = any(each.language != page.language for each in twins)
         return is_marked or (page.is_linked and bool(page.versions))
 
-    def _root_tags(self, tags: tuple[str, ...], pages: list[Evidence]) -> tuple[str, ...]:
+    def _root_tags(self, tags: tuple[str, ...], pages: list[PageEvidence]) -> tuple[str, ...]:
         """No folder's name confirms the root's language, so all else must agree with it."""
         country = self._url.split("/")[2].rpartition(".")[2]
         unsure = [page for page in pages if not (tags and page.is_written_in(tags[0]))]
         written = [page for page in unsure if page.title_language]
         guess = _commonest(page.title_language for page in written)
+        largest = max((self._folders[each.prefix] for each in self.locales), key=len, default=[])
+        # A few loose pages with no language can join the largest folder.
+        if not (tags or self._home) and len(pages) * 2 <= len(largest):
+            return next(c.tags for c in self.locales if self._folders[c.prefix] is largest)
         if not (tags and is_tag(tags[0])):
             self.doubts.append(f"The pages at {self._url}/ give no language in `lang`.")
             return (guess or language_of_country(country) or "en",)
@@ -244,7 +243,7 @@ class Proposal:
                 )
         return (guess,) if len(written) * 2 > len(pages) else tags
 
-    def _join(self, root: LocalePlace, folder: LocalePlace, own: list[Evidence]) -> LocalePlace:
+    def _join(self, root: LocalePlace, folder: LocalePlace, own: list[PageEvidence]) -> LocalePlace:
         """Make one locale of a folder and the root's pages, which have the same language."""
         pages, paths = self._folders.get(folder.prefix, []), {stem(p.address): p for p in own}
         below = {stem(page.address).removeprefix(folder.prefix) for page in pages}
@@ -263,7 +262,7 @@ class Proposal:
     def _doubt_rivals(self, one: LocalePlace, other: LocalePlace) -> None:
         self.doubts.append(f"{self._at(one)} and {self._at(other)} have the same language.")
 
-    def _doubt_agreement(self, locale: LocalePlace, pages: list[Evidence], most: float) -> None:
+    def _doubt_agreement(self, locale: LocalePlace, pages: list[PageEvidence], most: float) -> None:
         claiming = [page for page in pages if page.tags]
         others = [page for page in claiming if not same_language(page.language, locale.tags[0])]
         if len(others) > most * len(claiming):
@@ -275,7 +274,7 @@ class Proposal:
             if not locale.prefix and first.language not in self._languages():
                 self._share_root([first] if is_tag(first.tags[0]) else [])
 
-    def _doubt_missing_languages(self, rest: list[Evidence]) -> None:
+    def _doubt_missing_languages(self, rest: list[PageEvidence]) -> None:
         """Look for folders and paths among the root's pages whose language has no locale."""
         for prefix, pages in _by_folder([] if self.doubts else rest).items():
             for tag in usual_tags(pages)[:1]:
@@ -305,7 +304,7 @@ class Proposal:
         return f"{locale.tags[0]} at {self._url}{locale.prefix}/"
 
 
-def _by_folder(pages: list[Evidence]) -> dict[str, list[Evidence]]:
+def _by_folder(pages: list[PageEvidence]) -> dict[str, list[PageEvidence]]:
     """Group pages by first-level folder, or by two such as `/ch/fr` if the first has no others."""
     first = defaultdict(list)
     for page in pages:
@@ -324,7 +323,7 @@ def _by_folder(pages: list[Evidence]) -> dict[str, list[Evidence]]:
     return dict(folders)
 
 
-def _tag_of_code(code: str, pages: list[Evidence]) -> str:
+def _tag_of_code(code: str, pages: list[PageEvidence]) -> str:
     """Return the language that a code would mean. `css` and `api` are not taken for languages."""
     tag = normalize_tag(code) if codes_in(f"/{code}/").get(code) == "" else ""
     if not is_tag(tag) or is_withdrawn(tag):

@@ -16,7 +16,7 @@ from pagedeck_tasks.base.languages import X_DEFAULT, is_tag, normalize_tag
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.text import count, few
 from pagedeck_tasks.base.urls import bare_host, origin_in, readable, resolve
-from pagedeck_tasks.commands.init.draft import Draft
+from pagedeck_tasks.commands.init.draft import ConfigDraft
 from pagedeck_tasks.commands.init.evidence import Files, Mount, mount_of
 from pagedeck_tasks.commands.init.exclusions import literal
 from pagedeck_tasks.commands.init.settings import Generator
@@ -130,7 +130,7 @@ def _base_of(urls: dict[str, str]) -> str:
     return mount.base if mount else ""
 
 
-def add_index(draft: Draft, old: OldSitemap, generator: Generator | None) -> None:
+def add_index(draft: ConfigDraft, old: OldSitemap, generator: Generator | None) -> None:
     config = draft.config()
     usable = [
         name
@@ -283,7 +283,7 @@ def _old_groups(site: Site, old: Entries) -> Iterator[dict[str, str]]:
     yield from {id(group): group for group in groups.values()}.values()
 
 
-def add_documents(draft: Draft, site: Site, old: Entries, files: set[str]) -> None:
+def add_documents(draft: ConfigDraft, site: Site, old: Entries, files: set[str]) -> None:
     """`files` are the folder's files that are not HTML, by their paths from the project."""
     listed: dict[str, dict[str, str]] = defaultdict(dict)
     for url in old:
@@ -306,7 +306,7 @@ def add_documents(draft: Draft, site: Site, old: Entries, files: set[str]) -> No
         draft.set("documents", patterns, "The old sitemap lists these too.")
 
 
-def add_media(draft: Draft, old: Entries) -> None:
+def add_media(draft: ConfigDraft, old: Entries) -> None:
     for name in ("images", "videos"):
         if any(getattr(entry, name) for entry in old.values()):
             draft.sitemap[name], draft.comments[name] = True, f"The old sitemap has {name}."
@@ -314,7 +314,7 @@ def add_media(draft: Draft, old: Entries) -> None:
         draft.news = {"name": " ".join(name.split())[:100]}
 
 
-def add_dates(draft: Draft, site: Site, old: Entries) -> tuple[dict[str, str], list[str]]:
+def add_dates(draft: ConfigDraft, site: Site, old: Entries) -> tuple[dict[str, str], list[str]]:
     """Choose where dates come from. Return those that must be stored, by URL, and any remark."""
     config, pages = site.config, pages_by_old_url(site, old)
     stored = {pages[url].url: date for url, date in credible_dates(old)[0].items() if url in pages}

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from pagedeck_tasks.base.languages import X_DEFAULT
-from pagedeck_tasks.commands.init.draft import Draft
+from pagedeck_tasks.commands.init.draft import ConfigDraft
 from pagedeck_tasks.sources.html.file import HtmlFile
 from pagedeck_tasks.sources.html.files import HtmlFiles, links_without_ending
 from pagedeck_tasks.state.model import Entries
@@ -54,7 +54,9 @@ def generator_of(home: bytes) -> Generator | None:
     return next((each for each in GENERATORS if each.sign in home), None)
 
 
-def add_spelling(draft: Draft, html: HtmlFiles, old: Entries, generator: Generator | None) -> None:
+def add_spelling(
+    draft: ConfigDraft, html: HtmlFiles, old: Entries, generator: Generator | None
+) -> None:
     """A page's canonical settles its own address, so only the other pages count here."""
     silent = {built for built in html.files if not (built.omit or built.tags.canonical)}
     by_links = {built.name: url for built in silent if (url := _own_link(html, built))}
@@ -73,7 +75,7 @@ def add_spelling(draft: Draft, html: HtmlFiles, old: Entries, generator: Generat
         draft.set("cleanUrls", True, f"{generator.name} links to pages without their .html.")
 
 
-def add_default(draft: Draft, html: HtmlFiles, old: Entries) -> None:
+def add_default(draft: ConfigDraft, html: HtmlFiles, old: Entries) -> None:
     """`xDefault` names each page's own version, so a link to some other page does not count."""
     in_heads = [
         {tag.lower(): built.resolve(href) or "" for tag, href in built.tags.alternates}

@@ -217,7 +217,8 @@ def unknown_locales(
     groups: dict[tuple[Tree, str, str], list[HtmlFile]] = defaultdict(list)
     for built in files:
         for found in patterns[built.tree].finditer(built.address, len(built.tree.base_url)):
-            if fold(found["code"]) not in declared:
+            is_prefix = built.locale and built.locale.prefix == f"{found['parent']}/{found['code']}"
+            if fold(found["code"]) not in declared and not is_prefix:
                 groups[built.tree, found["parent"] or "", found["code"]].append(built)
     exclusions = Exclusions(config)
     for (tree, parent, code), own in groups.items():
