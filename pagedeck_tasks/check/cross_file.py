@@ -13,7 +13,7 @@ from pagedeck_tasks.base.urls import origin_in
 from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.check.links import Catalog, LinkSet
 from pagedeck_tasks.check.readers import Child, Reader
-from pagedeck_tasks.check.summaries import ListedUrls, Summary
+from pagedeck_tasks.check.summaries import FileSummary, ListedUrls
 from pagedeck_tasks.config.model import Tree
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.publish.neighbours import listed_by_others
@@ -41,7 +41,7 @@ class CrossFileChecks:
     """A file is parsed again only for the details of a finding, or to compare links with a head."""
 
     def __init__(
-        self, site: Site, summaries: dict[Child, Summary], complete: Collection[Tree]
+        self, site: Site, summaries: dict[Child, FileSummary], complete: Collection[Tree]
     ) -> None:
         """The `complete` trees are those whose files were all read in full."""
         self._site, self._summaries, self._complete = site, summaries, complete

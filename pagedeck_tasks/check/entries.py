@@ -22,7 +22,7 @@ from pagedeck_tasks.read.parser import RawEntry
 _SUPPORTED_BY_GOOGLE = re.compile("[a-z]{2}(?:-[A-Z][a-z]{3})?(?:-[A-Z]{2})?")
 
 
-class Host(NamedTuple):
+class CrawledHost(NamedTuple):
     origin: str
     robots: RobotsTxt
 
@@ -30,7 +30,7 @@ class Host(NamedTuple):
 class EntryChecks:
     """A new rule may also need a test in `BulkReader`, which skips these checks."""
 
-    def __init__(self, findings: Findings, host: Host, link_sets: LinkSets) -> None:
+    def __init__(self, findings: Findings, host: CrawledHost, link_sets: LinkSets) -> None:
         self._findings, self._host, self._link_sets = findings, host, link_sets
         self._now = datetime.now(UTC)
 

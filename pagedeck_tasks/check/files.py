@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 from pagedeck_tasks.base.urls import exact_url
-from pagedeck_tasks.check.entries import EntryChecks, Host
+from pagedeck_tasks.check.entries import CrawledHost, EntryChecks
 from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.check.links import Catalog, LinkSets
 from pagedeck_tasks.protocol.kinds import Kind
@@ -23,7 +23,7 @@ class Reading(NamedTuple):
     complete: bool = False
 
 
-class Built(NamedTuple):
+class ExpectedFiles(NamedTuple):
     """What the site's own index should name, as far as that is known."""
 
     rows: Mapping[str, Row] | None = None
@@ -33,7 +33,7 @@ class Built(NamedTuple):
 
 class FileChecks:
     def __init__(
-        self, findings: Findings, host: Host, place: Location, link_sets: LinkSets
+        self, findings: Findings, host: CrawledHost, place: Location, link_sets: LinkSets
     ) -> None:
         self.readings: dict[str, Reading] = {}
         self.digests: dict[str, list[str]] = {}
@@ -48,7 +48,14 @@ class FileChecks:
     def complete(self) -> bool:
         return all(reading.complete for reading in self.readings.values())
 
-    def inspect(self, start: str, built: Built, catalog: Catalog, is_guess: bool = False) -> None:
+    @property
+    def own_index(self) -> str | None:
+        """The URL of the first file that was read, if that is an index."""
+        return next((url for url in list(self.readings)[:1] if url in self._indexes), None)
+
+    def inspect(
+        self, start: str, built: ExpectedFiles, catalog: Catalog, is_guess: bool = False
+    ) -> None:
         """Check an index or a sitemap, and all that it names. A guessed file need not exist."""
         for file in crawl(self.place, [start], set(self.readings)):
             name = self.place.name_of(file.url)
@@ -59,7 +66,7 @@ class FileChecks:
                 return
             self.record(file, catalog.add(name, listings), built)
 
-    def record(self, file: SitemapFile, unique: int, built: Built) -> None:
+    def record(self, file: SitemapFile, unique: int, built: ExpectedFiles) -> None:
         """Check a file whose entries have been checked."""
         status = self._status(file, self.place.name_of(file.url), built)
         reading = Reading(file.url, status, file.count, unique, file.size, file.complete)
@@ -69,7 +76,7 @@ class FileChecks:
         else:
             self.sitemaps.append(reading)
 
-    def reconcile(self, start: str, built: Built) -> None:
+    def reconcile(self, start: str, built: ExpectedFiles) -> None:
         """Compare the site's own index with what it should name."""
         if start not in self.readings or not self.readings[start].complete:
             return
@@ -84,7 +91,7 @@ class FileChecks:
                 detail = f"it is dated {named[url] or 'none'}, and in this build {date or 'none'}"
                 self._findings.add(Kind.STALE, name, url, detail)
 
-    def _status(self, file: SitemapFile, name: str, built: Built) -> str:
+    def _status(self, file: SitemapFile, name: str, built: ExpectedFiles) -> str:
         add = self._findings.add
         if file.redirected_to:
             add(Kind.REDIRECT, name, detail=f"to {file.redirected_to}")
@@ -108,7 +115,7 @@ class FileChecks:
             return Kind.STALE.value
         return "ok"
 
-    def _check_index(self, index: SitemapFile, name: str, built: Built) -> None:
+    def _check_index(self, index: SitemapFile, name: str, built: ExpectedFiles) -> None:
         add, seen = self._findings.add, set[str]()
         if not index.children:
             add(Kind.NOT_IN_INDEX, name, detail="it names none")

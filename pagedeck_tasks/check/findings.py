@@ -58,7 +58,7 @@ class _Group:
             return self.counted()
         examples = ", ".join(each.page for each in others[: _EXAMPLES - 1])
         more = f"The same on {self.number - 1:,} more pages, such as {examples}"
-        return [first._replace(problem=f"{first.problem}. {more}")]
+        return [first._replace(problem=". ".join(filter(None, [first.problem, more])))]
 
     def counted(self) -> list[Diagnostic]:
         """Return those that were kept. The last one counts the rest."""

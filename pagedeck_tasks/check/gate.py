@@ -11,20 +11,21 @@ from pagedeck_tasks.base.text import count, few
 from pagedeck_tasks.base.urls import exact_url, origin_in
 from pagedeck_tasks.base.workers import gc_disabled
 from pagedeck_tasks.check.cross_file import CrossFileChecks
-from pagedeck_tasks.check.entries import Host
-from pagedeck_tasks.check.files import Built, FileChecks
+from pagedeck_tasks.check.entries import CrawledHost
+from pagedeck_tasks.check.files import ExpectedFiles, FileChecks
 from pagedeck_tasks.check.findings import Findings, Verdict
 from pagedeck_tasks.check.host import host_findings
 from pagedeck_tasks.check.links import LinkSets
 from pagedeck_tasks.check.readers import Child
 from pagedeck_tasks.check.source import SourceFacts, source_facts
-from pagedeck_tasks.check.summaries import Summary, summaries_of
+from pagedeck_tasks.check.summaries import FileSummary, summaries_of
 from pagedeck_tasks.config.model import Config, Shrink, Tree, locale_in
 from pagedeck_tasks.plan.shards import content_digest
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.protocol.robots import RobotsTxt
 from pagedeck_tasks.publish.manifest import MANIFEST, Row, read_manifest
 from pagedeck_tasks.publish.ownership import candidates, is_marked
+from pagedeck_tasks.publish.records import Job
 from pagedeck_tasks.publish.trees import index_dates
 from pagedeck_tasks.read.crawl import Folder, children_of, crawl
 from pagedeck_tasks.site import Site
@@ -39,6 +40,15 @@ def check(site: Site, unbuilt: Collection[str]) -> Verdict:
     config, findings = site.config, Findings(site.config.gate)
     if not config.has_sitemap:
         return findings.verdict(f"{config.file} has no [build.sitemap], so there is no sitemap")
+    everything = Shrink(list(config.locales))
+    surveyed = survey(site.fresh(read_only=True), everything).jobs if unbuilt else {}
+    jobs = {code: surveyed[code] for code in sorted(unbuilt)}
+    # A locale with faults keeps its old files, so most other findings would follow from those.
+    faults = dict.fromkeys(fault for job in jobs.values() for fault in job.faults)
+    findings.extend(fault._replace(kind=Kind.OUT_OF_DATE) for fault in faults)
+    if faults and Kind.OUT_OF_DATE not in config.gate.ignore:
+        return findings.verdict("The sitemaps were not checked, since their source has faults")
+
     rows = None
     with _found(findings, Kind.MANIFEST):
         if manifest := read_manifest(site.store):
@@ -50,7 +60,7 @@ def check(site: Site, unbuilt: Collection[str]) -> Verdict:
     children = [child for each in trees for child in each.children]
     summaries = summaries_of(site.store, children, site.parallel)
     dates = None
-    # The comparison with the source reports a damaged lastmod.toml.
+    # A damaged lastmod.toml is a fault of the source.
     with suppress(InputError):
         dates = index_dates(site) if config.lastmod else IndexDates()
     by_origin: dict[str, dict[str, Row]] = defaultdict(dict)
@@ -66,8 +76,7 @@ def check(site: Site, unbuilt: Collection[str]) -> Verdict:
     read = {each.tree: each.inspection for each in trees}
     cross_file = CrossFileChecks(site, summaries, [tree for tree in read if read[tree].complete])
     urls = cross_file.check_entries(findings)
-    if unbuilt:
-        _compare_with_source(site, unbuilt, read, findings)
+    findings.extend(_out_of_date(jobs, read))
     closing, source = "", SourceFacts()
     # A source that cannot be read has been reported already.
     with suppress(InputError):
@@ -111,7 +120,7 @@ class _TreeFiles:
         folder, url = Folder(tree.base_url, tree.folder, config.root), tree.url(index_name)
         self._external = config.external_of(tree)
         self.inspection = FileChecks(
-            findings, Host(tree.origin, RobotsTxt(robots)), folder, LinkSets()
+            findings, CrawledHost(tree.origin, RobotsTxt(robots)), folder, LinkSets()
         )
         self._index = next(crawl(folder, [url]))
         # The file at the index's address may be a plain sitemap.
@@ -125,11 +134,15 @@ class _TreeFiles:
 
     def check(
         self,
-        summaries: dict[Child, Summary],
+        summaries: dict[Child, FileSummary],
         rows: dict[str, Row] | None,
         stamped: IndexDates | None,
     ) -> None:
-        inspection, built, index = self.inspection, Built(rows, self._external), self._index.url
+        inspection, built, index = (
+            self.inspection,
+            ExpectedFiles(rows, self._external),
+            self._index.url,
+        )
         if all(child.url != index for child in self.children):
             inspection.record(self._index, 0, built)
         for child in self.children:
@@ -184,16 +197,11 @@ class _TreeFiles:
                     yield written
 
 
-def _compare_with_source(
-    site: Site, codes: Collection[str], read: dict[Tree, FileChecks], findings: Findings
-) -> None:
-    jobs = survey(site.fresh(read_only=True), Shrink(list(site.config.locales))).jobs
-    for fault in dict.fromkeys(fault for code in sorted(codes) for fault in jobs[code].faults):
-        findings.add(Kind.OUT_OF_DATE, fault.place, detail=f"{fault.problem}. {fault.remedy}")
+def _out_of_date(jobs: dict[str, Job], read: dict[Tree, FileChecks]) -> Iterator[Diagnostic]:
     for tree, inspection in read.items():
         built = {locale_in(tree.name_at(url)) for url in inspection.readings}
         # A locale that was never built, or whose files are damaged, has a finding already.
-        for job in (jobs[code] for code in tree.codes if code in codes and code in built):
+        for job in (jobs[code] for code in tree.codes if code in jobs and code in built):
             if job.faults or not job.causes:
                 continue
             wanted = [*(shard.name for shard, _ in job.stale), *(each.name for each in job.kept)]
@@ -209,7 +217,7 @@ def _compare_with_source(
             )
             if name := next(differing, min(named.difference(wanted), default="")):
                 causes = few(list(map(str, job.causes))) if job.record else ""
-                findings.add(Kind.OUT_OF_DATE, tree.file(name), detail=causes)
+                yield Diagnostic(tree.file(name), causes, kind=Kind.OUT_OF_DATE)
 
 
 def _is_foreign(config: Config, tree: Tree, name: str) -> bool:

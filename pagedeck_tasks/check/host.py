@@ -35,11 +35,9 @@ def _against_rules(site: Site, sitemaps: list[str]) -> Iterable[Diagnostic]:
 
 def _fixed_urls(config: Config, tree: Tree) -> Iterator[str]:
     """Yield the URLs of the index, the IndexNow key, and the history if it is read from a host."""
-    sitemap = config.sitemap
-    if config.has_sitemap:
-        yield tree.url(sitemap.index_name)
-        if config.history == DEPLOYED or "://" in (config.history or ""):
-            yield tree.url(history_name(sitemap))
-            yield tree.url(history_name(sitemap, "*"))
+    yield tree.url(config.sitemap.index_name)
+    if config.history == DEPLOYED or "://" in (config.history or ""):
+        yield tree.url(history_name(config.sitemap))
+        yield tree.url(history_name(config.sitemap, "*"))
     if config.index_now:
         yield tree.url(f"{config.index_now.key}.txt")

@@ -12,8 +12,8 @@ from blake3 import blake3
 
 from pagedeck_tasks.base.urls import are_exact, exact_url
 from pagedeck_tasks.check.entries import (
+    CrawledHost,
     EntryChecks,
-    Host,
     is_valid_lastmod,
     location_faults,
     tag_faults,
@@ -69,7 +69,7 @@ class Reader:
 
     def listings(self, child: Child, findings: Findings) -> tuple[SitemapFile, list[Listing]]:
         file = read_sitemap(child.url, child.folder.open_all([child.url])[0], self._parser)
-        host = Host(child.origin, self._robots(child.robots))
+        host = CrawledHost(child.origin, self._robots(child.robots))
         return file, EntryChecks(findings, host, self._link_sets).check(file, child.name)
 
     def read(self, child: Child, findings: Findings) -> Contents:

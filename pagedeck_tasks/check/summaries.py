@@ -26,7 +26,7 @@ from pagedeck_tasks.read.crawl import SitemapFile
 _WORTH_PROCESSES = 16 << 20
 
 
-class Summary(NamedTuple):
+class FileSummary(NamedTuple):
     stat_key: int
     entries: int
     size: int
@@ -52,14 +52,14 @@ class Summary(NamedTuple):
         )
 
 
-_SUMMARIES = Cache("summaries", dict[str, Summary], version=2)
+_SUMMARIES = Cache("summaries", dict[str, FileSummary], version=2)
 
 
-def summaries_of(store: Store, children: list[Child], parallel: bool) -> dict[Child, Summary]:
+def summaries_of(store: Store, children: list[Child], parallel: bool) -> dict[Child, FileSummary]:
     robots = {each: blake3(each).hexdigest() for each in {child.robots for child in children}}
     keys = {child: f"{child.url} {child.name} {robots[child.robots]}" for child in children}
 
-    def refresh(last: dict[str, Summary] | None) -> dict[str, Summary]:
+    def refresh(last: dict[str, FileSummary] | None) -> dict[str, FileSummary]:
         found = _unchanged({c: last[key] for c, key in keys.items() if last and key in last})
         groups = _groups([child for child in children if child not in found])
         paths = (child.path for group in groups for child in group)
@@ -78,8 +78,8 @@ def summaries_of(store: Store, children: list[Child], parallel: bool) -> dict[Ch
     return {child: by_key[keys[child]] for child in children}
 
 
-def _unchanged(known: dict[Child, Summary]) -> dict[Child, Summary]:
-    def rehashed(child: Child) -> Summary | None:
+def _unchanged(known: dict[Child, FileSummary]) -> dict[Child, FileSummary]:
+    def rehashed(child: Child) -> FileSummary | None:
         with suppress(OSError):
             last, is_compressed = known[child], len(known[child].digests) > 1
             if not (is_compressed or os.path.getsize(child.path) == last.size):
@@ -107,7 +107,7 @@ def _groups(children: list[Child]) -> list[list[Child]]:
 
 
 @gc_disabled()
-def _summarize(store: Store, children: list[Child]) -> list[Summary]:
+def _summarize(store: Store, children: list[Child]) -> list[FileSummary]:
     from pagedeck_tasks.check.readers import BulkReader
 
     in_bulk, by_entry, summaries = BulkReader(), Reader(), []
@@ -116,7 +116,7 @@ def _summarize(store: Store, children: list[Child]) -> list[Summary]:
         contents = in_bulk.read(child, findings) or by_entry.read(child, findings)
         file = contents.file
         facts = file.count, file.size, file.digests, file.error, findings.all()
-        summaries.append(Summary(key, *facts, contents.balance, save_urls(store, contents)))
+        summaries.append(FileSummary(key, *facts, contents.balance, save_urls(store, contents)))
     return summaries
 
 

@@ -284,7 +284,12 @@ def shard_in(name: str) -> str:
 
 def history_name(sitemap: Sitemap, part: str = "") -> str:
     """Return the name of the history's main file, or of the part with this digest."""
-    start = f"{sitemap.index_name.removesuffix('.xml')}-history"
+    return history_beside(sitemap.index_name, part)
+
+
+def history_beside(index: str, part: str = "") -> str:
+    """Like `history_name`, from an index's name or URL."""
+    start = f"{index.removesuffix('.xml')}-history"
     return f"{start}.{part}.gz" if part else f"{start}.json"
 
 

@@ -164,6 +164,12 @@ class Kind(StrEnum):
         "`pagedeck-tasks why URL` says why.",
     )
     ADDITION_ABSENT = _error("addition-absent", "a new URL is not deployed", "Deploy this build.")
+    NOT_REDIRECTED = _error(
+        "not-redirected",
+        "a page has moved, and its old address does not redirect",
+        "Add the redirect in a form that the server reads: nginx, S3 and GitHub Pages ignore "
+        "`_redirects`, and no server reads [[build.routing.redirects]].",
+    )
     BUDGET = _error("budget", "the budget ran out", "Raise --max-requests or --max-seconds.")
     DRIFTED = _error(
         "drifted",
@@ -289,6 +295,11 @@ class Kind(StrEnum):
         "relative-sitemap",
         "a `Sitemap:` line in robots.txt needs a full URL",
         "Crawlers ignore it until it has one.",
+    )
+    STILL_SERVED = _note(
+        "still-served",
+        "a page has left the sitemaps, but is still served and indexable",
+        "If it should be gone, delete its file from the host, redirect it, or make it noindex.",
     )
     ONE_TIME = _note(
         "one-time",

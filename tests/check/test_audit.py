@@ -305,7 +305,7 @@ def test_robots_that_names_only_a_sitemap_on_another_host(project, server, respo
     [
         ('</en/a/>; rel="alternate"; hreflang="en"', {}),
         ("</en/b/>; hreflang=en; rel=alternate", {"head-conflict": 1}),
-        ('</en.xml>; rel=alternate; hreflang=en; type="application/rss+xml"', {"head-differs": 1}),
+        ('</en.xml>; rel=alternate; hreflang=en; type="application/rss+xml"', {}),
     ],
 )
 def test_hreflang_links_in_a_header(project, server, english, counts):

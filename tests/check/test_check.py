@@ -232,3 +232,10 @@ def test_json_gives_every_page_of_a_finding_that_the_terminal_prints_once(projec
         assert verdict["counts"] == {"blocked": number}
         assert len({each["page"] for each in verdict["findings"]}) == min(number, 1000)
     project.doit("check", code=1).says(f"The same on {number - 1:,} more pages")
+
+
+def test_a_locale_with_faults_causes_no_other_finding(project):
+    project.routes("en /a", "de /a", "de /#").html("en/a.html", "de/a.html")
+    (finding,) = project.findings("--continue", "sitemap", "check")["findings"]
+    assert (finding["kind"], finding["file"]) == ("out-of-date", "config/routes.csv, line 4")
+    assert finding["remedy"].startswith("Remove it")

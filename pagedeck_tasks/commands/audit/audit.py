@@ -7,14 +7,13 @@ from typing import Any
 from pagedeck_tasks.base.text import count, few
 from pagedeck_tasks.base.urls import exact_url, origin_in
 from pagedeck_tasks.base.workers import gc_disabled
-from pagedeck_tasks.check.entries import Host
-from pagedeck_tasks.check.files import Built, FileChecks
+from pagedeck_tasks.check.entries import CrawledHost
+from pagedeck_tasks.check.files import ExpectedFiles, FileChecks
 from pagedeck_tasks.check.findings import Findings, Verdict
 from pagedeck_tasks.check.links import Catalog, LinkSets
-from pagedeck_tasks.commands.audit.deployment import Deployment
-from pagedeck_tasks.commands.audit.expected import Expected, compare_urls
-from pagedeck_tasks.commands.audit.monitor import monitor
-from pagedeck_tasks.commands.audit.sample import sample_pages
+from pagedeck_tasks.commands.audit.expected import ExpectedTree, compare_urls
+from pagedeck_tasks.commands.audit.monitor import DeployedDates, monitor
+from pagedeck_tasks.commands.audit.sample import sample_old_addresses, sample_pages
 from pagedeck_tasks.config.model import CheckSettings
 from pagedeck_tasks.network.options import Options
 from pagedeck_tasks.network.server import Server, Servers
@@ -25,7 +24,7 @@ from pagedeck_tasks.site import Site
 
 
 def audit(
-    targets: Mapping[str, Expected | None],
+    targets: Mapping[str, ExpectedTree | None],
     options: Options,
     gate: CheckSettings,
     is_whole_site: bool = False,
@@ -33,7 +32,7 @@ def audit(
 ) -> Verdict:
     """Audit each URL, which is a site or one of its files. `site` is the source to compare with."""
     catalog, link_sets = Catalog(Findings(gate)), LinkSets()
-    deployment = Deployment((e.index_url for e in targets.values() if e), catalog.findings)
+    deployment = DeployedDates((e.index_url for e in targets.values() if e), catalog.findings)
     with closing(Servers(options)) as servers, gc_disabled():
         read = {
             url: _inspect(servers[origin_in(url)], url, each, catalog, link_sets, deployment)
@@ -52,19 +51,24 @@ def audit(
             if expected:
                 compare_urls(expected, read[url], catalog)
         pages = sample_pages(servers, list(map(origin_in, targets)), catalog)
+        old = 0
+        if options.pages != 0 and (site is None or site.config.history):
+            for index in filter(None, (each.own_index for each in read.values())):
+                server = servers[origin_in(index)]
+                old += sample_old_addresses(server, index, site, catalog, options.pages)
         if site:
             trees = [each for each in targets.values() if each]
             monitor(site, trees, deployment, catalog.findings)
-        return _verdict(read, servers, pages, unchecked, catalog)
+        return _verdict(read, servers, pages, old, unchecked, catalog)
 
 
 def _inspect(
     server: Server,
     url: str,
-    expected: Expected | None,
+    expected: ExpectedTree | None,
     catalog: Catalog,
     link_sets: LinkSets,
-    deployment: Deployment,
+    deployment: DeployedDates,
 ) -> FileChecks:
     findings, robots_url, data = catalog.findings, f"{server.base_url}/robots.txt", None
     try:
@@ -72,15 +76,17 @@ def _inspect(
     except UnreadableFile as error:
         findings.add(Kind.UNREADABLE, robots_url, detail=error.finding.problem)
     robots = RobotsTxt(data or b"")
-    inspection = FileChecks(findings, Host(server.base_url, robots), server, link_sets)
+    inspection = FileChecks(findings, CrawledHost(server.base_url, robots), server, link_sets)
     inspection.before_reading = deployment.watch
     if not expected and names_a_file(url):
-        inspection.inspect(url, Built(), catalog)
+        inspection.inspect(url, ExpectedFiles(), catalog)
     else:
         named = _named_here(robots, robots_url, findings)
         folder = url.rstrip("/")
         usual = next(iter(robots.sitemaps_under(folder)), f"{folder}/{USUAL_NAMES[0]}")
-        first, built = (expected.index_url, expected.built) if expected else (usual, Built())
+        first, built = (
+            (expected.index_url, expected.built) if expected else (usual, ExpectedFiles())
+        )
         is_guess = not expected and first not in named and any(map(exact_url, robots.sitemaps))
         inspection.inspect(first, built, catalog, is_guess)
         if data is not None and first not in named and first in inspection.readings:
@@ -88,7 +94,7 @@ def _inspect(
         inspection.reconcile(first, built)
         for other in named:
             if other not in inspection.readings:
-                inspection.inspect(other, Built(), catalog)
+                inspection.inspect(other, ExpectedFiles(), catalog)
     for file in inspection.readings:
         if file.startswith(f"{server.base_url}/") and not robots.allows(file):
             findings.add(Kind.BLOCKED, file, detail="so no crawler reads it")
@@ -111,6 +117,7 @@ def _verdict(
     read: dict[str, FileChecks],
     servers: Servers,
     pages: dict[str, Any],
+    old: int,
     unchecked: int,
     catalog: Catalog,
 ) -> Verdict:
@@ -124,6 +131,7 @@ def _verdict(
     fetched = (
         f"{count(pages['fetched'], 'page')} fetched" if pages["fetched"] else "no page was fetched"
     )
+    fetched += f", {count(old, 'former page')} asked for" if old else ""
     subject = (
         f"{'PARTIAL' if partial else 'Complete'} audit of {where} {via and f'through {via} '}"
         f"({count(len(catalog.listed), 'URL')}, "
@@ -143,6 +151,7 @@ def _verdict(
         },
         "children": [each._asdict() for each in files],
         "pages": pages,
+        "oldAddresses": old,
         "unjudgedLinks": unchecked,
     }
     links = f"{count(unchecked, 'link')} could not be judged, since some targets were not read."

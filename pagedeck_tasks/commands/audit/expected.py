@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
 from pagedeck_tasks.base.files import file_digest
 from pagedeck_tasks.base.text import few
-from pagedeck_tasks.check.files import Built, FileChecks
+from pagedeck_tasks.check.files import ExpectedFiles, FileChecks
 from pagedeck_tasks.check.links import Catalog
 from pagedeck_tasks.config.model import Tree
 from pagedeck_tasks.protocol.kinds import Kind
@@ -19,14 +19,14 @@ from pagedeck_tasks.state.files import FileState
 from pagedeck_tasks.state.model import Entry, MemoryState
 
 
-class Expected(NamedTuple):
+class ExpectedTree(NamedTuple):
     index_url: str
-    built: Built
+    built: ExpectedFiles
     root: str
     tree: Tree
 
 
-def expected_at(site: Site, url: str | None) -> dict[Tree, Expected]:
+def expected_at(site: Site, url: str | None) -> dict[Tree, ExpectedTree]:
     """Return what the tree at `url` should hold, or without one what every tree should."""
     config, manifest = site.config, read_manifest(site.store)
     if not config.has_sitemap:
@@ -36,12 +36,12 @@ def expected_at(site: Site, url: str | None) -> dict[Tree, Expected]:
     for tree in _trees_at(config.trees, config.sitemap.index_name, url):
         rows = rows_of(tree, manifest.sitemaps if manifest else [])
         dates = {each: row.get("lastmod", "") for each, row in rows.items()}
-        built = Built(rows or None, config.external_of(tree), dates)
-        found[tree] = Expected(tree.url(config.sitemap.index_name), built, config.root, tree)
+        built = ExpectedFiles(rows or None, config.external_of(tree), dates)
+        found[tree] = ExpectedTree(tree.url(config.sitemap.index_name), built, config.root, tree)
     return found
 
 
-def compare_urls(expected: Expected, inspection: FileChecks, catalog: Catalog) -> None:
+def compare_urls(expected: ExpectedTree, inspection: FileChecks, catalog: Catalog) -> None:
     """Report the URLs in which the deployment differs, if the built files are available."""
     rows, readings = expected.built.rows or {}, inspection.readings
     is_same = rows.keys() <= readings.keys() and all(
@@ -77,7 +77,7 @@ def _trees_at(trees: Sequence[Tree], index_name: str, url: str | None) -> Sequen
     raise InputError(Diagnostic("--url", f"{url} is not a tree of this site", remedy))
 
 
-def _built_files(expected: Expected) -> FileState | None:
+def _built_files(expected: ExpectedTree) -> FileState | None:
     """Return the built sitemaps under their URLs, or None if one differs from the manifest."""
     inventory = FileState()
     for url, row in (expected.built.rows or {}).items():

@@ -1,21 +1,25 @@
-"""Fetches a sample of listed pages, and checks them against their sitemap entries."""
+"""Fetches a sample of the listed pages, and of the addresses that have recently gone."""
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from email.message import Message
 from functools import partial
 from itertools import groupby
 from typing import Any
 
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue
 from pagedeck_tasks.base.urls import normalize_url, origin_in, resolve
 from pagedeck_tasks.base.workers import progress
 from pagedeck_tasks.check.links import Catalog
 from pagedeck_tasks.check.pages import PageChecks
+from pagedeck_tasks.config.model import history_beside
 from pagedeck_tasks.network.bodies import unpack
-from pagedeck_tasks.network.server import Answer, Servers
+from pagedeck_tasks.network.server import Answer, Server, Servers
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.directives import read_directives
 from pagedeck_tasks.protocol.kinds import Kind, UnreadableFile
+from pagedeck_tasks.site import Site
 from pagedeck_tasks.sources.html.tags import (
     PageTags,
     ReadOptions,
@@ -23,9 +27,11 @@ from pagedeck_tasks.sources.html.tags import (
     read_tags,
     refresh_target,
 )
+from pagedeck_tasks.state.history import REMOVED, read_main, read_part
 
 # The tags that we check are near the start of a page, so no more than this is read.
 _READ_BYTES = 2 * limits.MIB
+_ANY_DATE = "9999"
 _FEED = re.compile("rss|atom|json", re.IGNORECASE)
 
 
@@ -33,8 +39,7 @@ def sample_pages(servers: Servers, origins: list[str], catalog: Catalog) -> dict
     """Check pages that are spread evenly over all files, and return the counts and rates."""
     listed = catalog.listed if servers.options.pages != 0 else ()
     urls = [url for url in listed if origin_in(url) in origins]
-    wanted = len(urls) if servers.options.pages is None else min(servers.options.pages, len(urls))
-    chosen = (urls[at * len(urls) // wanted] for at in range(wanted))
+    wanted = len(chosen := _spread(urls, servers.options.pages))
     outcomes = []
     with progress("Fetching pages", wanted, "page") as advance:
         for origin, own in groupby(chosen, origin_in):
@@ -48,6 +53,78 @@ def sample_pages(servers: Servers, origins: list[str], catalog: Catalog) -> dict
         "errorRate": outcomes.count("error") / len(outcomes) if outcomes else None,
         "redirectRate": outcomes.count("redirect") / len(outcomes) if outcomes else None,
     }
+
+
+def sample_old_addresses(
+    server: Server, index: str, site: Site | None, catalog: Catalog, most: int | None
+) -> int:
+    """Ask for the addresses that the history beside an index shows as gone, and count them."""
+    findings, file, asked = catalog.findings, history_beside(index), 0
+    try:
+        gone = _old_addresses(server, index)
+    except (UnreadableFile, InvalidValue) as error:
+        # Without a config, it is not known that there should be a history.
+        if site:
+            fault = error.finding if isinstance(error, UnreadableFile) else error.fault
+            findings.add(Kind.UNREADABLE, file, detail=fault.problem)
+        return 0
+    urls = _spread(sorted(gone.keys() - catalog.listed.keys()), most)
+    for answer in server.get_all(urls, _READ_BYTES, follow=False):
+        url, asked = answer.url, asked + 1
+        with answer.body:
+            if answer.status == 200 and not answer.problem:
+                if _is_indexable(answer):
+                    findings.add_grouped(Diagnostic(file, "", "", Kind.STILL_SERVED, url), "")
+            # S3 answers 403 for a missing file.
+            elif answer.status in (403, 404, 410):
+                if target := _intended_target(site, url) or gone[url]:
+                    problem = f"it gives {answer.problem}, and should lead to {target}"
+                    findings.add_grouped(
+                        Diagnostic(file, problem, "", Kind.NOT_REDIRECTED, url), ""
+                    )
+            elif not answer.redirected_to:
+                findings.add(Kind.UNREADABLE, file, url, answer.problem)
+    return asked
+
+
+def _old_addresses(server: Server, index: str) -> dict[str, str]:
+    """Map each URL that has gone to the new one of its page, if the page has kept its key."""
+
+    def read(url: str) -> bytes:
+        for opener in server.open_all([url]):
+            with opener() as body:
+                return unpack(body.stream, limits.FILE_BYTES)[-1]
+        raise UnreadableFile(Kind.UNREADABLE, "the budget ran out")
+
+    main, base_url, found = read_main(read(history_beside(index))), index.rpartition("/")[0], {}
+    recent = {number for number, _ in main.changes}
+    for part in (part for part in main.parts if part.change in recent):
+        columns = read_part(read(history_beside(index, part.digest)), part.digest, _ANY_DATE)
+        changed = [row for row in columns.rows() if row[-1] in recent]
+        now = {(row[0], row[1]): base_url + row[2] for row in changed if row[5] != REMOVED}
+        for key, code, address, _, _, flags, _ in changed:
+            if flags == REMOVED:
+                found[base_url + address] = now.get((key, code), "")
+    return found
+
+
+def _intended_target(site: Site | None, url: str) -> str | None:
+    # A source that cannot be read has its own finding.
+    with suppress(InputError):
+        return site.redirect(url) if site else None
+    return None
+
+
+def _is_indexable(answer: Answer) -> bool:
+    if (tags := _page_tags(answer)) is None or tags.noindex or tags.refresh:
+        return False
+    base = resolve(tags.base, answer.url) or answer.url
+    return not tags.canonical or resolve(tags.canonical, base) == normalize_url(answer.url)
+
+
+def _spread(urls: list[str], most: int | None) -> list[str]:
+    number = len(urls) if most is None else min(most, len(urls))
+    return [urls[at * len(urls) // number] for at in range(number)]
 
 
 def _check_page(answer: Answer, catalog: Catalog) -> str:
