@@ -11,8 +11,12 @@ from pagedeck_tasks.check.entries import CrawledHost
 from pagedeck_tasks.check.files import ExpectedFiles, FileChecks
 from pagedeck_tasks.check.findings import Findings, Verdict
 from pagedeck_tasks.check.links import Catalog, LinkSets
-from pagedeck_tasks.commands.audit.expected import ExpectedTree, compare_urls
-from pagedeck_tasks.commands.audit.monitor import DeployedDates, monitor
+from pagedeck_tasks.commands.audit.expected import (
+    DeployedDates,
+    ExpectedTree,
+    compare_urls,
+    monitor,
+)
 from pagedeck_tasks.commands.audit.sample import sample_old_addresses, sample_pages
 from pagedeck_tasks.config.model import CheckSettings
 from pagedeck_tasks.network.options import Options
