@@ -18,13 +18,14 @@ from scaling import scaling
 TITLES = {inputs.shop_table: "A shop's table", inputs.simple_table: "A simple table"}
 CASES = {
     "shop": (inputs.shop_table, partial(cases.builds, edits=cases.SHOP_EDITS)),
-    "history": (inputs.shop_table, cases.history),
+    "history": (inputs.shop_table, cases.deployed),
+    "function": (inputs.shop_table, partial(cases.deployed, from_function=True)),
     "simple": (inputs.simple_table, partial(cases.builds, edits=cases.SIMPLE_EDITS)),
     "commands": (inputs.simple_table, cases.commands),
 }
 """Each case has a table and a round. Cases with the same table share the runs of the peer."""
 
-USUAL = ["shop", "history", "simple"]
+USUAL = ["history", "function", "shop", "simple"]
 PEER = "npm `sitemap`, any build"
 COMPARED_ROWS = 5000
 

@@ -4,6 +4,7 @@ It yields a label with `Figures` for a row of the table, or with a text for a li
 """
 
 import shutil
+from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
@@ -31,27 +32,41 @@ def builds(folder, edits):
         yield f"{name}, nothing changed", timed(command, folder, _QUICK_RUNS)
 
 
-def history(folder):
-    """Time the first run with a history, and then a run that has only the last deployment."""
-    site, previous = folder / "site", folder / "previous"
-    inputs.project(folder, "routes.csv", sitemap=inputs.SHOP_SETTINGS, build='history = "previous"')
-    previous.mkdir()
-    yield "`doit sitemap` with `history`, first run", once(BUILD, folder)
-    remove(previous, folder / ".pagedeck")
-    site.rename(previous)
-    inputs.change_row(folder)
-    yield "`doit sitemap` with `history`, fresh checkout, one row changed", once(BUILD, folder)
-    old, new = ({f.name: f for f in each.glob("sitemap-history.*")} for each in (previous, site))
-    size = sum(file.stat().st_size for file in new.values())
-    rewritten = sum(
-        file.stat().st_size
-        for name, file in new.items()
-        if name not in old or old[name].read_bytes() != file.read_bytes()
-    )
+def deployed(folder, from_function=False):
+    """Time the recommended job: content dates, and a history that is read from a loopback host."""
+    site, live, name = folder / "site", folder / "live", f"history, {'function, ' * from_function}"
+    inputs.with_digests(folder)
+    with _serving(live) as origin:
+        settings = 'lastmod = "content"\nimages = true'
+        inputs.project(folder, "routes.csv", sitemap=settings, build=f'history = "{origin}"')
+        (folder / "dodo.py").write_text(inputs.DODO_WITH_FUNCTION if from_function else inputs.DODO)
+        yield f"{name}first run", once([*GATED, "history=fresh"], folder)
+        _deploy(site, live)
+        inputs.add_product(folder, 1)
+        yield f"{name}state and output kept, one new row", once(GATED, folder)
+        _deploy(site, live)
+        once(GATED, folder)
+        yield f"{name}state and output kept, nothing changed", once(GATED, folder)
+        remove(site, folder / ".pagedeck")
+        inputs.add_product(folder, 2)
+        yield f"{name}fresh checkout, one new row", once(GATED, folder)
+    parts = {file.name: file.stat().st_size for file in site.glob("sitemap-history.*")}
+    rewritten = sum(size for file, size in parts.items() if not (live / file).exists())
     with open(folder / inputs.TABLE, "rb") as table:
         urls = sum(1 for _ in table) - 1
-    yield "The history's bytes per URL", f"{size / urls:.1f}"
-    yield "The share of its bytes that one changed row rewrites", f"{rewritten / size:.2%}"
+    yield "The history's bytes per URL", f"{sum(parts.values()) / urls:.1f}"
+    yield (
+        "The share of its bytes that one new row rewrites",
+        f"{rewritten / sum(parts.values()):.2%}",
+    )
+
+
+def _deploy(site, live):
+    """A build reads only the history of a deployment that has one."""
+    remove(live)
+    live.mkdir()
+    for file in site.glob("sitemap-history.*"):
+        shutil.copy(file, live)
 
 
 def commands(folder):
@@ -73,12 +88,16 @@ def commands(folder):
 
 
 def _audit(folder):
-    handler = partial(_QuietFiles, directory=folder / "site")
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+    with _serving(folder / "site") as origin:
+        return once([DOIT, "audit", "--url", "https://example.com/", "--via", origin], folder)
+
+
+@contextmanager
+def _serving(folder):
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_QuietFiles, directory=folder)) as server:
         Thread(target=server.serve_forever, daemon=True).start()
-        via = ["--via", f"http://127.0.0.1:{server.server_port}"]
         try:
-            return once([DOIT, "audit", "--url", "https://example.com/", *via], folder)
+            yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
 

@@ -17,6 +17,22 @@ sitemaps = SitemapRules("config/pagedeck.toml")
 """
 
 
+DODO_WITH_FUNCTION = """\
+import csv
+
+from pagedeck_tasks import DOIT_CONFIG, SitemapRules
+
+
+def rows():
+    with open("config/routes.csv", encoding="utf-8", newline="") as table:
+        for code, path, key, digest, image in csv.reader(table):
+            yield {"locale": code, "path": path, "key": key, "digest": digest, "images": image}
+
+
+sitemaps = SitemapRules("config/pagedeck.toml", routes=rows)
+"""
+
+
 def project(folder, table, codes=CODES, sitemap="", build=""):
     (folder / "config").mkdir(parents=True, exist_ok=True)
     (folder / "dodo.py").write_text(DODO)
@@ -84,6 +100,19 @@ def add_row(folder):
     """Add the translation that the shop's first product lacks."""
     with open(folder / TABLE, "a", encoding="utf-8") as table:
         table.write(_shop_row(CODES[-1], "/novidades/produto", 0, _TIMES[1]))
+
+
+def add_product(folder, number):
+    with open(folder / TABLE, "a", encoding="utf-8") as table:
+        table.write(_shop_row("en", "/new/product", f"new-{number}", _TIMES[1]))
+
+
+def with_digests(folder):
+    """Let the shop's times stand for the digests of its products' texts."""
+    with open(folder / TABLE, "r+b") as table:
+        header = table.readline()
+        table.seek(0)
+        table.write(header.replace(b",lastmod", b", digest"))
 
 
 def _shop_row(code, slug, product, time):
