@@ -203,11 +203,11 @@ def is_unchanged(path: str, known: FileDigest) -> bool:
         return False
 
 
-def file_digest(path: str, known: FileDigest | None = None) -> FileDigest:
+def file_digest(path: str, known: FileDigest | None = None, threads: int = 1) -> FileDigest:
     """Return a file's digest, without reading the file if `known` is still valid."""
     if known and is_unchanged(path, known):
         return known
-    key, hasher = present_stat_key(path), blake3()
+    key, hasher = present_stat_key(path), blake3(max_threads=threads)
     with open(path, "rb") as stream:
         while chunk := stream.read(_BLOCK):
             hasher.update(chunk)

@@ -121,7 +121,10 @@ class Store(NamedTuple):
         path = os.path.join(self.root, file)
         key = present_stat_key(path)
         return self.memo(
-            Cache(name, str), (file, key), lambda: file_digest(path).digest, lambda _: bool(key)
+            Cache(name, str),
+            (file, key),
+            lambda: file_digest(path, threads=2).digest,
+            lambda _: bool(key),
         )
 
     def forget(self, name: str) -> None:

@@ -2,11 +2,11 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import cache
 from itertools import chain, compress, repeat
-from operator import add, contains, itemgetter
+from operator import contains, itemgetter
 from typing import NamedTuple
 
 from blake3 import blake3
@@ -14,7 +14,7 @@ from blake3 import blake3
 from pagedeck_tasks.base.blobs import Blobs
 from pagedeck_tasks.base.dates import clock, format_time
 from pagedeck_tasks.base.store import Cache, Store
-from pagedeck_tasks.config.model import Config, Tree
+from pagedeck_tasks.config.model import Config, Locale, Tree
 from pagedeck_tasks.pages.model import Extras, Listings, Pages
 from pagedeck_tasks.plan.settings import public_settings, settings_of
 from pagedeck_tasks.state.dating import Dated, Dating, Earlier, Lines, method_of, with_dates
@@ -136,16 +136,16 @@ class Revision:
         parts, expiries, hashed = {}, [], cache(hashed_key)
         for tree in config.trees:
             rows: list[Row] = []
-            for code in tree.codes:
-                own, prefix = listings[code], config.locales[code].prefix
-                rows += _listed_rows(map(hashed, own.paths), code, prefix, own, dating.lines[code])
-            if tree.folder in old:
-                elsewhere = (url.removeprefix(tree.base_url) for _, _, url, _ in moves)
-                listed = {*map(itemgetter(2), rows), *elsewhere}
-                for row, time in self._removals(tree, old[tree.folder], listed):
-                    rows.append(row)
-                    expiries.append(_after(time, RECENT))
-            rows.sort()
+            for locale in (config.locales[code] for code in sorted(tree.codes)):
+                rows += _listed_rows(
+                    locale, listings[locale.code], dating.lines[locale.code], hashed
+                )
+            # Sorting by one column is several times quicker, and leaves the locales in order.
+            rows.sort(key=itemgetter(0))
+            elsewhere = [url.removeprefix(tree.base_url) for _, _, url, _ in moves]
+            if removals := list(self._removals(tree, old.get(tree.folder, []), rows, elsewhere)):
+                rows = sorted([*rows, *(row for row, _ in removals)])
+                expiries.append(_after(min(time for _, time in removals), RECENT))
             parts[tree.folder] = list(write_parts(rows, len(digits), blobs, self._packed))
         return listings, Revised(parts, dating.held, min(expiries, default=""))
 
@@ -221,11 +221,16 @@ class Revision:
         return Earlier(lines, {*known, *new}, moved, self._first)
 
     def _removals(
-        self, tree: Tree, old: list[HistoryColumns], listed: set[str]
+        self, tree: Tree, old: list[HistoryColumns], new: list[Row], elsewhere: list[str]
     ) -> Iterator[tuple[Row, str]]:
-        """Yield a row for each URL that has recently gone, with the time of that."""
-        number = self._numbers[tree.folder]
-        times = self._recent[tree.folder] | {number: self.now}
+        """Yield a row for each URL that has recently gone, with the time of that.
+
+        A URL that has another key is `elsewhere`, since it may now be in another part.
+        """
+        number, addresses = self._numbers[tree.folder], list(map(itemgetter(2), new))
+        if [address for rows in old for address in rows.address] in ([], addresses):
+            return
+        times, listed = self._recent[tree.folder] | {number: self.now}, {*addresses, *elsewhere}
         for rows in (rows for rows in old if not listed.issuperset(rows.address)):
             for key, code, address, _, _, flags, change in rows.rows():
                 change = change if flags == REMOVED else number
@@ -247,20 +252,16 @@ def _with_dates(own: Pages, lines: Lines) -> Pages:
 
 
 def _listed_rows(
-    keys: Iterable[str], code: str, prefix: str, own: Pages, lines: Lines
-) -> Iterable[Row]:
-    if not (paths := list(own.paths.values())):
-        return ()
-    digests, dates, held, changes = zip(*map(lines.__getitem__, paths), strict=True)
-    shown, images, videos, *_ = zip(*map(own.extras.get, paths, repeat(Extras())), strict=True)
-    marks = shown, map(own.fallback_from.__contains__, paths), images, held, videos
-    flags = map(_flags, *(map(bool, each) for each in marks))
-    return zip(keys, repeat(code), map(add, repeat(prefix), paths), digests, dates, flags, changes)
-
-
-@cache
-def _flags(*are_set: bool) -> str:
-    return "".join(compress((DATED, FALLBACK, IMAGES, HELD, VIDEOS), are_set))
+    locale: Locale, own: Pages, lines: Lines, hashed: Callable[[str], str]
+) -> list[Row]:
+    code, prefix, nothing, rows = locale.code, locale.prefix, Extras(), []
+    for key, path in own.paths.items():
+        digest, date, is_held, change = lines[path]
+        shown, images, videos, _, _ = own.extras.get(path, nothing)
+        flags = (shown and DATED) + (FALLBACK if path in own.fallback_from else "")
+        flags += (images and IMAGES) + (HELD if is_held else "") + (videos and VIDEOS)
+        rows.append((hashed(key), code, prefix + path, digest, date, flags, change))
+    return rows
 
 
 def _after(time: str, span: timedelta) -> str:

@@ -168,11 +168,11 @@ class _Cutter:
     def _measure(self, files: Files, section: str, digits: str, pages: _Pages) -> Piece:
         """The size is yet without the text that every entry of a locale has."""
         keys, paths = zip(*sorted(pages, key=itemgetter(1)), strict=True)
-        listing, texts = self._listing, paths
+        listing, texts, copies = self._listing, paths, self._listing.fallback_from
         columns = PieceColumns(
             CELL.join(keys),
             CELL.join(paths),
-            copies=_column(["f" if p in listing.fallback_from else "" for p in paths]),
+            copies=_column("f" if p in copies else "" for p in paths) if copies else "",
             digests=_column(map(self._digests.get, paths, repeat(""))) if self._digests else "",
         )
         if listing.extras:

@@ -7,16 +7,14 @@ from contextlib import suppress
 from pagedeck_tasks.base.blobs import blob_digest
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue, os_errors
 from pagedeck_tasks.base.files import read_file, update_file
-from pagedeck_tasks.base.store import Record, Store, StoredBlobs
+from pagedeck_tasks.base.store import Store, StoredBlobs
 from pagedeck_tasks.config.model import Config, Tree, history_name, is_history_file
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.state.dating import DIGEST_LENGTH
-from pagedeck_tasks.state.deployment import deployed_blobs, last_deployed
-from pagedeck_tasks.state.history import FORMAT, NextHistory, read_main
+from pagedeck_tasks.state.deployment import NEXT_HISTORY, deployed_blobs, last_deployed
+from pagedeck_tasks.state.history import FORMAT, read_main
 from pagedeck_tasks.state.lastmod import DatedDigest, IndexDates
-
-NEXT_HISTORY = Record("next-history", NextHistory)
 
 
 def deployed_index_dates(site: Site) -> IndexDates:

@@ -161,10 +161,10 @@ def short_digest(digest: str) -> str:
 
 def with_dates(own: Pages, dates: Mapping[str, str]) -> Pages:
     """Give the pages these dates, by path, in place of those that they have."""
-    make, extras = tuple.__new__, {}
+    extras = dict(own.extras)
     for path in own.paths.values():
-        date, others = dates.get(path, ""), own.extras.get(path, _NO_EXTRAS)[1:]
-        if date >= EARLIEST or any(others):
+        was, date = extras.get(path, _NO_EXTRAS), dates.get(path, "")
+        if (date := date if date >= EARLIEST else "") != was[0]:
             # This skips the Python code in a named tuple's constructor.
-            extras[path] = make(Extras, (date if date >= EARLIEST else "", *others))
+            extras[path] = tuple.__new__(Extras, (date, *was[1:]))
     return replace(own, extras=extras)

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from blake3 import blake3
 
-from pagedeck_tasks.base.blobs import Blob, Blobs
+from pagedeck_tasks.base.blobs import Blob, Blobs, MissingBlob
 from pagedeck_tasks.base.dates import AHEAD, format_time
 from pagedeck_tasks.base.diagnostics import (
     Diagnostic,
@@ -44,6 +44,7 @@ from pagedeck_tasks.state.history import (
     HistoryPart,
     Main,
     NewerVersion,
+    NextHistory,
     described,
     pack,
     read_main,
@@ -119,6 +120,7 @@ class Deployed(NamedTuple):
 
 
 _COPY = Record("deployment", Deployed)
+NEXT_HISTORY = Record("next-history", NextHistory)
 
 
 def deployed_blobs(store: Store) -> StoredBlobs:
@@ -132,7 +134,7 @@ def last_deployed(config: Config, store: Store) -> Deployed:
     histories = {}
     for tree in config.trees:
         with suppress(InputError):
-            if history := Deployment(config, tree.folder, None).history(Blobs(), []):
+            if history := Deployment(config, tree.folder, None).history(Blobs(), lambda _: None):
                 histories[tree.folder] = history
     return Deployed(histories)
 
@@ -144,8 +146,8 @@ def refresh_copy(
     last, options = _stored_copy(config, store), default_options()
     if may_be_offline := may_be_offline and last is not None and not is_fresh:
         options = options._replace(timeout=_QUICK_TIMEOUT, retries=0)
-    known = [part for each in (last.histories.values() if last else ()) for part in each.parts]
     blobs, copy, started = deployed_blobs(store), Deployed({}, {}, _places(config)), []
+    known = partial(_known_part, store, last, store.load(NEXT_HISTORY))
     try:
         with deployments(config, options) as by_tree:
             for tree, deployment in by_tree.items():
@@ -173,6 +175,20 @@ def refresh_copy(
         store.save(_COPY, copy)
     blobs.keep_only(copy.blobs())
     return f"There is no history at {few(started)}, so this build starts one." if started else ""
+
+
+def _known_part(
+    store: Store, last: Deployed | None, built: NextHistory | None, digest: str
+) -> HistoryPart | None:
+    """Return a part that the last copy has, or that the last build made."""
+    for source, blobs in ((last, None), (built, StoredBlobs(store))):
+        for history in source.histories.values() if source else ():
+            for part in (part for part in history.parts if part.digest == digest):
+                if blobs is None:
+                    return part
+                with suppress(MissingBlob):
+                    return part._replace(packed=deployed_blobs(store).put(blobs.get(part.packed)))
+    return None
 
 
 @contextmanager
@@ -242,14 +258,14 @@ class Deployment:
         with _parsing(f"{self.place}/{self._name}"):
             return read_main(layers[-1]) if layers else None
 
-    def history(self, blobs: Blobs, known: list[HistoryPart]) -> History | None:
-        """The `known` parts are not read again."""
+    def history(self, blobs: Blobs, known: Callable[[str], HistoryPart | None]) -> History | None:
+        """A part that is `known` by its digest is not read."""
         if (main := self.main()) is None:
             return None
         with _parsing(f"{self.place}/{self._name}"):
             dates = (each[1] for each in (*main.changes, *main.sitemaps.values()))
             refuse_future(dates, _latest_time())
-        parts = {part.digest: part for part in known}
+        parts = {each.digest: part for each in main.parts if (part := known(each.digest))}
         new = [self._part_file(each.digest) for each in main.parts if each.digest not in parts]
         for part in (in_processes if new[2:] else map)(partial(_checked_part, blobs), new):
             parts[part.digest] = part

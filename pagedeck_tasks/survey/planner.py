@@ -27,7 +27,7 @@ class Planner:
     def save_history(self) -> bool:
         """Store what the index tasks are to publish, and return whether there is a history."""
         if history := self.build.next_history():
-            from pagedeck_tasks.publish.history import NEXT_HISTORY
+            from pagedeck_tasks.state.deployment import NEXT_HISTORY
 
             with os_errors("written", self._site.store.file(NEXT_HISTORY.name)):
                 self._site.store.save(NEXT_HISTORY, history)
