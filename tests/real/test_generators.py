@@ -127,19 +127,24 @@ def test_mkdocs_dates(project, tmp_path):
     site.assert_a_fresh_checkout_dates_nothing(tmp_path / "fresh")
 
 
+def proposal(project):
+    asked = project.tool("init", "site", "--origin", ORIGIN, "--pattern", "suffix", code=3)
+    return asked.err.partition("--locales ")[2].strip()
+
+
 def debian_manual(project, package, folder):
     source = Path("/usr/share/doc", package, folder)
     need(source.is_dir(), f"Debian's package {package}")
     shutil.rmtree(project.root)
     images = shutil.ignore_patterns("*.png", "*.svg")
     shutil.copytree(source, project / "site", symlinks=True, ignore=images)
-    project.init()
     return sorted(path.name for path in source.iterdir() if (path / "index.html").exists())
 
 
 def test_apache_manual(project):
     codes = debian_manual(project, "apache2-doc", "manual")
-    assert sorted(project.config["locales"]) == codes
+    # Most of its locales hold more English pages than translations.
+    assert sorted(project.init(locales=proposal(project))["locales"]) == codes
     project.doit("--continue").says("0 errors, 0 notes")
     files = [path for code in codes for path in (project / "site" / code).rglob("*.html")]
     assert any(path.is_symlink() for path in files)
@@ -150,6 +155,7 @@ def test_apache_manual(project):
 
 def test_debian_handbook(project):
     codes = debian_manual(project, "debian-handbook", "html")
+    project.init()
     result = project.fail().says("canonicals lead away from every page of de-DE", "`build.origin`")
     assert sorted(result.failed) == codes
     assert not list((project / "site").glob("sitemap*"))
@@ -160,9 +166,7 @@ def test_debian_reference(project):
     need((source / "ch01.fr.html").exists(), "Debian's debian-reference in de, en and fr")
     shutil.rmtree(project.root)
     shutil.copytree(source, project / "site", ignore=shutil.ignore_patterns("images"))
-    arguments = "init", "site", "--origin", ORIGIN, "--pattern", "suffix"
-    project.tool(*arguments, code=3).says("--locales en=/,de=/,fr=/")
-    project.init(locales="en=/,de=/,fr=/")
+    project.init(locales=proposal(project))
     project.doit("--continue").says("0 errors, 0 notes")
     links = {code: f"{ORIGIN}/ch01.{code}.html" for code in ("de", "en", "fr")}
     assert links.items() <= project.entries()[links["de"]].items()
