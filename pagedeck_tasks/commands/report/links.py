@@ -312,9 +312,9 @@ def _text_in(page: LexborHTMLParser, selector: str | None) -> tuple[str, str]:
         while node and node.tag not in ("body", "html") and not language:
             language, node = language_of(node.attributes.get("lang") or ""), node.parent
         region.strip_tags([tag for tag in _NOT_PROSE if tag != region.tag])
-        texts.update(region.text(separator="\0", strip=True).split("\0"))
+        texts.update(region.text(separator="\0").split("\0"))
     # Generators set quotation marks by the page's language, so only letters and digits count.
-    longest = sorted(sorted(texts), key=len)[-_PASSAGES:]
+    longest = sorted(sorted(set(map(str.strip, texts))), key=len)[-_PASSAGES:]
     letters = (_NOT_LETTERS.sub("", text).encode() for text in longest)
     return _packed(number for text in letters for number in (crc32(text), len(text))), language
 
