@@ -28,7 +28,6 @@ from pagedeck_tasks.plan.plan import Plan, Snapshot
 from pagedeck_tasks.plan.settings import settings_of
 from pagedeck_tasks.sources.sources import Sources
 from pagedeck_tasks.sources.table.pages import TablePages, conventions_of
-from pagedeck_tasks.state.dating import template_remark
 from pagedeck_tasks.state.delta import Delta, compare
 from pagedeck_tasks.state.history import REMOVED, Histories, HistoryState, NextHistory
 from pagedeck_tasks.state.lastmod import StoredDates
@@ -36,6 +35,7 @@ from pagedeck_tasks.state.snapshot import SnapshotState
 
 if TYPE_CHECKING:
     from pagedeck_tasks.build.table import TablePart
+    from pagedeck_tasks.state.dating import Earlier
     from pagedeck_tasks.state.deployment import Deployed
 
 
@@ -118,12 +118,19 @@ class Build:
                 listings[code].omissions[path] = Omission(Omit[kind], *details)
         return Lookup(self.config, listings)
 
+    def earlier(self, listings: Listings) -> "Earlier":
+        """Return the stored digests and dates, from the history or else from `lastmod.toml`."""
+        from pagedeck_tasks.build.revision import moves_in
+
+        if (revision := self._builder.revision) is None:
+            return self._builder.stored.earlier(listings)
+        return revision.earlier(listings, moves_in(self.delta) if self.delta else ())
+
     def next_history(self) -> NextHistory | None:
         if (revision := self._builder.revision) is None:
             return None
-        held, file = sum(b.history.held for b in self._built.values()), self.config.lastmod_file
-        remarks = [template_remark(held)] if held else []
-        if os.path.lexists(self.config.at(file)):
+        remarks = [remark for each in self._built.values() for remark in each.history.remarks]
+        if os.path.lexists(self.config.at(file := self.config.lastmod_file)):
             remarks.append(
                 f"The deployed history has replaced {file}, so you can delete that file."
                 if revision.deployed.histories

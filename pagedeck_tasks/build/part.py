@@ -20,7 +20,7 @@ from pagedeck_tasks.pages.patterns import without_prefix
 from pagedeck_tasks.plan.parts import Part, digits_of, plan_part
 from pagedeck_tasks.sources.sources import Sources
 from pagedeck_tasks.sources.table.pages import Conventions, Evidence, TablePages
-from pagedeck_tasks.state.dating import short_digest
+from pagedeck_tasks.state.dating import built_digests
 from pagedeck_tasks.state.history import Revised
 from pagedeck_tasks.state.lastmod import StoredDates
 
@@ -107,10 +107,7 @@ class PartBuilder(NamedTuple):
             for path, each in own.extras.items()
             if each.published
         ]
-        digests = {
-            code: {p: short_digest(d) for p, d in own.digests.items() if p not in own.row_digests}
-            for code, own in (listings.items() if config.reads_html else ())
-        }
+        digests = {c: built_digests(own) for c, own in listings.items() if config.reads_html}
         times = [history.valid_until, *(own.valid_until for own in listings.values())]
         return Built(
             plan_part(config, digits, listings, blobs, digests),

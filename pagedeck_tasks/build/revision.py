@@ -17,7 +17,7 @@ from pagedeck_tasks.base.store import Cache, Store
 from pagedeck_tasks.config.model import Config, Locale, Tree
 from pagedeck_tasks.pages.model import Extras, Listings, Pages
 from pagedeck_tasks.plan.settings import public_settings, settings_of
-from pagedeck_tasks.state.dating import Dated, Dating, Earlier, Lines, method_of, with_dates
+from pagedeck_tasks.state.dating import Dated, Dating, Earlier, Lines, method_of
 from pagedeck_tasks.state.delta import Delta
 from pagedeck_tasks.state.deployment import Deployed, deployed_blobs
 from pagedeck_tasks.state.history import (
@@ -123,6 +123,10 @@ class Revision:
             blake3(repr(each).encode()).hexdigest() for each in (inputs, names(made or deployed))
         ]
 
+    def earlier(self, listings: Listings, moves: Sequence[Move]) -> Earlier:
+        """Return the deployed lines of the whole site."""
+        return self._earlier(listings, {f: self._rows(f, "") for f in self._mains}, moves)
+
     def revise(
         self, digits: str, listings: Listings, moves: Sequence[Move], blobs: Blobs
     ) -> tuple[Listings, Revised]:
@@ -131,8 +135,7 @@ class Revision:
         numbers = {code: self._numbers[each.folder] for code, each in config.locales.items()}
         earlier = self._earlier(listings, old, moves)
         dating = Dating(config, listings, earlier, self.now, numbers, self._redate)
-        if config.lastmod == "content":
-            listings = {c: _with_dates(own, dating.lines[c]) for c, own in listings.items()}
+        listings = dating.listings()
         parts, expiries, hashed = {}, [], cache(hashed_key)
         for tree in config.trees:
             rows: list[Row] = []
@@ -147,7 +150,7 @@ class Revision:
                 rows = sorted([*rows, *(row for row, _ in removals)])
                 expiries.append(_after(min(time for _, time in removals), RECENT))
             parts[tree.folder] = list(write_parts(rows, len(digits), blobs, self._packed))
-        return listings, Revised(parts, dating.held, min(expiries, default=""))
+        return listings, Revised(parts, dating.remarks, min(expiries, default=""), dating.templates)
 
     def histories(self, revised: Iterable[Revised], blobs: Blobs) -> Histories:
         """Put the parts of each tree together. The files' dates are added once they are written."""
@@ -167,6 +170,7 @@ class Revision:
                 changes=changes,
                 settings=public_settings(settings_of(config), sorted(tree.codes)),
                 locales=sorted(config.locales),
+                template={c: t for r in revised for c, t in r.templates.items() if c in tree.codes},
             )
         return found
 
@@ -218,7 +222,8 @@ class Revision:
         listed = [main.locales for main in self._mains.values() if main.locales]
         new = config.locales.keys() - set(chain(*listed)) if listed else ()
         moved = {url: was for was, _, url, _ in moves if was != url}
-        return Earlier(lines, {*known, *new}, moved, self._first)
+        templates = {c: t for main in self._mains.values() for c, t in main.template.items()}
+        return Earlier(lines, {*known, *new}, moved, self._first, templates)
 
     def _removals(
         self, tree: Tree, old: list[HistoryColumns], new: list[Row], elsewhere: list[str]
@@ -244,11 +249,6 @@ def moves_in(delta: Delta) -> list[Move]:
     rekeyed = (u for u in delta.kept if (old[u].key, old[u].locale) != (new[u].key, new[u].locale))
     pairs = delta.moved | delta.same_content | {url: url for url in rekeyed}
     return [(was, old[was], url, new[url]) for was, url in sorted(pairs.items())]
-
-
-def _with_dates(own: Pages, lines: Lines) -> Pages:
-    """A page without a digest has no date."""
-    return with_dates(own, {path: lines[path][1] for path in own.digests if path in lines})
 
 
 def _listed_rows(

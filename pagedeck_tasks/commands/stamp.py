@@ -23,8 +23,7 @@ from pagedeck_tasks.state.dating import (
     Earlier,
     Lines,
     method_of,
-    short_digest,
-    template_remark,
+    stored_digests,
 )
 from pagedeck_tasks.state.delta import compare
 from pagedeck_tasks.state.lastmod import (
@@ -114,7 +113,7 @@ def _with_pages_stamped(
         for code, own in dating.lines.items()
     }
     remarks = "" if any(own.digests for own in pages.values()) else "No row has a `digest`. "
-    remarks += f"{template_remark(dating.held)} " if dating.held else ""
+    remarks += "".join(f"{remark} " for remark in dating.remarks)
     if missing:
         gone = count(len(missing), "page")
         kept = f"Kept the lines of {gone} no longer there; `doit stamp prune=yes` drops them. "
@@ -122,7 +121,8 @@ def _with_pages_stamped(
     for entry in [] if prune else missing:
         lines.setdefault(entry.locale, {})[entry.path] = entry.digest or UNKNOWN, entry.date
     held = {code: [p for p in own if own[p].is_held] for code, own in dating.lines.items()}
-    return old._replace(pages=lines, method=method_of(config)), remarks, held
+    stamped = old._replace(pages=lines, method=method_of(config), templates=dating.templates)
+    return stamped, remarks, held
 
 
 def _earlier(site: Site, pages: dict[str, Pages], old: Lastmods) -> tuple[Earlier, list[Entry]]:
@@ -130,21 +130,33 @@ def _earlier(site: Site, pages: dict[str, Pages], old: Lastmods) -> tuple[Earlie
     config, held = site.config, {c: set(own) for c, own in (site.store.load(_HELD) or {}).items()}
     is_comparable, before, after = old.method == method_of(config), Entries(), Entries()
 
-    def url(code: str, path: str) -> str:
+    def name(code: str, path: str) -> str:
         """Locales may share a prefix, and a line may be of one that is gone."""
         return f"{code} {path or '/'}"
 
     for code, own in (old.pages or {}).items():
         for path, (digest, date) in own.items():
             digest = digest if is_comparable and digest != UNKNOWN else ""
-            before[url(code, path)] = Entry(code, path=path, digest=digest, date=date)
+            before[name(code, path)] = Entry(code, path=path, digest=digest, date=date)
     for code, listing in pages.items():
+        digests, locale = stored_digests(listing), config.locales[code]
         for path in listing.paths.values():
-            is_new = url(code, path) not in before and path in listing.digests
-            digest = short_digest(listing.digests[path]) if is_new else ""
-            after[url(code, path)] = Entry(code, path=path, digest=digest)
-    delta = compare(MemoryState(before), MemoryState(after))
-    pairs = {name: name for name in delta.kept} | delta.moved | delta.same_content
+            # A page that now leads elsewhere gives its line to that page.
+            if not (path in listing.omissions and site.sources.successor(locale.url(path))):
+                after[name(code, path)] = Entry(code, path=path, digest=digests.get(path, ""))
+
+    def url(entry: Entry) -> str:
+        locale = config.locales.get(entry.locale)
+        return locale.url(entry.path) if locale else ""
+
+    def successor(was: str) -> str | None:
+        target = site.sources.successor(url(before[was])) if url(before[was]) else None
+        page = site.undated.page_at(target) if target else None
+        return name(page.locale.code, page.path) if page else None
+
+    delta = compare(MemoryState(before), MemoryState(after), successor)
+    moves = delta.moved | delta.same_content
+    pairs = {each: each for each in delta.kept} | moves
     lines: dict[str, Lines] = {code: {} for code in pages}
     for was, now in ((before[a], after[b]) for a, b in pairs.items()):
         lines[now.locale][now.path] = Dated(
@@ -152,7 +164,9 @@ def _earlier(site: Site, pages: dict[str, Pages], old: Lastmods) -> tuple[Earlie
         )
     # Under another method, a page may have been there all along without a digest.
     complete = [code for code in pages if old.of(code) and is_comparable]
-    return Earlier(lines, complete), [before[name] for name in before if name not in pairs]
+    moved = {url(after[now]): url(before[was]) for was, now in moves.items() if url(before[was])}
+    missing = [entry for each, entry in before.items() if each not in pairs]
+    return Earlier(lines, complete, moved, {}, old.templates), missing
 
 
 def _dated_sitemaps(build: Build, old: Lastmods, now: str) -> dict[str, DatedDigest]:

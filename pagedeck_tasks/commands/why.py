@@ -2,9 +2,12 @@
 
 import json
 import os
+import sys
+from functools import partial
 from typing import NamedTuple
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, report
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors, report
+from pagedeck_tasks.base.store import run_lock
 from pagedeck_tasks.base.text import few, shown
 from pagedeck_tasks.base.urls import bare_host, normalize_url, origin_in, resolve
 from pagedeck_tasks.config.model import Config, Locale, Shrink, Tree, file_in
@@ -12,12 +15,21 @@ from pagedeck_tasks.pages.links import links_of
 from pagedeck_tasks.pages.lookup import Page
 from pagedeck_tasks.pages.model import Extras, Omit
 from pagedeck_tasks.pages.patterns import PagePatterns
+from pagedeck_tasks.pages.template import Changed
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.publish.ownership import intact
 from pagedeck_tasks.publish.records import load_record
 from pagedeck_tasks.site import Site
+from pagedeck_tasks.state.dating import Edits, built_digests, stored_digests
+from pagedeck_tasks.state.deployment import refresh_copy
 from pagedeck_tasks.survey.last_state import published_files, refuse_losses
+from pagedeck_tasks.survey.survey import own_pages
 
+_PARTS = {
+    Changed.PROSE | Changed.SHORT_TEXTS: "its text",
+    Changed.HEAD: "its title, description or structured data",
+    Changed.LINKS: "its links or images",
+}
 _NO_LOCALE = "it is under no locale's prefix"
 
 
@@ -43,6 +55,8 @@ def why(site: Site, text: str) -> str:
     tree = next((each for each in config.trees if each.holds(url)), None)
     if tree is None:
         return f"{url} is not listed: {_elsewhere(config)}."
+    if config.history:
+        _read_deployment(site)
     try:
         first, *rest = _next_build(site, tree, url)
     except InputError as error:
@@ -69,6 +83,21 @@ def why_not_listed(site: Site, text: str) -> Absence:
     if target := _target(site, page, url):
         return Absence(_reason(page), "leads to", target)
     return Absence(_reason(page), "listed as", _other_spelling(site, page))
+
+
+def _read_deployment(site: Site) -> None:
+    """Bring the copy of the deployed history up to date, as the next build would."""
+    store, pages = site.store._replace(read_only=False), partial(own_pages, site)
+    try:
+        with os_errors("written", store.folder):
+            store.prepare()
+            lock = run_lock(store)
+        try:
+            refresh_copy(site.config, store, pages, may_be_offline=True, is_fresh=False)
+        finally:
+            lock.release()
+    except InputError as error:
+        print(f"Dates may be out of date. {error.faults[0].on_one_line()}", file=sys.stderr)
 
 
 def _elsewhere(config: Config) -> str:
@@ -118,6 +147,7 @@ def _listed(site: Site, page: Page, key: str, url: str) -> list[str]:
     )
     details = {
         "lastmod": extras.lastmod,
+        "dated": _dated(site, code, path) if config.lastmod and config.reads_content else "",
         "images": few(extras.images.splitlines()),
         "videos": few([dict(video)["title"] for video in json.loads(extras.videos or "[]")]),
         "news": "no, it is over 48 hours old" if path in listing.old_news else news,
@@ -126,6 +156,27 @@ def _listed(site: Site, page: Page, key: str, url: str) -> list[str]:
     lines += [f"  {name + ':':<10}{text}" for name, text in details.items() if text]
     lines.append(f"  versions:{'' if links.alternates else ' no others'}")
     return lines + [f"    {tag:<10} {href}" for tag, href in links.alternates]
+
+
+def _dated(site: Site, code: str, path: str) -> str:
+    """Say when a page was last dated, and what has changed in it since."""
+    listings = site.listings
+    earlier = site.build.earlier(listings)
+    if (line := earlier.lines.get(code, {}).get(path)) is None:
+        return "not yet, since it is new"
+    edits, when = Edits(site.config, listings, earlier), line.date or "never"
+    if not (line.digest and path in listings[code].digests):
+        return f"{when}; there is no digest to compare"
+    if path in edits.held[code]:
+        return f"{when}; only its template has changed since"
+    if path in edits.edited[code]:
+        changed = edits.edited[code][path] or Changed(0)
+        parts = "; ".join(name for part, name in _PARTS.items() if part & changed)
+        return f"{when}; changed since: {parts or 'a date, a link or a text that others have too'}"
+    if path in built_digests(listings[code]):
+        return f"{when}; its text and links have not changed since"
+    is_same = line.digest == stored_digests(listings[code])[path]
+    return f"{when}; its `digest` has {'not ' if is_same else ''}changed since"
 
 
 def _not_listed(site: Site, page: Page, url: str) -> list[str]:

@@ -14,6 +14,7 @@ from pagedeck_tasks.protocol.kinds import Kind
 
 if TYPE_CHECKING:
     from pagedeck_tasks.pages.hosting import HostRules
+    from pagedeck_tasks.pages.template import Template
 
 
 class Omit(Enum):
@@ -113,6 +114,8 @@ class Pages:
     """The robots tags that keep a page's images or its article out."""
     row_digests: set[str] = field(default_factory=set)
     """Where rows are merged with built pages, the paths whose digest is a row's."""
+    template: "Template | None" = None
+    """What the built pages have in common. Their digests come from it."""
 
     def merged(self, other: "Pages") -> "Pages":
         """Return the pages of both. Where both have a path, the values of `other` win."""
@@ -131,6 +134,7 @@ class Pages:
             self.old_news | other.old_news,
             self.directives | other.directives,
             self.row_digests | other.row_digests,
+            other.template or self.template,
         )
 
     def only(self, paths: dict[str, str]) -> "Pages":

@@ -1,20 +1,27 @@
 """Dates pages: a page keeps its date for as long as the digest of its content is the same."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
 
 from blake3 import blake3
 
 from pagedeck_tasks.base.dates import EARLIEST
 from pagedeck_tasks.base.paths import stem
+from pagedeck_tasks.base.text import count, few, shown
 from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.pages.model import Extras, Omit, Pages
+from pagedeck_tasks.pages.model import Extras, Listings, Omit, Pages
+
+if TYPE_CHECKING:
+    from pagedeck_tasks.pages.template import Changed
 
 DIGEST_LENGTH = 16
 # Raise this when the text that is taken from a page changes: every date is then kept.
-_TEXT_REVISION = 3
-_MANY_PAGES = 20
+_TEXT_REVISION = 4
+_EXAMPLES = 3
 _NO_EXTRAS = Extras()
 
 
@@ -25,7 +32,7 @@ class Dated(NamedTuple):
     """Empty if it is not known, or was made by another method."""
     date: str
     is_held: bool = False
-    """Whether it kept its date at a change of template, and has not been edited since."""
+    """Whether it kept its date at the latest change of template, and has not been edited since."""
     change: int = 0
     """The number of the latest change that included the page, or 0."""
 
@@ -45,6 +52,84 @@ class Earlier(NamedTuple):
     """The old URL of each page that has moved, by its new one."""
     first: Mapping[str, str] = {}
     """An older sitemap's dates by their URLs' stems, for pages without a better one."""
+    templates: Mapping[str, str] = {}
+    """Each locale's stored template, without which its digests were made."""
+
+
+class Edits:
+    """Finds the built pages that were edited since their earlier lines, and those that are held."""
+
+    def __init__(self, config: Config, pages: dict[str, Pages], earlier: Earlier) -> None:
+        self._config, self._pages, self._earlier = config, pages, earlier
+        self.edited: dict[str, dict[str, Changed | None]] = {code: {} for code in pages}
+        """Each edited page, with the parts of it that changed if those are known."""
+        self.held: dict[str, set[str]] = {code: set() for code in pages}
+        """The pages whose changes are taken for a change of template."""
+        found = {
+            code: own.template.compare(
+                self._old_digests(code), self._stored(code), self._moves(code)
+            )
+            for code, own in pages.items()
+            if own.template
+        }
+        has_new_template = any(each.is_widespread for each in found.values())
+        for code, (edited, others, _) in found.items():
+            self.edited[code] |= edited
+            if has_new_template:
+                self.held[code] = others
+            # A new page changes the links of its neighbours.
+            elif others and not self._has_new_pages(code):
+                self.edited[code] |= dict.fromkeys(others)
+        for code, own in pages.items():
+            self._follow_originals(code, own)
+
+    def remarks(self) -> list[str]:
+        if not (number := sum(map(len, self.held.values()))):
+            return []
+        examples = Counter[str]()
+        for code, own in self._pages.items():
+            paths = self.held[code] - own.fallback_from.keys()
+            texts = own.template.new_texts(paths, self._stored(code)) if own.template else ()
+            examples.update(dict(islice(texts, _EXAMPLES)))
+        named = [f"{shown(t)} on {count(n, 'page')}" for t, n in examples.most_common(_EXAMPLES)]
+        what = few(named) or "a text was removed, or a link or date is different"
+        return [
+            f"A change to {count(number, 'built page')} was taken for a change of template, so no "
+            f"date moves for it: {what}. If that is an edit, run this again with `redate=yes`."
+        ]
+
+    def _stored(self, code: str) -> str:
+        return self._earlier.templates.get(code, "")
+
+    def _old_digests(self, code: str) -> dict[str, str]:
+        own, lines = self._pages[code], self._earlier.lines.get(code, {})
+        paths = (p for p in built_digests(own) if p in lines and p not in own.fallback_from)
+        return {path: lines[path].digest for path in paths if lines[path].digest}
+
+    def _has_new_pages(self, code: str) -> bool:
+        own, lines = self._pages[code], self._earlier.lines.get(code, {})
+        return any(path in own.digests and path not in lines for path in own.paths.values())
+
+    def _moves(self, code: str) -> dict[str, str]:
+        if not self._earlier.moved:
+            return {}
+        from pagedeck_tasks.sources.html.targets import targets_in
+
+        target = targets_in(self._config, self._config.locales[code])
+        return {target(new): target(old) for new, old in self._earlier.moved.items()}
+
+    def _follow_originals(self, code: str, own: Pages) -> None:
+        """A fallback copy is edited with its original, or when it takes a translation's place."""
+        lines = self._earlier.lines.get(code, {})
+        for path in own.fallback_from.keys() & built_digests(own).keys() & lines.keys():
+            other = own.fallback_from[path]
+            original = self._pages[other].paths.get(own.keys.get(path, "!"), "!")
+            was = self._earlier.lines.get(other, {}).get(original)
+            is_same = lines[path].digest in ("", own.digests[path], was and was.digest)
+            if original in self.edited[other] or not is_same:
+                self.edited[code][path] = self.edited[other].get(original)
+            elif original in self.held[other]:
+                self.held[code].add(path)
 
 
 class Dating:
@@ -61,27 +146,24 @@ class Dating:
     ) -> None:
         """Each locale's new and edited pages get its number of a change.
 
-        `redate` moves dates even after a change of template. If no page has changed, it dates
-        those that an earlier run held.
+        `redate` also dates the pages that were held at the latest change of template.
         """
         self._config, self._pages, self._earlier = config, pages, earlier
-        self._now, self._numbers = now, numbers
-        self.lines: dict[str, Lines] = {}
-        edited = {code: self._compare(code, own) for code, own in pages.items()}
-        self.held = 0 if redate else self._hold_template_change(edited)
-        """The number of built pages that keep their dates, since most changed at once."""
-        if redate and not any(edited.values()):
-            edited = {c: [p for p in own if own[p].is_held] for c, own in self.lines.items()}
-        for code, paths in edited.items():
-            for path in paths:
-                self.lines[code][path] = Dated(self.lines[code][path][0], now, False, numbers[code])
+        self._now, self._numbers, self._redate = now, numbers, redate
+        self._edits = edits = Edits(config, pages, earlier)
+        self.remarks = [] if redate else edits.remarks()
+        self.templates = {
+            c: o.template.stored for c, o in pages.items() if o.template and o.template.stored
+        }
+        self.lines = {code: self._compare(code, own) for code, own in pages.items()}
+        self._stale = self._stale_declarations() if config.lastmod == "declared" else {}
         for code, own in pages.items():
             self._follow_source(code, own)
 
-    def _compare(self, code: str, own: Pages) -> list[str]:
-        """Give each page a line, and return those whose content has changed."""
-        earlier, lines, edited = self._earlier.lines.get(code, {}), {}, []
-        digests = dict(zip(own.digests, map(short_digest, own.digests.values()), strict=True))
+    def _compare(self, code: str, own: Pages) -> Lines:
+        earlier, lines = self._earlier.lines.get(code, {}), Lines()
+        built, edited = built_digests(own), list(self._edits.edited[code])
+        digests = stored_digests(own)
         for path in own.paths.values():
             old, digest = earlier.get(path), digests.get(path, "")
             if old is None:
@@ -92,33 +174,75 @@ class Dating:
                 lines[path] = old
             else:
                 lines[path] = old._replace(digest=digest)
-                edited += [path] if old.digest else []
-        self.lines[code] = lines
-        return edited
+                edited += [path] if old.digest and path not in built else []
+        if any(self._edits.held.values()):
+            held = self._edits.held[code]
+            lines = {path: line._replace(is_held=path in held) for path, line in lines.items()}
+        edited += [path for path in lines if lines[path].is_held] if self._redate else []
+        for path in filter(lines.__contains__, edited):
+            lines[path] = Dated(lines[path].digest, self._now, False, self._numbers[code])
+        return lines
+
+    def _stale_declarations(self) -> dict[str, dict[str, str]]:
+        """Return the earlier dates of unedited built pages, if many now declare one later day."""
+        if self._redate or not self._config.reads_html:
+            return {}
+        from pagedeck_tasks.pages.template import MANY_PAGES
+
+        later = []
+        for code, own in self._pages.items():
+            lines = self._earlier.lines.get(code, {})
+            for path in built_digests(own).keys() & lines.keys() - self._edits.edited[code].keys():
+                date = own.extras.get(path, _NO_EXTRAS).lastmod
+                if lines[path].digest and date > lines[path].date:
+                    later.append((date[:10], code, path, lines[path].date))
+        days, kept = (
+            Counter(day for day, *_ in later),
+            {code: dict[str, str]() for code in self._pages},
+        )
+        for day, code, path, was in later:
+            if days[day] >= MANY_PAGES:
+                kept[code][path] = was
+        if number := sum(map(len, kept.values())):
+            self.remarks.append(
+                f"{number:,} pages now declare {days.most_common(1)[0][0]}, but their content has "
+                "not changed, so they keep their dates. Likely the template writes the time of the "
+                'build: correct it, or set lastmod = "content". `redate=yes` publishes these dates.'
+            )
+        return kept
+
+    def listings(self) -> Listings:
+        """Return the pages with the dates that the sitemaps give."""
+        pages = dict(self._pages)
+        for code, own in pages.items():
+            lines = self.lines[code]
+            if self._config.lastmod == "content":
+                # A page without a digest has no date.
+                pages[code] = with_dates(own, {p: lines[p][1] for p in own.digests if p in lines})
+            elif self._stale.get(code):
+                pages[code] = with_dates(own, {path: line.date for path, line in lines.items()})
+        return pages
 
     def _first_date(self, code: str, own: Pages, path: str) -> str:
-        if date := own.extras.get(path, _NO_EXTRAS).lastmod or self._older_date(code, path):
-            return date
+        declared, older = own.extras.get(path, _NO_EXTRAS).lastmod, self._older_date(code, path)
+        if older and (not declared or f"{code} {path}" in self._dated_by_a_build):
+            return older
+        if declared:
+            return declared
         is_misdated = path in own.omissions and own.omissions[path].kind is Omit.MISDATED
         return self._now if code in self._earlier.complete and not is_misdated else ""
+
+    @cached_property
+    def _dated_by_a_build(self) -> set[str]:
+        from pagedeck_tasks.read.discovery import build_times
+
+        extras = ((f"{c} {p}", e) for c, own in self._pages.items() for p, e in own.extras.items())
+        dates = {page: each.lastmod for page, each in extras if each.lastmod}
+        return set(build_times(dates, len(dates)))
 
     def _older_date(self, code: str, path: str) -> str:
         first = self._earlier.first
         return first.get(stem(self._config.locales[code].url(path)), "") if first else ""
-
-    def _hold_template_change(self, edited: dict[str, list[str]]) -> int:
-        """Take the built pages out of `edited`, if most of them have changed."""
-        if not self._config.reads_html:
-            return 0
-        built = {code: own.digests.keys() - own.row_digests for code, own in self._pages.items()}
-        known = [(c, p) for c, own in self._earlier.lines.items() for p in own if own[p].digest]
-        held = [(code, path) for code in edited for path in edited[code] if path in built[code]]
-        if len(held) < _MANY_PAGES or len(held) * 2 <= sum(p in built.get(c, ()) for c, p in known):
-            return 0
-        for code, path in held:
-            self.lines[code][path] = self.lines[code][path]._replace(is_held=True)
-        edited.update({c: [p for p in paths if p not in built[c]] for c, paths in edited.items()})
-        return len(held)
 
     def _follow_source(self, code: str, own: Pages) -> None:
         """A declared date is the page's date, and a fallback copy has that of its original."""
@@ -126,8 +250,9 @@ class Dating:
         for path in [p for p in lines if not lines[p].date] if self._earlier.first else ():
             lines[path] = lines[path]._replace(date=self._older_date(code, path))
         if self._config.lastmod == "declared":
+            stale = self._stale.get(code, {})
             for path, line in lines.items():
-                if (date := own.extras.get(path, _NO_EXTRAS).lastmod) != line.date:
+                if (date := stale.get(path, own.extras.get(path, _NO_EXTRAS).lastmod)) != line.date:
                     is_redated = date and path in earlier and earlier[path].date not in ("", date)
                     change = self._numbers[code] if is_redated else line.change
                     lines[path] = line._replace(date=date, change=change)
@@ -136,13 +261,6 @@ class Dating:
                 original = self._pages[other].paths.get(own.keys.get(path, "!"))
                 if original is not None and path in own.digests:
                     lines[path] = lines[path]._replace(date=self.lines[other][original].date)
-
-
-def template_remark(held: int) -> str:
-    return (
-        f"The text of {held:,} built pages changed at once, which looks like a change of template, "
-        "so their dates stay. If they were all edited, run this again with `redate=yes`."
-    )
 
 
 def method_of(config: Config) -> str:
@@ -154,9 +272,22 @@ def method_of(config: Config) -> str:
     return ", else ".join(methods)
 
 
-def short_digest(digest: str) -> str:
+def built_digests(own: Pages) -> dict[str, str]:
+    """Return the digests that come from built pages, and not from rows."""
+    return (
+        {p: d for p, d in own.digests.items() if p not in own.row_digests} if own.template else {}
+    )
+
+
+def stored_digests(own: Pages) -> dict[str, str]:
     """A table's digest can be any text, even the page's body, and that must not be published."""
-    return blake3(digest.encode("utf-8", "surrogatepass")).hexdigest(DIGEST_LENGTH // 2)
+    size = DIGEST_LENGTH // 2
+    digests = {
+        path: blake3(digest.encode("utf-8", "surrogatepass")).hexdigest(size)
+        for path, digest in own.digests.items()
+    }
+    digests.update(built_digests(own))
+    return digests
 
 
 def with_dates(own: Pages, dates: Mapping[str, str]) -> Pages:

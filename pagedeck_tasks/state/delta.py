@@ -12,6 +12,9 @@ from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.state.model import Entries, Entry, State
 
+TEXT_DIGITS = 8
+"""A built page's digest starts with this many digits that stand for its own text alone."""
+
 Successor = Callable[[str], str | None]
 """Gives the URL to which an old one now leads, by a redirect or a canonical."""
 
@@ -47,20 +50,32 @@ class Delta:
     @cached_property
     def same_content(self) -> dict[str, str]:
         """Pair removed and added URLs by their content. Nothing leads from one to the other."""
-        removed, added = (
-            {url: entries[url] for url in urls if entries[url].digest}
-            for urls, entries in ((self.removed, self.old), (self.added, self.new))
-        )
-        pairs = _pairs(removed, added, lambda _, entry: (entry.locale, entry.digest))
+        pairs: dict[str, str] = {}
+        # The links of a built page may have moved with it, so its text alone is tried too.
+        for digits in (None, TEXT_DIGITS):
+            removed, added = (
+                {url: entries[url] for url in sorted(urls) if entries[url].digest}
+                for urls, entries in (
+                    (self.removed - pairs.keys(), self.old),
+                    (self.added - set(pairs.values()), self.new),
+                )
+            )
+            pairs |= self._pair_by_content(removed, added, slice(digits))
+        return pairs
+
+    def _pair_by_content(self, removed: Entries, added: Entries, part: slice) -> dict[str, str]:
+        pairs = _pairs(removed, added, lambda _, entry: (entry.locale, entry.digest[part]))
         # A digest that several pages had, such as a version's number, identifies none of them.
-        times = Counter(self.before.digests() if pairs else ())
-        pairs = {a: b for a, b in pairs.items() if times[removed[a].locale, removed[a].digest] == 1}
+        times = Counter((c, d[part]) for c, d in self.before.digests()) if pairs else Counter()
+        marks = {url: (removed[url].locale, removed[url].digest[part]) for url in pairs}
+        pairs = {was: now for was, now in pairs.items() if times[marks[was]] == 1}
         # A new locale code or prefix gives a page another locale, or another first folder.
         for was, now in ((stem, stem), (stem, _inner), (_inner, stem)):
             taken = set(pairs.values())
-            old = {(e.digest, was(e.path)): u for u, e in sorted(removed.items()) if u not in pairs}
-            for url, entry in sorted(added.items()):
-                if url not in taken and (source := old.pop((entry.digest, now(entry.path)), None)):
+            old = {(e.digest[part], was(e.path)): u for u, e in removed.items() if u not in pairs}
+            for url, entry in added.items():
+                mark = entry.digest[part], now(entry.path)
+                if url not in taken and (source := old.pop(mark, None)):
                     pairs[source] = url
         return pairs
 

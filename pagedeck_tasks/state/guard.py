@@ -19,7 +19,7 @@ from pagedeck_tasks.pages.patterns import without_prefix
 from pagedeck_tasks.plan.plan import Plan
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.sources.sources import Sources
-from pagedeck_tasks.state.delta import Delta
+from pagedeck_tasks.state.delta import TEXT_DIGITS, Delta
 from pagedeck_tasks.state.model import Entry
 from pagedeck_tasks.state.snapshot import SnapshotState
 
@@ -28,8 +28,6 @@ ALL_OF = 5
 MANY = 10
 """Losing a share of the pages, or a folder, is refused if at least this many are lost."""
 _SHARE, _VERY_MANY, _SHARE_OF_VERY_MANY = 0.25, 1000, 0.1
-_TEXT_DIGITS = 8
-"""A digest starts with this many digits that stand for the page's text, without its links."""
 _UNPAIRED = (
     "Likely the `key` column was renamed or is empty, or the heads lost their hreflang links."
 )
@@ -400,7 +398,7 @@ def _has(entry: Entry, what: str) -> bool:
 
 
 def _text(entry: Entry) -> str:
-    return entry.digest[:_TEXT_DIGITS]
+    return entry.digest[:TEXT_DIGITS]
 
 
 def _first_folder(path: str) -> str:

@@ -28,6 +28,7 @@ from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.plan.settings import hashed_setting
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.state.dating import DIGEST_LENGTH, method_of
+from pagedeck_tasks.state.lastmod import STORED_TEMPLATE
 from pagedeck_tasks.state.model import UNKNOWN_VALUE, Block, Entry, Row, StateInParts
 
 FORMAT = "pagedeck-tasks history"
@@ -78,6 +79,7 @@ class Main(_Start, omit_defaults=True):
     parts: Annotated[list[_NamedPart], Meta(max_length=_MOST_PARTS)]
     settings: dict[str, str] = {}
     locales: list[str] = []
+    template: dict[str, Annotated[str, Meta(pattern=rf"\A{STORED_TEMPLATE}\Z")]] = {}
 
     def text(self) -> str:
         lines = (f"{json.dumps(k)}: {json.dumps(v)}" for k, v in to_builtins(self).items())
@@ -158,9 +160,10 @@ class Revised(NamedTuple):
 
     parts: dict[str, list[HistoryPart]] = {}
     """By the folders of their trees."""
-    held: int = 0
+    remarks: list[str] = []
     valid_until: str = ""
     """The time at which the first removed URL is no longer to be named."""
+    templates: dict[str, str] = {}
 
 
 def hashed_key(key: str) -> str:

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 UNKNOWN = "0" * 16
 """The digest of a known page whose content has not been hashed by the current method."""
+STORED_TEMPLATE = "(?:[A-Za-z0-9+/]{16})*+(?:[A-Za-z0-9+/]{6}==|[A-Za-z0-9+/]{11}=)?"
+"""Matches a template as both stores have it: four bytes for each item, in base64."""
 _MOST_NAMED = 1000
 
 DatedDigest = tuple[str, str]
@@ -40,13 +42,15 @@ class Lastmods(NamedTuple):
     method: str = ""
     config: str = ""
     """The config that the file belongs to, or empty for the default config."""
+    templates: dict[str, str] = {}
 
     def of(self, code: str) -> _Lines:
         return (self.pages or {}).get(code, {})
 
 
-# Version 2 is version 1 with the key `config`, and is written only where that is needed.
-_VERSIONS = (1, 2)
+# Version 2 adds `config`, and version 3 `template`. Each is written only where that is needed.
+_VERSIONS = (1, 2, 3)
+_KEYS = {"version", "config", "method", "template", "pages", "files", "end"}
 _HEADING = (
     "# Written by `doit stamp`; commit it. Each line has a digest, and the date it changed.\n"
 )
@@ -66,7 +70,12 @@ def read_lastmods(config: Config) -> Lastmods:
         tables = _table(values["pages"], f"{file}, pages")
         pages = {code: _lines(each, f"{file}, pages.{code}") for code, each in tables.items()}
     files = _lines(values.get("files", {}), f"{file}, files")
-    lastmods = Lastmods(pages, files, str(values.get("method", "")), str(values.get("config", "")))
+    templates = _table(values.get("template", {}), f"{file}, template")
+    for code, text in templates.items():
+        if not (isinstance(text, str) and re.fullmatch(STORED_TEMPLATE, text)):
+            raise InputError(Diagnostic(f"{file}, template.{code}", "is damaged", _RESTORE))
+    method, owner = str(values.get("method", "")), str(values.get("config", ""))
+    lastmods = Lastmods(pages, files, method, owner, templates)
     if owner := _other_owner(config, lastmods):
         remedy = (
             f"Give this site a file of its own, as `build.sitemap.lastmodFile` in {config.file}. "
@@ -85,6 +94,8 @@ def lastmods_text(lastmods: Lastmods) -> bytes:
     if lastmods.pages is not None:
         values["method"] = lastmods.method
         values["pages"] = {code: _texts(each) for code, each in sorted(lastmods.pages.items())}
+    if lastmods.templates:
+        values |= {"version": 3, "template": dict(sorted(lastmods.templates.items()))}
     # A file cut at a line's end is still valid TOML. The missing last table shows the cut.
     values |= {"files": _texts(lastmods.files), "end": {}}
     return (_HEADING + tomli_w.dumps(values)).encode()
@@ -119,7 +130,7 @@ def _values(data: bytes, file: str) -> dict[str, Any]:
     if version not in _VERSIONS or values.get("end") != {}:
         problem = "is cut short: it lacks `version` or the last line, [end]"
         raise InputError(Diagnostic(file, problem, _RESTORE))
-    if unknown := values.keys() - {"version", "config", "method", "pages", "files", "end"}:
+    if unknown := values.keys() - _KEYS:
         raise InputError(Diagnostic(file, f"has the unknown key {shown(min(unknown))}", _RESTORE))
     return values
 
@@ -201,22 +212,23 @@ class StoredDates:
         """List the pages. Under `"content"` without a history, they get their stamped dates."""
         from pagedeck_tasks.pages.listing import list_pages
         from pagedeck_tasks.protocol.kinds import Kind
-        from pagedeck_tasks.state.dating import short_digest, with_dates
+        from pagedeck_tasks.state.dating import Edits, built_digests, stored_digests, with_dates
 
         config = self._config
         if config.lastmod == "content":
             pages = {code: own.without_date_faults() for code, own in pages.items()}
         if config.lastmod != "content" or config.history:
             return list_pages(config, pages)
-        dates = {
-            code: {
+        earlier, dates = self.earlier(pages), {}
+        edited = Edits(config, pages, earlier).edited
+        for code, lines in earlier.lines.items():
+            digests, built = stored_digests(pages[code]), built_digests(pages[code])
+            dates[code] = {
                 path: line.date
                 for path, line in lines.items()
-                if (digest := pages[code].digests.get(path))
-                if line.digest in ("", short_digest(digest))
+                if (digest := digests.get(path))
+                if line.digest in ("", digest) or (path in built and path not in edited[code])
             }
-            for code, lines in self.earlier(pages).lines.items()
-        }
         listings = list_pages(config, {c: with_dates(own, dates[c]) for c, own in pages.items()})
         for code, own in listings.items():
             paths = sorted(pages[code].digests.keys() - dates[code].keys() - own.omissions.keys())
@@ -241,7 +253,8 @@ class StoredDates:
                     is_known = is_comparable and line[0] != UNKNOWN
                     lines[code][path] = Dated(line[0] if is_known else "", line[1])
         # Under another method, a page may have been there all along without a digest.
-        return Earlier(lines, [c for c in pages if self.lastmods.of(c) and is_comparable])
+        complete = [code for code in pages if self.lastmods.of(code) and is_comparable]
+        return Earlier(lines, complete, templates=self.lastmods.templates)
 
     @cached_property
     def _by_stem(self) -> dict[tuple[str, str], DatedDigest]:

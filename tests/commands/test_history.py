@@ -106,7 +106,7 @@ def test_a_change_of_template_moves_no_date_unless_it_is_told_to(html):
     html.run()
     html.label = "Share this page"
     html.run(after=4 * DAY)
-    html.printed.says("24 built pages changed at once", "redate=yes")
+    html.printed.says("A change to 24 built pages", "redate=yes")
     assert (set(html.dates().values()), html.notify()) == ({None}, [])
     html.pages["en /p0"] = "edited"
     assert html.run() == html.dates()["en /p0"]

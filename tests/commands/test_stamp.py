@@ -12,8 +12,6 @@ from contextlib import suppress
 
 import pytest
 
-from pagedeck_tasks.sources.html.date_lines import is_date_line
-
 from harness import BIN, NOINDEX, ORIGIN, assert_valid, data, page, pages
 
 FILE = "config/lastmod.toml"
@@ -212,7 +210,7 @@ def test_format_version_1_opens(content):
         (lambda text: "", "is cut short"),
         (lambda text: text.replace("2019-05-06", "2019-05-66"), "is not a digest and a date"),
         (lambda text: text.replace("[files]", "[filez]"), "unknown key 'filez'"),
-        (lambda text: text.replace("version = 1", "version = 3"), "Upgrade pagedeck-tasks"),
+        (lambda text: text.replace("version = 1", "version = 4"), "Upgrade pagedeck-tasks"),
     ],
 )
 def test_a_damaged_file_is_a_clear_error_and_is_never_overwritten(content, damage, message):
@@ -338,59 +336,6 @@ def test_with_lastmod_off_stamp_writes_nothing(project):
     assert not (project / FILE).exists()
 
 
-SUBSTANCE = [
-    ("<p>some thing</p>", "<p>something</p>", True),
-    ("<p>a</p>\n<p>b  <b>c</b></p>", "<p>a<p>b <strong>c</strong><!-- built today -->", False),
-    (
-        "<header>1</header><aside>1</aside>a",
-        "<footer>2</footer><div role=navigation>2</div>a",
-        False,
-    ),
-    ("1<main>a<nav>1</nav><script>1</script></main>", "2<main>a<style>2</style></main>", False),
-    *(
-        (shape.format("10"), shape.format("99"), is_content)
-        for shape, is_content in {
-            "<main><p>{} EUR</p><article>Great!</article></main>": True,
-            "<p>{} EUR</p><article>Great!</article>": True,
-            "<main><article>Tea<footer>{} EUR</footer></article></main>": True,
-            "<main><div class='has-toc'><h1>Tea</h1>{} EUR</div></main>": True,
-            "<main><p>Starts <time>20{}-01-02</time></p></main>": True,
-            "<main><h2 id=pagination>Page {}</h2><a href=/>Next.js {{}}</a></main>": True,
-            "<div>Menu {}</div><article><h1>Tea</h1></article>": False,
-            "<main>a<footer>Built from commit {}</footer></main>": False,
-            "<main>a<p>Last updated: <time>Jan 2, 20{}</time></p></main>": False,
-            "<main>a<p>Zuletzt aktualisiert am 2.1.20{}</p></main>": False,
-            "<main>a<div class='lastUpdated_x1'>{}</div></main>": False,
-            "<main>a<a rel=next href=/>Post {}</a></main>": False,
-            "<main>a<a href=/>Previous: Post {0}</a> <a href=/>Post {0} →</a></main>": False,
-        }.items()
-    ),
-    ("<p title='>1'>a<a title='>1'>b</a>&nbsp;&lt;</p>", "<p title='>2'>ab <</p>", False),
-    ("<p>a<!-- <b>1</b> --></p>", "<p>a<!-- <b>2</b> --></p>", False),
-    ("<iframe>a < b</iframe><p>1</p>", "<iframe>a < b</iframe><p>2</p>", True),
-    ("<p>&lt;a&gt;</p>", "<p>&lt;b&gt;</p>", True),
-    ("<p>a <!-- -->b<b>c</b></p>", "<p>a bc</p>", False),
-    ("<article><header>1</header>a</article>", "<article><header>2</header>a</article>", True),
-    (
-        "<main><article>a</article><article>1</article>",
-        "<main><article>a</article><article>2",
-        True,
-    ),
-]
-
-
-def test_what_moves_a_pages_date(built_site):
-    built_site.set({"build.sitemap.lastmod": "content"})
-    for day in (0, 1):
-        stamp(
-            built_site.html(
-                {f"{at:02}.html": page(body=row[day]) for at, row in enumerate(SUBSTANCE)}
-            ),
-            day,
-        )
-    assert [date == DAY_1 for date in dates(built_site).values()] == [row[2] for row in SUBSTANCE]
-
-
 def test_settings_and_a_spell_of_noindex_keep_the_dates(built_site):
     def write(text, around, head=""):
         body = f"{around}<div class=text>{text}</div>"
@@ -503,9 +448,3 @@ def test_an_edit_is_dated_though_another_sitemap_setting_changed_with_it(built_s
     stamp(built_site.set({"build.sitemap.lastmod": "content"}).html("a.html"), 1)
     stamp(built_site.set({"build.sitemap.maxUrls": 9}).html({"a.html": page(body="New")}), 2)
     assert dates(built_site) == {"/a.html": DAY_2}
-
-
-@pytest.mark.parametrize(("length", "expected"), [(1500, True), (1501, False)])
-def test_the_longest_line_that_can_be_a_date_line(length, expected):
-    label = "Last updated"
-    assert is_date_line(label + "2020-01-02".rjust(length - len(label))) == expected

@@ -149,7 +149,7 @@ def test_config_table_and_stamps(project):
     project.doit()
     assert project.paths() == ["/en/prices", "/fr/prices"]
     project.configure(["en"], {"lastmod": "content"}).write(
-        "config/lastmod.toml", block("docs/dates.md", "toml", 1)
+        "config/lastmod.toml", block("docs/stamp.md", "toml")
     )
     project.routes("en /prices c", columns="locale,path,digest").build()
     assert b"<lastmod>2026-01-02T03:04:05Z" in project.files()["sitemap-en.xml"]

@@ -42,13 +42,27 @@ _FILLERS = {
     *("bearbeitet", "le", "à", "jour", "el", "em", "il", "alle", "op", "om", "w", "dnia", "r"),
     *("a", "las", "às", "vez", "日時", "时间", "時間", "于", "於", "\u0433", "\u0432"),
 }
+_DATE_AND_TIME = re.compile(rf"(?i:{_DATE.pattern})(?:,?\s?(?:at\s)?{_TIME.pattern})?")
+_YEAR = re.compile(r"(?:19|20)\d\d|\d[-/.]\d\d?[-/.]\d")
+_AMOUNT = r"(?:\d+|an?|one|eine[mr]|une?|una|uma?)\s[^\W\d]+"
+_COUNTER = re.compile(
+    rf"\b(?:(?:about\s|over\s)?{_AMOUNT}\s(?:ago|fa|geleden|temu|sedan|siden|önce|atrás|назад)"
+    rf"|(?:vor|il y a|hace|há)\s{_AMOUNT}$|yesterday|today|just now|last (?:week|month|year)"
+    r"|\d[\d,.]*k?\s?(?:words|Wörter|mots|palabras|palavras|parole|woorden|słów|слов|kelime"
+    r"|views|comments?|min(?:ute)?s?\.?[ -](?:to\s)?read))\b"
+    r"|\d+\s?[个個ヶか]?(?:[秒分天日周週月年]|分[钟鐘]|小[时時]|時間|週間)前"
+    r"|\d+\w{1,2} 전|\d[\d,.]*k?\s?字",
+    re.IGNORECASE,
+)
+"""Matches what a build computes: a time since some day, or the size of a text or its audience."""
 _SHORT_LINE = 150
 
 
-def date_lines_in(lines: list[bytes]) -> set[bytes]:
-    """Return the date lines among these, which are in UTF-8."""
-    labelled = filter(_LABEL.match, map(bytes.decode, set(lines)))
-    return {line.encode() for line in labelled if is_date_line(line)}
+def split_dates(text: str) -> tuple[str, list[str]]:
+    """Return a short text with `|` in place of each date and counter, and the dates."""
+    if not _YEAR.search(text := _COUNTER.sub("|", text)):
+        return text, []
+    return _DATE_AND_TIME.sub("|", text), _DATE.findall(text)
 
 
 def is_date_line(line: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime
 from posixpath import dirname
 
@@ -66,8 +67,6 @@ def _pages(files: list[HtmlFile], keys: dict[HtmlFile, str]) -> tuple[Pages, dic
         public[path], tags = built, built.tags
         if tags.noindex_from:
             pages.valid_until = min(pages.valid_until or "9", tags.noindex_from)
-        if tags.digest:
-            pages.digests[path] = tags.digest
         if tags.no_images or tags.no_news:
             pages.directives[path] = Directives("", tags.no_images, tags.no_news)
     return pages, public
@@ -103,10 +102,18 @@ def _build_time(files: list[HtmlFile]) -> tuple[str, list[Diagnostic]]:
 def _add_date(pages: Pages, built: HtmlFile, now: datetime) -> None:
     try:
         if built.tags.modified and (lastmod := normalize_date(built.tags.modified, now)):
-            pages.extras[built.path] = Extras(lastmod)
+            pages.extras[built.path] = Extras(_not_before(lastmod, built.tags.published, now))
     except InvalidValue as bad:
         fault = bad.at("", f"date {shown(built.tags.modified)}")
         pages.omissions[built.path] = Omission(Omit.MISDATED, fault=fault)
+
+
+def _not_before(lastmod: str, published: str, now: datetime) -> str:
+    """A post that is scheduled was last saved before the day on which it appears."""
+    with suppress(InvalidValue):
+        if published and (date := normalize_date(published, now)) and not date.startswith(lastmod):
+            return max(lastmod, date)
+    return lastmod
 
 
 def _add_media(media: PageMedia, pages: Pages, built: HtmlFile) -> None:

@@ -19,10 +19,11 @@ from pagedeck_tasks.sources.html.walk import Walk, walk_tree
 if TYPE_CHECKING:
     from pagedeck_tasks.pages.hosting import HostRules
     from pagedeck_tasks.pages.model import Pages
+    from pagedeck_tasks.pages.template import Items, Template
+    from pagedeck_tasks.sources.html.file import HtmlFile
     from pagedeck_tasks.sources.html.files import HtmlFiles
     from pagedeck_tasks.sources.html.scan import Scan
-    from pagedeck_tasks.sources.html.tags import PageTags
-    from pagedeck_tasks.sources.html.targets import TreeUrls
+    from pagedeck_tasks.sources.html.tags import PageTags, ReadOptions
 
 
 T = TypeVar("T")
@@ -99,22 +100,29 @@ class HtmlSource:
         return self._scope(), self._config, self.names_digest, self._scan.hashes
 
     @cached_property
+    def _options(self) -> "ReadOptions":
+        from pagedeck_tasks.sources.html.tags import ReadOptions
+        from pagedeck_tasks.sources.html.targets import tree_urls
+
+        config, sitemap = self._config, self._config.sitemap
+        if not (config.has_sitemap and config.reads_html):
+            return ReadOptions()
+        return ReadOptions(
+            dates=bool(sitemap.lastmod),
+            content=config.reads_content,
+            selector=sitemap.content_selector,
+            date_selector=sitemap.date_selector,
+            images=sitemap.media.images,
+            videos=sitemap.media.videos,
+            news=bool(sitemap.media.news),
+            trees=tree_urls(config) if config.reads_content else (),
+        )
+
+    @cached_property
     def _scan(self) -> "Scan":
         from pagedeck_tasks.sources.html.scan import scan
-        from pagedeck_tasks.sources.html.tags import ReadOptions
 
-        sitemap, options = self._config.sitemap, ReadOptions()
-        if self._config.reads_html:
-            options = ReadOptions(
-                dates=bool(sitemap.lastmod),
-                content=self._config.reads_content,
-                selector=sitemap.content_selector,
-                date_selector=sitemap.date_selector,
-                images=sitemap.media.images,
-                videos=sitemap.media.videos,
-                news=bool(sitemap.media.news),
-                trees=_tree_urls(self._config) if self._config.reads_content else (),
-            )
+        options = self._options
         stat_keys = {
             tree.file(name): key
             for tree, walk in self.walks.items()
@@ -209,9 +217,31 @@ class HtmlSource:
         refuse_unsettled_addresses(self.files)
         media = reuse("media", self.files, lambda: media_of(self.files))
         pages = pages_of(self.files, media, datetime.now(UTC) if declared else None)
+        if self._options.content:
+            for code, template in reuse("templates", self.files, self._templates).items():
+                pages[code].template, pages[code].digests = template, template.digests
         self._check_selector(pages)
         self._note_damaged(pages)
         return pages
+
+    def _templates(self) -> dict[str, "Template"]:
+        from pagedeck_tasks.pages.template import Template
+
+        files: dict[str, dict[str, HtmlFile]] = {code: {} for code in self._config.locales}
+        for built in self.files.files:
+            if built.locale and built.tags.items and not built.omit:
+                files[built.locale.code][built.path] = built
+        return {
+            code: Template({p: own[p].tags.items for p in own}, partial(self._items, own))
+            for code, own in files.items()
+        }
+
+    def _items(self, files: dict[str, "HtmlFile"], path: str) -> "Items[str]":
+        from pagedeck_tasks.sources.html.scan import read_page
+        from pagedeck_tasks.sources.html.tags import read_items
+
+        file = files[path].file
+        return read_items(read_page(self._config.root, file), self._options, file)
 
     def _note_damaged(self, pages: dict[str, "Pages"]) -> None:
         from pagedeck_tasks.pages.model import Omit
@@ -234,22 +264,6 @@ class HtmlSource:
             place = f"{self._config.file}, build.sitemap.contentSelector"
             remedy = "Name the element that holds a page's own text, or remove the setting."
             raise InputError(Diagnostic(place, f"{selector!r} matches nothing in any page", remedy))
-
-
-def _tree_urls(config: Config) -> "tuple[TreeUrls, ...]":
-    from urllib.parse import unquote
-
-    from pagedeck_tasks.sources.html.targets import TreeUrls
-
-    return tuple(
-        TreeUrls(
-            tree.file(""),
-            tree.origin,
-            unquote(tree.base_url.removeprefix(tree.origin)),
-            tuple(unquote(locale.prefix) for locale in config.locales_of(tree)),
-        )
-        for tree in config.trees
-    )
 
 
 def _is_key_file(config: Config, tree: Tree, name: str) -> bool:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from html import unescape
@@ -29,15 +29,31 @@ _NOT_THE_PAGE = re.compile(
     r"|Resort|SelfStorage|SkiResort|SportsActivityLocation|StadiumOrArena|TattooParlor"
     r"|TennisComplex|VeterinaryCare|Winery"
 )
+_PARTS = {"offers", "hasVariant", "priceSpecification", "baseSalary", "value"}
+_FACTS = {
+    *("price", "lowPrice", "highPrice", "priceCurrency", "availability", "minValue", "maxValue"),
+    *("startDate", "endDate", "eventStatus", "softwareVersion", "totalTime", "recipeYield"),
+}
 _VAGUE = ("Thing", "Place", "Service")
 _ALSO_THE_PAGE = ("ProductGroup", "VacationRental")
 
 
 class StructuredData:
-    """A page's JSON-LD, which is parsed once, on first use."""
+    """A page's JSON-LD and `<meta>` tags, which are parsed once, on first use."""
 
     def __init__(self, page: LexborHTMLParser) -> None:
         self._page = page
+
+    def meta(self, name: str) -> str:
+        return self._metas.get(name, "")
+
+    @cached_property
+    def _metas(self) -> dict[str, str]:
+        metas = [node.attributes for node in reversed(self._page.tags("meta"))]
+        names = "name", "property"
+        return {
+            (m.get(name) or "").lower(): m.get("content") or "" for m in metas for name in names
+        }
 
     @cached_property
     def own_nodes(self) -> list[Node]:
@@ -49,6 +65,11 @@ class StructuredData:
     def all_nodes(self) -> list[Node]:
         """The items of a list, such as one of related videos, are on other pages."""
         return list(self._walk(lambda node: [v for k, v in node.items() if k != "itemListElement"]))
+
+    def first(self, key: str) -> str:
+        """Return a text of the page's own nodes. That of an article comes first."""
+        nodes = sorted(self.own_nodes, key=lambda node: "headline" not in node)
+        return next(filter(None, (text_of(node.get(key)) for node in nodes)), "")
 
     def url_of(self, image: Any) -> str:
         """Return the URL of an image that is given as text, as a node, or by a node's `@id`."""
@@ -63,7 +84,9 @@ class StructuredData:
     @cached_property
     def _documents(self) -> list[Any]:
         documents = []
-        for script in self._page.css("script[type*='ld+json' i]"):
+        for script in self._page.tags("script"):
+            if "ld+json" not in (script.attrs.get("type") or "").lower():
+                continue
             # Crawlers ignore invalid JSON too.
             with suppress(ValueError, RecursionError):
                 documents.append(json.loads(script.text(), strict=False))
@@ -126,24 +149,17 @@ def declared_date(page: LexborHTMLParser, structured: StructuredData, selector: 
     return next(filter(None, map(str.strip, _candidates(page, structured, selector))), "")
 
 
-def meta_content(page: LexborHTMLParser, name: str) -> str:
-    for meta in (node.attributes for node in page.tags("meta")):
-        if name in ((meta.get("property") or "").lower(), (meta.get("name") or "").lower()):
-            return meta.get("content") or ""
-    return ""
-
-
 def _candidates(
     page: LexborHTMLParser, structured: StructuredData, selector: str | None
 ) -> Iterator[str]:
     if selector:
         yield from map(_date_of, page.css(selector))
-    yield meta_content(page, "article:modified_time")
+    yield structured.meta("article:modified_time")
     for node in structured.own_nodes:
         yield text_of(node.get("dateModified"))
     for element in page.css("[itemprop~=dateModified]"):
         yield _date_of(element) if is_about_page(_item_type(element).split()) else ""
-    yield meta_content(page, "og:updated_time")
+    yield structured.meta("og:updated_time")
 
 
 def _date_of(element: LexborNode) -> str:
@@ -180,13 +196,30 @@ _VIDEO_NAMES = {
 
 
 def shown_images(regions: list[LexborNode]) -> Iterator[str]:
+    images = (each.attributes for region in regions for each in region.css("img"))
+    return filter(None, map(source_of, images))
+
+
+def source_of(element: Mapping[str, str | None]) -> str:
     """A lazy-loading attribute takes priority over `src`, which then holds a placeholder."""
-    for image in (each.attributes for region in regions for each in region.css("img")):
-        if image.get("width") in ("0", "1") and image.get("height") in ("0", "1"):
-            continue
-        hrefs = [image.get(name) or "" for name in (*_LAZY, "src")]
-        hrefs += [_widest(srcset) for name in _SRCSETS if (srcset := image.get(name))]
-        yield from [href for href in hrefs if not _NO_FILE.match(href)][:1]
+    if element.get("width") in ("0", "1") and element.get("height") in ("0", "1"):
+        return ""
+    hrefs = [element.get(name) or "" for name in (*_LAZY, "src")]
+    hrefs += [_widest(srcset) for name in _SRCSETS if (srcset := element.get(name))]
+    return next((href for href in hrefs if not _NO_FILE.match(href)), "")
+
+
+def declared_facts(structured: StructuredData, page_name: str) -> Iterator[str]:
+    """Yield facts such as prices, each with the name of what it is about."""
+    pending = [(page_name, node) for node in structured.own_nodes]
+    while pending:
+        name, node = pending.pop()
+        name = text_of(node.get("name")) or name
+        for key in _FACTS.intersection(node):
+            if isinstance(value := node[key], str | int | float):
+                yield f"{name}: {key} {str(value).rpartition('schema.org/')[2]}"
+        parts = (part for key in _PARTS.intersection(node) for part in listed(node[key]))
+        pending += [(name, part) for part in parts if isinstance(part, dict)]
 
 
 def declared_images(structured: StructuredData) -> Iterator[str]:
@@ -207,15 +240,20 @@ def declared_videos(structured: StructuredData) -> Iterator[dict[str, Any]]:
                 yield video | {"thumbnail_loc": urls}
 
 
-def declared_article(page: LexborHTMLParser, structured: StructuredData) -> tuple[str, str]:
+def declared_article(structured: StructuredData) -> tuple[str, str]:
     """Return the date of publication and the title, as they are written."""
-    nodes = sorted(structured.own_nodes, key=lambda node: "headline" not in node)
+    published = published_date(structured)
+    return published, published and (structured.first("headline") or structured.meta("og:title"))
 
-    def first(key: str) -> str:
-        return next(filter(None, (text_of(node.get(key)) for node in nodes)), "")
 
-    published = first("datePublished") or meta_content(page, "article:published_time")
-    return published.strip(), published and (first("headline") or meta_content(page, "og:title"))
+def published_date(structured: StructuredData) -> str:
+    return (structured.first("datePublished") or structured.meta("article:published_time")).strip()
+
+
+def is_article(structured: StructuredData) -> bool:
+    types = "".join(str(node.get("@type")) for node in structured.own_nodes)
+    is_typed = "Article" in types or "Posting" in types or structured.meta("article:published_time")
+    return bool(is_typed and published_date(structured))
 
 
 def _widest(srcset: str) -> str:

@@ -12,8 +12,10 @@ from stringzilla import contains, find
 
 from pagedeck_tasks.base.dates import present
 from pagedeck_tasks.pages.model import Omit
+from pagedeck_tasks.pages.template import Items, pack
 from pagedeck_tasks.protocol.directives import CRAWLERS, Directives, read_directives
-from pagedeck_tasks.sources.html.content import content_digest, content_of
+from pagedeck_tasks.sources.html.content import content_of
+from pagedeck_tasks.sources.html.items import ItemReader
 from pagedeck_tasks.sources.html.markup import END, in_lower_case, plain_links, without_managed
 from pagedeck_tasks.sources.html.nonpages import DOUBTFUL_TITLE, is_stub_for, no_page, title_of
 from pagedeck_tasks.sources.html.structured import (
@@ -23,6 +25,7 @@ from pagedeck_tasks.sources.html.structured import (
     declared_images,
     declared_videos,
     may_declare_date,
+    published_date,
     shown_images,
 )
 from pagedeck_tasks.sources.html.targets import LinkTargets, TreeUrls
@@ -51,7 +54,11 @@ class PageTags(NamedTuple):
     managed: str | None = ""
     """The tags from `doit head`, or None if the markers around them are damaged."""
     modified: str = ""
+    published: str = ""
     digest: str = ""
+    """Covers the text of the content alone."""
+    items: str = ""
+    """The page's packed items, from which its date is decided."""
     no_page: str = ""
     """The name of the `Omit`, if the file has nothing to show."""
     media: str = ""
@@ -115,20 +122,32 @@ def read_tags(data: bytes, options: ReadOptions, file: str = "") -> PageTags:
         return tags
     structured = StructuredData(page)
     if options.dates and (options.date_selector or may_declare_date(lowered)):
-        tags = tags._replace(modified=declared_date(page, structured, options.date_selector))
+        modified = declared_date(page, structured, options.date_selector)
+        tags = tags._replace(modified=modified, published=modified and published_date(structured))
     # Structured data is read first, since finding the content takes the scripts out.
     images = list(declared_images(structured)) if options.images else []
     videos = list(declared_videos(structured)) if options.videos else []
-    article = declared_article(page, structured) if options.news else ("", "")
+    article = declared_article(structured) if options.news else ("", "")
+    reader = ItemReader(page, structured, tags.title, options.selector) if options.content else None
     regions = content_of(page, options.selector) if options.content or options.images else []
     if options.images:
         images += shown_images(regions)
     if images or videos or any(article):
         tags = tags._replace(media=json.dumps([images, videos, *article]))
-    if not options.content:
+    if not (reader and regions):
         return tags
     targets = LinkTargets(options.trees, file, tags.base, tags.canonical)
-    return tags._replace(digest=content_digest(regions, targets.of))
+    return tags._replace(digest=reader.read(regions, targets.of), items=pack(reader.items))
+
+
+def read_items(data: bytes, options: ReadOptions, file: str) -> Items[str]:
+    """Return the items of which `PageTags` has only the hashes."""
+    page = _parse(data)
+    tags = _tags(page, "")
+    reader = ItemReader(page, StructuredData(page), tags.title, options.selector)
+    targets = LinkTargets(options.trees, file, tags.base, tags.canonical)
+    reader.read(content_of(page, options.selector), targets.of)
+    return reader.items
 
 
 def as_served(tags: PageTags) -> PageTags:

@@ -5,12 +5,17 @@ A wrong date costs more than a missed edit, so whatever a build may change by it
 """
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote, urljoin, urlsplit
 
 from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.urls import bare_host
+from pagedeck_tasks.config.model import Config, Locale
+
+_OTHER_LOCALE = "/.."
+"""Starts the target of a link that leaves the locale's prefix."""
 
 _PLAIN_PATH = re.compile(r"(?:/[\w%-][\w%.-]*+)++/?")
 _PREVIEW_HOST = re.compile(
@@ -25,6 +30,10 @@ _HASH_IN_NAME = re.compile(
     r"[._-](?:(?:hu_?)?(?!20\d\d[01]\d[0-3]\d[._])[0-9a-f]{8,}"
     r"|(?![A-Z]?[a-z\d_-]+\.)[\w-]{8}(?:_\w{4,7})?)(?=\.[^/]*$)"
 )
+_RESIZED = re.compile(r"_hu_?[0-9a-f]{8,}[^.]*|[-_]\d+(?:x\d+|w)(?=\.)|@\dx(?=\.)")
+_IMAGE = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg)$", re.IGNORECASE)
+_INNER_FILE = re.compile(r"(?:^|&)(?:url|src|href|file)=([^&?]*)")
+_EMBEDDED = re.compile(r"(?:^|&)(?:id|v|q|pb|list|\w*vid)=[^&]*")
 _TRACKING = re.compile(r"(?:utm_\w+|_|cb|cache-?bust\w*|_wpnonce)=")
 _VERSION = re.compile(r"(?:v|ver|version|rev|h|hash|t|ts)=|[^=]*$")
 _HASHED_VERSION = re.compile(r"(?:(?:v|ver|rev|hash|ts)=)?[0-9a-f]{6,}$")
@@ -65,9 +74,46 @@ class LinkTargets:
         target = _target(href, start, self._roots, self._hosts)
         if target.partition("#")[0] == (self._own or "/"):
             return ""
-        # What is in the page's own folder moves with the page.
-        is_inside = self._own and target.startswith(f"{self._own}/")
+        # A file in the page's own folder moves with the page.
+        is_inside = self._own and target.startswith(f"{self._own}/") and not is_page(target)
         return "." + target.removeprefix(self._own) if is_inside else target
+
+
+def tree_urls(config: Config) -> tuple[TreeUrls, ...]:
+    return tuple(
+        TreeUrls(
+            tree.file(""),
+            tree.origin,
+            unquote(tree.base_url.removeprefix(tree.origin)),
+            tuple(unquote(locale.prefix) for locale in config.locales_of(tree)),
+        )
+        for tree in config.trees
+    )
+
+
+def targets_in(config: Config, locale: Locale) -> Callable[[str], str]:
+    """Return what gives a URL's target, as that would be in one of the locale's pages."""
+    tree = next(each for each in config.trees if locale.code in each.codes)
+    no_page = tree.file(unquote(f"{locale.prefix}/\0")[1:])
+    return LinkTargets(tree_urls(config), no_page, "", "").of
+
+
+@lru_cache(maxsize=1 << 15)
+def is_page(target: str) -> bool:
+    """Check whether a target is a page of this site, and not a file or another site."""
+    return target.startswith("/") and not _ASSET.search(re.split("[?#]", target)[0])
+
+
+@lru_cache(maxsize=1 << 12)
+def media_name(source: str) -> str:
+    """Reduce an image's address to its name. A build may resize it, convert it or move it."""
+    path, _, query = unquote(source.strip()).partition("?")
+    if inner := _INNER_FILE.search(query):
+        path = inner[1]
+    elif not _ASSET.search(path):
+        return path.rpartition("//")[2].partition("/")[2] + "".join(_EMBEDDED.findall(query))
+    name = _HASH_IN_NAME.sub("", _RESIZED.sub("", _LONG_HASH.sub("", path.rpartition("/")[2])))
+    return _IMAGE.sub("", name)
 
 
 def _joined(url: str, href: str) -> str:
@@ -103,9 +149,11 @@ def _target(href: str, start: str, roots: tuple[str, ...], own_hosts: frozenset[
     path = stem(_LONG_HASH.sub("", path.removeprefix(root))) or "/"
     if is_asset := bool(_ASSET.search(path)):
         # A build may move its files to another CDN.
-        path = _HASH_IN_NAME.sub("", path)
+        path = media_name(path) if _IMAGE.search(path) else _HASH_IN_NAME.sub("", path)
     elif not is_own:
         path = host + path
+    elif root != roots[0] and path != "/":
+        path = _OTHER_LOCALE + path
     version = _VERSION if is_asset else _HASHED_VERSION
     kept = [p for p in query.split("&") if p and not (_TRACKING.match(p) or version.match(p))]
     return path + unquote("?" * bool(kept) + "&".join(kept) + "#" * bool(fragment) + fragment)

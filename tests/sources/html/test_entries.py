@@ -191,31 +191,6 @@ def test_a_date_is_never_read_in_a_guessed_order(text, date):
             normalize_date(text, now)
 
 
-@pytest.mark.parametrize(
-    ("line", "edited", "is_edit"),
-    [
-        (
-            "Updated prices for 2026: 40 EUR a month",
-            "Updated prices for 2026: 90 EUR a month",
-            True,
-        ),
-        ("Updated 3 March 2026: 40 EUR", "Updated 3 March 2026: 90 EUR", True),
-        ("Updated deadline: 2026-03-03", "Updated deadline: 2026-03-04", True),
-        ('<b class="updated">Now 40 EUR</b>', '<b class="updated">Now 90 EUR</b>', True),
-        ('<b class="updated">Stand 3.3.2026</b>', '<b class="updated">Stand 4.3.2026</b>', False),
-        ("Last updated on Mar 3, 2026 by Ann Lee", "Last updated on Apr 14, 2026 by Bo", False),
-        ("Last modified: Tue, 03 Mar 2026 10:00:00 GMT", "Last modified: 2026-04-01", False),
-        ("Dernière mise à jour le 3 mars 2026 à 10h30", "", False),
-        ("Zuletzt aktualisiert am 3. März 2026 um 10:30 Uhr", "Updated 2 days ago", False),
-        ("最終更新日: 2026年3月3日", "最后更新于 2026/4/1 10:00", False),
-    ],
-)
-def test_only_a_bare_label_and_date_is_ignored(line, edited, is_edit):
-    texts = (page(body=f"<p>Text</p><p>{each}</p>").encode() for each in (line, edited))
-    before, after = (read_tags(text, ReadOptions(content=True)).digest for text in texts)
-    assert (before != after) == is_edit
-
-
 @pytest.mark.parametrize(("number", "dated"), [(18, 19), (19, 1)])
 def test_pages_that_nearly_all_declare_one_second(built_site, number, dated):
     def dated_page(date):

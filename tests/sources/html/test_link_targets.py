@@ -2,6 +2,7 @@
 
 import pytest
 
+from pagedeck_tasks.pages.template import Template
 from pagedeck_tasks.sources.html.tags import ReadOptions, read_tags
 from pagedeck_tasks.sources.html.targets import TreeUrls
 
@@ -12,7 +13,8 @@ TREE = TreeUrls("site/", ORIGIN, "", ("", "/de"))
 
 def digest(body, file="site/de/docs/a/index.html", tree=TREE, head=""):
     options = ReadOptions(content=True, trees=(tree,))
-    return read_tags(page(head, body=f"<main>{body}</main>").encode(), options, file).digest
+    items = read_tags(page(head, body=f"<main>{body}</main>").encode(), options, file).items
+    return Template({"/a": items}, None).digests["/a"]
 
 
 def link(href):
@@ -21,14 +23,26 @@ def link(href):
 
 def test_each_new_target_is_an_edit():
     hrefs = [
-        *("#", "/", "/a/", "/b/", "/v1/b/", "/v2/b/", "/b/#one", "/b/#two", "/b/?id=1", "/b/?id=2"),
+        *(
+            "#",
+            "/",
+            "/a/",
+            "/de/b/",
+            "/b/",
+            "/v1/b/",
+            "/v2/b/",
+            "/b/#one",
+            "/b/#two",
+            "/b/?id=1",
+            "/b/?id=2",
+        ),
         *("https://one.example", "https://two.example", "mailto:a@b.example", "mailto:c@b.example"),
         *("https://video.example/watch?v=dQw4w9WgXcQ", "https://video.example/watch?v=aQw4w9WgXcQ"),
         *("/r-20260101.pdf", "/r-20260102.pdf", "/r-overview.pdf", "/r-Appendix.pdf", "/r.pdf"),
         *("https://one.example/b/", "https://two.example/b/", "https://one.example/de/b/"),
         *("/issues/12345678", "/issues/12345679", "tel:1", "tel:2", "http://[broken"),
     ]
-    assert len({digest(link(href)) for href in hrefs}) == len(hrefs)
+    assert list({digest(link(href)): href for href in hrefs}.values()) == hrefs
 
 
 @pytest.mark.parametrize(
@@ -71,10 +85,10 @@ def test_a_move_of_the_page_or_the_site_changes_nothing():
 
 def test_what_is_in_a_pages_folder_moves_with_it():
     assert (
-        digest(link("plan.png"))
-        == digest(link("plan.png"), "site/de/moved/index.html")
-        == digest(link("/de/moved/plan.png"), "site/de/moved/index.html")
-        != digest(link("/plan.png"))
+        digest(link("plan.pdf"))
+        == digest(link("plan.pdf"), "site/de/moved/index.html")
+        == digest(link("/de/moved/plan.pdf"), "site/de/moved/index.html")
+        != digest(link("/plan.pdf"))
     )
 
 
