@@ -298,6 +298,15 @@ def test_a_builds_clock_is_no_reason_to_use_declared_dates(bare, time):
     bare.printed.says(f"60 pages declare {today}, which may be the day of a build")
 
 
+def test_old_dates_outrank_a_builds_clock_in_the_pages(bare):
+    meta = f'<meta property="article:modified_time" content="{datetime.now(UTC).date()}">'
+    days = {f"/p{number}.html": f"2020-01-0{number}" for number in range(1, 6)}
+    bare.html({path[1:]: page(meta, path) for path in days})
+    old_sitemap(bare, {path: f"<lastmod>{day}</lastmod>" for path, day in days.items()})
+    init(bare)
+    assert dates(bare) == days
+
+
 def test_declared_dates_are_not_chosen_at_the_cost_of_an_old_date(bare):
     meta = '<meta property="article:modified_time" content="{}">'
     days = {"/a.html": "2020-01-02", "/b.html": "2021-01-02", "/c.html": "2022-01-02"}
