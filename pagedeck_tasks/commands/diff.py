@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
 from pagedeck_tasks.base.urls import exact_url, origin_in
 from pagedeck_tasks.base.workers import gc_disabled
-from pagedeck_tasks.commands.diff_output import Absence, Outcome
+from pagedeck_tasks.commands.diff_output import Outcome, Removal
 from pagedeck_tasks.commands.notify import expect_changes
 from pagedeck_tasks.config.model import DEPLOYED, Config, Shrink, Tree
 from pagedeck_tasks.network.options import Options
@@ -31,8 +31,8 @@ def diff_places(old_place: str, new_place: str, options: Options) -> Outcome:
         old, new = discovery(), discovery()
         old.add(old_place)
         new.add(new_place)
-        difference = compare(old.inventory, new.inventory)
-    unread = list(dict.fromkeys(old.inventory.unread + new.inventory.unread))
+        difference = compare(old.state, new.state)
+    unread = list(dict.fromkeys(old.state.unread + new.state.unread))
     return Outcome(None if unread else difference, unread, lambda _, name: name)
 
 
@@ -45,8 +45,8 @@ def diff_site(site: Site, place: str, options: Options, shrink: Shrink) -> Outco
     with discoveries(options, config.sitemap.external) as discovery:
         old = discovery()
         new = built_files(config, add_place(old, config, "--against", place))
-        delta = compare(old.inventory, new, site.sources.successor)
-        if unread := list(dict.fromkeys(old.inventory.unread + new.unread)):
+        delta = compare(old.state, new, site.sources.successor)
+        if unread := list(dict.fromkeys(old.state.unread + new.unread)):
             return Outcome(None, unread, code_of)
     if place == DEPLOYED and not config.history:
         expect_changes(site.store, delta)
@@ -95,9 +95,9 @@ def discoveries(
         yield partial(RemoteDiscovery, servers, scratch, skipped)
 
 
-def _absence(site: Site, url: str) -> Absence:
+def _absence(site: Site, url: str) -> Removal:
     page = site.page_at(url)
     why = "the source no longer has it" if page else "it is in no locale now"
     if page and page.omission and page.has_source:
         why = f"it is {page.omission}"
-    return Absence(why, site.redirect(url))
+    return Removal(why, site.redirect(url))

@@ -18,7 +18,7 @@ KINDS = ("added", "removed", "moved", "redated", "relinked", "media")
 _SHOWN = 10
 
 
-class Absence(NamedTuple):
+class Removal(NamedTuple):
     why: str
     redirect: str | None
 
@@ -45,7 +45,7 @@ class Outcome:
         difference: Delta | None,
         faults: list[Diagnostic],
         locale_of: Callable[[str, str], str],
-        absence: Callable[[str], Absence] | None = None,
+        absence: Callable[[str], Removal] | None = None,
     ) -> None:
         """There is no difference if a file was not read in full.
 

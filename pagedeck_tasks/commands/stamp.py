@@ -85,10 +85,10 @@ def first_dates(config: Config, place: str, options: Options) -> tuple[dict[str,
         raise InputError(Diagnostic("--from", "has no effect", remedy))
     with discoveries(options) as discovery:
         add_place(old := discovery(), config, "--from", place)
-        entries = old.inventory.entries()
-    if old.inventory.unread or not entries:
+        entries = old.state.entries()
+    if old.state.unread or not entries:
         empty = Diagnostic(place, "holds no sitemap with a URL", "Name the old one.")
-        raise InputError(*old.inventory.unread or [empty])
+        raise InputError(*old.state.unread or [empty])
     dates, rejected = credible_dates(entries)
     remarks = (f"{count(len(urls), 'date')} not taken: {why}. " for why, urls in rejected.items())
     return {stem(url): date for url, date in dates.items()}, "".join(remarks)

@@ -12,7 +12,15 @@ from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.plan.parts import Files, Part, PieceColumns, digits_of
 from pagedeck_tasks.plan.settings import Settings, link_settings, own_settings
 from pagedeck_tasks.plan.shards import Shard, shards_of
-from pagedeck_tasks.plan.signature import Signature
+
+
+class Signature(NamedTuple):
+    routes: str
+    """Covers the locale's own pages, their optional elements, and the file that holds each."""
+    co_routed: str
+    settings: str
+    shards: dict[str, str]
+    """The digest of each file, so that a task that runs can skip the unchanged ones."""
 
 
 class Snapshot(NamedTuple):

@@ -127,20 +127,20 @@ def own_files(
     return sorted(found, key=lambda name: name not in record.indexes)
 
 
-def not_renamed(config: Config, folder: str, names: list[str], kept: Iterable[str]) -> list[str]:
-    """Return the names that can be removed, and rename those that are only another case of one.
+def restore_case(folder: str, names: Collection[str]) -> None:
+    """Give files the case of these names, on a disk that ignores it.
 
-    On a disk that ignores case, the old `sitemap-pt-br.xml` is the new `sitemap-pt-BR.xml`.
+    There the new `sitemap-pt-BR.xml` is the old `sitemap-pt-br.xml`, which must not be removed.
     """
-    by_lower, others = {name.lower(): name for name in kept}, []
-    for name in names:
-        paths = config.at(folder, name), config.at(folder, by_lower.get(name.lower(), name))
-        with suppress(OSError):
-            if paths[0] != paths[1] and os.path.samefile(*paths):
-                os.rename(*paths)
-                continue
-        others.append(name)
-    return others
+    tops = {top.lower(): top for top in (name.partition("/")[0] for name in names)}
+    for inner in {"", *map(os.path.dirname, names)}:
+        own = {os.path.basename(n).lower(): n for n in names if inner == os.path.dirname(n)}
+        for entry in _entries(os.path.join(folder, inner)):
+            wanted = (own if inner else tops).get(entry.name.lower(), entry.name)
+            with suppress(OSError):
+                is_other = os.path.basename(wanted) != entry.name
+                if is_other and os.path.samefile(entry.path, path := os.path.join(folder, wanted)):
+                    os.rename(entry.path, path)
 
 
 def remove(config: Config, folder: str, names: list[str]) -> None:

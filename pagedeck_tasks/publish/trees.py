@@ -16,10 +16,10 @@ from pagedeck_tasks.publish.manifest import MANIFEST, Manifest, manifest_text, r
 from pagedeck_tasks.publish.ownership import (
     claim,
     last_good,
-    not_renamed,
     obstacle,
     own_files,
     remove,
+    restore_case,
 )
 from pagedeck_tasks.publish.records import (
     LOCALES,
@@ -239,7 +239,8 @@ class Trees:
                 if (built := load_record(self._store, code)) and built.folder == folder:
                     keep |= {each.name for each in built.files}
                     staying.add(code)
-        self._remove(folder, not_renamed(self._config, folder, self._own(folder, keep), keep))
+        restore_case(self._config.at(folder), keep)
+        self._remove(folder, self._own(folder, keep))
         indexes = [name for name in record.indexes if self._present and name == sitemap.index_name]
         self._records[folder] = record._replace(codes=sorted(staying), indexes=indexes)
 

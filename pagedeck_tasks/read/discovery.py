@@ -55,11 +55,11 @@ _SITEMAP_NAME = re.compile(r"(?:^|[._-])sitemap.*\.xml(?:\.gz)?$|^sitemap\.txt$"
 
 
 class Discovery:
-    """Collects files in `inventory`. Only indexes are parsed for that."""
+    """Collects files in `state`. Only indexes are parsed for that."""
 
     def __init__(self, skipped: Collection[str] = ()) -> None:
-        """An index may name the `skipped` URLs, which do not belong to the inventory."""
-        self.inventory = FileState()
+        """An index may name the `skipped` URLs, which do not belong to the state."""
+        self.state = FileState()
         self.entry_points: list[str] = []
         """The files that no index names, so that crawlers must be given their addresses."""
         self.comments = b""
@@ -80,7 +80,7 @@ class Discovery:
     def add_file(self, path: str, top: str) -> None:
         """Add a sitemap, or the files that an index names within the folder `top`."""
         self.entry_points.append(path)
-        with self.inventory.reading(path):
+        with self.state.reading(path):
             children = self._children(Document.on_disk(path, path))
             self._added.update([] if children is None else [path])
             paths = [_local_path(url, os.path.dirname(path), top) for url in children or ()]
@@ -91,7 +91,7 @@ class Discovery:
         """Add the indexes, what robots.txt names, and sitemaps that have no index above them."""
         starts = {}
         for path in sitemaps_in(top):
-            with self.inventory.reading(path):
+            with self.state.reading(path):
                 starts[path] = Document.on_disk(path, path).start()
         indexes = [path for path, start in starts.items() if b"sitemapindex" in start]
         for path in indexes:
@@ -109,8 +109,8 @@ class Discovery:
     def _add(self, document: Document) -> None:
         if document.name not in self._added:
             self._added.add(document.name)
-            with self.inventory.reading(document.name):
-                self.inventory.add(_in_right_namespace(document))
+            with self.state.reading(document.name):
+                self.state.add(_in_right_namespace(document))
 
     def _children(self, document: Document) -> list[str] | None:
         """Return the URLs that an index names, or None if the file is not an index."""
@@ -144,7 +144,7 @@ class RemoteDiscovery(Discovery):
         if index and self._fetch([index], optional_under=base_url):
             return
         robots, origin = b"", origin_in(f"{base_url}/")
-        with self.inventory.reading(f"{origin}/robots.txt"):
+        with self.state.reading(f"{origin}/robots.txt"):
             robots = self._servers[origin].robots() or b""
         named = RobotsTxt(robots).sitemaps_under(base_url)
         if not self._fetch([url for url in named if url not in (index, *self._skipped)]):
@@ -162,15 +162,15 @@ class RemoteDiscovery(Discovery):
 
     def _fetch(self, urls: list[str], optional_under: str = "") -> bool:
         """Fetch sitemaps or indexes of one host, and return whether any of them is there."""
-        found = len(self.inventory.unread)
+        found = len(self.state.unread)
         for document in list(self._download(urls, optional_under)):
             self.entry_points.append(document.name)
-            with self.inventory.reading(document.name):
+            with self.state.reading(document.name):
                 if (children := self._children(document)) is None:
                     self._add(document)
                 else:
                     self._add_children(dict.fromkeys(children), origin_in(document.name))
-        return len(self.inventory.unread) > found or any(url in self.entry_points for url in urls)
+        return len(self.state.unread) > found or any(url in self.entry_points for url in urls)
 
     def _add_children(self, urls: Iterable[str], origin: str) -> None:
         (base_url, seen_as), made_for = self._places, origin_in(next(iter(urls), ""))
@@ -178,11 +178,11 @@ class RemoteDiscovery(Discovery):
         if self._is_copy:
             urls = [origin + url.removeprefix(origin_in(url)) for url in urls]
         for document in self._download([u for u in urls if u.startswith(f"{origin}/")]):
-            with self.inventory.reading(document.name):
+            with self.state.reading(document.name):
                 is_elsewhere = seen_as and bare_host(made_for) != bare_host(seen_as)
                 self._add(document.rebased(made_for, seen_as) if is_elsewhere else document)
         for url in (url for url in urls if not url.startswith(f"{origin}/")):
-            with self.inventory.reading(url):
+            with self.state.reading(url):
                 raise UnreadableFile(Kind.FOREIGN_CHILD, "it is not on the host of its index")
 
     def _download(self, urls: list[str], optional_under: str = "") -> Iterator[Document]:
@@ -191,7 +191,7 @@ class RemoteDiscovery(Discovery):
         server = self._servers[origin_in(urls[0])]
         answers = server.get_all(urls, limits.FILE_BYTES, follow=True)
         for url in urls:
-            with self.inventory.reading(url):
+            with self.state.reading(url):
                 if (answer := next(answers, None)) is None:
                     raise UnreadableFile(Kind.UNREADABLE, "the budget ran out")
                 if optional_under and server.is_missing(answer, optional_under):
@@ -219,7 +219,7 @@ def built_files(config: Config, trees: Iterable[Tree]) -> FileState:
     for tree in trees:
         index = os.path.relpath(config.at(tree.file(config.sitemap.index_name)))
         discovery.add_file(index, tree.folder)
-    return discovery.inventory
+    return discovery.state
 
 
 def sitemaps_in(top: str) -> Iterator[str]:

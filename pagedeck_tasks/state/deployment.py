@@ -297,7 +297,7 @@ class Deployment:
                 raise Unreachable(
                     self._unclear or Diagnostic(f"{self.place}/{self._name}", problem)
                 )
-            files, state = {}, found.inventory
+            files, state = {}, found.state
             for document in state.documents if any(state) else ():
                 with state.reading(document.name):
                     files[document.name] = blobs.put(document.data())

@@ -142,7 +142,7 @@ class FileState(State):
         self, documents: Iterable[Document], skipped: Container[int], seen: set[int]
     ) -> Iterator[tuple[str, Entry]]:
         """Parse the entries whose hashes are not `skipped`, and add the hashes of all to `seen`."""
-        parser, link_sets = Parser(memory=16 << 20), _LinkSets()
+        parser, link_sets = Parser(memory=16 << 20), _LinkTexts()
         # The same shard of each locale has the same links, which are then parsed once.
         for document in sorted(documents, key=lambda each: shard_in(self._marks[each])):
             with self.reading(document.name):
@@ -231,7 +231,7 @@ def _below(url: str, depth: int) -> str:
     return f"/{parts[-1]}" if len(parts) > depth + 3 else ""
 
 
-class _LinkSets(dict[tuple[str, ...], str]):
+class _LinkTexts(dict[tuple[str, ...], str]):
     def __missing__(self, links: tuple[str, ...]) -> str:
         if len(self) > _CACHED_LINK_SETS:
             self.clear()

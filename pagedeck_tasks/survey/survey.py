@@ -15,7 +15,6 @@ from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.store import Cache, StoredBlobs
 from pagedeck_tasks.base.workers import gc_disabled, in_threads
 from pagedeck_tasks.config.model import Config, Shrink, Tree
-from pagedeck_tasks.plan.signature import Signature
 from pagedeck_tasks.publish.ownership import intact, refuse_collisions
 from pagedeck_tasks.publish.records import (
     Job,
@@ -50,7 +49,8 @@ class Survey(NamedTuple):
 class _Signatures(NamedTuple):
     """While the inputs are the same and the files match these, the pages need not be read."""
 
-    by_locale: dict[str, Signature]
+    by_locale: dict[str, tuple[str, str, str, dict[str, str]]]
+    """Each is a `Signature`, whose module a no-op does not import."""
     snapshot: str
     valid_until: str
     is_sound: bool
@@ -112,7 +112,7 @@ def _survey(
         is_sound = not (any(build.faults.values()) or own.last.refusal({}, Shrink()))
         history = _stored_history(site) if own.save_history() else ""
         return _Signatures(
-            own.signatures, own.snapshot, build.valid_until, is_sound, history, summary
+            dict(own.signatures), own.snapshot, build.valid_until, is_sound, history, summary
         )
 
     def is_current(last: _Signatures) -> bool:

@@ -103,17 +103,7 @@ class CommandTask(Task):  # type: ignore[misc]
         if args is not None and self.options is None:
             for needs in self._needs:
                 needs.append(self.name)
-        if args and args[0] in ("--help", "-h"):
-            options = (line for each in self.params for line in CmdOption(each).help_doc())
-            print(f"doit {self.name}: {self.doc}", *options, sep="\n")
-            sys.exit(0)
-        try:
-            return super().init_options(args and self._with_values(args))
-        except CmdParseError as error:
-            problem = str(error).partition(" (parsing options")[0].partition(": ")[2]
-            raise InvalidCommand(
-                f"{self.name}: {problem}. See `doit {self.name} --help`."
-            ) from None
+        return init_options(self, args and self._with_values(args))
 
     def _with_values(self, args: list[str]) -> list[str]:
         words = [*sys.argv, "-"]
@@ -126,6 +116,19 @@ class CommandTask(Task):  # type: ignore[misc]
             f"{arg}={words[at + 1]}" if arg == words[at] in valued and is_variable[at + 1] else arg
             for arg, at in zip(args, kept, strict=True)
         ]
+
+
+def init_options(task: Task, args: list[str] | None = None) -> Any:
+    """Parse a task's options. doit would answer `--help` or a wrong one with a dump of objects."""
+    if args and args[0] in ("--help", "-h"):
+        options = (line for each in task.params for line in CmdOption(each).help_doc())
+        print(f"doit {task.name}: {task.doc}", *options, sep="\n")
+        sys.exit(0)
+    try:
+        return Task.init_options(task, args)
+    except CmdParseError as error:
+        problem = str(error).partition(" (parsing options")[0].partition(": ")[2]
+        raise InvalidCommand(f"{task.name}: {problem}. See `doit {task.name} --help`.") from None
 
 
 # Workers. Under `-n`, the status check runs in the main process and the action in another. A

@@ -3,6 +3,7 @@
 import gc
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from doit import Globals
@@ -77,6 +78,7 @@ class SitemapRules:
             )
         run = Run(self.site, self._after)
         sitemap = internals.generate_tasks("sitemap", SitemapTasks(run).tasks())
+        sitemap[0].init_options = partial(internals.init_options, sitemap[0])
         yield from sitemap
         yield from command_tasks(run, locales=[task for task in sitemap if task.file_dep])
 

@@ -79,3 +79,10 @@ def test_keys_that_move_pages_between_shards_run_the_locale(project):
     project.routes("en /a two", "en /b one", columns="locale,path,key")
     project.build().says("pages changed their keys")
     project.assert_as_first_build()
+
+
+def test_no_file_is_over_the_hosts_own_cap(project):
+    project.configure(["en"], hosting="cloudflare")
+    project.routes(*(f"en /{at}{'&' * 1700}" for at in range(3200))).doit("--continue")
+    sizes = [(project / "site" / name).stat().st_size for name in project.children()]
+    assert max(sizes) <= 25 << 20 < sum(sizes)

@@ -166,3 +166,30 @@ def test_state_that_is_older_than_the_tree(project):
     (project / "cache").rename(project / ".pagedeck")
     project.set({"locales.brazil": None}).build()
     project.assert_as_first_build()
+
+
+IGNORES_CASE = """
+import builtins, os
+
+def on_disk(path):
+    if isinstance(path, str) and "/site/" in path:
+        folder, name = os.path.split(path)
+        folder = on_disk(folder)
+        names = listdir(folder) if os.access(folder, os.X_OK) else []
+        return os.path.join(folder, next((n for n in names if n.lower() == name.lower()), name))
+    return path
+
+listdir, replace = os.listdir, os.replace
+os.replace = lambda old, new: replace(on_disk(old), on_disk(new))
+for module, name in [(builtins, "open"), *((os, n) for n in ("stat", "unlink", "utime", "chmod"))]:
+    def call(path, *more, usual=getattr(module, name), **options):
+        return usual(on_disk(path), *more, **options)
+    setattr(module, name, call)
+"""
+
+
+@pytest.mark.parametrize("pattern", ["suffix", "directory"])
+def test_a_code_that_changes_its_case_on_a_disk_that_ignores_case(project, pattern):
+    project.configure(["en", "pt-br"], {"pattern": pattern}).routes("en /a", "pt-br /a").build()
+    project.dodo(IGNORES_CASE).configure(["en", "pt-BR"], {"pattern": pattern}).build()
+    project.assert_as_first_build()

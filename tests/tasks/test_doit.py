@@ -1,6 +1,7 @@
 """doit's own commands and options, and the user's tasks beside ours."""
 
 import json
+import os
 
 import pytest
 
@@ -167,3 +168,33 @@ def test_a_task_that_follows_ours_may_call_doit(site, options):
     site.dodo(f"def task_deploy(): return {{'actions': [{command}], 'task_dep': ['sitemap']}}")
     for _ in range(2):
         assert "Waiting" not in site.doit(*options, "deploy").err
+
+
+def test_a_tasks_help_and_a_wrong_option(project):
+    result = project.doit("audit", "--help")
+    assert result.out.startswith("doit audit: read a deployment as a crawler does")
+    result.says("--url=ARG", "the tree to audit")
+    project.doit("sitemap", "--help").says("doit sitemap: publish each locale's sitemap")
+    result = project.doit("audit", "--nope", code=3)
+    assert result.text == "ERROR: audit: option --nope not recognized. See `doit audit --help`.\n"
+
+
+def test_a_word_that_is_nearly_ours_gets_a_hint_and_any_other_none(project):
+    project.routes("en /a")
+    assert project.build("shrnk=de", "target=staging").err == (
+        "`shrnk=` means nothing to the sitemap tasks. Did you mean `shrink=`?\n"
+    )
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_run_ends_well_after_its_reader_has_gone(project, unbuffered):
+    project.routes("en /a", "de /a")
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer) as closed, open(project / "err", "w") as err:
+        env = {"PYTHONUNBUFFERED": unbuffered}
+        status = project.start(
+            BIN / "doit", "--continue", env=env, stdout=closed, stderr=err
+        ).wait()
+    assert (status, (project / "err").read_text()) == (0, "")
+    project.assert_as_first_build()

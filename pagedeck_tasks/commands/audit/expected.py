@@ -89,7 +89,7 @@ def _trees_at(trees: Sequence[Tree], index_name: str, url: str | None) -> Sequen
 
 def _built_files(expected: ExpectedTree) -> FileState | None:
     """Return the built sitemaps under their URLs, or None if one differs from the manifest."""
-    inventory = FileState()
+    state = FileState()
     for url, row in (expected.built.rows or {}).items():
         path = os.path.join(expected.root, row["file"])
         try:
@@ -97,8 +97,8 @@ def _built_files(expected: ExpectedTree) -> FileState | None:
                 return None
         except OSError:
             return None
-        inventory.add(Document.on_disk(url, path))
-    return inventory
+        state.add(Document.on_disk(url, path))
+    return state
 
 
 NO_LOCALE = ""

@@ -64,7 +64,7 @@ def read_old_sitemap(folder: str, given: Mount, pages: Files, home_page: bytes) 
     """Read the sitemaps in a folder. URLs that were built for another address are moved to ours."""
     discovery, origin = Discovery(), given.origin
     discovery.add_folder(folder)
-    found = [(_repaired(url, origin), entry) for url, entry in discovery.inventory if url]
+    found = [(_repaired(url, origin), entry) for url, entry in discovery.state if url]
     hosts = {bare_host(url) for url, _ in found if url}
     ours = hosts if len(hosts) == 1 else {bare_host(f"{origin}/")}
     old_base = base = ""
@@ -94,9 +94,9 @@ def read_old_sitemap(folder: str, given: Mount, pages: Files, home_page: bytes) 
     )
     images = defaultdict(set)
     if any(entry.images for entry in entries.values()):
-        for url, image in discovery.inventory.images():
+        for url, image in discovery.state.images():
             images[moved(url)].add(image)
-    return OldSitemap(entries, next(names), next(names), discovery.inventory.unread, images)
+    return OldSitemap(entries, next(names), next(names), discovery.state.unread, images)
 
 
 def _repaired(written: str, origin: str) -> str:
