@@ -7,10 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue
-from pagedeck_tasks.base.paths import normalize_path
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue, nearest, shown
 from pagedeck_tasks.base.store import Store
-from pagedeck_tasks.base.text import nearest, shown
+from pagedeck_tasks.base.urls import normalize_path
 from pagedeck_tasks.config.load import Overrides, load_config
 from pagedeck_tasks.config.model import Config, fold
 from pagedeck_tasks.sources.sources import RoutesFunction, Sources
@@ -18,9 +17,8 @@ from pagedeck_tasks.state.lastmod import StoredDates
 
 if TYPE_CHECKING:
     from pagedeck_tasks.build.build import Build
-    from pagedeck_tasks.pages.links import Links
-    from pagedeck_tasks.pages.lookup import Lookup, Page
-    from pagedeck_tasks.pages.model import Listings
+    from pagedeck_tasks.pages.listing import Lookup, Page
+    from pagedeck_tasks.pages.model import Links, Listings
     from pagedeck_tasks.sources.html.files import HtmlFiles
     from pagedeck_tasks.state.deployment import Deployed
 
@@ -116,15 +114,14 @@ class Site:
 
     @cached_property
     def lookup(self) -> "Lookup":
-        from pagedeck_tasks.pages.lookup import Lookup
+        from pagedeck_tasks.pages.listing import Lookup
 
         return Lookup(self.config, self.listings)
 
     @cached_property
     def undated(self) -> "Lookup":
         """The pages whatever their dates are, so that a bad date does not remove a page's links."""
-        from pagedeck_tasks.pages.listing import list_pages
-        from pagedeck_tasks.pages.lookup import Lookup
+        from pagedeck_tasks.pages.listing import Lookup, list_pages
 
         pages = {code: own.without_date_faults() for code, own in self.sources.pages.items()}
         return Lookup(self.config, list_pages(self.config, pages))

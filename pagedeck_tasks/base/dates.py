@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue
-from pagedeck_tasks.base.text import shown
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue, shown
 
 AHEAD = timedelta(hours=24)
 EARLIEST = "1970-01-02"

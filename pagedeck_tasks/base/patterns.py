@@ -1,13 +1,50 @@
-"""Matches `.gitignore`-style patterns against the paths of pages."""
+"""Matches paths against many rules at once, and against `.gitignore`-style patterns."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from functools import cache
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from pathspec import GitIgnoreSpec
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
-from pagedeck_tasks.base.substrings import SubstringIndex
+_PIECE = 5
+_FEW = 8
+
+
+class SubstringIndex:
+    """Indexes each rule by the rarest short substring of the literal texts that it requires.
+
+    So the cost of matching grows with paths plus rules, and not with their product.
+    """
+
+    def __init__(self, needs: Sequence[Iterable[str]]) -> None:
+        pieces = [[piece for text in texts if text for piece in _pieces(text)] for texts in needs]
+        frequency = Counter(piece for own in pieces for piece in set(own))
+        self._always: list[int] = []
+        self._by_piece: dict[str, list[int]] = defaultdict(list)
+        for at, own in enumerate(pieces):
+            if own and len(needs) > _FEW:
+                self._by_piece[min(own, key=lambda p: (frequency[p], -len(p)))].append(at)
+            else:
+                self._always.append(at)
+        self._lengths = set(map(len, self._by_piece))
+
+    def candidates(self, path: str) -> list[int]:
+        """Return, in order, the positions of the rules that may match."""
+        if not self._lengths:
+            return self._always
+        found = self._by_piece.keys() & [
+            path[at : at + length] for length in self._lengths for at in range(len(path))
+        ]
+        return sorted([*self._always, *(at for piece in found for at in self._by_piece[piece])])
+
+
+def _pieces(text: str) -> list[str]:
+    return [text[at : at + _PIECE] for at in range(max(len(text) - _PIECE, 0) + 1)]
+
 
 # A gitignore pattern cannot match `/`, so the home page is matched under this name.
 _HOME = "/\x01"
@@ -23,10 +60,9 @@ class Patterns:
     def __init__(self, patterns: Sequence[str]) -> None:
         self.used: set[int] = set()
         """The positions of the patterns that have matched a path."""
-        lines = [_decoded(pattern) for pattern in patterns]
-        self._spec = cache(lambda chosen: GitIgnoreSpec.from_lines([lines[at] for at in chosen]))
+        self._spec = cache(lambda chosen: compile_patterns([patterns[at] for at in chosen]))
         self.matches = cache(self._matches)
-        self._index = SubstringIndex(list(map(_literals, lines)))
+        self._index = SubstringIndex([_literals(_decoded(each)) for each in patterns])
 
     def _matches(self, path: str) -> bool:
         bare = path.partition("?")[0].rstrip("/")
@@ -42,9 +78,11 @@ class Patterns:
         return bool(max(results, key=lambda each: -1 if each.index is None else each.index).include)
 
 
-def check_patterns(patterns: Sequence[str]) -> None:
+def compile_patterns(patterns: Sequence[str]) -> "GitIgnoreSpec":
     """Raise `ValueError` or `re.error` if a pattern cannot be used."""
-    GitIgnoreSpec.from_lines(map(_decoded, patterns))
+    from pathspec import GitIgnoreSpec
+
+    return GitIgnoreSpec.from_lines(map(_decoded, patterns))
 
 
 def _literals(line: str) -> list[str]:

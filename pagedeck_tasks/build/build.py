@@ -20,8 +20,7 @@ from pagedeck_tasks.base.diagnostics import Diagnostic
 from pagedeck_tasks.base.store import Cache, StoredBlobs
 from pagedeck_tasks.base.workers import map_with_progress
 from pagedeck_tasks.build.part import Built, Decisions, PartBuilder, shared_urls
-from pagedeck_tasks.pages.listing import Remarks, by_row
-from pagedeck_tasks.pages.lookup import Lookup
+from pagedeck_tasks.pages.listing import Lookup, Remarks, by_row
 from pagedeck_tasks.pages.model import Extras, Listings, Omission, Omit, Pages
 from pagedeck_tasks.plan.parts import plan_part
 from pagedeck_tasks.plan.plan import Plan, Snapshot

@@ -16,7 +16,7 @@ from pagedeck_tasks.check.readers import Child, Reader
 from pagedeck_tasks.check.summaries import FileSummary, ListedUrls
 from pagedeck_tasks.config.model import Tree
 from pagedeck_tasks.protocol.kinds import Kind
-from pagedeck_tasks.publish.neighbours import listed_by_others
+from pagedeck_tasks.publish.ownership import listed_by_others
 from pagedeck_tasks.site import Site
 
 

@@ -8,7 +8,7 @@ from pagedeck_tasks.check.entries import CrawledHost, EntryChecks
 from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.check.links import Catalog, LinkSets
 from pagedeck_tasks.protocol.kinds import Kind
-from pagedeck_tasks.publish.manifest import Row
+from pagedeck_tasks.publish.records import Row
 from pagedeck_tasks.read.crawl import Location, SitemapFile, crawl
 
 

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from pagedeck_tasks.base.dates import present
-from pagedeck_tasks.base.diagnostics import SHOWN, Diagnostic, total
+from pagedeck_tasks.base.diagnostics import SHOWN, Diagnostic, count, printable, total
 from pagedeck_tasks.base.store import Record, Store
-from pagedeck_tasks.base.text import count, printable
 from pagedeck_tasks.config.model import CheckSettings
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.kinds import Kind

@@ -5,10 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
-from pagedeck_tasks.base.paths import names_serving
-from pagedeck_tasks.base.text import count, few
-from pagedeck_tasks.base.urls import exact_url, origin_in
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, count, few, os_errors
+from pagedeck_tasks.base.urls import exact_url, names_serving, origin_in
 from pagedeck_tasks.base.workers import gc_disabled
 from pagedeck_tasks.check.cross_file import CrossFileChecks
 from pagedeck_tasks.check.entries import CrawledHost
@@ -23,13 +21,12 @@ from pagedeck_tasks.config.model import Config, Shrink, Tree, locale_in
 from pagedeck_tasks.plan.shards import content_digest
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.protocol.robots import RobotsTxt
-from pagedeck_tasks.publish.manifest import MANIFEST, Row, read_manifest
 from pagedeck_tasks.publish.ownership import candidates, is_marked
-from pagedeck_tasks.publish.records import Job
+from pagedeck_tasks.publish.records import MANIFEST, Job, Row, read_manifest
 from pagedeck_tasks.publish.trees import index_dates
 from pagedeck_tasks.read.crawl import Folder, children_of, crawl
 from pagedeck_tasks.site import Site
-from pagedeck_tasks.sources.hosts.files import crawled_robots
+from pagedeck_tasks.sources.rule_files import crawled_robots
 from pagedeck_tasks.state.lastmod import IndexDates
 from pagedeck_tasks.survey.survey import survey
 

@@ -4,8 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from pagedeck_tasks.base.languages import X_DEFAULT
-from pagedeck_tasks.base.paths import stem
-from pagedeck_tasks.base.urls import are_exact, exact_url, origin_in
+from pagedeck_tasks.base.urls import are_exact, exact_url, origin_in, stem
 from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.protocol.kinds import Kind
 

@@ -6,11 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from heapq import nsmallest
 
-from pagedeck_tasks.base.diagnostics import Diagnostic
+from pagedeck_tasks.base.diagnostics import Diagnostic, few
 from pagedeck_tasks.base.languages import X_DEFAULT
-from pagedeck_tasks.base.paths import in_lower_case, stem
-from pagedeck_tasks.base.text import few
-from pagedeck_tasks.base.urls import looks_alike, normalize_url, origin_in
+from pagedeck_tasks.base.urls import in_lower_case, looks_alike, normalize_url, origin_in, stem
 from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.check.links import LinkSet
 from pagedeck_tasks.config.model import Tree
@@ -19,11 +17,10 @@ from pagedeck_tasks.pages.patterns import PagePatterns, Prefixes
 from pagedeck_tasks.pages.rules import Exclusions
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.protocol.robots import RobotsTxt
-from pagedeck_tasks.sources.hosts.files import crawled_robots
-from pagedeck_tasks.sources.html.file import HtmlFile
-from pagedeck_tasks.sources.html.files import HtmlFiles, anchors_of
+from pagedeck_tasks.sources.html.files import HtmlFile, HtmlFiles, anchors_of
 from pagedeck_tasks.sources.html.nonpages import VERSION_FOLDER
 from pagedeck_tasks.sources.html.tags import PageTags, as_served
+from pagedeck_tasks.sources.rule_files import crawled_robots
 
 Resolve = Callable[[str], str | None]
 _Difference = tuple[Kind, str, str]

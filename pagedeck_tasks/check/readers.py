@@ -24,9 +24,8 @@ from pagedeck_tasks.network.bodies import digests_of, unpack
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.kinds import UnreadableFile
 from pagedeck_tasks.protocol.robots import RobotsTxt
-from pagedeck_tasks.read.columns import Columns, Endings, columns_of
 from pagedeck_tasks.read.crawl import Folder, SitemapFile, open_file, read_sitemap
-from pagedeck_tasks.read.parser import Parser
+from pagedeck_tasks.read.parser import Columns, Endings, Parser, columns_of
 
 CACHED_BYTES = 48 * limits.MIB
 """How much of the links' text a reader keeps from one file to the next."""

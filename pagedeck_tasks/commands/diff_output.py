@@ -7,9 +7,8 @@ from itertools import islice
 from typing import Any, NamedTuple, TextIO
 
 from pagedeck_tasks.base.dates import present
-from pagedeck_tasks.base.diagnostics import Diagnostic
+from pagedeck_tasks.base.diagnostics import Diagnostic, few, printable
 from pagedeck_tasks.base.store import Record, Store
-from pagedeck_tasks.base.text import few, printable
 from pagedeck_tasks.base.urls import readable
 from pagedeck_tasks.state.delta import Delta, changed_links
 

@@ -10,14 +10,12 @@ from pagedeck_tasks.base.files import read_limited, write_user_files
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.workers import Advance, gc_disabled, progress
 from pagedeck_tasks.config.model import Config, Shrink
-from pagedeck_tasks.pages.links import Links
-from pagedeck_tasks.pages.lookup import Lookup
-from pagedeck_tasks.pages.model import Omit
+from pagedeck_tasks.pages.listing import Lookup
+from pagedeck_tasks.pages.model import Links, Omit
 from pagedeck_tasks.protocol import limits
-from pagedeck_tasks.publish.neighbours import listed_by_others
+from pagedeck_tasks.publish.ownership import listed_by_others
 from pagedeck_tasks.site import Site
-from pagedeck_tasks.sources.html.file import HtmlFile
-from pagedeck_tasks.sources.html.files import HtmlFiles
+from pagedeck_tasks.sources.html.files import HtmlFile, HtmlFiles
 from pagedeck_tasks.sources.html.markup import split
 from pagedeck_tasks.sources.html.tags import has_managed_head
 from pagedeck_tasks.survey.last_state import refuse_losses

@@ -13,10 +13,9 @@ from typing import Any, NamedTuple
 from blake3 import blake3
 
 from pagedeck_tasks.base.dates import clock, format_time, moment_of
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, count, os_errors
 from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.base.store import Record, Store
-from pagedeck_tasks.base.text import count
 from pagedeck_tasks.base.urls import origin_in
 from pagedeck_tasks.config.model import Config, IndexNow, Tree, history_name
 from pagedeck_tasks.network.bodies import digests_of, unpack
@@ -24,7 +23,7 @@ from pagedeck_tasks.network.options import Options
 from pagedeck_tasks.network.server import BudgetExhausted, Server, Servers
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.kinds import UnreadableFile
-from pagedeck_tasks.publish.manifest import MANIFEST, read_manifest, rows_of
+from pagedeck_tasks.publish.records import MANIFEST, read_manifest, rows_of
 from pagedeck_tasks.read.discovery import built_files
 from pagedeck_tasks.state.delta import Delta
 from pagedeck_tasks.state.deployment import Deployment, deployments

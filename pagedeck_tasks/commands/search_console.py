@@ -20,10 +20,11 @@ from pagedeck_tasks.base.diagnostics import (
     Diagnostic,
     InputError,
     InvalidValue,
+    few,
     not_utf8,
     os_errors,
+    shown,
 )
-from pagedeck_tasks.base.text import few, shown
 from pagedeck_tasks.base.urls import exact_url
 from pagedeck_tasks.protocol import limits
 

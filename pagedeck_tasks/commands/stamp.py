@@ -4,11 +4,10 @@ import os
 from collections.abc import Mapping
 
 from pagedeck_tasks.base.dates import clock, format_time
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, count, os_errors
 from pagedeck_tasks.base.files import remove_temporaries, write_user_files
-from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.store import Record
-from pagedeck_tasks.base.text import count
+from pagedeck_tasks.base.urls import stem
 from pagedeck_tasks.base.workers import in_threads
 from pagedeck_tasks.build.build import Build
 from pagedeck_tasks.config.model import USUAL_FILE, Config, Shrink

@@ -6,14 +6,12 @@ import sys
 from functools import partial
 from typing import NamedTuple
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors, report
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, few, os_errors, report, shown
 from pagedeck_tasks.base.store import run_lock
-from pagedeck_tasks.base.text import few, shown
 from pagedeck_tasks.base.urls import bare_host, normalize_url, origin_in, resolve
 from pagedeck_tasks.config.model import Config, Locale, Shrink, Tree, file_in
-from pagedeck_tasks.pages.links import links_of
-from pagedeck_tasks.pages.lookup import Page
-from pagedeck_tasks.pages.model import Extras, Omit
+from pagedeck_tasks.pages.listing import Page
+from pagedeck_tasks.pages.model import Extras, Omit, links_of
 from pagedeck_tasks.pages.patterns import PagePatterns
 from pagedeck_tasks.pages.template import Changed
 from pagedeck_tasks.protocol.kinds import Kind

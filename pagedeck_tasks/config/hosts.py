@@ -3,13 +3,13 @@
 import re
 from typing import Literal, NamedTuple
 
-from pagedeck_tasks.base.paths import in_lower_case
+from pagedeck_tasks.base.urls import in_lower_case
 from pagedeck_tasks.protocol import limits
 
 Format = Literal[
     "netlify-redirects", "cloudflare-redirects", "headers", "netlify", "wrangler", "vercel", "code"
 ]
-"""`sources.hosts.formats` has a reader for each."""
+"""`sources.hosts` has a reader for each."""
 
 
 class Spelling(NamedTuple):

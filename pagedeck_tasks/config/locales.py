@@ -4,8 +4,8 @@ import os
 from collections.abc import Collection
 from typing import NamedTuple
 
+from pagedeck_tasks.base.diagnostics import nearest
 from pagedeck_tasks.base.languages import X_DEFAULT, better_tag, is_tag, is_withdrawn, normalize_tag
-from pagedeck_tasks.base.text import nearest
 from pagedeck_tasks.base.urls import Origin, normalize_host
 from pagedeck_tasks.config.model import Locale, Tree, fold
 from pagedeck_tasks.config.toml import PLAIN_NAME, PLAIN_REMEDY, TomlTable

@@ -6,7 +6,7 @@ from collections.abc import Container, Sequence
 from typing import Literal, NamedTuple
 
 from pagedeck_tasks.base.languages import X_DEFAULT
-from pagedeck_tasks.base.paths import file_name_of, in_lower_case
+from pagedeck_tasks.base.urls import file_name_of, in_lower_case
 from pagedeck_tasks.config.hosts import HOSTS, Host
 
 USUAL_FILE = "config/pagedeck.toml"

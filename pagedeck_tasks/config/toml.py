@@ -5,9 +5,16 @@ import tomllib
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue, not_utf8
-from pagedeck_tasks.base.paths import CONTROL, normalize_path
-from pagedeck_tasks.base.text import nearest, shown
+from pagedeck_tasks.base.diagnostics import (
+    Diagnostic,
+    InputError,
+    InvalidValue,
+    nearest,
+    not_utf8,
+    shown,
+)
+from pagedeck_tasks.base.patterns import compile_patterns
+from pagedeck_tasks.base.urls import CONTROL, normalize_path
 from pagedeck_tasks.protocol import limits
 
 T = TypeVar("T")
@@ -101,10 +108,8 @@ class TomlTable:
     def patterns(self, key: str, is_validated: bool) -> tuple[str, ...]:
         patterns = self.texts(key)
         if patterns and not is_validated:
-            from pagedeck_tasks.base.patterns import check_patterns
-
             try:
-                check_patterns(patterns)
+                compile_patterns(patterns)
             except (ValueError, re.error) as error:
                 self.refuse(key, f"cannot be used: {error}", "Write it as in .gitignore.")
             for pattern in (each for each in patterns if re.match("!?https?://|#", each)):

@@ -6,8 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
-from pagedeck_tasks.base.text import shown
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, shown
 
 MOST_CONCURRENCY = 32
 

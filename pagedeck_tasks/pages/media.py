@@ -9,8 +9,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from pagedeck_tasks.base.dates import any_date, format_time
-from pagedeck_tasks.base.diagnostics import InvalidValue
-from pagedeck_tasks.base.text import shown
+from pagedeck_tasks.base.diagnostics import InvalidValue, shown
 from pagedeck_tasks.base.urls import absolute_url, are_exact
 from pagedeck_tasks.config.model import Config, Locale, News
 from pagedeck_tasks.pages.model import Extras, Pages

@@ -1,19 +1,20 @@
-"""Defines `Pages`, the plain data that every source yields, and the reasons to leave a page out."""
+"""Defines `Pages`, which every source yields, the reasons to leave one out, and a page's links."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from pagedeck_tasks.base.diagnostics import SHOWN, Diagnostic
-from pagedeck_tasks.base.paths import file_name_of, names_serving
-from pagedeck_tasks.config.model import Locale, file_in
-from pagedeck_tasks.protocol.directives import Directives
+from pagedeck_tasks.base.languages import X_DEFAULT
+from pagedeck_tasks.base.urls import file_name_of, names_serving
+from pagedeck_tasks.config.model import Config, Locale, file_in
 from pagedeck_tasks.protocol.kinds import Kind
+from pagedeck_tasks.protocol.robots import Directives
 
 if TYPE_CHECKING:
-    from pagedeck_tasks.pages.hosting import HostRules
+    from pagedeck_tasks.pages.rules import HostRules
     from pagedeck_tasks.pages.template import Template
 
 
@@ -205,3 +206,124 @@ class Pages:
 
 Listings = dict[str, Pages]
 """In a locale's listing, `paths` has the listed pages alone, and `omissions` has all the others."""
+
+
+_T = TypeVar("_T")
+
+
+def merge_sources(
+    config: Config, built: dict[str, Pages], rows: dict[str, Pages]
+) -> dict[str, Pages]:
+    defaults = {
+        c: {k for k, path in own.paths.items() if k == (path or "/")} for c, own in rows.items()
+    }
+    rows = {code: _at_built_addresses(config, code, built[code], own) for code, own in rows.items()}
+    named = {
+        code: {path: key for key, path in own.paths.items() if key not in defaults[code]}
+        for code, own in rows.items()
+    }
+    # Pages that either source pairs stay paired, so a key of one source can become the other's.
+    of_built: dict[str, str] = {}
+    of_rows: dict[str, str] = {}
+    for code, own in rows.items():
+        built_keys = {path: key for key, path in built[code].paths.items()}
+        for key, path in sorted(own.paths.items()):
+            if path in built_keys and path in named[code]:
+                of_built.setdefault(built_keys[path], key)
+            elif path in built_keys:
+                of_rows.setdefault(key, built_keys[path])
+
+    def final(key: str) -> str:
+        key = of_rows.get(key, key)
+        return of_built.get(key, key)
+
+    merged = {}
+    for code, own in rows.items():
+        keys = {path: final(key) for key, path in (*own.paths.items(), *built[code].paths.items())}
+        keys |= {path: final(key) if key in of_rows else key for path, key in named[code].items()}
+        paths: dict[str, str] = {}
+        # A locale has one page under a key. A row that names the key has the first claim to it.
+        for path in sorted(keys, key=lambda path: (path not in named[code], path)):
+            paths[keys[path] if keys[path] not in paths else f"!{code}{path}"] = path
+        merged[code] = replace(_with_both(built[code], own), paths=paths)
+    return merged
+
+
+def _at_built_addresses(config: Config, code: str, built: Pages, rows: Pages) -> Pages:
+    """A row for `/about` is the page `/about/`, if that is the file which answers there."""
+    locale = config.locales[code]
+    found = {path: built.find(locale, path) for path in rows.paths.values()}
+
+    def moved(by_path: Mapping[str, _T]) -> dict[str, _T]:
+        return {found[path]: each for path, each in by_path.items()}
+
+    return replace(
+        rows,
+        paths={key: found[path] for key, path in rows.paths.items()},
+        omissions=moved({path: each for path, each in rows.omissions.items() if path in found}),
+        extras=moved(rows.extras),
+        digests=moved(rows.digests),
+        findings=[each._replace(page=found[each.page]) for each in rows.findings],
+    )
+
+
+def _with_both(built: Pages, rows: Pages) -> Pages:
+    """Whatever keeps a page out wins. A row's date wins, even over one that cannot be read."""
+    both = built.merged(rows)
+    both.row_digests = set(rows.digests)
+    for path in built.extras.keys() & rows.extras.keys():
+        both.extras[path] = rows.extras[path].over(built.extras[path])
+    for path, omission in built.omissions.items():
+        if omission.kind is not Omit.MISDATED:
+            both.omissions[path] = omission
+        elif path in rows.extras and rows.extras[path].lastmod and path not in rows.omissions:
+            del both.omissions[path]
+    return both
+
+
+class Linking(NamedTuple):
+    """Which links a page gets, given the locales that have a version of it."""
+
+    tags: list[tuple[str, str]]
+    """Each tag and its locale, in the order of the links."""
+    defaults: list[str]
+    """The first of these locales that has a version is the x-default."""
+
+    @classmethod
+    def of(cls, config: Config, codes: Collection[str]) -> "Linking":
+        locales = [config.locales[code] for code in codes]
+        tags = [(tag, each.code) for each in locales if not each.is_neutral for tag in each.tags]
+        neutral = [each.code for each in locales if each.is_neutral]
+        return cls(sorted(tags), [*neutral, *filter(None, [config.x_default])])
+
+    def targets(self, codes: Collection[str]) -> list[tuple[str, str]]:
+        """Return the tag and locale of each link."""
+        if len(codes) < 2:
+            return []
+        default = [(X_DEFAULT, code) for code in self.defaults if code in codes]
+        return [each for each in self.tags if each[1] in codes] + default[:1]
+
+
+class Links(NamedTuple):
+    """The tags for a page's `<head>`. A page that is left out has no canonical."""
+
+    canonical: str | None
+    alternates: list[tuple[str, str]]
+    noindex: bool = False
+
+    def html(self) -> str:
+        """Return the tags, escaped and one to a line."""
+        from html import escape
+
+        tags = ['<meta name="robots" content="noindex"/>'] if self.noindex else []
+        if self.canonical:
+            tags.append(f'<link rel="canonical" href="{escape(self.canonical)}"/>')
+        for tag, url in self.alternates:
+            tags.append(f'<link rel="alternate" hreflang="{escape(tag)}" href="{escape(url)}"/>')
+        return "\n".join(tags)
+
+
+def links_of(config: Config, code: str, versions: Mapping[str, str]) -> Links:
+    urls = {each: config.locales[each].url(path) for each, path in versions.items()}
+    targets = Linking.of(config, urls).targets(urls)
+    return Links(urls[code], [(tag, urls[each]) for tag, each in targets])

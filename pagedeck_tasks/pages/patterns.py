@@ -1,13 +1,12 @@
-"""Matches paths against the locales' prefixes and the config's patterns."""
+"""Matches paths against the locales' prefixes, the config's patterns and the site's sections."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
+from pagedeck_tasks.base.patterns import Patterns
+from pagedeck_tasks.base.urls import INDEX_FILES, sections_of
 from pagedeck_tasks.config.model import Config, Locale
-
-if TYPE_CHECKING:
-    from pagedeck_tasks.base.patterns import Patterns
 
 
 class Prefixes:
@@ -56,9 +55,7 @@ class PagePatterns:
         used = {lines[at][0] for lines, each in self._compiled.items() for at in each.used}
         return [pattern for at, pattern in enumerate(self._patterns) if at not in used]
 
-    def _compile(self, code: str | None) -> "Patterns":
-        from pagedeck_tasks.base.patterns import Patterns
-
+    def _compile(self, code: str | None) -> Patterns:
         lines = tuple(self._lines(code))
         if lines not in self._compiled:
             self._compiled[lines] = Patterns([line for _, line in lines])
@@ -74,3 +71,28 @@ class PagePatterns:
                 yield from ((at, f"{sign}/*"), (at, f"{sign}/"))
             elif rest:
                 yield at, sign + rest
+
+
+TOP_LEVEL = "/"
+
+
+class Sections:
+    def __init__(self, config: Config, paths: Iterable[str]) -> None:
+        """`paths` are those of the whole site, which show what folders there are.
+
+        A folder is a section only if it has a page other than its own index. Otherwise each post
+        of a blog with addresses such as `/my-post/` would be one.
+        """
+        self._declared = config.sitemap.sections
+        parts = (path.partition("?")[0][1:].partition("/") for path in paths)
+        folders = {first for first, _, rest in parts if rest and rest not in INDEX_FILES}
+        self._folders = {first: f"/{unquote(first)}/" for first in folders}
+
+    def of(self, paths: list[str]) -> list[str]:
+        """Return each path's section: a name such as `shop`, a folder such as `/blog/`, or `/`."""
+        firsts = (path.partition("?")[0][1:].partition("/")[0] for path in paths)
+        folders = [self._folders.get(first, TOP_LEVEL) for first in firsts]
+        if not self._declared:
+            return folders
+        declared = sections_of(paths, self._declared)
+        return [name or folder for name, folder in zip(declared, folders, strict=True)]

@@ -15,7 +15,7 @@ from struct import iter_unpack
 from typing import Generic, NamedTuple, TypeVar
 from zlib import crc32
 
-from pagedeck_tasks.base.paths import stem
+from pagedeck_tasks.base.urls import stem
 
 T = TypeVar("T")
 

@@ -18,11 +18,10 @@ from blake3 import blake3
 from pagedeck_tasks.base.blobs import CELL, Blob, Blobs
 from pagedeck_tasks.base.grouping import append_each, grouped
 from pagedeck_tasks.base.languages import X_DEFAULT
-from pagedeck_tasks.base.paths import sections_of
+from pagedeck_tasks.base.urls import sections_of
 from pagedeck_tasks.config.model import Config, Locale, file_name
-from pagedeck_tasks.pages.links import Linking
 from pagedeck_tasks.pages.media import language_of
-from pagedeck_tasks.pages.model import Extras, Listings, Pages
+from pagedeck_tasks.pages.model import Extras, Linking, Listings, Pages
 from pagedeck_tasks.plan import xml
 from pagedeck_tasks.protocol import limits
 

@@ -17,13 +17,15 @@ from blake3 import blake3
 from pagedeck_tasks.base.diagnostics import Diagnostic, SiteError, os_errors
 from pagedeck_tasks.base.files import TEMPORARY, file_digest
 from pagedeck_tasks.base.grouping import grouped
+from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.config.model import Config, Locale, file_in, file_name, locale_in
 from pagedeck_tasks.plan import xml
 from pagedeck_tasks.protocol import limits
-from pagedeck_tasks.publish.records import LocaleRecord, PublishedFile, TreeRecord
+from pagedeck_tasks.publish.records import LocaleRecord, PublishedFile, TreeRecord, load_trees
 
 if TYPE_CHECKING:
     from pagedeck_tasks.read.crawl import SitemapFile
+
 
 _START = 512
 
@@ -261,3 +263,15 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
             return list(entries)
     except (FileNotFoundError, NotADirectoryError, PermissionError):
         return []
+
+
+def listed_by_others(config: Config, store: Store) -> Iterator[str]:
+    """Yield the URLs that other sites list in these trees. Those pages are theirs."""
+    from pagedeck_tasks.read.crawl import Folder, crawl
+
+    records = load_trees(store)
+    for tree in config.trees:
+        _, others = claim(config, tree.folder, records.get(tree.folder, TreeRecord()))
+        urls = [*map(tree.url, others), *filter(tree.holds, config.external_of(tree))]
+        for file in crawl(Folder(tree.base_url, tree.folder, config.root), urls):
+            yield from (entry.loc for entry in file.entries)

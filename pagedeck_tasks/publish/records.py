@@ -1,15 +1,19 @@
-"""Records of what the build has written."""
+"""Records of what the build has written, and the manifest that is made from them."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, NotRequired, TypedDict, get_type_hints
 
-from pagedeck_tasks.base.diagnostics import Diagnostic
-from pagedeck_tasks.base.files import FileDigest
-from pagedeck_tasks.base.store import Record, Store
-from pagedeck_tasks.base.text import Reason
-from pagedeck_tasks.config.model import Locale
+import tomli_w
+
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, Reason, os_errors
+from pagedeck_tasks.base.files import FileDigest, read_file
+from pagedeck_tasks.base.store import Record, Store, StoredBlobs
+from pagedeck_tasks.config.model import Config, Locale, Tree
+from pagedeck_tasks.config.toml import parse_toml
 
 if TYPE_CHECKING:
+    from pagedeck_tasks.build.build import Build
+    from pagedeck_tasks.plan.plan import Snapshot
     from pagedeck_tasks.plan.shards import Shard
 
 
@@ -95,3 +99,100 @@ class Job(NamedTuple):
     @property
     def idle(self) -> bool:
         return not (self.stale or self.causes or self.faults)
+
+
+_SNAPSHOTS = "snapshots"
+
+
+def load_snapshot(store: Store, name: str) -> "Snapshot | None":
+    return store.load(_snapshot_record(name))
+
+
+def start_publishing(
+    config: Config, store: Store, jobs: Collection[Job], build: "Build | None"
+) -> None:
+    # The locales are recorded first, so that not even a killed run leaves a file unaccounted for.
+    trees = load_trees(store)
+    for tree in config.trees:
+        record = trees.get(tree.folder, TreeRecord())
+        codes = sorted({*record.codes, *tree.codes})
+        folders = sorted({*record.folders, *config.sitemap_folders})
+        trees[tree.folder] = record._replace(codes=codes, out_dir=config.out_dir, folders=folders)
+    store.save(TREES, trees)
+    current, older = {job.snapshot for job in jobs}, set[str]()
+    if build:
+        store.save(_snapshot_record(*current), build.plan.snapshot)
+    for job in jobs:
+        if job.record and job.idle:
+            # A locale with nothing to do agrees with the new snapshot.
+            refreshed = job.record._replace(files=list(job.kept), snapshot=job.snapshot)
+            if refreshed != job.record:
+                store.save(LOCALES.named(job.code), refreshed)
+        elif job.record:
+            older.add(job.record.snapshot)
+    store.prune(_SNAPSHOTS, current | older)
+    if build:
+        snapshots = filter(None, (load_snapshot(store, name) for name in older - current))
+        blobs = [*build.blobs_in_use(), *(blob for each in snapshots for blob in each.blobs())]
+        StoredBlobs(store).keep_only(blobs)
+
+
+def _snapshot_record(name: str) -> "Record[Snapshot]":
+    from pagedeck_tasks.plan.plan import Snapshot
+
+    return Record(_SNAPSHOTS, Snapshot, version=3).named(name)
+
+
+MANIFEST = "manifest.toml"
+_REMEDY = "Run `doit sitemap`, which writes it."
+
+
+class Row(TypedDict):
+    url: str
+    file: str
+    locale: NotRequired[str]
+    entries: int
+    bytes: int
+    blake3: str
+    lastmod: NotRequired[str]
+
+
+class Manifest(NamedTuple):
+    sitemaps: list[Row]
+    indexes: list[Row]
+
+
+def row_of(tree: Tree, published: PublishedFile) -> Row:
+    url, file, digest = tree.url(published.name), tree.file(published.name), published.file.digest
+    return Row(url=url, file=file, entries=published.entries, bytes=published.size, blake3=digest)
+
+
+def manifest_text(manifest: Manifest) -> str:
+    sitemaps = sorted(manifest.sitemaps, key=lambda row: row["url"])
+    tables = [
+        *(("sitemap", row) for row in sitemaps),
+        *(("index", row) for row in manifest.indexes),
+    ]
+    return "\n".join(f"[[{name}]]\n{tomli_w.dumps(row)}" for name, row in tables)
+
+
+def read_manifest(store: Store) -> Manifest | None:
+    with os_errors("read", store.file(MANIFEST)):
+        data = read_file(store.path(MANIFEST))
+    if data is None:
+        return None
+    values, shape = parse_toml(data, store.file(MANIFEST), _REMEDY), get_type_hints(Row)
+    manifest: list[Any] = [values.get("sitemap", []), values.get("index", [])]
+    if not all(isinstance(rows, list) for rows in manifest) or not all(
+        isinstance(row, dict)
+        and row.keys() >= Row.__required_keys__
+        and all(type(value) is shape.get(key) for key, value in row.items())
+        for rows in manifest
+        for row in rows
+    ):
+        raise InputError(Diagnostic(store.file(MANIFEST), "is damaged", _REMEDY))
+    return Manifest(*manifest)
+
+
+def rows_of(tree: Tree, rows: list[Row]) -> dict[str, Row]:
+    return {row["url"]: row for row in rows if tree.holds(row["url"])}

@@ -4,9 +4,8 @@ import os
 import re
 from collections.abc import Container
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, not_utf8, os_errors
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, not_utf8, os_errors, shown
 from pagedeck_tasks.base.files import read_limited, write_user_files
-from pagedeck_tasks.base.text import shown
 from pagedeck_tasks.config.model import Config, Robots, file_in
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.robots import fields

@@ -12,7 +12,6 @@ from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.config.model import Config, Tree, file_in, history_name, locale_in
 from pagedeck_tasks.plan import xml
 from pagedeck_tasks.protocol import limits
-from pagedeck_tasks.publish.manifest import MANIFEST, Manifest, manifest_text, row_of
 from pagedeck_tasks.publish.ownership import (
     claim,
     last_good,
@@ -23,11 +22,15 @@ from pagedeck_tasks.publish.ownership import (
 )
 from pagedeck_tasks.publish.records import (
     LOCALES,
+    MANIFEST,
     TREES,
+    Manifest,
     PublishedFile,
     TreeRecord,
     load_record,
     load_trees,
+    manifest_text,
+    row_of,
 )
 from pagedeck_tasks.publish.robots import robots_lines, update_robots
 from pagedeck_tasks.site import Site

@@ -12,8 +12,7 @@ from itertools import zip_longest
 from typing import NamedTuple, Protocol
 
 from pagedeck_tasks.base.diagnostics import Diagnostic
-from pagedeck_tasks.base.paths import file_name_of
-from pagedeck_tasks.base.urls import exact_url
+from pagedeck_tasks.base.urls import exact_url, file_name_of
 from pagedeck_tasks.base.workers import progress
 from pagedeck_tasks.config.model import file_in
 from pagedeck_tasks.network.bodies import Body, Opener, digests_of, unpack

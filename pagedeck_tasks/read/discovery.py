@@ -14,8 +14,7 @@ from typing import TYPE_CHECKING
 from pagedeck_tasks.base.dates import moment_of, normalize_date
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue, os_errors
 from pagedeck_tasks.base.files import read_file
-from pagedeck_tasks.base.paths import file_name_of
-from pagedeck_tasks.base.urls import bare_host, exact_url, origin_in
+from pagedeck_tasks.base.urls import bare_host, exact_url, file_name_of, origin_in
 from pagedeck_tasks.config.model import Config, Tree
 from pagedeck_tasks.network.options import read_url
 from pagedeck_tasks.protocol import limits

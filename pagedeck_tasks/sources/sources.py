@@ -9,13 +9,12 @@ from pagedeck_tasks.base.dates import clock
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.urls import resolve
 from pagedeck_tasks.config.model import Config, Tree
-from pagedeck_tasks.sources.hosts.files import RuleFiles, files_fingerprint, rule_files
+from pagedeck_tasks.sources.rule_files import RuleFiles, files_fingerprint, rule_files
 
 if TYPE_CHECKING:
-    from pagedeck_tasks.pages.hosting import HostRules
-    from pagedeck_tasks.pages.lookup import Locales
+    from pagedeck_tasks.pages.listing import Locales
     from pagedeck_tasks.pages.model import Pages
-    from pagedeck_tasks.pages.rules import RoutingRules
+    from pagedeck_tasks.pages.rules import HostRules, RoutingRules
     from pagedeck_tasks.sources.html.source import HtmlSource
     from pagedeck_tasks.sources.table.source import FileSource, FunctionSource
 
@@ -62,7 +61,7 @@ class Sources:
         """The rules of each tree's host. This is empty if there are none."""
         if not (self.config.hosting or any(self._rule_files.values())):
             return {}
-        from pagedeck_tasks.sources.hosts.formats import host_rules
+        from pagedeck_tasks.sources.hosts import host_rules
 
         hosts = {t: host_rules(self.config, t, files) for t, files in self._rule_files.items()}
         if self._depends_on_files:
@@ -91,7 +90,7 @@ class Sources:
     @cached_property
     def pages(self) -> dict[str, "Pages"]:
         """Each locale's own pages, with their declared dates if the config has `lastmod`."""
-        from pagedeck_tasks.pages.merge import merge_sources
+        from pagedeck_tasks.pages.model import merge_sources
 
         found = [source.read(bool(self.config.lastmod)) for source in self._all]
         return self.completed(merge_sources(self.config, *found) if found[1:] else found[0])
@@ -110,7 +109,7 @@ class Sources:
 
     @cached_property
     def locales(self) -> "Locales":
-        from pagedeck_tasks.pages.lookup import Locales
+        from pagedeck_tasks.pages.listing import Locales
 
         return Locales(self.config)
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from blake3 import blake3
 
 from pagedeck_tasks.base.dates import EARLIEST
-from pagedeck_tasks.base.paths import stem
-from pagedeck_tasks.base.text import count, few, shown
+from pagedeck_tasks.base.diagnostics import count, few, shown
+from pagedeck_tasks.base.urls import stem
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.pages.model import Extras, Listings, Omit, Pages
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pagedeck_tasks.base.dates import moment_of
 from pagedeck_tasks.base.languages import X_DEFAULT
-from pagedeck_tasks.base.paths import stem
+from pagedeck_tasks.base.urls import stem
 from pagedeck_tasks.state.model import Entries, Entry, State
 
 TEXT_DIGITS = 8

@@ -23,13 +23,19 @@ from pagedeck_tasks.base.diagnostics import (
     InputError,
     InvalidValue,
     SiteError,
+    few,
     os_errors,
 )
 from pagedeck_tasks.base.files import read_file
-from pagedeck_tasks.base.paths import file_name_of, names_serving, stem
 from pagedeck_tasks.base.store import Record, Store, StoredBlobs
-from pagedeck_tasks.base.text import few
-from pagedeck_tasks.base.urls import bare_host, exact_url, origin_in
+from pagedeck_tasks.base.urls import (
+    bare_host,
+    exact_url,
+    file_name_of,
+    names_serving,
+    origin_in,
+    stem,
+)
 from pagedeck_tasks.base.workers import in_processes
 from pagedeck_tasks.config.model import DEPLOYED, Config, Tree, history_name
 from pagedeck_tasks.network.bodies import unpack

@@ -8,11 +8,9 @@ from functools import cache
 from itertools import compress
 from typing import TYPE_CHECKING, NamedTuple
 
-from pagedeck_tasks.base.diagnostics import Diagnostic
+from pagedeck_tasks.base.diagnostics import Diagnostic, printable
 from pagedeck_tasks.base.languages import X_DEFAULT
-from pagedeck_tasks.base.paths import stem
-from pagedeck_tasks.base.text import printable
-from pagedeck_tasks.base.urls import are_exact, exact_url
+from pagedeck_tasks.base.urls import are_exact, exact_url, stem
 from pagedeck_tasks.base.workers import in_threads
 from pagedeck_tasks.config.model import is_news_file, locale_in, shard_in
 from pagedeck_tasks.plan import xml

@@ -7,13 +7,10 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cache, cached_property
 from typing import Literal, NamedTuple, Protocol, get_args
 
-from pagedeck_tasks.base.diagnostics import Diagnostic
-from pagedeck_tasks.base.paths import sections_of, stem
-from pagedeck_tasks.base.text import count, few
-from pagedeck_tasks.base.urls import readable
+from pagedeck_tasks.base.diagnostics import Diagnostic, count, few
+from pagedeck_tasks.base.urls import readable, sections_of, stem
 from pagedeck_tasks.config.model import Config, Shrink, shrink_word
-from pagedeck_tasks.pages.listing import Remarks
-from pagedeck_tasks.pages.lookup import Lookup
+from pagedeck_tasks.pages.listing import Lookup, Remarks
 from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.pages.patterns import without_prefix
 from pagedeck_tasks.plan.plan import Plan

@@ -11,11 +11,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from blake3 import blake3
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors, shown
 from pagedeck_tasks.base.files import read_limited
-from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.store import Cache, Store
-from pagedeck_tasks.base.text import shown
+from pagedeck_tasks.base.urls import stem
 from pagedeck_tasks.config.model import USUAL_FILE, USUAL_LASTMOD_FILE, Config
 from pagedeck_tasks.config.toml import parse_toml
 from pagedeck_tasks.protocol import limits

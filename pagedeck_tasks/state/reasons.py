@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from pagedeck_tasks.base.paths import stem
-from pagedeck_tasks.base.text import Reason, count, few
-from pagedeck_tasks.base.urls import readable
+from pagedeck_tasks.base.diagnostics import Reason, count, few
+from pagedeck_tasks.base.urls import readable, stem
 from pagedeck_tasks.pages.media import is_old_news
 from pagedeck_tasks.pages.patterns import PagePatterns
 from pagedeck_tasks.plan.plan import Snapshot

@@ -7,7 +7,7 @@ from typing import Any
 
 from pagedeck_tasks.base.blobs import CELL, Blobs
 from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.pages.links import Linking
+from pagedeck_tasks.pages.model import Linking
 from pagedeck_tasks.plan.parts import Piece, PieceColumns
 from pagedeck_tasks.plan.plan import Snapshot
 from pagedeck_tasks.state.model import Block, Entries, Entry, Row, StateInParts

@@ -6,13 +6,11 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from pagedeck_tasks.base.dates import clock
-from pagedeck_tasks.base.diagnostics import Diagnostic, SiteError
-from pagedeck_tasks.base.text import Reason
+from pagedeck_tasks.base.diagnostics import Diagnostic, Reason, SiteError
 from pagedeck_tasks.build.build import Build
 from pagedeck_tasks.config.model import Config, Shrink, file_in
 from pagedeck_tasks.publish.ownership import names_in_trees
-from pagedeck_tasks.publish.records import LocaleRecord, load_record
-from pagedeck_tasks.publish.start import load_snapshot
+from pagedeck_tasks.publish.records import LocaleRecord, load_record, load_snapshot
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.state.delta import Delta, compare
 from pagedeck_tasks.state.guard import guard

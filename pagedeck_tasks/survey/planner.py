@@ -4,8 +4,7 @@ import os
 
 from pagedeck_tasks.base.blobs import MissingBlob
 from pagedeck_tasks.base.dates import present
-from pagedeck_tasks.base.diagnostics import Diagnostic, SiteError, os_errors
-from pagedeck_tasks.base.text import Reason, count
+from pagedeck_tasks.base.diagnostics import Diagnostic, Reason, SiteError, count, os_errors
 from pagedeck_tasks.base.workers import in_threads
 from pagedeck_tasks.build.build import Build
 from pagedeck_tasks.config.model import Shrink, file_in

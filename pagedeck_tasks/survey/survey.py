@@ -11,8 +11,8 @@ from pagedeck_tasks.base.blobs import MissingBlob
 from pagedeck_tasks.base.dates import has_passed
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, SiteError
 from pagedeck_tasks.base.files import is_unchanged
-from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.store import Cache, StoredBlobs
+from pagedeck_tasks.base.urls import stem
 from pagedeck_tasks.base.workers import gc_disabled, in_threads
 from pagedeck_tasks.config.model import Config, Shrink, Tree
 from pagedeck_tasks.publish.ownership import intact, refuse_collisions

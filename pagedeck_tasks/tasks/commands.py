@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from doit.exceptions import TaskFailed
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
-from pagedeck_tasks.base.text import count
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, count, os_errors
 from pagedeck_tasks.config.model import Shrink
 from pagedeck_tasks.network.options import (
     AUDIT_OPTIONS,

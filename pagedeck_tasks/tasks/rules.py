@@ -1,24 +1,69 @@
-"""Defines `SitemapRules` and `DOIT_CONFIG`, which a `dodo.py` imports."""
+"""Defines `SitemapRules` and `DOIT_CONFIG`, which a `dodo.py` imports, and the `sitemap` tasks.
+
+`sitemap` has one task for each locale, and one for each tree's index.
+"""
 
 import gc
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
-from typing import Any
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property, partial
+from typing import Any, ClassVar
 
 from doit import Globals
+from doit.dependency import MD5Checker
 from doit.exceptions import InvalidDodoFile
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
-from pagedeck_tasks.base.store import FOLDER
-from pagedeck_tasks.base.workers import make_printing_safe
+from pagedeck_tasks.base.diagnostics import (
+    Diagnostic,
+    InputError,
+    Reason,
+    SiteError,
+    few,
+    os_errors,
+    report,
+)
+from pagedeck_tasks.base.store import FOLDER, Store
+from pagedeck_tasks.base.workers import gc_disabled, make_printing_safe
 from pagedeck_tasks.config.load import Overrides, load_config
+from pagedeck_tasks.config.model import Config, Tree
+from pagedeck_tasks.publish.records import Job, load_record, start_publishing
+from pagedeck_tasks.publish.trees import Trees, index_dates
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.sources.sources import RoutesFunction
+from pagedeck_tasks.survey.survey import Survey, files_digest, own_pages, survey
 from pagedeck_tasks.tasks import doit_internals as internals
 from pagedeck_tasks.tasks.commands import command_tasks
-from pagedeck_tasks.tasks.run import Run
-from pagedeck_tasks.tasks.sitemap import SignatureChecker, SitemapTasks
+from pagedeck_tasks.tasks.doit_internals import Task
+from pagedeck_tasks.tasks.run import (
+    NOT_DEPLOYABLE,
+    AlreadyRefused,
+    Progress,
+    Run,
+    action_for,
+    cleaning,
+    is_yes,
+)
+
+
+class SignatureChecker(MD5Checker):  # type: ignore[misc]
+    """Serves the digests as `file_dep`s. Real files are checked as doit always does."""
+
+    digests: ClassVar[dict[str, str]] = {}
+    """A locale's status check fills this in, just before doit looks at its dependencies."""
+
+    def info(self, file_path: str) -> Any:
+        return self.digests[file_path] if file_path in self.digests else super().info(file_path)
+
+    def check_modified(self, file_path: str, file_stat: Any, state: Any) -> bool:
+        if file_path in self.digests:
+            return bool(file_stat != state)
+        return bool(super().check_modified(file_path, file_stat, state))
+
+    def get_state(self, dep: str, current_state: Any) -> Any:
+        return self.digests[dep] if dep in self.digests else super().get_state(dep, current_state)
+
 
 DOIT_CONFIG: dict[str, Any] = {
     "default_tasks": ["sitemap", "check"],
@@ -107,3 +152,217 @@ def _open_site(
     with os_errors("written", FOLDER):
         store.prepare()
     return Site(config, store, routes)
+
+
+def dependencies_of(code: str) -> list[str]:
+    """Return the names of a job's three digests, and then that of the files on disk."""
+    return [f"{name}:{code}" for name in ("routes", "co-routed", "settings", "files")]
+
+
+class SitemapTasks:
+    def __init__(self, run: Run) -> None:
+        self._run, self._site = run, run.site
+        self._first_failed = ""
+
+    def tasks(self) -> Iterator[dict[str, Any]]:
+        run, site, config = self._run, self._site, self._site.config
+        doc = "publish each locale's sitemap and each host's index"
+        group = {"basename": "sitemap", "doc": doc} | cleaning(
+            site, _change_trees, Trees.clean_former_trees
+        )
+        if not config.has_sitemap:
+            status = run.status(lambda _: "the config asks for no sitemap, so any are removed")
+            yield group | action_for(_remove_sitemaps, site) | status | {"task_dep": run.after}
+            return
+        yield group | {"name": None}
+        for tree in config.trees:
+            for code in tree.codes:
+                yield {
+                    "basename": "sitemap",
+                    "name": code,
+                    "doc": f"the sitemap of {config.locales[code].url('/')}",
+                    "file_dep": dependencies_of(code),
+                    "task_dep": run.after,
+                    "title": _title,
+                    **run.status(partial(self._locale_status, code)),
+                    **action_for(_build, site, closing=NOT_DEPLOYABLE),
+                    **cleaning(site, _change_trees, Trees.clean_locale, tree, code),
+                }
+        for tree in config.trees:
+            yield {
+                "basename": "sitemap",
+                "name": f"index@{tree.host}",
+                "doc": f"the index at {tree.url(config.sitemap.index_name)}",
+                "targets": [tree.file(config.sitemap.index_name)],
+                # Unlike `task_dep`, `setup` lets this run when a locale has failed.
+                "setup": [f"sitemap:{code}" for code in tree.codes],
+                **run.status(partial(self._index_status, tree)),
+                **action_for(_index, site, tree, closing=NOT_DEPLOYABLE),
+                **cleaning(site, _change_trees, Trees.clean_index, tree),
+            }
+
+    @cached_property
+    def _survey(self) -> Survey:
+        """The first locale's status check makes the survey, so it follows the `after` tasks."""
+        run, site = self._run, self._site.fresh(read_only=not self._run.selected)
+        found = survey(site, run.shrink, is_yes("redate"), partial(self._fetch_history, site))
+        if isinstance(found.error, SiteError):
+            run.progress.refusal = report(found.error.faults)
+        run.progress.may_write, run.summary = not run.progress.refusal, found.summary
+        if run.selected and not found.error:
+            # If the records cannot be written, the locales' tasks will say so.
+            with suppress(OSError):
+                start_publishing(site.config, site.store, found.jobs.values(), found.build)
+            if found.build:
+                _prepare_check(site, found)
+        return found._replace(build=None)
+
+    def _fetch_history(self, site: Site) -> None:
+        """A run that is to be deployed has a `check`, and must see the history as it is now."""
+        if site.config.history:
+            from pagedeck_tasks.state.deployment import refresh_copy
+
+            run, pages = self._run, partial(own_pages, site)
+            may_be_offline = "check" not in run.selected
+            store = self._site.store
+            if remark := refresh_copy(
+                site.config, store, pages, may_be_offline, run.starts_history
+            ):
+                print(remark, file=sys.stderr)
+
+    @cached_property
+    def _trees(self) -> Trees:
+        return Trees(self._site.config, self._site.store)
+
+    def _locale_status(self, code: str, task: Task) -> str:
+        """Serve the locale's digests, by which doit decides. Only a fault forces a run."""
+        job = self._survey.jobs[code]
+        digests = [*(job.digests or ["unknown"] * 3), self._survey.files[code]]
+        SignatureChecker.digests.update(zip(dependencies_of(code), digests, strict=True))
+        if job.idle:
+            self._run.progress.unbuilt.discard(code)
+        internals.attach(task, job if self._run.progress.refusal else self._without_repeats(job))
+        internals.on_success(task, partial(self._record_built, code))
+        task.meta = internals.Explanation(lambda: _at_length(job, _why(task), self._run.after))
+        return "it has faults" if job.faults else ""
+
+    def _without_repeats(self, job: Job) -> Job:
+        """A fault of the whole source fails every locale, but only the first reports it."""
+        if job.digests:
+            return job
+        self._first_failed = self._first_failed or job.code
+        remedy = f"See the failure of sitemap:{self._first_failed}."
+        pointer = [Diagnostic(f"locale {job.code}", "cannot be built", remedy)]
+        return job if job.code == self._first_failed else job._replace(faults=pointer)
+
+    def _record_built(self, code: str) -> None:
+        """doit is about to save the digests, and that of the files must be the new one."""
+        self._run.progress.unbuilt.discard(code)
+        files = record.files if (record := load_record(self._site.store, code)) else []
+        SignatureChecker.digests[dependencies_of(code)[-1]] = files_digest(files, files)
+
+    def _index_status(self, tree: Tree, task: Task) -> str:
+        internals.run_after(task, [f"sitemap:{c}" for c in sorted(self._trees.moved_out(tree))])
+        internals.attach(task, self._run.progress)
+        return "an index is written on every run"
+
+
+def _prepare_check(site: Site, found: Survey) -> None:
+    """Cache what `check` needs of the pages while they are in memory."""
+    from pagedeck_tasks.check.source import source_facts
+
+    with suppress(InputError), gc_disabled():
+        source_facts(site, found.build)
+
+
+def _why(task: Task) -> list[Reason]:
+    job = internals.attached(task)
+    return _reasons(job, internals.changed_dependencies(task)) if job else []
+
+
+def _title(task: Task) -> str:
+    return f"{task.name} ({why})" if (why := _in_short(_why(task))) else str(task.name)
+
+
+def _build(task: Task, site: Site) -> None:
+    from pagedeck_tasks.publish.locale import publish_locale
+
+    job = internals.attached(task)
+    if job.is_refused:
+        raise AlreadyRefused(report(job.faults))
+    # A worker sends the task back, and need not send the pages with it.
+    internals.attach(task, job._replace(stale=()))
+    publish_locale(site.config, site.store, job)
+
+
+def _index(task: Task, site: Site, tree: Tree) -> None:
+    progress: Progress = internals.attached(task)
+    if not progress.may_write:
+        return
+    site, unbuilt = site.fresh(), [code for code in tree.codes if code in progress.unbuilt]
+    dates = index_dates(site)
+    for file in _change_trees(site.config, site.store, Trees.publish, tree, dates, not unbuilt):
+        print(f"Removed {file}")
+    if site.config.history and tree == site.config.trees[0]:
+        from pagedeck_tasks.state.deployment import NEXT_HISTORY
+
+        for remark in planned.remarks if (planned := site.store.load(NEXT_HISTORY)) else ():
+            print(remark)
+    if unbuilt:
+        kept = "The index names the last good files, if any."
+        print(f"Not built: {few(unbuilt)}. {kept} {NOT_DEPLOYABLE}")
+    if dates.needs_stamp and tree == site.config.trees[0]:
+        print(
+            f"The digests in {site.config.lastmod_file} were made in another way, so no edit "
+            "can be seen. Every date is kept. Run `doit stamp`, and commit the file."
+        )
+
+
+def _remove_sitemaps(_task: Task, site: Site) -> None:
+    for file in _change_trees(site.config, site.store, Trees.clean_former_trees):
+        print(f"Removed {file}")
+    print(f"{site.config.file} has no [build.sitemap], so there is no sitemap.")
+
+
+def _change_trees(config: Config, store: Store, step: Callable[..., None], *args: Any) -> list[str]:
+    with Trees.open(config, store) as trees:
+        step(trees, *args)
+    return trees.removed
+
+
+def _reasons(job: Job, changed: list[str]) -> list[Reason]:
+    """Return why a task runs, given the dependencies that doit has found to be changed."""
+    if job.faults:
+        return [Reason("the build is refused" if job.is_refused else "it has faults")]
+    if not changed:
+        return []
+    what = "this build" if len(changed) <= len(job.digests) else "a successful run"
+    unrecorded = Reason(f"doit has no record of {what}", "its files are right and will stay")
+    return [*job.causes, *job.damage] or [unrecorded]
+
+
+def _in_short(why: Sequence[Reason]) -> str:
+    return few([reason.headline for reason in why], most=2)
+
+
+def _at_length(job: Job, why: Sequence[Reason], after: Sequence[str]) -> str:
+    lines = [""]
+    if job.faults:
+        lines += _part("It will fail, and its last good files will stay", [report(job.faults)])
+    else:
+        lines += _part("It will run because", why) or ["It is up to date."]
+    if log := job.record and job.record.log:
+        unknown = ["The record of why its bytes last changed was lost."]
+        lines += _part("Its bytes last changed because", log.why) or unknown
+        lines += _part("That run wrote", log.written)
+        lines += _part("Since then, a run has put back the same bytes because", log.restored)
+    if after:
+        lines.append(
+            f"This uses the pages now on disk: {', '.join(after)} may not have made them yet, "
+            "and will run first."
+        )
+    return "\n  ".join(lines)
+
+
+def _part(heading: str, items: Sequence[object]) -> list[str]:
+    return [f"{heading}:", *(f"  - {item}" for item in items)] if items else []

@@ -14,10 +14,17 @@ from typing import Any
 from doit import get_var
 from doit.exceptions import InvalidTask, TaskFailed
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue, os_errors, report
-from pagedeck_tasks.base.paths import normalize_path
+from pagedeck_tasks.base.diagnostics import (
+    Diagnostic,
+    InputError,
+    InvalidValue,
+    nearest,
+    os_errors,
+    report,
+    shown,
+)
 from pagedeck_tasks.base.store import FOLDER, Store, run_lock
-from pagedeck_tasks.base.text import nearest, shown
+from pagedeck_tasks.base.urls import normalize_path
 from pagedeck_tasks.config.model import NO, YES, Shrink, fold, shrink_word
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.tasks.doit_internals import (

@@ -12,7 +12,7 @@ import pytest
 from pagedeck_tasks import Site
 from pagedeck_tasks.base.dates import normalize_date, normalize_iso_dates
 from pagedeck_tasks.base.diagnostics import InputError, InvalidValue
-from pagedeck_tasks.base.paths import all_normalized, normalize_path
+from pagedeck_tasks.base.urls import all_normalized, normalize_path
 from pagedeck_tasks.sources.html.tags import ReadOptions, read_tags
 
 from harness import NOINDEX, alternates, canonical

@@ -2,7 +2,7 @@
 
 import random
 
-from pagedeck_tasks.base.substrings import SubstringIndex
+from pagedeck_tasks.base.patterns import SubstringIndex
 
 
 def test_every_rule_that_could_match_is_a_candidate():

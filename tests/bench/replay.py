@@ -24,7 +24,7 @@ from urllib.parse import unquote
 import tomli_w
 from measure import DOIT, TOOL
 
-from pagedeck_tasks.base.paths import stem
+from pagedeck_tasks.base.urls import stem
 
 START, DAY = 1_780_000_000, 86_400
 ENTRY = re.compile(r"<url>\s*<loc>([^<]*)</loc>\s*(?:<lastmod>([^<]*))?")

@@ -6,7 +6,7 @@ import re
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from pagedeck_tasks.pages.links import Links
+from pagedeck_tasks.pages.model import Links
 from pagedeck_tasks.sources.html.tags import PageTags, ReadOptions, as_served, read_tags
 
 from harness import NOINDEX, ORIGIN, alternates, canonical, page

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
 
-from pagedeck_tasks.base.text import count, few
+from pagedeck_tasks.base.diagnostics import count, few
 from pagedeck_tasks.base.urls import exact_url, origin_in
 from pagedeck_tasks.base.workers import gc_disabled
 from pagedeck_tasks.check.entries import CrawledHost

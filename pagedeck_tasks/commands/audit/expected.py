@@ -8,18 +8,16 @@ from itertools import chain
 from typing import NamedTuple
 
 from pagedeck_tasks.base.dates import AHEAD, moment_of
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, count, few
 from pagedeck_tasks.base.files import file_digest
-from pagedeck_tasks.base.paths import sections_of
-from pagedeck_tasks.base.text import count, few
-from pagedeck_tasks.base.urls import exact_url, readable
+from pagedeck_tasks.base.urls import exact_url, readable, sections_of
 from pagedeck_tasks.check.files import ExpectedFiles, FileChecks
 from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.check.links import Catalog
 from pagedeck_tasks.config.model import Config, Tree
-from pagedeck_tasks.pages.sections import TOP_LEVEL, Sections
+from pagedeck_tasks.pages.patterns import TOP_LEVEL, Sections
 from pagedeck_tasks.protocol.kinds import Kind
-from pagedeck_tasks.publish.manifest import read_manifest, rows_of
+from pagedeck_tasks.publish.records import read_manifest, rows_of
 from pagedeck_tasks.read.crawl import Document, SitemapFile
 from pagedeck_tasks.read.parser import RawEntry
 from pagedeck_tasks.site import Site

@@ -17,8 +17,8 @@ from pagedeck_tasks.config.model import history_beside
 from pagedeck_tasks.network.bodies import unpack
 from pagedeck_tasks.network.server import Answer, Server, Servers
 from pagedeck_tasks.protocol import limits
-from pagedeck_tasks.protocol.directives import read_directives
 from pagedeck_tasks.protocol.kinds import Kind, UnreadableFile
+from pagedeck_tasks.protocol.robots import read_directives
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.sources.html.tags import (
     PageTags,

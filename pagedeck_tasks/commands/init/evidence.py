@@ -16,11 +16,9 @@ from pagedeck_tasks.base.languages import (
     likely_subtags,
     normalize_tag,
 )
-from pagedeck_tasks.base.paths import stem
-from pagedeck_tasks.base.urls import split_url
+from pagedeck_tasks.base.urls import split_url, stem
 from pagedeck_tasks.pages.model import Omit
-from pagedeck_tasks.sources.html.file import HtmlFile
-from pagedeck_tasks.sources.html.files import HtmlFiles, address_of
+from pagedeck_tasks.sources.html.files import HtmlFile, HtmlFiles, address_of
 from pagedeck_tasks.sources.html.tags import PageTags
 
 Files = dict[str, PageTags]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain
 
 from pagedeck_tasks.base.languages import language_of
-from pagedeck_tasks.base.paths import stem
+from pagedeck_tasks.base.urls import stem
 from pagedeck_tasks.commands.init.evidence import codes_in
 from pagedeck_tasks.commands.init.settings import Generator
 from pagedeck_tasks.config.model import Config
@@ -14,10 +14,9 @@ from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.pages.patterns import PagePatterns
 from pagedeck_tasks.protocol.robots import RobotsTxt
 from pagedeck_tasks.site import Site
-from pagedeck_tasks.sources.hosts.files import crawled_robots
-from pagedeck_tasks.sources.html.file import HtmlFile
-from pagedeck_tasks.sources.html.files import HtmlFiles
+from pagedeck_tasks.sources.html.files import HtmlFile, HtmlFiles
 from pagedeck_tasks.sources.html.nonpages import VERSION_FOLDER
+from pagedeck_tasks.sources.rule_files import crawled_robots
 
 Anchors = Callable[[str], list[str]]
 """Returns the links in a file."""

@@ -7,11 +7,10 @@ from contextlib import suppress
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, count, few, os_errors
 from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.base.languages import language_of, normalize_tag
 from pagedeck_tasks.base.store import Store
-from pagedeck_tasks.base.text import count, few
 from pagedeck_tasks.base.urls import bare_host
 from pagedeck_tasks.commands.init import exclusions, old_sitemap, settings
 from pagedeck_tasks.commands.init.draft import ROUTES, ConfigDraft
@@ -27,11 +26,11 @@ from pagedeck_tasks.commands.init.locales import LocalePlace, Proposal, code_for
 from pagedeck_tasks.config.model import CheckSettings, file_in, fold
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.site import Site
-from pagedeck_tasks.sources.hosts.files import hosting_of
 from pagedeck_tasks.sources.html.files import HtmlFiles, anchors_of
 from pagedeck_tasks.sources.html.scan import read_pages
 from pagedeck_tasks.sources.html.tags import PageTags, ReadOptions
 from pagedeck_tasks.sources.html.walk import walk
+from pagedeck_tasks.sources.rule_files import hosting_of
 
 
 class _Tree(NamedTuple):

@@ -5,12 +5,19 @@ import shlex
 import sys
 from collections import Counter
 
-from pagedeck_tasks.base.diagnostics import SHOWN, Diagnostic, InputError, os_errors, report
+from pagedeck_tasks.base.diagnostics import (
+    SHOWN,
+    Diagnostic,
+    InputError,
+    count,
+    few,
+    os_errors,
+    report,
+    shown,
+)
 from pagedeck_tasks.base.files import write_file
-from pagedeck_tasks.base.paths import stem
 from pagedeck_tasks.base.store import Store
-from pagedeck_tasks.base.text import count, few, shown
-from pagedeck_tasks.base.urls import split_url
+from pagedeck_tasks.base.urls import split_url, stem
 from pagedeck_tasks.commands.init import old_sitemap
 from pagedeck_tasks.commands.init.draft import ROUTES, ConfigDraft
 from pagedeck_tasks.commands.init.evidence import Mount

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue, count, shown
 from pagedeck_tasks.base.languages import (
     X_DEFAULT,
     better_tag,
@@ -20,9 +20,7 @@ from pagedeck_tasks.base.languages import (
     likely_subtags,
     normalize_tag,
 )
-from pagedeck_tasks.base.paths import normalize_path, stem
-from pagedeck_tasks.base.text import count, shown
-from pagedeck_tasks.base.urls import split_url
+from pagedeck_tasks.base.urls import normalize_path, split_url, stem
 from pagedeck_tasks.commands.init.evidence import (
     PageEvidence,
     codes_in,

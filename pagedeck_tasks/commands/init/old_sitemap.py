@@ -10,19 +10,17 @@ from io import StringIO
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from pagedeck_tasks.base.diagnostics import SHOWN, Diagnostic
+from pagedeck_tasks.base.diagnostics import SHOWN, Diagnostic, count, few
 from pagedeck_tasks.base.files import read_limited, write_user_files
 from pagedeck_tasks.base.languages import X_DEFAULT, is_tag, normalize_tag
-from pagedeck_tasks.base.paths import stem
-from pagedeck_tasks.base.text import count, few
-from pagedeck_tasks.base.urls import bare_host, origin_in, readable, resolve
+from pagedeck_tasks.base.urls import bare_host, origin_in, readable, resolve, stem
 from pagedeck_tasks.commands.init.draft import ConfigDraft
 from pagedeck_tasks.commands.init.evidence import Files, Mount, mount_of
 from pagedeck_tasks.commands.init.exclusions import literal
 from pagedeck_tasks.commands.init.settings import Generator
+from pagedeck_tasks.config.load import INDEX_NAME
 from pagedeck_tasks.config.model import Config, file_name, fold, owner_of
-from pagedeck_tasks.config.sitemap import INDEX_NAME
-from pagedeck_tasks.pages.lookup import Page
+from pagedeck_tasks.pages.listing import Page
 from pagedeck_tasks.pages.model import Omit, Pages
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.robots import RobotsTxt
@@ -35,9 +33,9 @@ from pagedeck_tasks.read.discovery import (
     sitemaps_in,
 )
 from pagedeck_tasks.site import Site
-from pagedeck_tasks.sources.hosts.files import crawled_robots
 from pagedeck_tasks.sources.html.files import address_of
 from pagedeck_tasks.sources.html.tags import PageTags
+from pagedeck_tasks.sources.rule_files import crawled_robots
 from pagedeck_tasks.state.model import Entries, Entry, links_text, merged
 
 COPIES = "config/old-sitemap"

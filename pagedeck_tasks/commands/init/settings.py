@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.commands.init.draft import ConfigDraft
-from pagedeck_tasks.sources.html.file import HtmlFile
-from pagedeck_tasks.sources.html.files import HtmlFiles, links_without_ending
+from pagedeck_tasks.sources.html.files import HtmlFile, HtmlFiles, links_without_ending
 from pagedeck_tasks.state.model import Entries
 
 

@@ -15,16 +15,15 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from pagedeck_tasks.base.files import present_stat_key
 from pagedeck_tasks.base.languages import language_of
-from pagedeck_tasks.base.paths import names_serving, stem
 from pagedeck_tasks.base.store import Cache
-from pagedeck_tasks.base.urls import bare_host, normalize_url, origin_in
+from pagedeck_tasks.base.urls import bare_host, names_serving, normalize_url, origin_in, stem
 from pagedeck_tasks.base.workers import map_with_progress
 from pagedeck_tasks.config.model import Tree
 from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.pages.patterns import PagePatterns
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.sources.html.content import content_of
-from pagedeck_tasks.sources.html.file import HtmlFile
+from pagedeck_tasks.sources.html.files import HtmlFile
 from pagedeck_tasks.sources.html.scan import out_of_memory, read_page
 
 _BATCH = 500

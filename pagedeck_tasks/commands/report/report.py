@@ -17,10 +17,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from pagedeck_tasks.base.dates import format_time, present
-from pagedeck_tasks.base.diagnostics import InputError, os_errors, total
+from pagedeck_tasks.base.diagnostics import InputError, count, few, os_errors, printable, total
 from pagedeck_tasks.base.files import Draft, write_file
 from pagedeck_tasks.base.store import Record, Store
-from pagedeck_tasks.base.text import count, few, printable
 from pagedeck_tasks.base.urls import bare_host, readable
 from pagedeck_tasks.base.workers import gc_disabled
 from pagedeck_tasks.check.findings import latest_verdict
@@ -38,7 +37,7 @@ from pagedeck_tasks.commands.search_console import IndexStatus, read_exports
 from pagedeck_tasks.commands.why import Absence, why_not_listed
 from pagedeck_tasks.config.model import Config, file_in
 from pagedeck_tasks.pages.model import Listings
-from pagedeck_tasks.pages.sections import Sections
+from pagedeck_tasks.pages.patterns import Sections
 from pagedeck_tasks.publish.records import load_record
 from pagedeck_tasks.site import Site
 

@@ -7,17 +7,17 @@ from functools import cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from pagedeck_tasks.base.diagnostics import count
 from pagedeck_tasks.base.languages import language_of
-from pagedeck_tasks.base.text import count
 from pagedeck_tasks.commands.report.links import LinkGraph, PageBody
 from pagedeck_tasks.commands.search_console import Export, IndexStatus, SearchFacts
 from pagedeck_tasks.config.model import Config, Locale, file_in, is_news_file
 from pagedeck_tasks.pages.model import Listings, Pages
-from pagedeck_tasks.pages.sections import Sections
+from pagedeck_tasks.pages.patterns import Sections
 from pagedeck_tasks.protocol.kinds import UnreadableFile
 from pagedeck_tasks.publish.ownership import names_in_trees
 from pagedeck_tasks.read.crawl import Document
-from pagedeck_tasks.read.own_urls import urls_and_dates
+from pagedeck_tasks.read.parser import urls_and_dates
 
 _BATCH = 10_000
 _COLUMNS = 12
@@ -151,7 +151,7 @@ class PageRows:
         for name in names:
             file = file_in(locale.folder, name)
             try:
-                yield name, urls_and_dates(Document.on_disk(file, self._config.at(file)))
+                yield name, urls_and_dates(Document.on_disk(file, self._config.at(file)).data())
             except UnreadableFile:
                 self.unreadable.append(file)
         if not names:

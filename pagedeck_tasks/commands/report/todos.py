@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pagedeck_tasks.base.text import count, few
+from pagedeck_tasks.base.diagnostics import count, few
 from pagedeck_tasks.commands.report.links import LinkGraph
 from pagedeck_tasks.commands.report.rows import PageRow, SearchData, Versions
 from pagedeck_tasks.commands.search_console import IndexStatus

@@ -1,23 +1,25 @@
 """Finds canonicals that are a template's mistake, and so do not mark a copy of another page."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
-from pagedeck_tasks.base.diagnostics import Diagnostic
+from pagedeck_tasks.base.diagnostics import Diagnostic, count, few
 from pagedeck_tasks.base.languages import language_of
-from pagedeck_tasks.base.paths import stem
-from pagedeck_tasks.base.text import count, few
-from pagedeck_tasks.base.urls import bare_host, resolve
+from pagedeck_tasks.base.urls import bare_host, resolve, stem
 from pagedeck_tasks.config.model import Config, Tree
-from pagedeck_tasks.pages.hosting import HostRules
 from pagedeck_tasks.pages.model import Omit
-from pagedeck_tasks.pages.rules import Exclusions
+from pagedeck_tasks.pages.rules import Exclusions, HostRules
 from pagedeck_tasks.protocol.kinds import Kind
-from pagedeck_tasks.sources.html.file import HtmlFile
 from pagedeck_tasks.sources.html.tags import PageTags
 
-Locate = Callable[[str | None], HtmlFile | None]
+if TYPE_CHECKING:
+    from pagedeck_tasks.sources.html.files import HtmlFile
+
+Locate = Callable[[str | None], "HtmlFile | None"]
 
 _MANY = 3
 _LARGE_SHARE = 0.25

@@ -6,14 +6,13 @@ import re
 from pagedeck_tasks.base.diagnostics import Diagnostic
 from pagedeck_tasks.base.urls import are_exact, exact_url, normalize_url, origin_in
 from pagedeck_tasks.config.model import Config, Tree
-from pagedeck_tasks.pages.hosting import HostRules
 from pagedeck_tasks.pages.media import images_of, videos_of
 from pagedeck_tasks.pages.model import Extras
 from pagedeck_tasks.pages.patterns import PagePatterns
+from pagedeck_tasks.pages.rules import HostRules
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.kinds import Kind
-from pagedeck_tasks.sources.html.file import HtmlFile
-from pagedeck_tasks.sources.html.files import HtmlFiles
+from pagedeck_tasks.sources.html.files import HtmlFile, HtmlFiles
 from pagedeck_tasks.sources.html.walk import Walk
 
 _IMAGE = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg|bmp)$", re.IGNORECASE)

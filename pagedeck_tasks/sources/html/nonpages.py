@@ -10,7 +10,7 @@ from selectolax.lexbor import LexborHTMLParser
 from pagedeck_tasks.pages.model import Omit
 
 if TYPE_CHECKING:
-    from pagedeck_tasks.sources.html.file import HtmlFile
+    from pagedeck_tasks.sources.html.files import HtmlFile
 
 _DOCUMENT = re.compile(rb"<(?:!doctype|html|head|body|frameset)[\s>]", re.IGNORECASE)
 _TEMPLATE_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\{[{%#]|<%|<\?php|<\?=|---\r?\n)")

@@ -8,18 +8,15 @@ from datetime import datetime
 from posixpath import dirname
 
 from pagedeck_tasks.base.dates import normalize_date
-from pagedeck_tasks.base.diagnostics import Diagnostic, InvalidValue
+from pagedeck_tasks.base.diagnostics import Diagnostic, InvalidValue, count, few, shown
 from pagedeck_tasks.base.languages import X_DEFAULT
-from pagedeck_tasks.base.paths import stem
-from pagedeck_tasks.base.text import count, few, shown
-from pagedeck_tasks.base.urls import split_url
+from pagedeck_tasks.base.urls import split_url, stem
 from pagedeck_tasks.config.model import Locale
 from pagedeck_tasks.pages.model import Extras, Omission, Omit, Pages, SourceLocations
 from pagedeck_tasks.pages.rules import Exclusions
-from pagedeck_tasks.protocol.directives import Directives
 from pagedeck_tasks.protocol.kinds import Kind
-from pagedeck_tasks.sources.html.file import HtmlFile
-from pagedeck_tasks.sources.html.files import HtmlFiles
+from pagedeck_tasks.protocol.robots import Directives
+from pagedeck_tasks.sources.html.files import HtmlFile, HtmlFiles
 from pagedeck_tasks.sources.html.media import PageMedia
 
 _BY_CANONICAL = (Omit.COPY, Omit.BAD_CANONICAL)

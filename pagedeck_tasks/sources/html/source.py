@@ -17,11 +17,10 @@ from pagedeck_tasks.config.model import Config, Tree, is_history_file, locale_in
 from pagedeck_tasks.sources.html.walk import Walk, walk_tree
 
 if TYPE_CHECKING:
-    from pagedeck_tasks.pages.hosting import HostRules
     from pagedeck_tasks.pages.model import Pages
+    from pagedeck_tasks.pages.rules import HostRules
     from pagedeck_tasks.pages.template import Items, Template
-    from pagedeck_tasks.sources.html.file import HtmlFile
-    from pagedeck_tasks.sources.html.files import HtmlFiles
+    from pagedeck_tasks.sources.html.files import HtmlFile, HtmlFiles
     from pagedeck_tasks.sources.html.scan import Scan
     from pagedeck_tasks.sources.html.tags import PageTags, ReadOptions
 

@@ -13,7 +13,7 @@ from stringzilla import contains, find
 from pagedeck_tasks.base.dates import present
 from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.pages.template import Items, pack
-from pagedeck_tasks.protocol.directives import CRAWLERS, Directives, read_directives
+from pagedeck_tasks.protocol.robots import CRAWLERS, Directives, read_directives
 from pagedeck_tasks.sources.html.content import content_of
 from pagedeck_tasks.sources.html.items import ItemReader
 from pagedeck_tasks.sources.html.markup import END, in_lower_case, plain_links, without_managed

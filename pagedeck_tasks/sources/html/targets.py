@@ -10,8 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote, urljoin, urlsplit
 
-from pagedeck_tasks.base.paths import stem
-from pagedeck_tasks.base.urls import bare_host
+from pagedeck_tasks.base.urls import bare_host, stem
 from pagedeck_tasks.config.model import Config, Locale
 
 _OTHER_LOCALE = "/.."

@@ -8,8 +8,8 @@ from stat import S_ISREG
 from typing import NamedTuple
 
 from pagedeck_tasks.base.files import TEMPORARY, stat_key
-from pagedeck_tasks.base.paths import file_name_of
 from pagedeck_tasks.base.store import FOLDER
+from pagedeck_tasks.base.urls import file_name_of
 from pagedeck_tasks.config.model import Config, Tree, file_in
 
 _ENDINGS = (".html", ".htm", ".HTML", ".HTM")

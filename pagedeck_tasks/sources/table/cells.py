@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 from pagedeck_tasks.base.dates import any_date, normalize_date, normalize_iso_dates
 from pagedeck_tasks.base.diagnostics import InvalidValue
-from pagedeck_tasks.base.paths import all_normalized, normalize_path, refuse_control_characters
+from pagedeck_tasks.base.urls import all_normalized, normalize_path, refuse_control_characters
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.sources.table.rows import BAD, MEDIA_COLUMNS, NULLS
 

@@ -10,8 +10,7 @@ from io import StringIO
 from itertools import chain, islice
 from typing import NamedTuple, TextIO
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, not_utf8
-from pagedeck_tasks.base.text import shown
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, not_utf8, shown
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.sources.table.rows import Rows, column_name, find_columns
 

@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from pagedeck_tasks.base.paths import stem
-from pagedeck_tasks.base.text import shown
-from pagedeck_tasks.base.urls import PLAIN_ORIGIN
+from pagedeck_tasks.base.diagnostics import shown
+from pagedeck_tasks.base.urls import PLAIN_ORIGIN, stem
 from pagedeck_tasks.config.model import Locale
 from pagedeck_tasks.pages.media import Report, images_of, videos_of
 from pagedeck_tasks.protocol import limits

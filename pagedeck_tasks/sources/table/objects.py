@@ -10,8 +10,7 @@ from itertools import islice
 from operator import itemgetter
 from typing import Any, TextIO
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
-from pagedeck_tasks.base.text import shown
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, shown
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.sources.table.rows import BAD, MEDIA_COLUMNS, Rows, find_columns, too_many_rows
 

@@ -7,8 +7,7 @@ from itertools import compress, repeat
 from typing import NamedTuple
 
 from pagedeck_tasks.base.dates import date_orders
-from pagedeck_tasks.base.diagnostics import SHOWN, Diagnostic
-from pagedeck_tasks.base.text import shown
+from pagedeck_tasks.base.diagnostics import SHOWN, Diagnostic, shown
 from pagedeck_tasks.config.model import Config, Locale, fold
 from pagedeck_tasks.pages.model import Extras, Omission, Omit, Pages, SourceLocations
 from pagedeck_tasks.sources.table.cells import CellParser, cell_parsers

@@ -9,9 +9,8 @@ from itertools import compress
 from operator import itemgetter
 from typing import NamedTuple
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, nearest, shown
 from pagedeck_tasks.base.grouping import grouped
-from pagedeck_tasks.base.text import nearest, shown
 from pagedeck_tasks.base.workers import Advance
 from pagedeck_tasks.config.model import Config, fold
 from pagedeck_tasks.protocol import limits

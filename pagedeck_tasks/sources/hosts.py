@@ -1,4 +1,4 @@
-"""Reads a tree's rule files into `HostRules`, each as its host reads it."""
+"""Reads the rule files of Netlify, Cloudflare and Vercel into `HostRules`, as each host does."""
 
 import json
 import os
@@ -7,15 +7,16 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
+from urllib.parse import quote
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, not_utf8
-from pagedeck_tasks.base.paths import in_lower_case, normalize_pattern
-from pagedeck_tasks.base.text import shown
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, not_utf8, shown
+from pagedeck_tasks.base.urls import in_lower_case, normalize_pattern
 from pagedeck_tasks.config.hosts import Format, Host, Spelling
 from pagedeck_tasks.config.model import Config, Tree
 from pagedeck_tasks.config.toml import parse_toml
-from pagedeck_tasks.pages.hosting import (
-    Header,
+from pagedeck_tasks.pages.rules import (
+    LOOKAROUND,
+    HeaderRule,
     HostRules,
     Redirect,
     RuleSource,
@@ -23,9 +24,8 @@ from pagedeck_tasks.pages.hosting import (
     wildcard_source,
 )
 from pagedeck_tasks.protocol import limits
-from pagedeck_tasks.protocol.directives import Directives, read_directives
-from pagedeck_tasks.sources.hosts.files import RuleFiles
-from pagedeck_tasks.sources.hosts.path_to_regexp import read_source
+from pagedeck_tasks.protocol.robots import Directives, read_directives
+from pagedeck_tasks.sources.rule_files import RuleFiles
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _WILDCARD = re.compile(r"(\*|:[A-Za-z]\w*)", re.ASCII)
@@ -57,7 +57,7 @@ class _RuleCollector:
     def __init__(self, host: Host, tree: Tree) -> None:
         self.host, self._tree, self.spelling = host, tree, host.spelling
         self.redirects: list[Redirect] = []
-        self.headers: list[Header] = []
+        self.headers: list[HeaderRule] = []
         self.unread: list[Diagnostic] = []
 
     def add_redirect(self, place: str, path: str, target: str, status: int, forced: bool) -> None:
@@ -78,7 +78,7 @@ class _RuleCollector:
     def add_header(self, place: str, path: str, value: str) -> None:
         directives = read_directives(value)
         if any(directives) and (source := self.source(place, path, is_header=True)):
-            self.headers.append(Header(source, directives))
+            self.headers.append(HeaderRule(source, directives))
 
     def source(self, place: str, path: str, is_header: bool = False) -> RuleSource | None:
         """Return None for a rule that applies to no page here: one of another host, for example."""
@@ -155,7 +155,7 @@ def _read_headers(rules: _RuleCollector, file: str, data: bytes) -> None:
         elif name.strip().lower() == _HEADER:
             rules.add_header(place, path, value)
         elif removes and (source := rules.source(place, path, is_header=True)):
-            rules.headers.append(Header(source, Directives(), replaces=True))
+            rules.headers.append(HeaderRule(source, Directives(), replaces=True))
 
 
 def _read_netlify(rules: _RuleCollector, file: str, data: bytes) -> None:
@@ -209,7 +209,7 @@ def _read_vercel(rules: _RuleCollector, file: str, data: bytes) -> None:
         for header in _tables_in(rule, "headers", "key", file):
             if header["key"].lower() == _HEADER:
                 source, value = read_source(place, rule["source"]), str(header.get("value"))
-                rules.headers.append(Header(source, read_directives(value), replaces=True))
+                rules.headers.append(HeaderRule(source, read_directives(value), replaces=True))
     for key in filter(values.get, ("bulkRedirectsPath", "routes")):
         rules.unread.append(Diagnostic(file, f"the rules under `{key}`"))
     slash = values.get("trailingSlash") if isinstance(values.get("trailingSlash"), bool) else None
@@ -292,3 +292,69 @@ def _unquoted(text: str) -> str:
         return str(json.loads(text))
     except ValueError:
         return text[1:-1]
+
+
+# A group may hold groups of its own, two deep.
+_GROUP = r"\((?:\\.|[^()\\]|\((?:\\.|[^()\\]|\((?:\\.|[^()\\])*\))*\))+\)"
+_PARAMETER = rf"(?P<name>:\w+)?(?P<group>{_GROUP})?"
+_TOKEN = re.compile(
+    rf"\{{(?P<braced>[^{{}}]*)\}}(?P<times>[?*+]?)"
+    rf"|(?P<prefix>[/.]?)(?=:\w|\(){_PARAMETER}(?P<modifier>[?*+]?)"
+    r"|\\?(?P<letter>.)"
+)
+_NOT_CONTAINING = re.compile(r"\(\?:\(\?![^()*+{]*\)\.\)")
+_WORDS = re.compile(r"\([\w/|-]+\)", re.ASCII)
+_MOST_REPEATS = 3
+_MOST_OPTIONS = 16
+
+
+def read_source(place: str, source: str) -> RuleSource:
+    try:
+        if len(source) > 2 * limits.URL_LENGTH:
+            raise ValueError("it is too long")
+        compile_pattern(pattern := _expression(source))
+    except ValueError as error:
+        problem = f"{shown(source)} cannot be read: {error}"
+        raise InputError(
+            Diagnostic(place, problem, "Write the source as Vercel documents it.")
+        ) from None
+    if LOOKAROUND.search(pattern) and _may_be_slow(source):
+        problem = f"{shown(source)} could take very long to match"
+        remedy = "Beside a lookahead, use no repeated group and few other repetitions."
+        raise InputError(Diagnostic(place, problem, remedy))
+    letters = "".join(_encoded(token["letter"] or "\0") for token in _TOKEN.finditer(source))
+    required = (t["group"] for t in _TOKEN.finditer(source) if t["modifier"] in ("", "+"))
+    words = max(filter(_WORDS.fullmatch, filter(None, required)), key=len, default="()")
+    return RuleSource(place, pattern, letters.split("\0"), words[1:-1].split("|"))
+
+
+def _may_be_slow(source: str) -> bool:
+    """A pattern with a lookaround needs a backtracking matcher."""
+    plain = _NOT_CONTAINING.sub(".", re.sub(r"\\.|\[[^\]]*\]", "x", source))
+    repeats = max(len(re.findall("[*+{]", part)) for part in plain.split("|"))
+    options = len(re.findall(r"(?<!\()\?|\(", plain))
+    return (
+        bool(re.search(r"[)}][*+{]", plain)) or repeats > _MOST_REPEATS or options > _MOST_OPTIONS
+    )
+
+
+def _encoded(letter: str) -> str:
+    return letter if letter.isascii() else quote(letter)
+
+
+def _expression(source: str) -> str:
+    parts = []
+    for token in _TOKEN.finditer(source):
+        if token["braced"] is not None:
+            parts.append(f"(?:{_expression(token['braced'])}){token['times']}")
+        elif token["letter"]:
+            parts.append(re.escape(_encoded(token["letter"])))
+        else:
+            value = token["group"][1:-1] if token["group"] else "[^/]+?"
+            prefix, times = re.escape(token["prefix"]), token["modifier"]
+            if times in ("*", "+"):
+                value = f"(?:{value})(?:{prefix}(?:{value}))*"
+            name = f"?P<{token['name'][1:]}>" if (token["name"] or "")[1:].isidentifier() else ""
+            optional = "?" if times in ("?", "*") else ""
+            parts.append(f"(?:{prefix}({name}{value})){optional}")
+    return "".join(parts)
