@@ -27,8 +27,8 @@ from pagedeck_tasks.plan.plan import Plan, Snapshot
 from pagedeck_tasks.plan.settings import settings_of
 from pagedeck_tasks.sources.sources import Sources
 from pagedeck_tasks.sources.table.pages import TablePages, conventions_of
-from pagedeck_tasks.state.delta import Delta, compare
-from pagedeck_tasks.state.history import REMOVED, Histories, HistoryState, NextHistory
+from pagedeck_tasks.state.delta import Delta
+from pagedeck_tasks.state.history import REMOVED, Histories, NextHistory
 from pagedeck_tasks.state.lastmod import StoredDates
 from pagedeck_tasks.state.snapshot import SnapshotState
 
@@ -154,7 +154,9 @@ class Build:
 
     def _update(self, cached: dict[str, _CachedPart] | None) -> dict[str, _CachedPart]:
         """Compute the parts. One that a decision across parts affects is computed again."""
-        self._built = {d: c.built for d, c in (cached or {}).items() if self._is_current(d, c)}
+        self._built = {
+            d: self._reused(d, c) for d, c in (cached or {}).items() if self._is_current(d, c)
+        }
         known = set(self._built)
         self._compute([digits for digits in self._rows or [""] if digits not in known])
         if self._rows:
@@ -234,8 +236,15 @@ class Build:
         assert revision, "there are no histories without build.history"
         self.histories = revision.histories((b.history for b in self._built.values()), self.blobs)
         if revision.deployed.histories:
-            new = HistoryState(self.config, self.histories, self.blobs)
-            self.delta = compare(revision.last_state(), new, self.sources.successor)
+            revised = (built.history for built in self._built.values())
+            self.delta = revision.delta(revised, self.blobs, self.histories, self.sources.successor)
+
+    def _reused(self, digits: str, cached: _CachedPart) -> Built:
+        """Once a part is deployed, what it changed is no longer a change."""
+        built, revision = cached.built, self._builder.revision
+        if revision and revision.bases(digits)[0] != cached.bases[0]:
+            return built._replace(history=built.history._replace(changes=None))
+        return built
 
     def _is_current(self, digits: str, cached: _CachedPart) -> bool:
         rows, revision = self._rows.get(digits), self._builder.revision

@@ -58,7 +58,12 @@ class Built(NamedTuple):
 
     def blobs(self) -> list[Blob]:
         history = [part.packed for own in self.history.parts.values() for part in own]
-        return [*self.plan.blobs(), *history, self.omissions, *filter(None, [self.urls])]
+        return [
+            *self.plan.blobs(),
+            *history,
+            self.omissions,
+            *filter(None, [self.urls, self.history.changes]),
+        ]
 
 
 class PartBuilder(NamedTuple):

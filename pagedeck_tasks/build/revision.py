@@ -3,13 +3,14 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache
-from itertools import chain, compress, repeat
-from operator import contains, itemgetter
+from itertools import chain
 from typing import NamedTuple
 
 from blake3 import blake3
+from msgspec.json import decode, encode
 
 from pagedeck_tasks.base.blobs import Blobs
 from pagedeck_tasks.base.dates import clock, format_time
@@ -17,8 +18,8 @@ from pagedeck_tasks.base.store import Cache, Store
 from pagedeck_tasks.config.model import Config, Locale, Tree
 from pagedeck_tasks.pages.model import Extras, Listings, Pages
 from pagedeck_tasks.plan.settings import public_settings, settings_of
-from pagedeck_tasks.state.dating import Dated, Dating, Earlier, Lines, method_of
-from pagedeck_tasks.state.delta import Delta
+from pagedeck_tasks.state.dating import Dated, Dating, Earlier, Lines, method_of, stored_digests
+from pagedeck_tasks.state.delta import Delta, Successor
 from pagedeck_tasks.state.deployment import Deployed, deployed_blobs
 from pagedeck_tasks.state.history import (
     DATED,
@@ -29,7 +30,7 @@ from pagedeck_tasks.state.history import (
     REMOVED,
     VIDEOS,
     Histories,
-    HistoryColumns,
+    HistoryPart,
     HistoryState,
     Revised,
     hashed_key,
@@ -38,11 +39,15 @@ from pagedeck_tasks.state.history import (
     write_parts,
 )
 from pagedeck_tasks.state.lastmod import StoredDates
-from pagedeck_tasks.state.model import Entry, Row
+from pagedeck_tasks.state.model import Entries, Entry, Row
 
 _TIME_KEPT_FOR = timedelta(days=1)
 _MOST_CHANGES = 1000
+_NO_EXTRAS = Extras()
+_NO_ROW: Row = ("", "", "", "", "", "", 0)
 
+_Rows = dict[str, list[Row]]
+"""By the folders of their trees."""
 Move = tuple[str, Entry, str, Entry]
 """A page's old URL and entry, and its new ones."""
 
@@ -102,9 +107,6 @@ class Revision:
         """Whether dates come from a store without keys, which every part would need whole."""
         return bool(self._first or (self._stored and self._stored.digest))
 
-    def last_state(self) -> HistoryState:
-        return HistoryState(self._config, self.deployed.histories, self._blobs)
-
     def bases(self, digits: str, made: Histories | None = None) -> list[str]:
         """Return digests of what `revise` reads for a part beside its pages, for a cache.
 
@@ -125,32 +127,60 @@ class Revision:
 
     def earlier(self, listings: Listings, moves: Sequence[Move]) -> Earlier:
         """Return the deployed lines of the whole site."""
-        return self._earlier(listings, {f: self._rows(f, "") for f in self._mains}, moves)
+        return self._earlier(listings, self._rows(""), moves)
 
     def revise(
         self, digits: str, listings: Listings, moves: Sequence[Move], blobs: Blobs
     ) -> tuple[Listings, Revised]:
-        """Return the listings with the dates that the sitemaps give."""
-        config, old = self._config, {folder: self._rows(folder, digits) for folder in self._mains}
+        """Return the listings with the dates that the sitemaps give, and their rows."""
+        config, rows, hashed = self._config, self._rows(digits), cache(hashed_key)
+        pages, old, same = listings, rows, _Rows()
+        # A row's date depends only on its own page's versions, so the unchanged ones are set aside.
+        if rows and not config.reads_html and self._is_comparable:
+            listings, changed = self._with_deployed_dates(listings, rows, hashed)
+            pages = {
+                code: own.only({k: p for k, p in own.paths.items() if hashed(k) in changed})
+                for code, own in listings.items()
+            }
+            old = {f: [row for row in own if row[0] in changed] for f, own in rows.items()}
+            same = {f: [row for row in own if row[0] not in changed] for f, own in rows.items()}
         numbers = {code: self._numbers[each.folder] for code, each in config.locales.items()}
-        earlier = self._earlier(listings, old, moves)
-        dating = Dating(config, listings, earlier, self.now, numbers, self._redate)
-        listings = dating.listings()
-        parts, expiries, hashed = {}, [], cache(hashed_key)
+        earlier = self._earlier(pages, old, moves)
+        dating = Dating(config, pages, earlier, self.now, numbers, self._redate)
+        dated, new, expiries = dating.listings(), _Rows(), []
         for tree in config.trees:
-            rows: list[Row] = []
-            for locale in (config.locales[code] for code in sorted(tree.codes)):
-                rows += _listed_rows(
-                    locale, listings[locale.code], dating.lines[locale.code], hashed
-                )
-            # Sorting by one column is several times quicker, and leaves the locales in order.
-            rows.sort(key=itemgetter(0))
-            elsewhere = [url.removeprefix(tree.base_url) for _, _, url, _ in moves]
-            if removals := list(self._removals(tree, old.get(tree.folder, []), rows, elsewhere)):
-                rows = sorted([*rows, *(row for row, _ in removals)])
-                expiries.append(_after(min(time for _, time in removals), RECENT))
-            parts[tree.folder] = list(write_parts(rows, len(digits), blobs, self._packed))
-        return listings, Revised(parts, dating.remarks, min(expiries, default=""), dating.templates)
+            own = new[tree.folder] = []
+            for locale in config.locales_of(tree):
+                own += _listed_rows(locale, dated[locale.code], dating.lines[locale.code], hashed)
+            for row, time in list(self._removals(tree, old.get(tree.folder, []), own, moves)):
+                own.append(row)
+                expiries.append(_after(time, RECENT))
+        parts = {f: self._parts(f, digits, same.get(f, []), new[f], old.get(f), blobs) for f in new}
+        changes = (
+            blobs.put(encode([[*chain(*each.values())] for each in (old, new)])) if rows else None
+        )
+        revised = Revised(
+            parts, changes, dating.remarks, min(expiries, default=""), dating.templates
+        )
+        return {
+            c: replace(own, extras=own.extras | dated[c].extras) for c, own in listings.items()
+        }, revised
+
+    def delta(
+        self, revised: Iterable[Revised], blobs: Blobs, made: Histories, successor: Successor
+    ) -> Delta:
+        """Add up the parts' changes."""
+        old, new = (
+            HistoryState(self._config, self.deployed.histories, self._blobs),
+            HistoryState(self._config, made, blobs),
+        )
+        before, after = Entries(), Entries()
+        for changes in filter(None, (each.changes for each in revised)):
+            ours, theirs = map(set, decode(blobs.get(changes), type=list[list[Row]]))
+            found = old.differing_rows(new, ours, theirs)
+            before.update(found[0])
+            after.update(found[1])
+        return Delta(old, before, after, successor)
 
     def histories(self, revised: Iterable[Revised], blobs: Blobs) -> Histories:
         """Put the parts of each tree together. The files' dates are added once they are written."""
@@ -178,40 +208,86 @@ class Revision:
         known = (part for each in self.deployed.histories.values() for part in each.parts)
         return next((self._blobs.get(p.packed) for p in known if p.digest == digest), None)
 
-    def _rows(self, folder: str, digits: str) -> list[HistoryColumns]:
-        parts = (part for part in self.deployed.histories[folder].parts if part.overlaps(digits))
-        return [part.load(self._blobs).under(digits) for part in parts]
+    def _rows(self, digits: str) -> _Rows:
+        """Return the deployed rows whose keys start with these digits."""
+        rows = _Rows()
+        for folder, history in self.deployed.histories.items():
+            parts = (part.load(self._blobs) for part in history.parts if part.overlaps(digits))
+            rows[folder] = [*chain.from_iterable(each.under(digits).rows() for each in parts)]
+        return rows
 
-    def _earlier(
-        self, listings: Listings, old: dict[str, list[HistoryColumns]], moves: Sequence[Move]
-    ) -> Earlier:
+    @property
+    def _is_comparable(self) -> bool:
+        return all(main.method == method_of(self._config) for main in self._mains.values())
+
+    def _with_deployed_dates(
+        self, listings: Listings, old: _Rows, hashed: Callable[[str], str]
+    ) -> tuple[Listings, set[str]]:
+        """Also return the hashed keys of the pages that are not just as the history has them."""
+        config, dated, changed = self._config, dict(listings), set[str]()
+        is_content, is_declared = config.lastmod == "content", config.lastmod == "declared"
+        for tree in config.trees:
+            rows = {row[2]: row for row in old.get(tree.folder, ())}
+            for code in tree.codes:
+                own, prefix = listings[code], config.locales[code].prefix
+                digests, extras = stored_digests(own), dict(own.extras)
+                for key, path in own.paths.items():
+                    was, locale, _, digest, date, flags, _ = rows.pop(prefix + path, _NO_ROW)
+                    shown, now = extras.get(path, _NO_EXTRAS), digests.get(path, "")
+                    if is_content:
+                        # This skips the Python code in a named tuple's constructor.
+                        shown = extras[path] = tuple.__new__(Extras, (now and date, *shown[1:]))
+                    is_same = now == digest and was == hashed(key) and locale == code
+                    is_same = is_same and flags == _flags(shown, path in own.fallback_from, False)
+                    if not is_same or (is_declared and shown.lastmod != date):
+                        changed.update((was, hashed(key)))
+                dated[code] = replace(own, extras=extras)
+            changed.update(row[0] for row in rows.values())
+        # A changed page is dated from its source again.
+        for code, own in listings.items() if changed else ():
+            for path in (path for key, path in own.paths.items() if hashed(key) in changed):
+                dated[code].extras[path] = own.extras.get(path, _NO_EXTRAS)
+        return dated, changed
+
+    def _parts(
+        self,
+        folder: str,
+        digits: str,
+        same: list[Row],
+        new: list[Row],
+        old: list[Row] | None,
+        blobs: Blobs,
+    ) -> list[HistoryPart]:
+        """A part without a change keeps its bytes."""
+        deployed = self.deployed.histories[folder].parts if folder in self._mains else []
+        deployed = [part for part in deployed if part.overlaps(digits)]
+        new.sort()
+        if new == old and all(part.digits.startswith(digits) for part in deployed):
+            return [p._replace(packed=blobs.put(self._blobs.get(p.packed))) for p in deployed]
+        return list(write_parts(sorted(same + new), len(digits), blobs, self._packed))
+
+    def _earlier(self, listings: Listings, old: _Rows, moves: Sequence[Move]) -> Earlier:
         if self._stored:
             return self._stored.earlier(listings)._replace(first=self._first)
         config, lines = self._config, defaultdict[str, Lines](dict)
-        for folder, own in old.items():
-            main = self._mains[folder]
-            for rows in own:
-                paths = map(
-                    str.removeprefix, rows.address, map(main.prefixes.get, rows.locale, repeat(""))
-                )
-                digests = rows.digest if main.method == method_of(config) else repeat("")
-                values = zip(
-                    digests,
-                    rows.date,
-                    map(contains, rows.flags, repeat(HELD)),
-                    rows.change,
-                    strict=False,
-                )
-                # This skips the Python code in a named tuple's constructor.
-                pages = zip(
-                    rows.locale, paths, map(tuple.__new__, repeat(Dated), values), strict=True
-                )
-                for code, path, line in compress(pages, map(REMOVED.__ne__, rows.flags)):
-                    lines[code][path] = line
-            for locale in filter(None, map(config.locales.get, main.prefixes)):
-                if (locale.folder, locale.prefix) != (folder, main.prefixes[locale.code]):
-                    number, own_lines = self._numbers[locale.folder], lines[locale.code].items()
-                    lines[locale.code] = {p: line._replace(change=number) for p, line in own_lines}
+        for folder, rows in old.items():
+            prefixes, method = self._mains[folder].prefixes, self._mains[folder].method
+            is_comparable = method == method_of(config)
+            # Each page of a locale that has another address is announced.
+            numbers = {
+                each.code: self._numbers[each.folder]
+                for each in filter(None, map(config.locales.get, prefixes))
+                if (each.folder, each.prefix) != (folder, prefixes[each.code])
+            }
+            for _, code, address, digest, date, flags, change in rows:
+                if flags != REMOVED:
+                    line = Dated(
+                        digest if is_comparable else "",
+                        date,
+                        HELD in flags,
+                        numbers.get(code, int(change)),
+                    )
+                    lines[code][address.removeprefix(prefixes.get(code, ""))] = line
         for was, before, url, now in moves:
             number = (
                 before.change if was == url else self._numbers[config.locales[now.locale].folder]
@@ -226,21 +302,18 @@ class Revision:
         return Earlier(lines, {*known, *new}, moved, self._first, templates)
 
     def _removals(
-        self, tree: Tree, old: list[HistoryColumns], new: list[Row], elsewhere: list[str]
+        self, tree: Tree, old: list[Row], new: list[Row], moves: Sequence[Move]
     ) -> Iterator[tuple[Row, str]]:
-        """Yield a row for each URL that has recently gone, with the time of that.
-
-        A URL that has another key is `elsewhere`, since it may now be in another part.
-        """
-        number, addresses = self._numbers[tree.folder], list(map(itemgetter(2), new))
-        if [address for rows in old for address in rows.address] in ([], addresses):
-            return
-        times, listed = self._recent[tree.folder] | {number: self.now}, {*addresses, *elsewhere}
-        for rows in (rows for rows in old if not listed.issuperset(rows.address)):
-            for key, code, address, _, _, flags, change in rows.rows():
-                change = change if flags == REMOVED else number
-                if address not in listed and change in times:
-                    yield (key, code, address, "", "", REMOVED, change), times[change]
+        """Yield a row for each URL that has recently gone, with the time of that."""
+        number = self._numbers[tree.folder]
+        times = self._recent.get(tree.folder, {}) | {number: self.now}
+        # A URL that has another key may now be in another part.
+        listed = {url.removeprefix(tree.base_url) for _, _, url, _ in moves}
+        listed.update(row[2] for row in (new if old else ()))
+        for key, code, address, _, _, flags, change in old:
+            change = change if flags == REMOVED else number
+            if address not in listed and change in times:
+                yield (key, code, address, "", "", REMOVED, change), times[change]
 
 
 def moves_in(delta: Delta) -> list[Move]:
@@ -254,14 +327,18 @@ def moves_in(delta: Delta) -> list[Move]:
 def _listed_rows(
     locale: Locale, own: Pages, lines: Lines, hashed: Callable[[str], str]
 ) -> list[Row]:
-    code, prefix, nothing, rows = locale.code, locale.prefix, Extras(), []
+    code, prefix, rows = locale.code, locale.prefix, []
     for key, path in own.paths.items():
         digest, date, is_held, change = lines[path]
-        shown, images, videos, _, _ = own.extras.get(path, nothing)
-        flags = (shown and DATED) + (FALLBACK if path in own.fallback_from else "")
-        flags += (images and IMAGES) + (HELD if is_held else "") + (videos and VIDEOS)
+        flags = _flags(own.extras.get(path, _NO_EXTRAS), path in own.fallback_from, is_held)
         rows.append((hashed(key), code, prefix + path, digest, date, flags, change))
     return rows
+
+
+def _flags(extras: Extras, is_copy: bool, is_held: bool) -> str:
+    date, images, videos, _, _ = extras
+    flags = (date and DATED) + (FALLBACK if is_copy else "") + (images and IMAGES)
+    return flags + (HELD if is_held else "") + (videos and VIDEOS)
 
 
 def _after(time: str, span: timedelta) -> str:

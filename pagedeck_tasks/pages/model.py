@@ -140,10 +140,10 @@ class Pages:
 
     def only(self, paths: dict[str, str]) -> "Pages":
         """Return what the entries of some listed pages need."""
-        own = set(paths.values())
-        extras = {path: each for path, each in self.extras.items() if path in own}
-        digests = {path: each for path, each in self.digests.items() if path in own}
-        copies = {path: each for path, each in self.fallback_from.items() if path in own}
+        own = paths.values()
+        extras = {path: self.extras[path] for path in own if path in self.extras}
+        digests = {path: self.digests[path] for path in own if path in self.digests}
+        copies = {path: self.fallback_from[path] for path in own if path in self.fallback_from}
         return Pages(paths, extras=extras, digests=digests, fallback_from=copies)
 
     def without_date_faults(self) -> "Pages":

@@ -160,6 +160,8 @@ class Revised(NamedTuple):
 
     parts: dict[str, list[HistoryPart]] = {}
     """By the folders of their trees."""
+    changes: Blob | None = None
+    """As JSON, the deployed rows and the next ones of each page that may have changed."""
     remarks: list[str] = []
     valid_until: str = ""
     """The time at which the first removed URL is no longer to be named."""

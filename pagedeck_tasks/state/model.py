@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 
@@ -130,17 +130,24 @@ class StateInParts(State):
                 {row for block in blocks if block.name not in equal for row in block.load()}
                 for blocks in (ours, theirs)
             ]
-            old = dict(filter(None, map(self.entry, rows[0] - rows[1])))
-            new = dict(filter(None, map(other.entry, rows[1] - rows[0])))
-            places = [{(url, e.key, e.locale) for url, e in own.items()} for own in (old, new)]
-            if keys := {key for _, key, _ in places[0] ^ places[1]}:
-                blocks = (block for block in ours if block.name in equal)
-                same = [row for block in blocks for row in block.load() if row[0] in keys]
-                old.update(self._linked([*same, *(row for row in rows[0] if row[0] in keys)]))
-                new.update(other._linked([*same, *(row for row in rows[1] if row[0] in keys)]))
+            shared = (block.load() for block in ours if block.name in equal)
+            old, new = self.differing_rows(other, rows[0], rows[1], chain.from_iterable(shared))
             found[0].update(old)
             found[1].update(new)
         return found
+
+    def differing_rows(
+        self, other: "StateInParts", ours: set[Row], theirs: set[Row], shared: Iterable[Row] = ()
+    ) -> tuple[Entries, Entries]:
+        """`shared` has the pages' other rows, which both states have. It is read only if needed."""
+        old = dict(filter(None, map(self.entry, ours - theirs)))
+        new = dict(filter(None, map(other.entry, theirs - ours)))
+        places = [{(url, e.key, e.locale) for url, e in own.items()} for own in (old, new)]
+        if keys := {key for _, key, _ in places[0] ^ places[1]}:
+            same = [row for row in shared if row[0] in keys]
+            old.update(self._linked([*same, *(row for row in ours if row[0] in keys)]))
+            new.update(other._linked([*same, *(row for row in theirs if row[0] in keys)]))
+        return old, new
 
     def _linked(self, rows: Iterable[Row]) -> Iterator[tuple[str, Entry]]:
         pages = defaultdict(list)
