@@ -69,6 +69,12 @@ class _Scope(NamedTuple):
         return ", ".join(f"{name} {readable(each)}" for name, each in names if each) or "the site"
 
 
+class _Refusal(NamedTuple):
+    scope: _Scope
+    problem: str
+    lost: list[_Loss]
+
+
 def guard(
     build: NextBuild,
     deltas: Iterable[tuple[Delta, Collection[str]]],
@@ -120,12 +126,18 @@ class _Guard:
             for loss in self._finder.losses(url, old) if old.locale in self._codes else ():
                 losses[loss.what].append(loss)
         # Where pages are lost, the loss of links only follows from that.
-        for what in get_args(_What):
-            if faults := list(self._mass_losses(what, losses[what])):
-                return faults
-        return [*self._lost_home_pages(losses["pages"]), *self._lost_texts()]
+        by_kind = (list(self._mass_losses(what, losses[what])) for what in get_args(_What))
+        found = next(filter(None, by_kind), [])
+        named = {loss for each in found for loss in each.lost}
+        found += self._lost_home_pages([loss for loss in losses["pages"] if loss not in named])
+        faults = list(map(self._fault, found := found or list(self._lost_texts())))
+        if found:
+            word = self._narrowest([loss for each in found for loss in each.lost])
+            remedy = f"{faults[-1].remedy} If it is meant, run `doit {self._task} shrink={word}`."
+            faults[-1] = faults[-1]._replace(remedy=remedy.lstrip())
+        return faults
 
-    def _mass_losses(self, what: _What, losses: list[_Loss]) -> Iterator[Diagnostic]:
+    def _mass_losses(self, what: _What, losses: list[_Loss]) -> Iterator[_Refusal]:
         by_scope, refused = defaultdict(list), set[_Loss]()
         for loss in losses if len(losses) >= ALL_OF else ():
             for scope in next(self._scopes(what, loss.code, [loss.path])):
@@ -149,7 +161,7 @@ class _Guard:
                     "pages": f"{share} of its {count(total, 'page')}",
                     "links": f"the links of {share} of its {total:,} linked entries",
                 }.get(what, f"the {what} of all {total:,} pages that have any")
-                yield self._fault(scope, f"would lose {amount}", lost)
+                yield _Refusal(scope, f"would lose {amount}", lost)
 
     def _scopes(self, what: _What, code: str, paths: list[str]) -> Iterator[set[_Scope]]:
         whole = {_Scope(code), _Scope()}
@@ -174,7 +186,7 @@ class _Guard:
         is_share = what in ("pages", "links") and len(lost) >= MANY and len(lost) > share * total
         return is_share or len(lost) >= total
 
-    def _lost_home_pages(self, losses: list[_Loss]) -> Iterator[Diagnostic]:
+    def _lost_home_pages(self, losses: list[_Loss]) -> Iterator[_Refusal]:
         """A locale that has a fault fails anyway, and keeps its files."""
         for loss in (e for e in losses if not (stem(e.path) or self._build.faults[e.code])):
             omission = self._build.omitted.listings[loss.code].omissions.get(loss.path)
@@ -182,9 +194,9 @@ class _Guard:
             is_scripted = omission and omission.kind is Omit.SCRIPT_REDIRECT
             if not (is_scripted or self._build.sources.redirect(url)):
                 loss = loss._replace(cause=loss.cause.replace("Each is", "It is"))
-                yield self._fault(_Scope(loss.code), "would lose its home page", [loss])
+                yield _Refusal(_Scope(loss.code), "would lose its home page", [loss])
 
-    def _lost_texts(self) -> Iterator[Diagnostic]:
+    def _lost_texts(self) -> Iterator[_Refusal]:
         """Refuse a locale if most of its built pages now share one text, or are another's."""
         delta, rewritten = self._delta, defaultdict(list)
         if not self._config.reads_html or self._finder.changed("build.sitemap.contentSelector"):
@@ -204,7 +216,7 @@ class _Guard:
                 by_problem[problem].append(_Loss("pages", code, delta.new[url].path, ""))
             for (text, _), lost in by_problem.items():
                 if len(lost) >= ALL_OF and len(lost) * 2 > total:
-                    yield self._fault(_Scope(code), f"{len(lost):,} of its {total:,} {text}", lost)
+                    yield _Refusal(_Scope(code), f"{len(lost):,} of its {total:,} {text}", lost)
                     break
 
     def _text_problems(self, urls: list[str]) -> Iterator[tuple[str, tuple[str, str]]]:
@@ -238,12 +250,11 @@ class _Guard:
             paths += same.intersection(self._build.state.paths_with(code, what))
         return paths
 
-    def _fault(self, scope: _Scope, problem: str, lost: list[_Loss]) -> Diagnostic:
-        examples = readable(few(sorted({loss.path or "/" for loss in lost})))
-        cause = Counter(loss.cause for loss in lost).most_common(1)[0][0]
-        accept = f"If it is meant, run `doit {self._task} shrink={self._narrowest(lost)}`."
-        problem += f", which looks like a broken {_source(self._config)}: {examples}"
-        return Diagnostic(str(scope), problem, f"{cause} {accept}".lstrip())
+    def _fault(self, refusal: _Refusal) -> Diagnostic:
+        examples = readable(few(sorted({loss.path or "/" for loss in refusal.lost})))
+        cause = Counter(loss.cause for loss in refusal.lost).most_common(1)[0][0]
+        problem = f"{refusal.problem}, which looks like a broken {_source(self._config)}"
+        return Diagnostic(str(refusal.scope), f"{problem}: {examples}", cause)
 
     def _narrowest(self, lost: list[_Loss]) -> str:
         """Return the word for `shrink=` that accepts these losses and the fewest other pages."""

@@ -192,3 +192,12 @@ def test_a_refusal_is_printed_once_and_last(project, options):
     ]
     assert all(re.match(r"\.  |TaskFailed - taskid:\S+$", line) for line in result.out.splitlines())
     assert project.findings("--continue", "sitemap", "check")["counts"] == {"out-of-date": 1}
+
+
+def test_one_word_accepts_all_that_was_refused(project, guarded):
+    project.routes(*pages("en de", 8), *rows("en de", "/blog/", 10))
+    guarded.deploy()
+    project.routes(*pages("en de", 8))
+    result = guarded.refuses("locale de: would lose 10 of", "locale en: would lose 10 of")
+    assert re.findall("shrink=[^`]*", result.text) == ["shrink=/blog/"]
+    guarded.run("shrink=/blog/")
