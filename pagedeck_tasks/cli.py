@@ -28,19 +28,11 @@ def main() -> int:
         return REFUSED
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:
-        # The reader has stopped, as `head` does.
-        _discard_stdout()
-        return 141
     except OSError as error:
-        _discard_stdout()
+        # Python would flush stdout once more as it exits, and fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         print(f"ERROR: {error}", file=sys.stderr)
         return REFUSED
-
-
-def _discard_stdout() -> None:
-    """Python would flush stdout once more as it exits, and fail again."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -98,11 +90,9 @@ def _why(arguments: argparse.Namespace) -> int:
 
 
 def _audit(arguments: argparse.Namespace) -> int:
-    from pagedeck_tasks.commands.audit.audit import audit
-    from pagedeck_tasks.config.model import CheckSettings
+    from pagedeck_tasks.commands.audit import audit_url
 
-    url = read_url("the URL to audit", arguments.url)
-    verdict = audit({url: None}, read_options(vars(arguments)), CheckSettings())
+    verdict = audit_url(read_url("the URL to audit", arguments.url), read_options(vars(arguments)))
     print(json.dumps(verdict.json, indent=2) if arguments.json else verdict.text)
     return 0 if verdict.ok else 1
 

@@ -72,16 +72,21 @@ class Findings:
         self._kept: Counter[str] = Counter()
         self._seen: set[tuple[str, str]] = set()
 
-    def add(self, kind: Kind, file: str, page: str = "", detail: str = "") -> None:
-        self.extend([Diagnostic(file, detail, "", kind, page)])
+    def add(
+        self,
+        kind: Kind,
+        file: str,
+        page: str = "",
+        detail: str = "",
+        remedy: str = "",
+        cause: str = "",
+    ) -> None:
+        """Findings that have one kind and `cause` are printed as one, if there are many."""
+        self._add(Diagnostic(file, detail, remedy, kind, page, cause=cause), kind.severity)
 
     def add_as_note(self, kind: Kind, file: str, detail: str) -> None:
         """Add a finding whose kind is an error only past a threshold, which it does not reach."""
         self._add(Diagnostic(file, detail, kind=kind), "note")
-
-    def add_grouped(self, finding: Diagnostic, cause: str) -> None:
-        """Add a finding that is printed with others of its kind and cause, if there are many."""
-        self.extend([finding._replace(cause=cause or finding.kind)])
 
     def extend(self, findings: Iterable[Diagnostic]) -> None:
         for finding in findings:
@@ -92,9 +97,7 @@ class Findings:
         groups = (group for own in self._groups.values() for group in own.values())
         return [finding for group in groups for finding in group.counted()]
 
-    def verdict(
-        self, subject: str, facts: dict[str, Any] | None = None, closing: str = ""
-    ) -> Verdict:
+    def verdict(self, subject: str, closing: str = "", **facts: Any) -> Verdict:
         """`subject` says what was examined, and `facts` go into the JSON beside the findings."""
         counts, totals, lines, items = Counter[str](), Counter[str](), [], []
         for severity, kind in filter(self._groups.get, product(("error", "note"), Kind)):
@@ -112,7 +115,7 @@ class Findings:
         if totals["ignored"]:
             numbers += f", {totals['ignored']:,} ignored"
         summary = f"{subject}: {numbers}. {closing}".rstrip()
-        json = {"ok": not totals["error"], "summary": summary, **(facts or {})}
+        json = {"ok": not totals["error"], "summary": summary, **facts}
         json |= {"counts": dict(counts), "findings": items}
         return Verdict("\n".join([*lines, summary]), json)
 

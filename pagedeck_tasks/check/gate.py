@@ -2,26 +2,32 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache, cached_property
+from typing import NamedTuple
 
+from pagedeck_tasks.base.dates import has_passed
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, count, few, os_errors
+from pagedeck_tasks.base.grouping import grouped
+from pagedeck_tasks.base.store import Cache
 from pagedeck_tasks.base.urls import exact_url, names_serving, origin_in
 from pagedeck_tasks.base.workers import gc_disabled
-from pagedeck_tasks.check.cross_file import CrossFileChecks
-from pagedeck_tasks.check.entries import CrawledHost
-from pagedeck_tasks.check.files import ExpectedFiles, FileChecks
 from pagedeck_tasks.check.findings import Findings, Verdict
-from pagedeck_tasks.check.host import host_findings
-from pagedeck_tasks.check.links import LinkSets
-from pagedeck_tasks.check.readers import Child
+from pagedeck_tasks.check.sitemaps import (
+    Catalog,
+    ExpectedFiles,
+    FileChecks,
+    LinkSet,
+)
 from pagedeck_tasks.check.source import SourceFacts, source_facts
-from pagedeck_tasks.check.summaries import FileSummary, summaries_of
-from pagedeck_tasks.config.model import Config, Shrink, Tree, locale_in
+from pagedeck_tasks.check.summaries import Child, FileSummary, ListedUrls, Reader, summaries_of
+from pagedeck_tasks.config.model import DEPLOYED, Config, Shrink, Tree, history_name, locale_in
 from pagedeck_tasks.plan.shards import content_digest
+from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.protocol.robots import RobotsTxt
-from pagedeck_tasks.publish.ownership import candidates, is_marked
+from pagedeck_tasks.publish.ownership import candidates, is_marked, listed_by_others
 from pagedeck_tasks.publish.records import MANIFEST, Job, Row, read_manifest
 from pagedeck_tasks.publish.trees import index_dates
 from pagedeck_tasks.read.crawl import Folder, children_of, crawl
@@ -29,6 +35,11 @@ from pagedeck_tasks.site import Site
 from pagedeck_tasks.sources.rule_files import crawled_robots
 from pagedeck_tasks.state.lastmod import IndexDates
 from pagedeck_tasks.survey.survey import survey
+
+_NAMED_IN_ROBOTS = (
+    "Crawlers look for a sitemap there. Correct that line, set `build.sitemap.index` "
+    "to that name, or add it to `build.sitemap.external` if it is served elsewhere."
+)
 
 
 @gc_disabled()
@@ -53,46 +64,42 @@ def check(site: Site, unbuilt: Collection[str]) -> Verdict:
         else:
             findings.add(Kind.NO_MANIFEST, site.store.file(MANIFEST))
 
-    trees = [_TreeFiles(config, tree, config.sitemap.index_name, findings) for tree in config.trees]
+    trees = [_TreeFiles(config, tree, findings) for tree in config.trees]
     children = [child for each in trees for child in each.children]
     summaries = summaries_of(site.store, children, site.parallel)
     dates = None
     # A damaged lastmod.toml is a fault of the source.
     with suppress(InputError):
         dates = index_dates(site) if config.lastmod else IndexDates()
-    by_origin: dict[str, dict[str, Row]] = defaultdict(dict)
-    for row in rows or ():
-        by_origin[origin_in(row["url"])][row["url"]] = row
+    by_origin = grouped((origin_in(row["url"]) for row in rows or ()), rows or ())
     for each in trees:
-        each.check(summaries, None if rows is None else by_origin[each.tree.origin], dates)
+        own = None if rows is None else {row["url"]: row for row in by_origin[each.tree.origin]}
+        each.check(summaries, own, dates)
     if config.history:
         from pagedeck_tasks.publish.history import history_faults
 
         with _found(findings, Kind.UNREADABLE):
             findings.extend(f for t in config.trees for f in history_faults(config, site.store, t))
-    read = {each.tree: each.inspection for each in trees}
-    cross_file = CrossFileChecks(site, summaries, [tree for tree in read if read[tree].complete])
+    cross_file = _CrossFileChecks(site, summaries, [each.tree for each in trees if each.complete])
     urls = cross_file.check_entries(findings)
-    findings.extend(_out_of_date(jobs, read))
+    findings.extend(finding for each in trees for finding in each.out_of_date(jobs))
     closing, source = "", SourceFacts()
     # A source that cannot be read has been reported already.
     with suppress(InputError):
-        findings.extend(host_findings(site, children))
+        findings.extend(_host_findings(site, children))
         source = source_facts(site)
     findings.extend(source.findings)
     with _found(findings, Kind.UNREADABLE):
         if bare := cross_file.check_pages(findings, source.withheld):
             closing = f"There are no built pages in {few(bare)} to compare the entries with."
-    files = count(sum(len(inspection.sitemaps) for inspection in read.values()), "sitemap")
-    return findings.verdict(f"Checked {count(urls, 'URL')} in {files}", None, closing)
+    files = count(sum(len(each.sitemaps) for each in trees), "sitemap")
+    return findings.verdict(f"Checked {count(urls, 'URL')} in {files}", closing)
 
 
 def refused(refusal: str) -> Verdict:
     """Return the verdict of a run whose build was refused. What else is wrong follows from that."""
     findings = Findings()
-    findings.extend(
-        [Diagnostic("the build", refusal, "Fix that, and build again.", Kind.OUT_OF_DATE)]
-    )
+    findings.add(Kind.OUT_OF_DATE, "the build", "", refusal, "Fix that, and build again.")
     return findings.verdict("The build was refused")
 
 
@@ -106,28 +113,21 @@ def _found(findings: Findings, kind: Kind) -> Iterator[None]:
             findings.add(kind, fault.place, detail=f"{fault.problem}. {fault.remedy}")
 
 
-class _TreeFiles:
+class _TreeFiles(FileChecks):
     """Reads a tree's index at once. The sitemaps of all trees are then read together."""
 
-    def __init__(self, config: Config, tree: Tree, index_name: str, findings: Findings) -> None:
-        self.tree, self._config, self._findings = tree, config, findings
-        robots = b""
+    def __init__(self, config: Config, tree: Tree, findings: Findings) -> None:
+        folder = Folder(tree.base_url, tree.folder, config.root)
+        super().__init__(findings, folder)
+        self.tree, self._config, self._external = tree, config, config.external_of(tree)
+        robots, url = b"", tree.url(config.sitemap.index_name)
         with _found(findings, Kind.UNREADABLE), os_errors("read", tree.file("robots.txt")):
             robots = crawled_robots(config, tree)
-        folder, url = Folder(tree.base_url, tree.folder, config.root), tree.url(index_name)
-        self._external = config.external_of(tree)
-        self.inspection = FileChecks(
-            findings, CrawledHost(tree.origin, RobotsTxt(robots)), folder, LinkSets()
-        )
-        self._index = next(crawl(folder, [url]))
+        self._robots, self._index = RobotsTxt(robots), next(crawl(folder, [url]))
         # The file at the index's address may be a plain sitemap.
         is_urlset = next(self._index.entries, None) is not None
-        named = [each for each in children_of(self._index, folder) if each != url]
-        self.children = [
-            Child(each, folder, tree.origin, robots)
-            for each in ([url] if is_urlset else named)
-            if each not in self._external
-        ]
+        named = [url] if is_urlset else [u for u in children_of(self._index, folder) if u != url]
+        self.children = [Child(u, folder, robots) for u in named if u not in self._external]
 
     def check(
         self,
@@ -135,86 +135,69 @@ class _TreeFiles:
         rows: dict[str, Row] | None,
         stamped: IndexDates | None,
     ) -> None:
-        inspection, built, index = (
-            self.inspection,
-            ExpectedFiles(rows, self._external),
-            self._index.url,
-        )
+        built, index = ExpectedFiles(rows, self._external), self._index.url
         if all(child.url != index for child in self.children):
-            inspection.record(self._index, 0, built)
+            self.record(self._index, built)
         for child in self.children:
-            self._findings.extend(summaries[child].findings)
-            inspection.record(summaries[child].as_file(child.url), 0, built)
-        digests = inspection.digests.items()
-        dates = stamped and {url: stamped.of(url, each) for url, each in digests if url != index}
-        inspection.reconcile(index, built._replace(dates=dates))
+            self.findings.extend(summaries[child].findings)
+            self.record(summaries[child].as_file(child.url), built)
+        sitemaps = (file for url, file in self.files.items() if url != index)
+        dates = stamped and {file.url: stamped.of(file.url, file.digests) for file in sitemaps}
+        self.reconcile(index, built._replace(dates=dates))
+        self._check_robots()
         self._check_surroundings(rows or {})
 
-    def _check_surroundings(self, rows: dict[str, Row]) -> None:
-        tree, add, readings = self.tree, self._findings.add, self.inspection.readings
-        robots = self.inspection.host.robots
-        for line in (line for line in robots.sitemaps if not exact_url(line)):
-            add(Kind.RELATIVE_SITEMAP, tree.file("robots.txt"), detail=line)
-        for url in self._missing(robots):
-            remedy = (
-                "Crawlers look for a sitemap there. Correct that line, set `build.sitemap.index` "
-                "to that name, or add it to `build.sitemap.external` if it is served elsewhere."
-            )
-            problem = f"it names {url}, which is not in {tree.folder}"
-            self._findings.extend(
-                [Diagnostic(tree.file("robots.txt"), problem, remedy, Kind.MISSING)]
-            )
-        names = {tree.name_at(url): url for url in readings if tree.holds(url)}
-        for name in (name for name, url in names.items() if not robots.allows(url)):
-            add(Kind.FILE_BLOCKED, tree.file(name))
-        if readings[self._index.url].complete:
-            known = {*map(locale_in, names), *(row.get("locale") for row in rows.values())}
-            for code in sorted(set(tree.codes) - known):
-                index = tree.file(tree.name_at(self._index.url))
-                add(Kind.NOT_IN_INDEX, index, detail=f"locale {code} has no file")
-        is_replacing = self._config.sitemap.overwrite
-        for name in sorted(
-            set(candidates(self._config.at(tree.folder), tree.codes)) - names.keys()
+    def _check_robots(self) -> None:
+        tree, add, file = self.tree, self.findings.add, self.tree.file("robots.txt")
+        for line in (line for line in self._robots.sitemaps if not exact_url(line)):
+            add(Kind.RELATIVE_SITEMAP, file, detail=line)
+        for origin in (
+            f"{scheme}://{tree.origin.partition('//')[2]}" for scheme in ("https", "http")
         ):
-            # What is left of a sitemap that this build replaces matters only if crawlers find it.
-            is_found = not is_replacing or tree.url(name) in robots.sitemaps
-            is_other = is_found and tree.url(name) not in self._external
-            if is_other and _is_foreign(self._config, tree, name):
-                add(Kind.OTHER_SITEMAP, tree.file(name))
-
-    def _missing(self, robots: RobotsTxt) -> Iterator[str]:
-        """Yield this host's sitemaps that robots.txt names and that nothing accounts for."""
-        tree, address = self.tree, self.tree.origin.partition("//")[2]
-        for scheme in ("https", "http"):
-            for written in robots.sitemaps_under(f"{scheme}://{address}"):
-                url = tree.origin + written.removeprefix(f"{scheme}://{address}")
+            for written in self._robots.sitemaps_under(origin):
+                url = tree.origin + written.removeprefix(origin)
                 names = names_serving(tree.name_at(url.partition("?")[0]))
                 exists = any(os.path.isfile(self._config.at(tree.file(name))) for name in names)
-                if not (exists or url in self._external or url in self.inspection.readings):
-                    yield written
+                if not (exists or url in self._external or url in self.readings):
+                    problem = f"it names {written}, which is not in {tree.folder}"
+                    add(Kind.MISSING, file, "", problem, _NAMED_IN_ROBOTS)
+        for url in (url for url in self.files if not self._robots.allows(url)):
+            add(Kind.FILE_BLOCKED, self.place.name_of(url))
 
+    def _check_surroundings(self, rows: dict[str, Row]) -> None:
+        tree, config, add = self.tree, self._config, self.findings.add
+        names = set(map(tree.name_at, self.files))
+        if self.readings[self._index.url].complete:
+            known = {*map(locale_in, names), *(row.get("locale") for row in rows.values())}
+            for code in sorted(set(tree.codes) - known):
+                index = tree.file(config.sitemap.index_name)
+                add(Kind.NOT_IN_INDEX, index, detail=f"locale {code} has no file")
+        for name in sorted({*candidates(config.at(tree.folder), tree.codes)} - names):
+            # What is left of a sitemap that this build replaces matters only if crawlers find it.
+            is_found = not config.sitemap.overwrite or tree.url(name) in self._robots.sitemaps
+            if (
+                is_found
+                and tree.url(name) not in self._external
+                and _is_foreign(config, tree, name)
+            ):
+                add(Kind.OTHER_SITEMAP, tree.file(name))
 
-def _out_of_date(jobs: dict[str, Job], read: dict[Tree, FileChecks]) -> Iterator[Diagnostic]:
-    for tree, inspection in read.items():
-        built = {locale_in(tree.name_at(url)) for url in inspection.readings}
-        # A locale that was never built, or whose files are damaged, has a finding already.
-        for job in (jobs[code] for code in tree.codes if code in jobs and code in built):
+    def out_of_date(self, jobs: dict[str, Job]) -> Iterator[Diagnostic]:
+        by_name = {self.tree.name_at(url): file for url, file in self.files.items()}
+        for job in (jobs[code] for code in self.tree.codes if code in jobs):
             if job.faults or not job.causes:
                 continue
-            wanted = [*(shard.name for shard, _ in job.stale), *(each.name for each in job.kept)]
-            named = {
-                name
-                for url in inspection.readings
-                if locale_in(name := tree.name_at(url)) == job.code
-            }
+            files = {name: file for name, file in by_name.items() if locale_in(name) == job.code}
             differing = (
                 shard.name
                 for shard, _ in job.stale
-                if content_digest(shard) not in inspection.digests.get(tree.url(shard.name), ())
+                if shard.name not in files or content_digest(shard) not in files[shard.name].digests
             )
-            if name := next(differing, min(named.difference(wanted), default="")):
+            wanted = [*(shard.name for shard, _ in job.stale), *(each.name for each in job.kept)]
+            # A locale that was never built, or whose files are damaged, has a finding already.
+            if files and (name := next(differing, min(files.keys() - wanted, default=""))):
                 causes = few(list(map(str, job.causes))) if job.record else ""
-                yield Diagnostic(tree.file(name), causes, kind=Kind.OUT_OF_DATE)
+                yield Diagnostic(self.tree.file(name), causes, kind=Kind.OUT_OF_DATE)
 
 
 def _is_foreign(config: Config, tree: Tree, name: str) -> bool:
@@ -225,3 +208,148 @@ def _is_foreign(config: Config, tree: Tree, name: str) -> bool:
     from pagedeck_tasks.read.discovery import is_sitemap
 
     return is_sitemap(os.path.join(folder, name))
+
+
+class _BetweenFiles(NamedTuple):
+    urls: int
+    findings: list[Diagnostic]
+
+
+class _AgainstPages(NamedTuple):
+    findings: list[Diagnostic]
+    without_pages: list[str]
+    valid_until: str
+    other_files: dict[str, bool]
+    """Other files that were checked: whether each path exists."""
+
+
+_BETWEEN_FILES = Cache("between-files", _BetweenFiles)
+_AGAINST_PAGES = Cache("against-pages", _AgainstPages)
+
+
+class _CrossFileChecks:
+    """A file is parsed again only for the details of a finding, or to compare links with a head."""
+
+    def __init__(
+        self, site: Site, summaries: dict[Child, FileSummary], complete: Collection[Tree]
+    ) -> None:
+        """The `complete` trees are those whose files were all read in full."""
+        self._site, self._summaries, self._complete = site, summaries, complete
+        self._reader = Reader()
+        self._urls = ListedUrls(site.store, {c: each.listed for c, each in summaries.items()})
+        facts = [(child.url, each.digests, each.error) for child, each in summaries.items()]
+        # A file that was not read in full has no digest, so its results cannot be cached.
+        self._is_cacheable = not any(each.error for each in summaries.values())
+        self._inputs = site.config.digest, facts, [tree.origin for tree in complete]
+
+    def check_entries(self, findings: Findings) -> int:
+        """Find repeated URLs and links that are not returned, and return the number of URLs."""
+        found = self._site.store.memo(
+            _BETWEEN_FILES, self._inputs, self._between_files, lambda _: self._is_cacheable
+        )
+        findings.extend(found.findings)
+        return found.urls
+
+    def check_pages(self, findings: Findings, withheld: list[str]) -> list[str]:
+        """Compare the entries with the built pages, and return the folders that hold no page."""
+        site, config = self._site, self._site.config
+        if not any(walk.stat_keys for walk in site.sources.html.walks.values()):
+            return [tree.folder for tree in config.trees]
+        excused = sorted([*withheld, *listed_by_others(config, site.store)])
+
+        def is_current(last: _AgainstPages) -> bool:
+            exist = {name: os.path.isfile(config.at(name)) for name in last.other_files}
+            return (
+                self._is_cacheable
+                and not has_passed(last.valid_until)
+                and exist == last.other_files
+            )
+
+        pages = site.sources.html.content_digest, site.sources.rules_fingerprint, excused
+        found = site.store.memo(
+            _AGAINST_PAGES, (self._inputs, pages), lambda: self._against_pages(excused), is_current
+        )
+        findings.extend(found.findings)
+        return found.without_pages
+
+    def _between_files(self) -> _BetweenFiles:
+        summaries = self._summaries.values()
+        is_balanced = not sum(each.balance for each in summaries)
+        are_returned = is_balanced and not any(each.has(Kind.NO_SELF_LINK) for each in summaries)
+        if are_returned and (number := self._urls.count_if_unique()) is not None:
+            return _BetweenFiles(number, [])
+        catalog, trees = Catalog(Findings()), self._site.config.trees
+        for child in self._summaries:
+            catalog.add(self._reader.entries(child, Findings())[1])
+        is_whole = len(self._complete) == len(trees)
+        catalog.check_links(None if is_whole else [tree.origin for tree in self._complete])
+        return _BetweenFiles(len(catalog.listed), catalog.findings.all())
+
+    def _against_pages(self, excused: list[str]) -> _AgainstPages:
+        from pagedeck_tasks.check.pages import TreeChecks, has_pages
+
+        html, findings, files = self._site.html, Findings(), defaultdict(list)
+        checks, links, bare = TreeChecks(findings, html, excused), cache(self._links_in), []
+        for built in html.files:
+            files[built.tree].append(built)
+        for tree in html.config.trees:
+            if not has_pages(files[tree]):
+                bare.append(tree.folder)
+                continue
+            listed = {url: f for url, f in self._listed[tree.origin].items() if tree.holds(url)}
+            checks.check_entries(tree, listed, lambda url, file: links(file)[url])
+            checks.check_files(files[tree], tree in self._complete)
+        expiries = {built.tags.noindex_from for built in html.files}
+        until = min((each for each in expiries if each and not has_passed(each)), default="")
+        return _AgainstPages(findings.all(), bare, until, checks.other_files)
+
+    @cached_property
+    def _listed(self) -> dict[str, dict[str, str]]:
+        """Map each origin's URLs to the first file that lists them, news files last."""
+        listed: dict[str, dict[str, str]] = defaultdict(dict)
+        files = [(child.name, self._urls.of(child)) for child in self._summaries]
+        for kind in (0, 1):
+            for name, urls in files:
+                for url in urls[kind]:
+                    listed[origin_in(url)].setdefault(url, name)
+        return listed
+
+    def _links_in(self, name: str) -> dict[str, LinkSet]:
+        child = next(child for child in self._summaries if child.name == name)
+        found: dict[str, LinkSet] = defaultdict(lambda: LinkSet((), ()))
+        _, entries = self._reader.entries(child, Findings())
+        found.update((each.url, each.links) for each in reversed(entries))
+        return found
+
+
+_AGAINST_RULES = Cache("against-host-rules", list[Diagnostic])
+
+
+def _host_findings(site: Site, children: list[Child]) -> Iterator[Diagnostic]:
+    """Check that the host would serve the files that the build has written."""
+    config = site.config
+    for child in children if config.file_bytes < limits.FILE_BYTES else ():
+        if os.path.isfile(child.path) and os.path.getsize(child.path) > config.file_bytes:
+            problem = f"{config.host.title} takes no file over {config.file_bytes:,} bytes"
+            yield Diagnostic(child.name, problem, "Run `doit sitemap`.", Kind.OVER_CAP)
+    urls = [child.url for child in children]
+    inputs = config.digest, site.sources.rules_fingerprint, urls
+    yield from site.store.memo(_AGAINST_RULES, inputs, lambda: list(_against_rules(site, urls)))
+
+
+def _against_rules(site: Site, sitemaps: list[str]) -> Iterable[Diagnostic]:
+    for tree, host in site.sources.hosts.items():
+        yield from (each._replace(kind=Kind.RULES_NOT_READ) for each in host.unread)
+        for url in (*_fixed_urls(site.config, tree), *filter(tree.holds, sitemaps)):
+            if place := host.rule_hiding(url.removeprefix(tree.base_url)):
+                yield Diagnostic(place, f"it applies to {url}", kind=Kind.FILE_REDIRECTED)
+
+
+def _fixed_urls(config: Config, tree: Tree) -> Iterator[str]:
+    """Yield the URLs of the index, the IndexNow key, and the history if it is read from a host."""
+    yield tree.url(config.sitemap.index_name)
+    if config.history == DEPLOYED or "://" in (config.history or ""):
+        yield tree.url(history_name(config.sitemap))
+        yield tree.url(history_name(config.sitemap, "*"))
+    if config.index_now:
+        yield tree.url(f"{config.index_now.key}.txt")

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from heapq import nsmallest
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, few
+from pagedeck_tasks.base.diagnostics import few
 from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.base.urls import in_lower_case, looks_alike, normalize_url, origin_in, stem
 from pagedeck_tasks.check.findings import Findings
-from pagedeck_tasks.check.links import LinkSet
+from pagedeck_tasks.check.sitemaps import LinkSet
 from pagedeck_tasks.config.model import Tree
 from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.pages.patterns import PagePatterns, Prefixes
@@ -34,6 +34,10 @@ _REMEDIES = {
     "misfiled": "If the link is right, add that locale to the config, or correct its `prefix` or "
     "`hreflang`. If not, fix the template.",
 }
+_LOOKS_ALIKE = (
+    "The two differ in Unicode normalization, as names made on macOS can, and to a "
+    "server they are different paths. Rename the file or its folder to match."
+)
 
 
 class PageChecks:
@@ -62,16 +66,21 @@ class PageChecks:
         self, file: str, url: str, links: Callable[[], LinkSet], tags: PageTags, resolve: Resolve
     ) -> None:
         """`links` returns the entry's links."""
-        add = self._findings.add_grouped
+        add = self._findings.add
         canonical = None if tags.canonical in ("", url) else resolve(tags.canonical)
         if tags.noindex:
-            add(Diagnostic(file, "it says noindex", kind=Kind.NOINDEX, page=url), "")
+            add(Kind.NOINDEX, file, url, "it says noindex", cause="noindex")
         elif tags.refresh and (target := resolve(tags.refresh)) != url:
             problem = f"it refreshes to {target or tags.refresh}"
-            add(Diagnostic(file, problem, kind=Kind.REDIRECT, page=url), "")
+            add(Kind.REDIRECT, file, url, problem, cause="refresh")
         elif canonical and canonical not in (url, normalize_url(url)):
-            finding = self._other_canonical(file, url, canonical)
-            add(finding, finding.remedy + origin_in(canonical))
+            if self.is_respelled_by_host(url, canonical):
+                problem = f"its canonical is {canonical}, which the host redirects"
+                add(Kind.RESPELLED, file, url, problem, cause=origin_in(canonical))
+            else:
+                remedy = _LOOKS_ALIKE if looks_alike(canonical, url) else ""
+                cause = remedy + origin_in(canonical)
+                add(Kind.CANONICAL, file, url, f"it names {canonical}", remedy, cause)
         elif tags.hreflangs:
             entry, head = dict(links()), defaultdict(list)
             for tag, href in tags.alternates:
@@ -80,19 +89,7 @@ class PageChecks:
             # A template's mistake shows in every tag of a page, so one for each cause is enough.
             found = {each[:2]: each[2] for each in reversed(list(self._compare(url, entry, head)))}
             for (kind, cause), problem in found.items():
-                add(Diagnostic(file, problem, _REMEDIES.get(cause, ""), kind, url), cause)
-
-    def _other_canonical(self, file: str, url: str, canonical: str) -> Diagnostic:
-        problem, remedy = f"it names {canonical}", ""
-        if self.is_respelled_by_host(url, canonical):
-            problem = f"its canonical is {canonical}, which the host redirects"
-            return Diagnostic(file, problem, kind=Kind.RESPELLED, page=url)
-        if looks_alike(canonical, url):
-            remedy = (
-                "The two differ in Unicode normalization, as names made on macOS can, and to a "
-                "server they are different paths. Rename the file or its folder to match."
-            )
-        return Diagnostic(file, problem, remedy, Kind.CANONICAL, url)
+                add(kind, file, url, problem, _REMEDIES.get(cause, ""), cause or kind)
 
     def _compare(
         self, url: str, entry: dict[str, str], head: dict[str, list[str]]
@@ -192,10 +189,8 @@ class TreeChecks(PageChecks):
             if built.omit is Omit.COPY and not self._exclusions.omission(built.locale, built.path):
                 target = built.resolve(built.tags.canonical)
                 if target and not self._html.locate(target.partition("?")[0]):
-                    finding = Diagnostic(
-                        built.file, f"it names {target}", "", Kind.CANONICAL_ELSEWHERE, built.url
-                    )
-                    self._findings.add_grouped(finding, origin_in(target))
+                    problem, cause = f"it names {target}", origin_in(target)
+                    add(Kind.CANONICAL_ELSEWHERE, built.file, built.url, problem, cause=cause)
             elif not complete or self._why_not_public(built):
                 continue
             elif built.locale is None and built.identity == "/":
@@ -209,8 +204,7 @@ class TreeChecks(PageChecks):
         if not built.is_document and address != in_lower_case(address):
             problem = f"{self._config.host.title} redirects this built page to lower case"
             remedy = "Write the table's paths and each locale's `prefix` in lower case."
-            finding = Diagnostic(built.file, problem, remedy, Kind.RESPELLED, url)
-            self._findings.add_grouped(finding, problem)
+            self._findings.add(Kind.RESPELLED, built.file, url, problem, remedy, cause=problem)
 
     def _why_not_public(self, built: HtmlFile) -> Omit | None:
         if omission := self._exclusions.omission(built.locale, built.path):

@@ -2,11 +2,12 @@
 
 import os
 from array import array
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import defaultdict, deque
+from collections.abc import Iterable
 from contextlib import suppress
-from functools import partial
-from itertools import chain
+from datetime import UTC, datetime
+from functools import cache, partial
+from operator import getitem, itemgetter
 from typing import NamedTuple
 
 from blake3 import blake3
@@ -16,12 +17,173 @@ from pagedeck_tasks.base.blobs import blob_digest
 from pagedeck_tasks.base.diagnostics import Diagnostic
 from pagedeck_tasks.base.files import FileDigest, file_digest, is_unchanged, present_stat_key
 from pagedeck_tasks.base.store import Cache, Record, Store
+from pagedeck_tasks.base.urls import are_exact, exact_url, origin_in
 from pagedeck_tasks.base.workers import gc_disabled, in_processes, in_threads, progress
 from pagedeck_tasks.check.findings import Findings
-from pagedeck_tasks.check.readers import Child, Contents, Reader
+from pagedeck_tasks.check.sitemaps import (
+    LinkSets,
+    Listed,
+    check_entries,
+    check_locations,
+    is_valid_lastmod,
+    tag_faults,
+)
 from pagedeck_tasks.config.model import shard_in
-from pagedeck_tasks.protocol.kinds import Kind
-from pagedeck_tasks.read.crawl import SitemapFile
+from pagedeck_tasks.network.bodies import digests_of, unpack
+from pagedeck_tasks.protocol import limits
+from pagedeck_tasks.protocol.kinds import Kind, UnreadableFile
+from pagedeck_tasks.protocol.robots import RobotsTxt
+from pagedeck_tasks.read.crawl import Folder, SitemapFile, open_file, read_sitemap
+from pagedeck_tasks.read.parser import Columns, Endings, Parser, columns_of
+
+CACHED_BYTES = 48 * limits.MIB
+"""How much of the links' text a reader keeps from one file to the next."""
+
+
+class Child(NamedTuple):
+    """A sitemap that an index names, with everything else that its findings depend on."""
+
+    url: str
+    folder: Folder
+    robots: bytes
+
+    @property
+    def name(self) -> str:
+        return self.folder.name_of(self.url)
+
+    @property
+    def path(self) -> str:
+        return os.path.join(self.folder.root, self.name)
+
+
+class Contents(NamedTuple):
+    """What the rules between files need of one file."""
+
+    file: SitemapFile
+    pages: list[str]
+    articles: list[str]
+    """The URLs of a file that holds nothing but news. Such a file has no `pages`."""
+    balance: int
+    """The file's part of the checksum: see `shares_of`."""
+
+
+class Reader:
+    """Applies every rule to each entry of any file. What files share is computed once."""
+
+    def __init__(self) -> None:
+        self._parser, self._link_sets = Parser(memory=CACHED_BYTES), LinkSets()
+        self._robots, self._shares = cache(RobotsTxt), cache(shares_of)
+
+    def entries(self, child: Child, findings: Findings) -> tuple[SitemapFile, list[Listed]]:
+        file = read_sitemap(child.url, partial(open_file, child.path), self._parser)
+        robots = self._robots(child.robots)
+        return file, check_entries(file, child.name, robots, self._link_sets, findings)
+
+    def read(self, child: Child, findings: Findings) -> Contents:
+        file, entries = self.entries(child, findings)
+        urls = [each.url for each in entries]
+        # An entry that is not among its own links has a finding, which overrides the checksum.
+        balance = sum(self._shares(each.links.urls).get(each.url, 0) for each in entries)
+        if all(each.is_news and not each.links.urls for each in entries):
+            return Contents(file, [], urls, balance)
+        return Contents(file, urls, [], balance)
+
+
+def shares_of(urls: Iterable[str]) -> dict[str, int]:
+    """Map each URL of a set of links to what its entry adds to a checksum over all files.
+
+    A set of links has a weight, which is its digest. The first of its pages adds that weight once
+    for each other page, and each of those subtracts it. So if no URL is repeated, the sum is 0 only
+    if every page of every set is listed with that same set: every link is returned.
+    """
+    members = sorted(set(urls))
+    weight = int.from_bytes(blake3("\n".join(members).encode()).digest(16))
+    shares = dict.fromkeys(members, -weight)
+    if members:
+        shares[members[0]] = weight * (len(members) - 1)
+    return shares
+
+
+class BulkReader:
+    """Gives the result of `Reader` for a plain file whose only findings are tags or locations.
+
+    It tests whole columns, and returns None if one may hold a fault. A new rule in `check_entries`
+    needs a test here too, unless `columns_of` refuses all that the rule could find.
+    """
+
+    def __init__(self) -> None:
+        self._robots, self._link_sets = cache(RobotsTxt), _LinkSetsByText()
+
+    def read(self, child: Child, findings: Findings) -> Contents | None:
+        try:
+            with open_file(child.path) as body:
+                layers = unpack(body.stream, limits.FILE_BYTES)
+        except UnreadableFile:
+            return None
+        columns = columns_of(layers[-1])
+        if columns is None or not self._are_valid(columns, child):
+            return None
+        if self._link_sets.size > CACHED_BYTES:
+            self._link_sets = _LinkSetsByText()
+        urls = columns.locs
+        try:
+            link_sets = list(map(self._link_sets.__getitem__, columns.endings))
+            balance = sum(map(getitem, map(itemgetter(1), link_sets), urls))
+        except KeyError:  # The links are not plain, or an entry is not among its own.
+            return None
+        # The URLs that are among their own links were tested with those.
+        unlinked = [url for url, (tags, _) in zip(urls, link_sets, strict=True) if not tags]
+        if not _are_normalized(unlinked):
+            return None
+        if self._link_sets.has_tag_faults:
+            for url, (tags, _) in zip(urls, link_sets, strict=True):
+                for kind, detail in tag_faults(tags):
+                    findings.add(kind, child.name, url, detail)
+        check_locations(urls, child.url, child.name, findings)
+        size, digests = len(layers[-1]), digests_of(layers)
+        file = SitemapFile(child.url, complete=True, count=len(urls), size=size, digests=digests)
+        return Contents(file, urls, [], balance)
+
+    def _are_valid(self, columns: Columns, child: Child) -> bool:
+        origin = origin_in(child.url)
+        for group in self._robots(child.robots).closed:
+            paths = [url.removeprefix(origin) for url in columns.locs]
+            if not all(map(group.allows, paths)):
+                return False
+        are_urls = are_exact(columns.images) or all(map(exact_url, columns.images))
+        return are_urls and _are_valid_dates(columns.dates)
+
+
+class _LinkSetsByText(dict[bytes, tuple[tuple[str, ...], dict[str, int]]]):
+    """Maps the ending of an entry to its tags, and to its URLs' shares of the checksum."""
+
+    def __init__(self) -> None:
+        self.size, self.has_tag_faults, self._endings = 0, False, Endings()
+
+    def __missing__(self, ending: bytes) -> tuple[tuple[str, ...], dict[str, int]]:
+        links = self._endings.links_in(ending)
+        if links is None or not _are_normalized(links[1]):
+            raise KeyError(ending)
+        tags, urls = links
+        self.size += len(ending)
+        self.has_tag_faults |= bool(tag_faults(tags))
+        found = self[ending] = tags, shares_of(urls) if urls else defaultdict(int)
+        return found
+
+
+def _are_normalized(urls: list[str]) -> bool:
+    return are_exact(urls) or list(map(exact_url, urls)) == urls
+
+
+def _are_valid_dates(dates: list[str]) -> bool:
+    """Check days and times in UTC. Their texts sort by time, so the two extremes are enough."""
+    try:
+        deque(map(datetime.fromisoformat, dates), maxlen=0)
+    except ValueError:
+        return False
+    now = datetime.now(UTC)
+    return not dates or all(is_valid_lastmod(each, now) for each in (min(dates), max(dates)))
+
 
 _WORTH_PROCESSES = 16 << 20
 
@@ -42,14 +204,9 @@ class FileSummary(NamedTuple):
         return any(each.kind == kind for each in self.findings)
 
     def as_file(self, url: str) -> SitemapFile:
-        return SitemapFile(
-            url,
-            complete=not self.error,
-            error=self.error,
-            count=self.entries,
-            size=self.size,
-            digests=self.digests,
-        )
+        file = SitemapFile(url, count=self.entries, size=self.size, digests=self.digests)
+        file.complete, file.error = not self.error, self.error
+        return file
 
 
 _SUMMARIES = Cache("summaries", dict[str, FileSummary], version=2)
@@ -74,7 +231,8 @@ def summaries_of(store: Store, children: list[Child], parallel: bool) -> dict[Ch
         return {keys[child]: found[child] for child in children}
 
     by_key = store.update(_SUMMARIES, (), refresh)
-    prune_urls(store, {each.listed for each in by_key.values()})
+    for record in (_URLS, _HASHES):
+        store.prune(record.name, {each.listed for each in by_key.values()})
     return {child: by_key[keys[child]] for child in children}
 
 
@@ -108,7 +266,6 @@ def _groups(children: list[Child]) -> list[list[Child]]:
 
 @gc_disabled()
 def _summarize(store: Store, children: list[Child]) -> list[FileSummary]:
-    from pagedeck_tasks.check.readers import BulkReader
 
     in_bulk, by_entry, summaries = BulkReader(), Reader(), []
     for child in children:
@@ -123,7 +280,7 @@ def _summarize(store: Store, children: list[Child]) -> list[FileSummary]:
 _URLS = Record("listed", list[str])
 # The version changes if a release of the library computes other hashes.
 _HASHES = Record("hashed", list[str], version=stable_hash("https://example.com/" * 9))
-_DISJOINT = Cache("disjoint-files", list[str])
+_DISJOINT = Record("cache/disjoint-files", list[str])
 
 
 def save_urls(store: Store, contents: Contents) -> str:
@@ -135,11 +292,6 @@ def save_urls(store: Store, contents: Contents) -> str:
         store.save(_URLS.named(name), texts)
         store.save(_HASHES.named(name), [_hashed(each).tobytes().hex() for each in lists])
     return name
-
-
-def prune_urls(store: Store, kept: set[str]) -> None:
-    for record in (_URLS, _HASHES):
-        store.prune(record.name, kept)
 
 
 class ListedUrls:
@@ -160,47 +312,36 @@ class ListedUrls:
 
         Only files with new URLs are compared with the others. An article may also be a page.
         """
-        count = None
-
-        def refresh(disjoint: list[str] | None) -> list[str]:
-            nonlocal count
-            # Of two files with the same URLs, only the first counts as known.
-            known, old, new = set(disjoint or ()), list[Child](), list[Child]()
-            for child, name in self._names.items():
-                (old if name in known else new).append(child)
-                known.discard(name)
-            count = self._count(old, new)
-            return [self._names[child] for child in (old if count is None else self._names)]
-
-        self._store.update(_DISJOINT, (), refresh)
+        # Of two files with the same URLs, only the first counts as known.
+        known, old, new = set(self._store.load(_DISJOINT) or ()), list[Child](), list[Child]()
+        for child, name in self._names.items():
+            (old if name in known else new).append(child)
+            known.discard(name)
+        if (count := self._count(old, new)) is not None:
+            self._store.try_save(_DISJOINT, list(self._names.values()))
         return count
 
     def _count(self, old: list[Child], new: list[Child]) -> int | None:
         """Count by hashes. Two URLs with the same hash only cause a closer look."""
-        new_pages, pages, articles = set[int](), list["array[int]"](), list[int]()
-        for own_pages, own_articles in self._hashes(new):
-            new_pages.update(own_pages)
-            pages.append(own_pages)
+        pages, articles = {}, list[int]()
+        for child in self._names:
+            pages[child], own_articles = self._hashes(child)
             articles += own_articles
-        if len(new_pages) < sum(map(len, pages)):
-            return None
-        for own_pages, own_articles in self._hashes(old):
-            if new_pages and not new_pages.isdisjoint(own_pages):
-                return None
-            pages.append(own_pages)
-            articles += own_articles
-        if len(only_articles := set(articles)) < len(articles):
+        new_pages, only_articles = set[int]().union(*map(pages.__getitem__, new)), set(articles)
+        if (
+            len(new_pages) < sum(len(pages[child]) for child in new)
+            or len(only_articles) < len(articles)
+            or (new_pages and not all(new_pages.isdisjoint(pages[child]) for child in old))
+        ):
             return None
         if only_articles:
-            only_articles.difference_update(chain.from_iterable(pages))
-        return sum(map(len, pages)) + len(only_articles)
+            only_articles.difference_update(*pages.values())
+        return sum(map(len, pages.values())) + len(only_articles)
 
-    def _hashes(self, children: list[Child]) -> Iterator[list["array[int]"]]:
-        for child in children:
-            if texts := self._store.load(_HASHES.named(self._names[child])):
-                yield [array("Q", bytes.fromhex(text)) for text in texts]
-            else:
-                yield list(map(_hashed, self._read_again(child)))
+    def _hashes(self, child: Child) -> list["array[int]"]:
+        if texts := self._store.load(_HASHES.named(self._names[child])):
+            return [array("Q", bytes.fromhex(text)) for text in texts]
+        return list(map(_hashed, self._read_again(child)))
 
     def _read_again(self, child: Child) -> list[list[str]]:
         contents = Reader().read(child, Findings())

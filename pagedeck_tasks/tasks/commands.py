@@ -172,20 +172,14 @@ def _diff(task: Task, site: Site) -> None:
 
 
 def _audit(task: Task, site: Site) -> object:
-    from pagedeck_tasks.commands.audit.audit import audit
-    from pagedeck_tasks.commands.audit.expected import expected_at
+    from pagedeck_tasks.commands.audit import audit_site
 
     if task.options["all"] and task.options["url"]:
         raise InputError(
             Diagnostic("--all", "audits every tree", "Give it or --url, and not both.")
         )
     url = None if task.options["all"] else read_url("the URL to audit", task.options["url"])
-    options, trees = _options(task, site), expected_at(site, url)
-    targets = {url or tree.url(""): expected for tree, expected in trees.items()}
-    verdict = audit(targets, options, site.config.gate, url is None, site.fresh())
-    for tree in trees:
-        verdict.keep(site.store, f"audit@{tree.host}")
-    return _print_verdict(task, verdict, "")
+    return _print_verdict(task, audit_site(site.fresh(), url, _options(task, site)), "")
 
 
 def _notify(task: Task, site: Site) -> None:

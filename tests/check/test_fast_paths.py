@@ -9,8 +9,14 @@ import pytest
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.urls import are_exact, exact_url
 from pagedeck_tasks.check.findings import Findings
-from pagedeck_tasks.check.readers import BulkReader, Child, Contents, Reader
-from pagedeck_tasks.check.summaries import ListedUrls, save_urls
+from pagedeck_tasks.check.summaries import (
+    BulkReader,
+    Child,
+    Contents,
+    ListedUrls,
+    Reader,
+    save_urls,
+)
 from pagedeck_tasks.read.crawl import Folder, SitemapFile
 
 from harness import ORIGIN
@@ -53,7 +59,7 @@ def child(project):
     project.write("config/routes.csv", "\n".join(["locale,path,key,lastmod,images", *ROWS]))
     project.build()
     folder = Folder(ORIGIN, "site", str(project.root))
-    return Child(f"{ORIGIN}/sitemap-en.xml", folder, ORIGIN, b"User-agent: *\nDisallow: /en/c")
+    return Child(f"{ORIGIN}/sitemap-en.xml", folder, b"User-agent: *\nDisallow: /en/c")
 
 
 def result(reader, child):
@@ -132,7 +138,7 @@ def test_urls_that_are_exact_in_bulk_are_unchanged_by_normalizing():
 def test_the_count_of_urls_does_not_depend_on_earlier_counts(tmp_path):
     chance, store, files, counts = random.Random(3), Store(str(tmp_path)), {}, []
     for _ in range(400):
-        child = Child(str(chance.randrange(4)), Folder("", "", ""), "", b"")
+        child = Child(str(chance.randrange(4)), Folder("", "", ""), b"")
         urls = [f"{ORIGIN}/{chance.randrange(12)}" for _ in range(chance.randrange(3))]
         usual = ([], urls) if chance.random() < 0.3 else (urls, [])
         files[child] = chance.choice([usual, usual, usual, *list(files.values())[:1]])

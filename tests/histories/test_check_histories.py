@@ -100,7 +100,7 @@ def test_random_history(project, servers, seed):
 
 TRACE = """
 import sys
-from pagedeck_tasks.check import readers
+from pagedeck_tasks.check import summaries
 from pagedeck_tasks.read import parser
 from pagedeck_tasks.sources.html import scan
 def traced(function, is_counted):
@@ -109,7 +109,7 @@ def traced(function, is_counted):
         return function(*arguments)
     return wrapper
 parser.Parser.parse = traced(parser.Parser.parse, lambda _, data: b"<urlset" in data)
-readers.columns_of = traced(readers.columns_of, lambda _: True)
+summaries.columns_of = traced(summaries.columns_of, lambda _: True)
 scan.read_tags = traced(scan.read_tags, lambda *_: True)
 """
 

@@ -1,1 +1,0 @@
-"""`audit` reads a deployment over HTTP, as a crawler does."""
