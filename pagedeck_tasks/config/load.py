@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -10,7 +11,7 @@ from blake3 import blake3
 
 from pagedeck_tasks.base.diagnostics import InputError, nearest
 from pagedeck_tasks.base.files import read_limited
-from pagedeck_tasks.base.store import Cache, Store
+from pagedeck_tasks.base.store import Record, Store
 from pagedeck_tasks.base.urls import (
     Origin,
     exact_url,
@@ -48,7 +49,9 @@ from pagedeck_tasks.version import __version__
 
 Overrides = Mapping[str, Any]
 
-_VALIDATED = Cache("validated-config", bool)
+_VALIDATED = Record("cache/validated-config", str)
+INDEX_NAME = re.compile(r"(?!.*(?:--|\.\.))\w[\w.-]{0,100}\.xml", re.ASCII)
+
 _NO_ORIGIN = Origin("https", "", "")
 _MAX_AGE = "maxAgeDays"
 _MOST_DAYS = 100_000
@@ -81,26 +84,16 @@ def parse_config(
     remedy = 'Fix that line. Text goes in straight "quotes", and paths take / and not \\.'
     values = _merged(parse_toml(data, file, remedy), overrides or {})
     digest = blake3(ascii((values, has_function, __version__)).encode()).hexdigest()
-
-    def read(is_validated: bool) -> Config:
-        top = TomlTable(values, f"{file} with its overrides" if overrides else file, "", [])
-        config = _config(top, root, has_function, is_validated)._replace(file=file, digest=digest)
-        _refuse_conflicts(config, top)
-        if top.faults:
-            raise InputError(*dict.fromkeys(top.faults))
-        is_lower_case = config.host.spelling.lower_case and config.reads_html
-        return _with_lower_case_paths(config) if is_lower_case else config
-
-    if store is None:
-        return read(is_validated=False)
-    checked: list[Config] = []
-
-    def validate() -> bool:
-        checked.append(read(is_validated=False))
-        return True
-
-    store.memo(_VALIDATED, digest, validate)
-    return checked[0] if checked else read(is_validated=True)
+    is_validated = store is not None and store.load(_VALIDATED) == digest
+    top = TomlTable(values, f"{file} with its overrides" if overrides else file, is_validated)
+    config = _config(top, root, has_function, file, digest)
+    _refuse_conflicts(config, top)
+    if top.faults:
+        raise InputError(*dict.fromkeys(top.faults))
+    if store and not is_validated:
+        store.try_save(_VALIDATED, digest)
+    is_lower_case = config.host.spelling.lower_case and config.reads_html
+    return _with_lower_case_paths(config) if is_lower_case else config
 
 
 def _merged(value: Any, override: Any) -> Any:
@@ -114,7 +107,7 @@ def _merged(value: Any, override: Any) -> Any:
     return os.fspath(override) if isinstance(override, os.PathLike) else override
 
 
-def _config(top: TomlTable, root: str, has_function: bool, is_validated: bool) -> Config:
+def _config(top: TomlTable, root: str, has_function: bool, file: str, digest: str) -> Config:
     top.allow_only("build", "locales", "check")
     build = top.table("build")
     build.allow_only(
@@ -135,12 +128,12 @@ def _config(top: TomlTable, root: str, has_function: bool, is_validated: bool) -
         base=read_mount(build, "base"),
         trailing_slash=build.choice("trailingSlash", ("always", "never")),
     )
-    locales, trees = read_locales(top, layout, is_validated)
+    locales, trees = read_locales(top, layout)
     has_rows = has_function or "routes" in build
     return Config(
         root=root,
-        file=top.file,
-        digest="",
+        file=file,
+        digest=digest,
         out_dir=layout.out_dir,
         origin=str(origin or ""),
         base=layout.base,
@@ -148,15 +141,15 @@ def _config(top: TomlTable, root: str, has_function: bool, is_validated: bool) -
         routes=read_file_path(build, "routes", root),
         has_rows=has_rows,
         reads_html=bool(build.get("html", bool)) or not has_rows,
-        documents=build.patterns("documents", is_validated),
-        dynamic=build.patterns("dynamic", is_validated),
+        documents=build.patterns("documents"),
+        dynamic=build.patterns("dynamic"),
         trailing_slash=layout.trailing_slash,
         clean_urls=build.get("cleanUrls", bool),
         hosting=build.choice("hosting", list(filter(None, HOSTS))),
-        exclude=build.patterns("exclude", is_validated),
+        exclude=build.patterns("exclude"),
         rules=tuple(_routing_rules(build.table("routing"), locales, layout.trailing_slash)),
         has_sitemap="sitemap" in build,
-        sitemap=read_sitemap(build.table("sitemap"), root, is_validated),
+        sitemap=_sitemap(build.table("sitemap"), root),
         history=_history(build, root),
         head="head" in build,
         robots=_robots(build.table("robots")) if "robots" in build else None,
@@ -173,8 +166,6 @@ def _origin(build: TomlTable) -> Origin | None:
         return None
     origin = origin_of(text)
     if origin is None or "?" in text or "#" in text:
-        # The value is shown in the report, and a report may end up in a public log.
-        build.values["origin"] = re.sub("(?<=//).*@", "***@", text)
         remedy = "Give a scheme, a host and at most a port, as in 'https://example.com'."
         build.refuse("origin", "is not an origin", remedy)
     elif (path := urlsplit(text).path) not in ("", "/"):
@@ -192,12 +183,114 @@ def _history(build: TomlTable, root: str) -> str | None:
     if "://" not in text:
         return read_file_path(build, "history", root)
     if not (url := exact_url(text)) or "?" in url:
-        build.values["history"] = re.sub("(?<=//).*@", "***@", text)
         remedy = f'Give "{DEPLOYED}", a folder, or the address of the site\'s top folder.'
         build.refuse("history", "is not an http(s) URL without a password or a query", remedy)
     elif "/" in (address := url.partition("//")[2]) and address.endswith((".json", ".xml", ".gz")):
         build.refuse("history", "names a file", f'Give its folder, "{url.rpartition("/")[0]}".')
     return url and url.rstrip("/")
+
+
+def _sitemap(table: TomlTable, root: str) -> Sitemap:
+    table.allow_only(
+        *("pattern", "folder", "index", "overwrite", "maxUrls", "maxLoss"),
+        *("lastmod", "lastmodFile", "contentSelector", "dateSelector"),
+        *("sections", "gzip", "external", "images", "videos", "news"),
+    )
+    return Sitemap(
+        pattern=table.choice("pattern", ("suffix", "directory")) or "",
+        folder=_folder(table),
+        index_name=_index(table),
+        overwrite=bool(table.get("overwrite", bool)),
+        max_urls=_max_urls(table),
+        max_loss=table.share("maxLoss", 0.25) if "maxLoss" in table else None,
+        lastmod=table.choice("lastmod", ("declared", "content")),
+        lastmod_file=read_file_path(table, "lastmodFile", root) or USUAL_LASTMOD_FILE,
+        content_selector=_selector(table, "contentSelector"),
+        date_selector=_selector(table, "dateSelector"),
+        sections=_sections(table.table("sections")),
+        gzip=bool(table.get("gzip", bool)),
+        external=_external(table),
+        media=Media(
+            images=bool(table.get("images", bool)),
+            videos=bool(table.get("videos", bool)),
+            news=_news(table.table("news")) if "news" in table else None,
+        ),
+    )
+
+
+def _news(table: TomlTable) -> News:
+    table.allow_only("name", "paths")
+    table.require("name", "Give the publication's name, as Google News shows it.")
+    name = table.text("name") or ""
+    if len(name) > limits.MOUNT_LENGTH or re.search("[\0-\x1f\ufffe\uffff]", name):
+        remedy = f"Give up to {limits.MOUNT_LENGTH} visible characters on one line."
+        table.refuse("name", "is not a valid publication name", remedy)
+    return News(name, table.patterns("paths"))
+
+
+def _folder(table: TomlTable) -> str:
+    folder = (table.text("folder") or "").strip("/")
+    if folder and not PLAIN_NAME.fullmatch(folder):
+        table.refuse("folder", "is not the plain name of one folder", PLAIN_REMEDY)
+    elif folder and table.values.get("pattern") == "directory":
+        remedy = 'Use pattern = "suffix" with it.'
+        table.refuse("folder", "cannot be used where each locale's file is in its own", remedy)
+    return folder
+
+
+def _index(table: TomlTable) -> str:
+    index = table.get("index", str)
+    if index is not None and not INDEX_NAME.fullmatch(index):
+        remedy = "Give a bare name that ends in .xml, without '/', '..' or '--'."
+        table.refuse("index", "is not a plain file name", remedy)
+    return index or "sitemap.xml"
+
+
+def _external(table: TomlTable) -> tuple[str, ...]:
+    urls = [normalize_url(text.strip()) or "" for text in table.texts("external")]
+    if not all(0 < len(url) <= limits.URL_LENGTH for url in urls):
+        remedy = "Give each in full, as in 'https://example.com/blog/sitemap.xml'."
+        table.refuse("external", "holds something that is not a URL", remedy)
+    return tuple(sorted(set(filter(None, urls))))
+
+
+def _max_urls(table: TomlTable) -> int:
+    cap = table.get("maxUrls", int)
+    if cap is not None and not 1 <= cap <= limits.FILE_URLS:
+        table.refuse("maxUrls", "is out of range", f"Use 1 to {limits.FILE_URLS:,}.")
+    return cap or limits.FILE_URLS
+
+
+def _selector(table: TomlTable, key: str) -> str | None:
+    selector = table.text(key)
+    if selector and not table.is_validated:
+        from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+
+        try:
+            LexborHTMLParser("").css(selector)
+        except SelectolaxError:
+            remedy = "Give a CSS selector, such as 'div.content'."
+            table.refuse(key, "is not a selector", remedy)
+    return selector
+
+
+def _sections(table: TomlTable) -> dict[str, str]:
+    sections: dict[str, str] = {}
+    by_name, by_prefix = dict[str, str](), dict[str, str]()
+    for name in sorted(table.values):
+        prefix = read_mount(table, name)
+        first = min(by_name.setdefault(name.lower(), name), by_prefix.setdefault(prefix, name))
+        if not PLAIN_NAME.fullmatch(name):
+            table.refuse(name, "is not under a plain name", PLAIN_REMEDY)
+        elif re.fullmatch("[0-9a-fA-F]+", name):
+            remedy = f"Use a name with a letter past 'f', such as '{name}-pages'."
+            table.refuse(name, "is under a name that could be a shard's id", remedy)
+        elif table.values[name] in ("", "/"):
+            table.refuse(name, "is the whole site", "Give a prefix such as '/blog/'.")
+        elif first != name:
+            table.refuse(name, f"repeats section {first!r}", "Remove one of the two.")
+        sections[name] = prefix
+    return sections
 
 
 def _robots(table: TomlTable) -> Robots:
@@ -219,7 +312,6 @@ def _index_now(table: TomlTable) -> IndexNow:
     if key and not re.fullmatch("[A-Za-z0-9-]{8,128}", key):
         table.refuse("key", "is not an IndexNow key", "Use 8 to 128 letters, digits and '-'.")
     if endpoint and not exact_url(endpoint):
-        table.values["endpoint"] = re.sub("(?<=//).*@", "***@", endpoint)
         table.refuse("endpoint", "is not a full http(s) URL without a password", "Give it in full.")
     return IndexNow(key or "", exact_url(endpoint or "") or "")
 
@@ -228,22 +320,16 @@ def _gate(table: TomlTable, build: TomlTable) -> CheckSettings:
     from pagedeck_tasks.protocol.kinds import Kind
 
     table.allow_only("ignore", "fail", "maxDrift", "maxAgeDays")
-    gate, known = (
-        CheckSettings(table.texts("ignore"), table.texts("fail")),
-        [kind.value for kind in Kind],
-    )
-    for key, labels in (("ignore", gate.ignore), ("fail", gate.fail)):
+    ignore, fail, known = table.texts("ignore"), table.texts("fail"), [kind.value for kind in Kind]
+    for key, labels in (("ignore", ignore), ("fail", fail)):
         for label in (label for label in labels if label not in known):
-            table.refuse(
-                key, f"holds {label!r}, which is not a kind of finding", nearest(label, known)
-            )
-    if both := set(gate.ignore) & set(gate.fail):
-        table.refuse(
-            "fail", f"holds {min(both)!r}, which is also ignored", "Remove one of the two."
-        )
-    return gate._replace(
-        max_drift=table.share("maxDrift", gate.max_drift), max_ages=_max_ages(table, build)
-    )
+            problem = f"holds {label!r}, which is not a kind of finding"
+            table.refuse(key, problem, nearest(label, known))
+    if both := set(ignore) & set(fail):
+        problem = f"holds {min(both)!r}, which is also ignored"
+        table.refuse("fail", problem, "Remove one of the two.")
+    max_drift = table.share("maxDrift", CheckSettings().max_drift)
+    return CheckSettings(ignore, fail, max_drift, _max_ages(table, build))
 
 
 def _max_ages(check: TomlTable, build: TomlTable) -> tuple[tuple[str, float], ...]:
@@ -259,7 +345,7 @@ def _max_ages(check: TomlTable, build: TomlTable) -> tuple[tuple[str, float], ..
 
 def _aged_section(table: TomlTable, key: str, declared: list[str]) -> str:
     if key.startswith("/"):
-        as_value = TomlTable({key: key}, table.file, table.name, table.faults)
+        as_value = replace(table, values={key: key})
         return f"{read_mount(as_value, key)}/"
     if key not in declared:
         guess = f"{nearest(key, declared)} " if declared else ""
@@ -272,9 +358,8 @@ def _days(table: TomlTable, key: str) -> float:
     value = table.values[key]
     if type(value) in (int, float) and 0 < value <= _MOST_DAYS:
         return float(value)
-    table.refuse(
-        key, "is not a number of days", "Give a number above 0 without quotes, such as 30."
-    )
+    remedy = "Give a number above 0 without quotes, such as 30."
+    table.refuse(key, "is not a number of days", remedy)
     return _MOST_DAYS
 
 
@@ -349,8 +434,8 @@ def _refuse_conflicts(config: Config, top: TomlTable) -> None:
         build.refuse("cleanUrls", problem, "Remove it.")
 
     if config.has_sitemap:
-        _refuse_taken_addresses(config, config.sitemap, top)
-        _refuse_unused_settings(config, config.sitemap, build.table("sitemap"))
+        _refuse_taken_addresses(config, top)
+        _refuse_unused_settings(config, build.table("sitemap"))
 
     if config.robots and config.base:
         index = config.sitemap.index_name
@@ -359,8 +444,8 @@ def _refuse_conflicts(config: Config, top: TomlTable) -> None:
         build.refuse("robots", f"would be under {config.base}, where no crawler reads it", remedy)
 
 
-def _refuse_taken_addresses(config: Config, sitemap: Sitemap, top: TomlTable) -> None:
-    table = top.table("build").table("sitemap")
+def _refuse_taken_addresses(config: Config, top: TomlTable) -> None:
+    sitemap, table = config.sitemap, top.table("build").table("sitemap")
     if owner := owner_of(sitemap, config.locales, sitemap.index_name):
         table.refuse("index", f"is the name of a sitemap of {owner!r}", "Choose another.")
 
@@ -380,12 +465,12 @@ def _refuse_taken_addresses(config: Config, sitemap: Sitemap, top: TomlTable) ->
             table.refuse("external", f"holds {url}, which this build writes", "Remove it.")
 
 
-def _refuse_unused_settings(config: Config, sitemap: Sitemap, table: TomlTable) -> None:
-    _needs(table, "lastmodFile", bool(sitemap.lastmod), "`lastmod`")
-    _needs(table, "dateSelector", bool(sitemap.lastmod), "`lastmod`")
+def _refuse_unused_settings(config: Config, table: TomlTable) -> None:
+    _needs(table, "lastmodFile", bool(config.lastmod), "`lastmod`")
+    _needs(table, "dateSelector", bool(config.lastmod), "`lastmod`")
     for key in ("contentSelector", "dateSelector"):
         _needs(table, key, config.reads_html, "pages that are read from HTML")
-    has_use = config.reads_content or sitemap.media.images
+    has_use = config.reads_content or config.media.images
     _needs(table, "contentSelector", has_use, 'lastmod = "content", `history` or `images`')
 
 
@@ -421,109 +506,3 @@ def _with_lower_case_paths(config: Config) -> Config:
         },
         trees=tuple(t._replace(base_url=lower(t.base_url), lower_case=True) for t in config.trees),
     )
-
-
-INDEX_NAME = re.compile(r"(?!.*(?:--|\.\.))\w[\w.-]{0,100}\.xml", re.ASCII)
-
-
-def read_sitemap(table: TomlTable, root: str, is_validated: bool) -> Sitemap:
-    table.allow_only(
-        *("pattern", "folder", "index", "overwrite", "maxUrls", "maxLoss"),
-        *("lastmod", "lastmodFile", "contentSelector", "dateSelector"),
-        *("sections", "gzip", "external", "images", "videos", "news"),
-    )
-    return Sitemap(
-        pattern=table.choice("pattern", ("suffix", "directory")) or "",
-        folder=_folder(table),
-        index_name=_index(table),
-        overwrite=bool(table.get("overwrite", bool)),
-        max_urls=_max_urls(table),
-        max_loss=table.share("maxLoss", 0.25) if "maxLoss" in table else None,
-        lastmod=table.choice("lastmod", ("declared", "content")),
-        lastmod_file=read_file_path(table, "lastmodFile", root) or USUAL_LASTMOD_FILE,
-        content_selector=_selector(table, "contentSelector", is_validated),
-        date_selector=_selector(table, "dateSelector", is_validated),
-        sections=_sections(table.table("sections")),
-        gzip=bool(table.get("gzip", bool)),
-        external=_external(table),
-        media=Media(
-            images=bool(table.get("images", bool)),
-            videos=bool(table.get("videos", bool)),
-            news=_news(table.table("news"), is_validated) if "news" in table else None,
-        ),
-    )
-
-
-def _news(table: TomlTable, is_validated: bool) -> News:
-    table.allow_only("name", "paths")
-    table.require("name", "Give the publication's name, as Google News shows it.")
-    name = table.text("name") or ""
-    if len(name) > limits.MOUNT_LENGTH or re.search("[\0-\x1f\ufffe\uffff]", name):
-        remedy = f"Give up to {limits.MOUNT_LENGTH} visible characters on one line."
-        table.refuse("name", "is not a valid publication name", remedy)
-    return News(name, table.patterns("paths", is_validated))
-
-
-def _folder(table: TomlTable) -> str:
-    folder = (table.text("folder") or "").strip("/")
-    if folder and not PLAIN_NAME.fullmatch(folder):
-        table.refuse("folder", "is not the plain name of one folder", PLAIN_REMEDY)
-    elif folder and table.values.get("pattern") == "directory":
-        remedy = 'Use pattern = "suffix" with it.'
-        table.refuse("folder", "cannot be used where each locale's file is in its own", remedy)
-    return folder
-
-
-def _index(table: TomlTable) -> str:
-    index = table.get("index", str)
-    if index is not None and not INDEX_NAME.fullmatch(index):
-        remedy = "Give a bare name that ends in .xml, without '/', '..' or '--'."
-        table.refuse("index", "is not a plain file name", remedy)
-    return index or "sitemap.xml"
-
-
-def _external(table: TomlTable) -> tuple[str, ...]:
-    urls = [normalize_url(text.strip()) or "" for text in table.texts("external")]
-    if not all(0 < len(url) <= limits.URL_LENGTH for url in urls):
-        remedy = "Give each in full, as in 'https://example.com/blog/sitemap.xml'."
-        table.refuse("external", "holds something that is not a URL", remedy)
-    return tuple(sorted(set(filter(None, urls))))
-
-
-def _max_urls(table: TomlTable) -> int:
-    cap = table.get("maxUrls", int)
-    if cap is not None and not 1 <= cap <= limits.FILE_URLS:
-        table.refuse("maxUrls", "is out of range", f"Use 1 to {limits.FILE_URLS:,}.")
-    return cap or limits.FILE_URLS
-
-
-def _selector(table: TomlTable, key: str, is_validated: bool) -> str | None:
-    selector = table.text(key)
-    if selector and not is_validated:
-        from selectolax.lexbor import LexborHTMLParser, SelectolaxError
-
-        try:
-            LexborHTMLParser("").css(selector)
-        except SelectolaxError:
-            remedy = "Give a CSS selector, such as 'div.content'."
-            table.refuse(key, "is not a selector", remedy)
-    return selector
-
-
-def _sections(table: TomlTable) -> dict[str, str]:
-    sections: dict[str, str] = {}
-    by_name, by_prefix = dict[str, str](), dict[str, str]()
-    for name in sorted(table.values):
-        prefix = read_mount(table, name)
-        first = min(by_name.setdefault(name.lower(), name), by_prefix.setdefault(prefix, name))
-        if not PLAIN_NAME.fullmatch(name):
-            table.refuse(name, "is not under a plain name", PLAIN_REMEDY)
-        elif re.fullmatch("[0-9a-fA-F]+", name):
-            remedy = f"Use a name with a letter past 'f', such as '{name}-pages'."
-            table.refuse(name, "is under a name that could be a shard's id", remedy)
-        elif table.values[name] in ("", "/"):
-            table.refuse(name, "is the whole site", "Give a prefix such as '/blog/'.")
-        elif first != name:
-            table.refuse(name, f"repeats section {first!r}", "Remove one of the two.")
-        sections[name] = prefix
-    return sections

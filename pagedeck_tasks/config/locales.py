@@ -20,11 +20,9 @@ class Layout(NamedTuple):
     trailing_slash: str | None
 
 
-def read_locales(
-    top: TomlTable, layout: Layout, is_validated: bool
-) -> tuple[dict[str, Locale], tuple[Tree, ...]]:
+def read_locales(top: TomlTable, layout: Layout) -> tuple[dict[str, Locale], tuple[Tree, ...]]:
     tables = _declared(top)
-    tags = _tags(tables, is_validated)
+    tags = _tags(tables)
     positions = {code: at for at, code in enumerate(top.table("locales").values)}
     nearest_fallback = {code: read_code(tables[code], "fallback", tables) for code in tables}
     by_host: dict[str, dict[str, TomlTable]] = {}
@@ -65,10 +63,8 @@ def read_mount(table: TomlTable, key: str) -> str:
     text = table.get(key, str)
     mount = table.normalized(key, text or None) or ""
     if "?" in mount or ".." in (text or "").split("/") or len(mount) > limits.MOUNT_LENGTH:
-        remedy = (
-            f"Give folder names only, as in '/docs', in up to {limits.MOUNT_LENGTH} characters."
-        )
-        table.refuse(key, "is not a plain path", remedy)
+        room = f"in up to {limits.MOUNT_LENGTH} characters"
+        table.refuse(key, "is not a plain path", f"Give folder names only, as in '/docs', {room}.")
     return mount.rstrip("/")
 
 
@@ -101,7 +97,7 @@ def _declared(top: TomlTable) -> dict[str, TomlTable]:
     return tables
 
 
-def _tags(tables: dict[str, TomlTable], is_validated: bool) -> dict[str, tuple[str, ...]]:
+def _tags(tables: dict[str, TomlTable]) -> dict[str, tuple[str, ...]]:
     tags: dict[str, tuple[str, ...]] = {}
     first: dict[str, str] = {}
     for code, table in tables.items():
@@ -110,19 +106,20 @@ def _tags(tables: dict[str, TomlTable], is_validated: bool) -> dict[str, tuple[s
         tags[code] = tuple(sorted(set(map(normalize_tag, written)))) or (code,)
         if not written:
             table.refuse("hreflang", "names no tag", "Give at least one, or remove the key.")
-        elif X_DEFAULT in tags[code] and len(tags[code]) > 1:
+            continue
+        if X_DEFAULT in tags[code] and len(tags[code]) > 1:
             remedy = f'To make it the default as well, set xDefault = "{code}" under [build].'
             table.refuse("hreflang", "has x-default beside a language", remedy)
-        if written:
-            for tag in tags[code]:
-                subject = "" if "hreflang" in table else f"its default, {tag!r}, "
-                subject = f"holds {tag!r}, which " if is_list else subject
-                if not is_validated and tag != X_DEFAULT and (not is_tag(tag) or is_withdrawn(tag)):
-                    problem = "is withdrawn" if is_tag(tag) else "is not a language or region"
-                    table.refuse("hreflang", subject + problem, _tag_remedy(tag))
-                elif (twin := first.setdefault(tag, code)) != code:
-                    remedy = "Give each locale a tag of its own, such as 'en-GB' and 'en-US'."
-                    table.refuse("hreflang", f"{subject}is also the tag of locale {twin!r}", remedy)
+        for tag in tags[code]:
+            subject = "" if "hreflang" in table else f"its default, {tag!r}, "
+            subject = f"holds {tag!r}, which " if is_list else subject
+            is_trusted = table.is_validated or tag == X_DEFAULT
+            if not is_trusted and (not is_tag(tag) or is_withdrawn(tag)):
+                problem = "is withdrawn" if is_tag(tag) else "is not a language or region"
+                table.refuse("hreflang", subject + problem, _tag_remedy(tag))
+            elif (twin := first.setdefault(tag, code)) != code:
+                remedy = "Give each locale a tag of its own, such as 'en-GB' and 'en-US'."
+                table.refuse("hreflang", f"{subject}is also the tag of locale {twin!r}", remedy)
     return tags
 
 
@@ -168,14 +165,12 @@ def _prefixes(members: dict[str, TomlTable]) -> dict[str, str]:
 
 
 def _refuse_copies_at_one_url(locales: dict[str, Locale], tables: dict[str, TomlTable]) -> None:
+    remedy = "Remove it, or give the locale its own prefix."
     for code, locale in locales.items():
-        for other in (
-            each for each in locale.fallbacks if locales[each].base_url == locale.base_url
-        ):
+        for other in locale.fallbacks:
             problem = f"would put copies at the very URLs of {other!r}, which has the same prefix"
-            tables[code].refuse(
-                "fallback", problem, "Remove it, or give the locale its own prefix."
-            )
+            if locales[other].base_url == locale.base_url:
+                tables[code].refuse("fallback", problem, remedy)
 
 
 def _chain(code: str, nearest_fallback: dict[str, str | None], table: TomlTable) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from pagedeck_tasks.base.diagnostics import (
@@ -40,14 +41,15 @@ def parse_toml(data: bytes, file: str, remedy: str) -> dict[str, Any]:
         raise InputError(Diagnostic(file, f"is not valid TOML: {error}", remedy)) from None
 
 
+@dataclass
 class TomlTable:
-    def __init__(
-        self, values: dict[str, Any], file: str, name: str, faults: list[Diagnostic]
-    ) -> None:
-        self.values = values
-        self.file = file
-        self.name = name
-        self.faults = faults
+    values: dict[str, Any]
+    file: str
+    is_validated: bool
+    """Whether these values have already passed the checks that need a library."""
+    name: str = ""
+    faults: list[Diagnostic] = field(default_factory=list)
+    """All tables of a file share this list."""
 
     def __contains__(self, key: str) -> bool:
         return key in self.values
@@ -56,8 +58,12 @@ class TomlTable:
         return f"{self.file}, {self._dotted(key)}"
 
     def refuse(self, key: str, problem: str, remedy: str) -> None:
-        if key in self.values and not isinstance(self.values[key], dict):
-            problem = f"{shown(self.values[key])} {problem}"
+        value = self.values.get(key)
+        if isinstance(value, str):
+            # A URL may hold a password, and the message may end up in a public log.
+            value = re.sub("(?<=//).*@", "***@", value)
+        if value is not None and not isinstance(value, dict):
+            problem = f"{shown(value)} {problem}"
         self.faults.append(Diagnostic(self.place(key), problem, remedy))
 
     def allow_only(self, *known: str) -> None:
@@ -105,9 +111,9 @@ class TomlTable:
         self.refuse(key, "is not a list of texts", "Give each item in quotes, on one line.")
         return ()
 
-    def patterns(self, key: str, is_validated: bool) -> tuple[str, ...]:
+    def patterns(self, key: str) -> tuple[str, ...]:
         patterns = self.texts(key)
-        if patterns and not is_validated:
+        if patterns and not self.is_validated:
             try:
                 compile_patterns(patterns)
             except (ValueError, re.error) as error:
@@ -127,7 +133,7 @@ class TomlTable:
             return None
 
     def table(self, key: str) -> "TomlTable":
-        return TomlTable(self.get(key, dict) or {}, self.file, self._dotted(key), self.faults)
+        return replace(self, values=self.get(key, dict) or {}, name=self._dotted(key))
 
     def tables(self, key: str) -> Iterator["TomlTable"]:
         items = self.values.get(key, [])
@@ -135,7 +141,7 @@ class TomlTable:
             self.refuse(key, "is not a list of tables", f"Head each with [[{self._dotted(key)}]].")
             return
         for number, item in enumerate(items, 1):
-            yield TomlTable(item, self.file, f"{self._dotted(key)}[{number}]", self.faults)
+            yield replace(self, values=item, name=f"{self._dotted(key)}[{number}]")
 
     def _dotted(self, key: str) -> str:
         key = key if key.isprintable() else shown(key)

@@ -1,9 +1,10 @@
 """Records of what the build has written, and the manifest that is made from them."""
 
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, NotRequired, TypedDict, get_type_hints
+from typing import TYPE_CHECKING, NamedTuple, NotRequired, TypedDict
 
 import tomli_w
+from msgspec import ValidationError, convert
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, Reason, os_errors
 from pagedeck_tasks.base.files import FileDigest, read_file
@@ -162,17 +163,13 @@ class Manifest(NamedTuple):
     indexes: list[Row]
 
 
-def row_of(tree: Tree, published: PublishedFile) -> Row:
-    url, file, digest = tree.url(published.name), tree.file(published.name), published.file.digest
-    return Row(url=url, file=file, entries=published.entries, bytes=published.size, blake3=digest)
+def row_of(tree: Tree, name: str, entries: int, size: int, digest: str) -> Row:
+    return Row(url=tree.url(name), file=tree.file(name), entries=entries, bytes=size, blake3=digest)
 
 
 def manifest_text(manifest: Manifest) -> str:
     sitemaps = sorted(manifest.sitemaps, key=lambda row: row["url"])
-    tables = [
-        *(("sitemap", row) for row in sitemaps),
-        *(("index", row) for row in manifest.indexes),
-    ]
+    tables = [("sitemap", row) for row in sitemaps] + [("index", row) for row in manifest.indexes]
     return "\n".join(f"[[{name}]]\n{tomli_w.dumps(row)}" for name, row in tables)
 
 
@@ -181,17 +178,11 @@ def read_manifest(store: Store) -> Manifest | None:
         data = read_file(store.path(MANIFEST))
     if data is None:
         return None
-    values, shape = parse_toml(data, store.file(MANIFEST), _REMEDY), get_type_hints(Row)
-    manifest: list[Any] = [values.get("sitemap", []), values.get("index", [])]
-    if not all(isinstance(rows, list) for rows in manifest) or not all(
-        isinstance(row, dict)
-        and row.keys() >= Row.__required_keys__
-        and all(type(value) is shape.get(key) for key, value in row.items())
-        for rows in manifest
-        for row in rows
-    ):
-        raise InputError(Diagnostic(store.file(MANIFEST), "is damaged", _REMEDY))
-    return Manifest(*manifest)
+    values = parse_toml(data, store.file(MANIFEST), _REMEDY)
+    try:
+        return convert([values.get("sitemap", []), values.get("index", [])], Manifest)
+    except ValidationError:
+        raise InputError(Diagnostic(store.file(MANIFEST), "is damaged", _REMEDY)) from None
 
 
 def rows_of(tree: Tree, rows: list[Row]) -> dict[str, Row]:

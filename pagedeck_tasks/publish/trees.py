@@ -1,13 +1,12 @@
 """Writes each tree's index after its locales' files, and only then removes old files."""
 
 import os
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection
 
 from blake3 import blake3
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
-from pagedeck_tasks.base.files import FileDigest, read_file, update_file, write_file
+from pagedeck_tasks.base.files import read_file, update_file, write_file
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.config.model import Config, Tree, file_in, history_name, locale_in
 from pagedeck_tasks.plan import xml
@@ -25,7 +24,6 @@ from pagedeck_tasks.publish.records import (
     MANIFEST,
     TREES,
     Manifest,
-    PublishedFile,
     TreeRecord,
     load_record,
     load_trees,
@@ -49,50 +47,53 @@ class Trees:
     """Changes the trees and their records. With a read-only store, it only lists removals."""
 
     def __init__(self, config: Config, store: Store) -> None:
-        self.removed: list[str] = []
+        self._removed: list[str] = []
         self._config, self._store = config, store
         self._records = load_trees(store)
-        self._saved = dict(self._records)
         self._present = config.trees if config.has_sitemap else ()
         self._key = config.index_now.key if config.index_now else ""
 
     @classmethod
-    @contextmanager
-    def open(cls, config: Config, store: Store) -> Iterator["Trees"]:
-        """Save the records and the manifest at the end. Index tasks under `-n` take turns."""
+    def change(
+        cls, config: Config, store: Store, step: Callable[..., None], *args: object
+    ) -> list[str]:
+        """Call one of the public methods, save the records, and return the files that it removed.
+
+        Index tasks under `-n` take turns.
+        """
         with os_errors("written", store.file(MANIFEST)), store.lock("trees"):
             trees = cls(config, store)
             try:
-                yield trees
+                step(trees, *args)
             finally:
                 if not store.read_only:
-                    trees._save()
+                    store.save(TREES, trees._records)
                     parts = sorted(filter(None, (r.manifest for r in trees._records.values())))
                     update_file(store.path(MANIFEST), "\n".join(parts).encode())
+        return trees._removed
 
     def moved_out(self, tree: Tree) -> set[str]:
         """Return the locales that must be built in their new tree before this is cleaned up."""
         folders = [tree.folder, *(self._former() if tree == self._config.trees[0] else ())]
-        recorded_codes = {
-            code for f in folders for code in self._records.get(f, TreeRecord()).codes
-        }
-        return recorded_codes.intersection(self._config.locales).difference(tree.codes)
+        codes = {code for f in folders for code in self._records.get(f, TreeRecord()).codes}
+        return codes.intersection(self._config.locales).difference(tree.codes)
 
     def publish(self, tree: Tree, dates: IndexDates, is_built: bool) -> None:
         """Write the index and remove stale files. The first tree also cleans up former ones."""
         others = self._claim(tree.folder)
         contents = self._write_index(tree, tree.codes, dates)
-        named = list(contents)
+        index = self._config.sitemap.index_name
         if self._config.history:
             from pagedeck_tasks.publish.history import history_files, write_history
 
-            sitemaps = {name: contents[name] for name in named[1:]} if is_built else None
+            sitemaps = contents if is_built else None
             written = write_history(self._config, self._store, tree, sitemaps, dates)
             self._keep_history(tree.folder, written, history_files(self._config, tree.folder))
         else:
             self._keep_history(tree.folder, [])
-        self._update_robots(tree.folder, others, tree.url(named[0]) if named else "")
+        self._update_robots(tree.folder, others, tree.url(index) if contents else "")
         self._update_key_file(tree.folder, self._key)
+        named = [index, *contents] if contents else []
         self._remove_stale(tree.folder, {*named, *others}, tree.codes)
         if tree == self._config.trees[0]:
             self.clean_former_trees()
@@ -118,7 +119,8 @@ class Trees:
         named = indexes
         if indexes and not self._store.read_only:
             codes = [each for each in tree.codes if each != code]
-            named = list(self._write_index(tree, codes, IndexDates()))
+            contents = self._write_index(tree, codes, IndexDates())
+            named = [self._config.sitemap.index_name, *contents] if contents else []
         removable = (name for name in ours if name in indexes or locale_in(name) == code)
         self._remove(tree.folder, [name for name in removable if name not in named])
         self._store.forget(LOCALES.named(code).name)
@@ -134,14 +136,11 @@ class Trees:
         self._remove(tree.folder, removable)
         self._records[tree.folder] = record._replace(indexes=[], manifest="")
 
-    def _save(self) -> None:
-        if self._records != self._saved:
-            self._store.save(TREES, self._records)
-            self._saved = dict(self._records)
-
-    def _try_save(self) -> None:
-        with suppress(OSError):
-            self._save()
+    def _record_first(self, folder: str, record: TreeRecord) -> None:
+        """Save a record before the tree changes, in case the run is then killed."""
+        before, self._records[folder] = self._records.get(folder, TreeRecord()), record
+        if record != before:
+            self._store.try_save(TREES, self._records)
 
     def _former(self) -> list[str]:
         """A folder outside those that the config declares is left alone: it may be a release."""
@@ -158,23 +157,22 @@ class Trees:
 
     def _claim(self, folder: str) -> set[str]:
         """Record what the old index names before replacing it. Return other sites' files."""
-        before = self._records.get(folder, TreeRecord())
-        self._records[folder], others = claim(self._config, folder, before)
-        if self._records[folder] != before:
-            self._try_save()
+        record, others = claim(self._config, folder, self._records.get(folder, TreeRecord()))
+        self._record_first(folder, record)
         return others
 
     def _write_index(self, tree: Tree, codes: Collection[str], dates: IndexDates) -> dict[str, str]:
         """Write an index of these locales' files, if there are any.
 
-        Return the names of the index and then of the files, each with its content's digest.
+        Return the digest of each named file's content, by its name.
         """
         config, record = self._config, self._records[tree.folder]
         name = config.sitemap.index_name
         manifest, names = Manifest([], []), {}
         for code in codes:
             for each in last_good(config, config.locales[code], load_record(self._store, code)):
-                row = row_of(tree, each) | {"locale": code}
+                row = row_of(tree, each.name, each.entries, each.size, each.file.digest)
+                row["locale"] = code
                 if config.lastmod and (date := dates.of(row["url"], [each.content])):
                     row["lastmod"] = date
                 manifest.sitemaps.append(row)
@@ -184,22 +182,16 @@ class Trees:
                 raise InputError(fault)
             named = {row["url"]: row.get("lastmod") for row in manifest.sitemaps}
             named |= dict.fromkeys(config.external_of(tree))
-            data = xml.index(
-                name,
-                named.items(),
-                self._key,
-                history_name(config.sitemap) if config.history else "",
-            )
+            history = history_name(config.sitemap) if config.history else ""
+            data = xml.index(name, named.items(), self._key, history)
             with os_errors("written", tree.file(name)):
                 write_file(config.at(tree.file(name)), data)
-            digest = FileDigest(blake3(data).hexdigest())
-            manifest.indexes.append(
-                row_of(tree, PublishedFile(name, "", len(named), len(data), "", digest))
-            )
+            digest = blake3(data).hexdigest()
+            manifest.indexes.append(row_of(tree, name, len(named), len(data), digest))
             indexes = sorted({*record.indexes, name})
-            record = record._replace(indexes=indexes, index_digest=digest.digest)
+            record = record._replace(indexes=indexes, index_digest=digest)
         self._records[tree.folder] = record._replace(manifest=manifest_text(manifest))
-        return {name: "", **names} if names else {}
+        return names
 
     def _keep_history(self, folder: str, kept: list[str], found: Collection[str] = ()) -> None:
         """Remove the history's other files: those on record, and any that were `found`."""
@@ -228,8 +220,7 @@ class Trees:
                 remedy = "Choose another `key` under [build.indexNow], or remove the file."
                 problem = "holds something other than the key"
                 raise InputError(Diagnostic(file_in(folder, name), problem, remedy))
-            self._records[folder] = record._replace(key_file=name)
-            self._try_save()
+            self._record_first(folder, record._replace(key_file=name))
             with os_errors("written", file_in(folder, name)):
                 write_file(config.at(folder, name), key.encode())
         self._records[folder] = record._replace(key_file=name)
@@ -256,11 +247,9 @@ class Trees:
         record, wanted = self._records[folder], robots_lines(robots, index_url)
         # Record the lines first, or after a killed run they would look like the user's.
         known = record._replace(robots=sorted({*record.robots, *wanted}))
-        if known != record:
-            self._records[folder] = known
-            self._try_save()
+        self._record_first(folder, known)
         if update_robots(config, folder, wanted, known, others):
-            self.removed.append(file_in(folder, "robots.txt"))
+            self._removed.append(file_in(folder, "robots.txt"))
         self._records[folder] = record._replace(robots=sorted(wanted))
 
     def _own(self, folder: str, skipped: set[str]) -> list[str]:
@@ -269,4 +258,4 @@ class Trees:
     def _remove(self, folder: str, names: list[str]) -> None:
         if not self._store.read_only:
             remove(self._config, folder, names)
-        self.removed += [file_in(folder, name) for name in names if not name.endswith(".tmp")]
+        self._removed += [file_in(folder, name) for name in names if not name.endswith(".tmp")]

@@ -6,7 +6,7 @@
 import gc
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any, ClassVar
@@ -24,10 +24,10 @@ from pagedeck_tasks.base.diagnostics import (
     os_errors,
     report,
 )
-from pagedeck_tasks.base.store import FOLDER, Store
+from pagedeck_tasks.base.store import FOLDER
 from pagedeck_tasks.base.workers import gc_disabled, make_printing_safe
 from pagedeck_tasks.config.load import Overrides, load_config
-from pagedeck_tasks.config.model import Config, Tree
+from pagedeck_tasks.config.model import Tree
 from pagedeck_tasks.publish.records import Job, load_record, start_publishing
 from pagedeck_tasks.publish.trees import Trees, index_dates
 from pagedeck_tasks.site import Site
@@ -103,10 +103,14 @@ class SitemapRules:
         gc.freeze()
         self._after = [after] if isinstance(after, str) else list(after)
         try:
-            self.site = _open_site(config, routes, overrides)
+            # By now doit has moved to the folder of dodo.py.
+            loaded, store = load_config(config, os.getcwd(), routes is not None, overrides)
+            with os_errors("written", FOLDER):
+                store.prepare()
         except InputError as error:
             raise InvalidDodoFile(str(error)) from None
-        internals.take_over_database(self.site.store)
+        self.site = Site(loaded, store, routes)
+        internals.take_over_database(store)
         internals.supervise_workers()
         internals.shorten_failures()
         defaults = DOIT_CONFIG["default_tasks"]
@@ -144,16 +148,6 @@ def site_of_dodo() -> Site:
     raise InputError(Diagnostic("dodo.py", "has no SitemapRules", "Assign them to a name in it."))
 
 
-def _open_site(
-    path: str | os.PathLike[str], routes: RoutesFunction | None, overrides: Overrides | None
-) -> Site:
-    # By now doit has moved to the folder of dodo.py.
-    config, store = load_config(path, os.getcwd(), routes is not None, overrides)
-    with os_errors("written", FOLDER):
-        store.prepare()
-    return Site(config, store, routes)
-
-
 def dependencies_of(code: str) -> list[str]:
     """Return the names of a job's three digests, and then that of the files on disk."""
     return [f"{name}:{code}" for name in ("routes", "co-routed", "settings", "files")]
@@ -167,9 +161,8 @@ class SitemapTasks:
     def tasks(self) -> Iterator[dict[str, Any]]:
         run, site, config = self._run, self._site, self._site.config
         doc = "publish each locale's sitemap and each host's index"
-        group = {"basename": "sitemap", "doc": doc} | cleaning(
-            site, _change_trees, Trees.clean_former_trees
-        )
+        clean = cleaning(site, Trees.change, Trees.clean_former_trees)
+        group = {"basename": "sitemap", "doc": doc} | clean
         if not config.has_sitemap:
             status = run.status(lambda _: "the config asks for no sitemap, so any are removed")
             yield group | action_for(_remove_sitemaps, site) | status | {"task_dep": run.after}
@@ -186,7 +179,7 @@ class SitemapTasks:
                     "title": _title,
                     **run.status(partial(self._locale_status, code)),
                     **action_for(_build, site, closing=NOT_DEPLOYABLE),
-                    **cleaning(site, _change_trees, Trees.clean_locale, tree, code),
+                    **cleaning(site, Trees.change, Trees.clean_locale, tree, code),
                 }
         for tree in config.trees:
             yield {
@@ -198,7 +191,7 @@ class SitemapTasks:
                 "setup": [f"sitemap:{code}" for code in tree.codes],
                 **run.status(partial(self._index_status, tree)),
                 **action_for(_index, site, tree, closing=NOT_DEPLOYABLE),
-                **cleaning(site, _change_trees, Trees.clean_index, tree),
+                **cleaning(site, Trees.change, Trees.clean_index, tree),
             }
 
     @cached_property
@@ -222,12 +215,9 @@ class SitemapTasks:
         if site.config.history:
             from pagedeck_tasks.state.deployment import refresh_copy
 
-            run, pages = self._run, partial(own_pages, site)
-            may_be_offline = "check" not in run.selected
-            store = self._site.store
-            if remark := refresh_copy(
-                site.config, store, pages, may_be_offline, run.starts_history
-            ):
+            run, pages, store = self._run, partial(own_pages, site), self._site.store
+            may_be_offline, is_fresh = "check" not in run.selected, run.starts_history
+            if remark := refresh_copy(site.config, store, pages, may_be_offline, is_fresh):
                 print(remark, file=sys.stderr)
 
     @cached_property
@@ -243,7 +233,7 @@ class SitemapTasks:
             self._run.progress.unbuilt.discard(code)
         internals.attach(task, job if self._run.progress.refusal else self._without_repeats(job))
         internals.on_success(task, partial(self._record_built, code))
-        task.meta = internals.Explanation(lambda: _at_length(job, _why(task), self._run.after))
+        task.meta = internals.Explanation(lambda: _at_length(job, _reasons(task), self._run.after))
         return "it has faults" if job.faults else ""
 
     def _without_repeats(self, job: Job) -> Job:
@@ -275,13 +265,9 @@ def _prepare_check(site: Site, found: Survey) -> None:
         source_facts(site, found.build)
 
 
-def _why(task: Task) -> list[Reason]:
-    job = internals.attached(task)
-    return _reasons(job, internals.changed_dependencies(task)) if job else []
-
-
 def _title(task: Task) -> str:
-    return f"{task.name} ({why})" if (why := _in_short(_why(task))) else str(task.name)
+    why = few([reason.headline for reason in _reasons(task)], most=2)
+    return f"{task.name} ({why})" if why else str(task.name)
 
 
 def _build(task: Task, site: Site) -> None:
@@ -301,7 +287,7 @@ def _index(task: Task, site: Site, tree: Tree) -> None:
         return
     site, unbuilt = site.fresh(), [code for code in tree.codes if code in progress.unbuilt]
     dates = index_dates(site)
-    for file in _change_trees(site.config, site.store, Trees.publish, tree, dates, not unbuilt):
+    for file in Trees.change(site.config, site.store, Trees.publish, tree, dates, not unbuilt):
         print(f"Removed {file}")
     if site.config.history and tree == site.config.trees[0]:
         from pagedeck_tasks.state.deployment import NEXT_HISTORY
@@ -319,19 +305,16 @@ def _index(task: Task, site: Site, tree: Tree) -> None:
 
 
 def _remove_sitemaps(_task: Task, site: Site) -> None:
-    for file in _change_trees(site.config, site.store, Trees.clean_former_trees):
+    for file in Trees.change(site.config, site.store, Trees.clean_former_trees):
         print(f"Removed {file}")
     print(f"{site.config.file} has no [build.sitemap], so there is no sitemap.")
 
 
-def _change_trees(config: Config, store: Store, step: Callable[..., None], *args: Any) -> list[str]:
-    with Trees.open(config, store) as trees:
-        step(trees, *args)
-    return trees.removed
-
-
-def _reasons(job: Job, changed: list[str]) -> list[Reason]:
+def _reasons(task: Task) -> list[Reason]:
     """Return why a task runs, given the dependencies that doit has found to be changed."""
+    job, changed = internals.attached(task), internals.changed_dependencies(task)
+    if job is None:
+        return []
     if job.faults:
         return [Reason("the build is refused" if job.is_refused else "it has faults")]
     if not changed:
@@ -339,10 +322,6 @@ def _reasons(job: Job, changed: list[str]) -> list[Reason]:
     what = "this build" if len(changed) <= len(job.digests) else "a successful run"
     unrecorded = Reason(f"doit has no record of {what}", "its files are right and will stay")
     return [*job.causes, *job.damage] or [unrecorded]
-
-
-def _in_short(why: Sequence[Reason]) -> str:
-    return few([reason.headline for reason in why], most=2)
 
 
 def _at_length(job: Job, why: Sequence[Reason], after: Sequence[str]) -> str:
