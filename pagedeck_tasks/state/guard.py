@@ -25,6 +25,7 @@ ALL_OF = 5
 MANY = 10
 """Losing a share of the pages, or a folder, is refused if at least this many are lost."""
 _SHARE, _VERY_MANY, _SHARE_OF_VERY_MANY = 0.25, 1000, 0.1
+_SHOWN = 3
 _UNPAIRED = (
     "Likely the `key` column was renamed or is empty, or the heads lost their hreflang links."
 )
@@ -91,8 +92,7 @@ def guard(
         return faults
     faults = [f for each in deltas for f in _Guard(build, *each, shrink, task).faults()]
     if build.plan.is_empty and not faults:
-        everything = "true" if "yes" in build.config.locales else "yes"
-        accept = f"If it is meant, run `doit {task} shrink={everything}`."
+        accept = f"If it is meant, run `doit {task} shrink={_all_word(build.config)}`."
         remedy = f"Likely the {_source(build.config)} came back empty. {accept}"
         own = [fault for each in build.faults.values() for fault in each]
         return own or [Diagnostic("the site", "would list no page at all", remedy)]
@@ -121,21 +121,26 @@ class _Guard:
         self._earlier_paths = cache(self._find_earlier_paths)
 
     def faults(self) -> list[Diagnostic]:
-        losses: dict[_What, list[_Loss]] = defaultdict(list)
-        for url, old in self._delta.old.items():
-            for loss in self._finder.losses(url, old) if old.locale in self._codes else ():
-                losses[loss.what].append(loss)
-        # Where pages are lost, the loss of links only follows from that.
-        by_kind = (list(self._mass_losses(what, losses[what])) for what in get_args(_What))
-        found = next(filter(None, by_kind), [])
+        lost_pages = self._losses("pages")
+        found = list(self._mass_losses("pages", lost_pages))
         named = {loss for each in found for loss in each.lost}
-        found += self._lost_home_pages([loss for loss in losses["pages"] if loss not in named])
-        faults = list(map(self._fault, found := found or list(self._lost_texts())))
-        if found:
-            word = self._narrowest([loss for each in found for loss in each.lost])
-            remedy = f"{faults[-1].remedy} If it is meant, run `doit {self._task} shrink={word}`."
-            faults[-1] = faults[-1]._replace(remedy=remedy.lstrip())
-        return faults
+        found += self._lost_home_pages([loss for loss in lost_pages if loss not in named])
+        # Where pages are lost, the loss of links only follows from that.
+        for what in get_args(_What)[1:]:
+            found = found or list(self._mass_losses(what, self._losses(what)))
+        if not (found := found or list(self._lost_texts())):
+            return []
+        faults = list(map(self._fault, found[:_SHOWN]))
+        if others := [str(each.scope) for each in found[_SHOWN:]]:
+            faults.append(Diagnostic(few(others), "would lose too much as well"))
+        word = self._narrowest([loss for each in found for loss in each.lost])
+        remedy = f"{faults[-1].remedy} If it is meant, run `doit {self._task} shrink={word}`."
+        return [*faults[:-1], faults[-1]._replace(remedy=remedy.lstrip())]
+
+    def _losses(self, what: _What) -> list[_Loss]:
+        entries = (each for each in self._finder.lessened if each[1].locale in self._codes)
+        causes = ((old, self._finder.cause(what, url, old, now)) for url, old, now in entries)
+        return [_Loss(what, old.locale, old.path, cause) for old, cause in causes if cause]
 
     def _mass_losses(self, what: _What, losses: list[_Loss]) -> Iterator[_Refusal]:
         by_scope, refused = defaultdict(list), set[_Loss]()
@@ -259,7 +264,9 @@ class _Guard:
     def _narrowest(self, lost: list[_Loss]) -> str:
         """Return the word for `shrink=` that accepts these losses and the fewest other pages."""
         codes, paths = sorted({loss.code for loss in lost}), [loss.path for loss in lost]
-        words = {",".join(map(shrink_word, codes)): Shrink(codes)}
+        is_all = len(codes) == len(self._config.locales) > _SHOWN
+        word = _all_word(self._config) if is_all else ",".join(map(shrink_word, codes))
+        words = {word: Shrink(codes)}
         folder = posixpath.commonpath([stem(path) or "/" for path in paths]).rstrip("/")
         if len(sections := set(sections_of(paths, self._sections))) == 1 and "" not in sections:
             (name,) = sections
@@ -289,27 +296,36 @@ class _LossFinder:
         self.changed = delta.before.changed_settings(build.plan.snapshot.settings).__contains__
 
     def is_accepted(self, code: str, path: str) -> bool:
-        return _accepts(self._config, self._shrink, code, path)
+        return code not in self._config.locales or _accepts(self._config, self._shrink, code, path)
 
-    def losses(self, url: str, old: Entry) -> Iterator[_Loss]:
-        code, path, now = old.locale, old.path, self._delta.now(url) or self._forwarded.get(url)
-        if now and not now.has_less(old) and now.is_fallback <= old.is_fallback:
-            return
-        if self.is_accepted(code, path) or (now is None and self._is_explained(old)):
-            return
-        if not old.is_fallback and (now is None or now.is_fallback):
-            yield _Loss("pages", code, path, self._cause(url, old, now))
-        if old.links and not (now and now.links):
-            chain = self._config.locales[code].fallbacks if old.is_fallback and not now else ()
-            follows_accepted = any(self.is_accepted(other, path) for other in chain)
-            if not follows_accepted and (cause := self._unlinked_cause(old.links, code)):
-                yield _Loss("links", code, path, cause)
+    @cached_property
+    def lessened(self) -> list[tuple[str, Entry, Entry | None]]:
+        """Each old URL that has lost something, with its entry and the one that it has become."""
+        found = []
+        for url, old in self._delta.old.items():
+            now = self._delta.now(url) or self._forwarded.get(url)
+            if now and not now.has_less(old) and now.is_fallback <= old.is_fallback:
+                continue
+            if not (self.is_accepted(old.locale, old.path) if now else self._is_explained(old)):
+                found.append((url, old, now))
+        return found
+
+    def cause(self, what: _What, url: str, old: Entry, now: Entry | None) -> str:
+        """Return the likely cause if an entry has lost this, and otherwise nothing."""
+        if what == "pages":
+            is_lost = not old.is_fallback and (now is None or now.is_fallback)
+            return self._cause(url, old, now) if is_lost else ""
+        if not _has(old, what) or (now and _has(now, what)):
+            return ""
+        if what == "links":
+            chain = (
+                self._config.locales[old.locale].fallbacks if old.is_fallback and not now else ()
+            )
+            follows_accepted = any(self.is_accepted(other, old.path) for other in chain)
+            return "" if follows_accepted else self._unlinked_cause(old.links, old.locale)
         # Another tool's dates and media need not be ones that this build should have.
-        if now and self._delta.before.is_ours and not now.is_fallback:
-            for what in ("dates", "images", "videos"):
-                is_lost = _has(old, what) and not _has(now, what)
-                if is_lost and (cause := self._missing_cause(what, now)):
-                    yield _Loss(what, code, path, cause)
+        is_guarded = self._delta.before.is_ours and now is not None and not now.is_fallback
+        return self._missing_cause(what, now) if now and is_guarded else ""
 
     @cached_property
     def _forwarded(self) -> dict[str, Entry]:
@@ -328,7 +344,7 @@ class _LossFinder:
     def _is_explained(self, old: Entry) -> bool:
         """Check whether the config, or `shrink`, accounts for a page's absence."""
         code, lookup = old.locale, self._build.omitted
-        if code not in self._config.locales or self.is_accepted(code, old.path):
+        if self.is_accepted(code, old.path):
             return True
         if old.is_fallback and self.changed(f"locales.{code}.fallback"):
             return True
@@ -412,6 +428,10 @@ def _text(entry: Entry) -> str:
 def _first_folder(path: str) -> str:
     first = path.partition("?")[0][1:].partition("/")[0]
     return f"/{first}/" if first else ""
+
+
+def _all_word(config: Config) -> str:
+    return "true" if "yes" in config.locales else "yes"
 
 
 def _source(config: Config) -> str:

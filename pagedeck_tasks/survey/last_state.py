@@ -33,8 +33,17 @@ class LastState:
 
     def refusal(self, records: Records, shrink: Shrink) -> list[Diagnostic]:
         """Apply the guard. Without a deployment, only the locales of these records are compared."""
+        if self._since_deployment and not any(shrink):
+            return self._refusal_since_deployment
+        return self._guard(self._since_deployment or self._since_last_build(records), shrink)
+
+    @cached_property
+    def _refusal_since_deployment(self) -> list[Diagnostic]:
+        return self._guard(self._since_deployment, Shrink())
+
+    def _guard(self, deltas: dict[str, Delta], shrink: Shrink) -> list[Diagnostic]:
         by_delta = defaultdict(list)
-        for code, delta in (self._since_deployment or self._since_last_build(records)).items():
+        for code, delta in deltas.items():
             by_delta[delta].append(code)
         return guard(self._build, by_delta.items(), shrink)
 

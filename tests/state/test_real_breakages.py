@@ -201,3 +201,13 @@ def test_one_word_accepts_all_that_was_refused(project, guarded):
     result = guarded.refuses("locale de: would lose 10 of", "locale en: would lose 10 of")
     assert re.findall("shrink=[^`]*", result.text) == ["shrink=/blog/"]
     guarded.run("shrink=/blog/")
+
+
+def test_a_refusal_of_many_locales_is_short_and_still_has_its_word(project):
+    codes = ["en", "de", "fr", "it", "es", "nl", "pl", "pt", "ja", "ko", "sv", "da"]
+    project.configure(codes).routes(*pages(" ".join(codes), 20)).build()
+    result = project.routes(*pages(" ".join(codes), 10)).build(code=1)
+    assert result.err.splitlines()[7:9] == [
+        "locale es, locale fr, locale it and 6 more: would lose too much as well",
+        "    If it is meant, run `doit sitemap shrink=yes`.",
+    ]
