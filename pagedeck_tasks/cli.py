@@ -42,8 +42,8 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    init = commands.add_parser("init", help="write dodo.py and a config for a built site")
-    init.add_argument("folder", metavar="DIR", help="the folder of the built site")
+    init = commands.add_parser("init", help="write dodo.py and a config for a site or a table")
+    init.add_argument("folder", metavar="SOURCE", help="the built site's folder, or a table")
     init.add_argument("--origin", required=True, metavar="URL", help="where it is served")
     init.add_argument("--pattern", choices=("suffix", "directory"), help="asked for if not given")
     about = "each locale's tag and its prefix or origin, as in en=/,pt-BR=/pt; found if not given"

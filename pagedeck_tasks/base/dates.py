@@ -24,6 +24,8 @@ _ISO_LINES = re.compile(
     re.ASCII,
 )
 _YEAR_LAST = re.compile(r"(?<![\d:/.+-])(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d+)", re.ASCII)
+_UNIX_TIME = re.compile(r"(\d{9,10})(?:\.\d+)?|(\d{10})\d{3}", re.ASCII)
+"""Seconds or milliseconds. Eight, twelve and fourteen digits are a date without separators."""
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _W3C = re.compile(
     r"(\d{4}-\d\d-\d\d)(T\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d))?", re.ASCII
@@ -131,6 +133,8 @@ def _read(text: str, day_first: bool | None) -> datetime:
         year, month, day, hour, minutes, offset, utc = match.groups("")
         time = f"T{hour:0>2}{minutes}{'Z' if utc else offset}" if hour else ""
         return datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}{time}")
+    if match := _UNIX_TIME.fullmatch(text):
+        return datetime.fromtimestamp(int(match[1] or match[2]), UTC)
     if match := _YEAR_LAST.search(text):
         before, after = text[: match.start()], text[match.end() :]
         # Drupal writes a dash before the time, which would be read as a zone.
@@ -142,6 +146,9 @@ def _read(text: str, day_first: bool | None) -> datetime:
 def _day_of(match: re.Match[str], before: str, day_first: bool | None) -> str:
     """Read a date whose year comes last. A weekday before it can show the order of the rest."""
     first, second, year = int(match[1]), int(match[3]), match[4]
+    # With dashes, as in 18-02-19, the year is as likely to come first.
+    if len(year) == 2 and match[2] != "-":
+        year = f"{19 if year >= '69' else 20}{year}"
     if len(year) != 4:
         raise InvalidValue("has no full year", _REMEDY)
     orders = {True: (second, first), False: (first, second)}

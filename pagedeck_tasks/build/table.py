@@ -23,12 +23,11 @@ from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
 from pagedeck_tasks.base.grouping import append_each
 from pagedeck_tasks.base.store import Cache, Store, StoredBlobs
 from pagedeck_tasks.base.workers import Advance, gc_disabled, map_with_progress
-from pagedeck_tasks.config.model import Config
+from pagedeck_tasks.config.model import Config, fold
 from pagedeck_tasks.plan.parts import digits_of
 from pagedeck_tasks.protocol import limits
-from pagedeck_tasks.sources.table.cells import CellParser, key_parser, path_parser
-from pagedeck_tasks.sources.table.delimited import header_of, read_delimited
-from pagedeck_tasks.sources.table.objects import read_json_lines
+from pagedeck_tasks.sources.table.pages import CellParser, key_parser, path_parser
+from pagedeck_tasks.sources.table.readers import header_of, read_delimited, read_json_lines
 from pagedeck_tasks.sources.table.rows import Rows
 from pagedeck_tasks.sources.table.source import FileSource, FunctionSource, check_lines
 
@@ -91,9 +90,10 @@ class TablePart(NamedTuple):
     def rows(self, config: Config, store: Store, without: Collection[str] = ()) -> Rows:
         """Return the rows, but not those of the keys that are named in `without`."""
         rows = Rows(config, self.source, self.unit, lambda _: None)
+        keys = iter(self._keys(config, store) if without else ())
         for columns, numbers in self._columns(store):
             if without:
-                kept = [key not in without for key in _keys(config, columns)]
+                kept = [next(keys) not in without for _ in numbers]
                 columns = {name: list(compress(each, kept)) for name, each in columns.items()}
                 numbers = list(compress(numbers, kept))
             if numbers:
@@ -101,6 +101,16 @@ class TablePart(NamedTuple):
         for code, faults in self.faults.items():
             rows.by_locale[code].faults.extend(faults)
         return rows
+
+    def _keys(self, config: Config, store: Store) -> list[str]:
+        """Return each row's key. One without a key has that of its page's other rows, if any."""
+        of_key, of_path = key_parser(config.trailing_slash), path_parser(config.trailing_slash)
+        keys, pages = list[str](), list[tuple[str, str]]()
+        for columns, numbers in self._columns(store):
+            keys += of_key.of(columns.get("key") or [""] * len(numbers))
+            pages += zip(map(fold, columns["locale"]), of_path.of(columns["path"]), strict=True)
+        given = dict(compress(zip(pages, keys, strict=True), keys))
+        return [key or given.get(page, page[1]) for key, page in zip(keys, pages, strict=True)]
 
     def _columns(self, store: Store) -> Iterator[tuple[dict[str, list[str]], list[int]]]:
         for batch, before in self.batches:
@@ -118,13 +128,20 @@ def rows_with_keys(
     config: Config, store: Store, parts: Sequence[TablePart], keys: Collection[str]
 ) -> Rows:
     """Gather the rows of some keys from several parts, in the table's order."""
-    rows, found = Rows(config, parts[0].source, parts[0].unit, lambda _: None), {}
-    for columns, numbers in (each for part in parts for each in part._columns(store)):
-        for at, key in enumerate(_keys(config, columns)):
-            if key in keys:
-                found[numbers[at]] = {name: [cells[at]] for name, cells in columns.items()}
-    for number in sorted(found):
-        rows.take(found[number], [number])
+    found: list[tuple[int, dict[str, str]]] = []
+    for part in parts:
+        own = iter(part._keys(config, store))
+        for columns, numbers in part._columns(store):
+            for at, number in enumerate(numbers):
+                if next(own) in keys:
+                    found.append((number, {name: cells[at] for name, cells in columns.items()}))
+    # One line may give several rows.
+    found.sort(key=lambda each: each[0])
+    names = {name for _, row in found for name in row}
+    rows = Rows(config, parts[0].source, parts[0].unit, lambda _: None)
+    if found:
+        columns = {name: [row.get(name, "") for _, row in found] for name in names}
+        rows.take(columns, [number for number, _ in found])
     return rows
 
 
@@ -231,7 +248,7 @@ def _spans_of(config: Config) -> tuple[str, list[_Span]]:
         skipped = len(BOM_UTF8) if start.startswith(BOM_UTF8) else 0
         if not file.lower().endswith(".jsonl"):
             text = start[skipped : start.rfind(b"\n") + 1].decode()
-            header = header_of(StringIO(text, newline=""), file)
+            header = header_of(StringIO(text, newline=""), Rows(config, file, "", lambda _: None))
         raw.seek(skipped + len(header.encode()))
         return header, _spans(raw, header)
     return "", []
@@ -333,12 +350,6 @@ class _Digits:
 def _digit_tables(slash: str | None, depth: int) -> tuple[_Digits, _Digits]:
     """A key is in a row for each locale, so the digits are kept from one chunk to the next."""
     return _Digits(key_parser(slash), depth), _Digits(path_parser(slash), depth)
-
-
-def _keys(config: Config, columns: Mapping[str, list[str]]) -> list[str]:
-    paths = path_parser(config.trailing_slash).of(columns["path"])
-    keys = key_parser(config.trailing_slash).of(columns["key"]) if "key" in columns else paths
-    return [key or path for key, path in zip(keys, paths, strict=True)]
 
 
 def _blobs_of(chunk: _Chunk) -> Iterator[Blob]:

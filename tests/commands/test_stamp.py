@@ -74,7 +74,7 @@ def test_declared_dates_in_a_table(declared):
     ("text", "message"),
     [
         ("March 2020", "is not a date"),
-        ("3/14/20", "has no full year"),
+        ("3-14-20", "has no full year"),
         ("2999-01-01", "is over 24 hours ahead"),
         ("03/04/2020", "could be day first or month first"),
         ("2020-02-30", "is not a day or time"),

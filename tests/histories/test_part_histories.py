@@ -10,7 +10,7 @@ import pytest
 
 from pagedeck_tasks.plan.parts import digits_of
 
-from harness import Project
+from harness import ORIGIN, Project
 
 SMALL_PARTS = """
 import pagedeck_tasks.build.table as chunks, pagedeck_tasks.sources.table.source as source
@@ -152,6 +152,50 @@ def test_other_forms_of_table(tmp_path, form):
     for each in projects:
         each.write(f"config/routes.{form}", text.encode())
     assert re.search(r"line \d+: image 'none'", assert_same(*projects).text)
+
+
+def url_of(code, path):
+    return f"{ORIGIN}{'' if code == 'en' else f'/{code}'}{path}"
+
+
+def as_crawled(rows):
+    lines = [(url_of(*r[:2]), "404" if r[5] else "200", r[3]) for r in rows]
+    return lines, "Address,Status Code,lastmod"
+
+
+def as_wide(rows):
+    pages = {}
+    for code, path, key, *_ in rows:
+        pages.setdefault(key or path, {})[code] = url_of(code, path)
+    return [[own.get(code, "") for code in LOCALES] for own in pages.values()], ",".join(LOCALES)
+
+
+def as_joined(rows):
+    """A page's later rows have no key, so they are sorted into another part than its first."""
+    more = [[*r[:2], "", "", f"/{name}.jpg", ""] for r in rows[::3] for name in "zy"]
+    return sorted([*rows, *more], key=lambda each: each[1]), COLUMNS
+
+
+def as_shopify(rows):
+    lines = [(r[2] or "other", "draft" * bool(r[5]), f"/{r[0]}.jpg") for r in rows]
+    return lines, "Handle,Status,Image Src"
+
+
+@pytest.mark.parametrize("shape", [as_crawled, as_wide, as_joined, as_shopify])
+def test_other_shapes_of_table(tmp_path, shape):
+    chance, projects = random.Random(7), pair(tmp_path)
+    rows = [each for each in table(chance) if "\n" not in each[4]]
+    added = [row(chance, "de", 1001), *rows]
+    # These give a locale a second page under one key, one URL in two rows, and bad URLs.
+    clashes = [["de", "/b", "sku-1", "", "", ""], [*rows[9][:2], "k", "2020-01-02", "", ""]]
+    outside = [["en", f".org/{at}#x", f"x{at}", "", "", ""] for at in range(12)]
+    codes = []
+    for written in (rows, added, [*added, *clashes], [*outside, *rows], rows[::-1]):
+        lines, columns = shape(written)
+        for each in projects:
+            each.routes(*lines, columns=columns)
+        codes.append(assert_same(*projects).code)
+    assert (codes[0], codes[1], codes[-1]) == (0, 0, 0)
 
 
 @pytest.mark.parametrize("folder", ["blobs", "cache/rows"])

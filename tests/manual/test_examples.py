@@ -144,7 +144,7 @@ def test_site(example, monkeypatch):
 def test_config_table_and_stamps(project):
     project.write("config/pagedeck.toml", block("docs/config.md", "toml"))
     project.write(
-        "config/routes.csv", block("docs/routes.md", "csv") + "en,/404,,\nen,/guides/a,,\n"
+        "config/routes.csv", block("docs/routes.md", "csv", 1) + "en,/404,,\nen,/guides/a,,\n"
     )
     project.doit()
     assert project.paths() == ["/en/prices", "/fr/prices"]

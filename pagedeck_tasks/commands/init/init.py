@@ -1,4 +1,4 @@
-"""`pagedeck-tasks init` writes a `dodo.py` and a config for a site that is already built."""
+"""`pagedeck-tasks init` writes a `dodo.py` and a config for a built site or a route table."""
 
 import os
 import shlex
@@ -23,6 +23,7 @@ from pagedeck_tasks.commands.init.draft import ROUTES, ConfigDraft
 from pagedeck_tasks.commands.init.evidence import Mount
 from pagedeck_tasks.commands.init.guess import Guess
 from pagedeck_tasks.commands.init.locales import LocalePlace, parse_locales
+from pagedeck_tasks.commands.init.table import ENDINGS, TableGuess
 from pagedeck_tasks.commands.stamp import stamp
 from pagedeck_tasks.config.model import USUAL_FILE
 from pagedeck_tasks.site import Site
@@ -56,12 +57,20 @@ def init(folder: str, address: str, pattern: str | None, locales: str | None) ->
         raise InputError(Diagnostic("--origin", "is not a site's address", remedy))
     mount = Mount(parts[0], parts[1].rstrip("/"))
     given = None if locales is None else parse_locales(locales)
-    guess = Guess(name, mount)
+    is_table = os.path.isfile(name) or name.lower().endswith(ENDINGS)
+    guess = TableGuess(name, mount, given or []) if is_table else Guess(name, mount)
     guess.draft.sitemap["pattern"] = pattern = pattern or _ask_pattern()
     chosen, doubts = (given, []) if given else guess.propose()
     if doubts:
         raise InputError(_question(name, mount, pattern, chosen, doubts))
     lines = guess.complete(chosen)
+    if isinstance(guess, TableGuess):
+        site, closing = _write(guess.draft)
+        try:
+            lines += _locale_lines(site)
+        except InputError as error:
+            lines += ["The build will stop on this:", report(error.faults)]
+        return "\n".join([*lines, closing])
     lines += old_sitemap.save_copies(guess.old, name)
     site, closing = _write(guess.draft)
     try:
@@ -108,9 +117,19 @@ def _write(draft: ConfigDraft) -> tuple[Site, str]:
 
 def _outcome(site: Site, guess: Guess) -> list[str]:
     """Store the old dates, and say what the build will list."""
-    config, lines = site.config, []
     if guess.dates:
         stamp(site, False, False, None, {stem(url): date for url, date in guess.dates.items()})
+    lines = _locale_lines(site)
+    if guess.old.entries:
+        lines += old_sitemap.differences(site, guess.old)
+    if guess.dates:
+        number = count(len(guess.dates), "date")
+        lines.append(f"Kept {number} in {site.config.lastmod_file}, for builds without a history.")
+    return lines
+
+
+def _locale_lines(site: Site) -> list[str]:
+    config, lines = site.config, []
     if site.faults:
         raise InputError(*site.faults)
     locales_at = Counter(locale.base_url for locale in config.locales.values())
@@ -120,11 +139,6 @@ def _outcome(site: Site, guess: Guess) -> list[str]:
         is_shared = first and locales_at[locale.base_url] > 1
         where = f", such as {locale.url(first)}" if is_shared else f" at {locale.url('/')}"
         lines.append(f"Locale {code}: {number}{where}")
-    if guess.old.entries:
-        lines += old_sitemap.differences(site, guess.old)
-    if guess.dates:
-        number = count(len(guess.dates), "date")
-        lines.append(f"Kept {number} in {config.lastmod_file}, for builds without a history.")
     return lines
 
 

@@ -1,1 +1,1 @@
-"""`delimited` and `objects` gather a route table's `Rows`, and `pages` makes pages of them."""
+"""A route table goes through `readers`, `shapes`, `rows` and `pages`, in that order."""

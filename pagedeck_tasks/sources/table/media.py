@@ -11,7 +11,7 @@ from pagedeck_tasks.base.urls import PLAIN_ORIGIN, stem
 from pagedeck_tasks.config.model import Locale
 from pagedeck_tasks.pages.media import Report, images_of, videos_of
 from pagedeck_tasks.protocol import limits
-from pagedeck_tasks.sources.table.rows import NULLS
+from pagedeck_tasks.sources.table.shapes import BAD, text_in
 
 _RUN = 256
 _ENDING = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg|bmp)(?![^?#,\s])", re.IGNORECASE)
@@ -30,7 +30,10 @@ def media_columns(
     locale: Locale,
     report: Callable[[str, str], None],
 ) -> dict[str, list[str]]:
-    """Parse the media columns that there are. `report` takes a page's path and a problem."""
+    """Parse the media columns that there are. `report` takes a page's path and a problem.
+
+    Where several rows give one page, `BAD` separates their cells.
+    """
     parsed = {
         name: list(map(text_in, columns[name]))
         for name in ("published", "title")
@@ -60,16 +63,12 @@ def _are_single_plain_urls(cells: list[str]) -> bool:
     )
 
 
-def text_in(cell: str) -> str:
-    return "" if (text := cell.strip()) in NULLS else text
-
-
 def images_in(cell: str, page: str, report: Report) -> str:
     # Most cells are short, and have full URLs that need no change.
     if len(cell) <= limits.URL_LENGTH and _PLAIN_LIST.fullmatch(cell):
         return "\n".join(dict.fromkeys(cell.split("|")))
     hrefs = []
-    for item in _items(text_in(cell), report):
+    for item in (item for part in cell.split(BAD) for item in _items(text_in(part), report)):
         href = item.get("loc") or item.get("url") if isinstance(item, dict) else item
         href = text_in(href) if isinstance(href, str) else href
         # A word such as "none" would pass for a relative URL.
@@ -81,7 +80,7 @@ def images_in(cell: str, page: str, report: Report) -> str:
 
 
 def videos_in(cell: str, page: str, report: Report) -> str:
-    given = _json(text_in(cell) or "[]", "videos", report)
+    given = [v for part in cell.split(BAD) for v in _json(text_in(part) or "[]", "videos", report)]
     return videos_of(given, page, lambda url: stem(url) == stem(page), report)
 
 

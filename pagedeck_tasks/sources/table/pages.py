@@ -1,17 +1,123 @@
 """Turns a table's rows into each locale's pages. A row that cannot be used becomes a fault."""
 
+import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from itertools import compress, repeat
 from typing import NamedTuple
+from unicodedata import normalize
 
-from pagedeck_tasks.base.dates import date_orders
-from pagedeck_tasks.base.diagnostics import SHOWN, Diagnostic, shown
+from pagedeck_tasks.base.dates import any_date, date_orders, normalize_date, normalize_iso_dates
+from pagedeck_tasks.base.diagnostics import SHOWN, Diagnostic, InvalidValue, shown
+from pagedeck_tasks.base.grouping import grouped
+from pagedeck_tasks.base.urls import all_normalized, normalize_path, refuse_control_characters
 from pagedeck_tasks.config.model import Config, Locale, fold
 from pagedeck_tasks.pages.model import Extras, Omission, Omit, Pages, SourceLocations
-from pagedeck_tasks.sources.table.cells import CellParser, cell_parsers
-from pagedeck_tasks.sources.table.rows import BAD, MEDIA_COLUMNS, Rows
+from pagedeck_tasks.sources.table.rows import Rows
+from pagedeck_tasks.sources.table.shapes import BAD, MEDIA_COLUMNS, NULLS, text_in
+
+_RUN = 256
+_PLAIN_KEYS = re.compile(r"[\w.:-]*+", re.ASCII)
+_TRUE = ("true", "t", "yes", "1")
+_FALSE = ("false", "f", "no", "0", "")
+
+
+class CellParser(dict[str, str]):
+    """Maps a cell to its meaning, or to `BAD`. Locales repeat most cells, so results are cached."""
+
+    def __init__(
+        self,
+        understand: Callable[[str], str],
+        in_bulk: Callable[[list[str]], list[str] | None] = lambda _cells: None,
+    ) -> None:
+        """`in_bulk` may give the meanings of many cells at once, if all are in a usual form."""
+        self._understand, self._in_bulk = understand, in_bulk
+        self.invalid: dict[str, InvalidValue] = {}
+        self._last: tuple[list[str], list[str]] = ([], [])
+
+    def of(self, cells: list[str]) -> list[str]:
+        """Return the meanings of a column. The list may be shared, and must not be changed."""
+        if cells != self._last[0]:
+            meanings: list[str] = []
+            for start in range(0, len(cells), _RUN):
+                run = cells[start : start + _RUN]
+                meanings += self._in_bulk(run) or map(self.__getitem__, run)
+            self._last = cells, meanings
+        return self._last[1]
+
+    def __missing__(self, cell: str) -> str:
+        try:
+            if cell.startswith(BAD):
+                raise InvalidValue("is not text", "Give text or a number.")
+            meaning = self._understand(text_in(cell))
+        except InvalidValue as bad:
+            meaning, self.invalid[cell] = BAD, bad.with_traceback(None)
+        self[cell] = meaning
+        return meaning
+
+
+def cell_parsers(config: Config, now: datetime, day_first: bool | None) -> dict[str, CellParser]:
+    return {
+        "path": path_parser(config.trailing_slash),
+        "key": key_parser(config.trailing_slash),
+        "noindex": CellParser(_noindex),
+        "lastmod": CellParser(
+            lambda text: text and normalize_date(text, now, day_first),
+            partial(normalize_iso_dates, now=now),
+        ),
+        "digest": CellParser(str, _plain_texts),
+        **{name: CellParser(str, lambda run: run) for name in MEDIA_COLUMNS},
+        "published": CellParser(
+            partial(_published, day_first), lambda run: run if day_first is None else None
+        ),
+    }
+
+
+def path_parser(slash: str | None) -> CellParser:
+    return CellParser(
+        lambda text: normalize_path(text, slash),
+        lambda run: run if all_normalized(run, slash) else None,
+    )
+
+
+def key_parser(slash: str | None) -> CellParser:
+    return CellParser(
+        lambda text: normalize_path(text, slash) if text.startswith("/") else _key(text),
+        lambda run: run if _are_plain_keys(run) else None,
+    )
+
+
+def _plain_texts(cells: list[str]) -> list[str] | None:
+    texts = list(map(str.strip, cells))
+    return None if BAD in "".join(cells) or any(null in texts for null in NULLS) else texts
+
+
+def _are_plain_keys(cells: list[str]) -> bool:
+    return bool(_PLAIN_KEYS.fullmatch("".join(cells))) and NULLS[1] not in cells
+
+
+def _published(day_first: bool | None, text: str) -> str:
+    """Only here is the order of the column's dates known. A bad one is reported later."""
+    try:
+        return text and any_date(text, day_first)
+    except InvalidValue:
+        return text
+
+
+def _noindex(text: str) -> str:
+    if text.lower() not in _TRUE + _FALSE:
+        raise InvalidValue(
+            "is neither true nor false", "Write true, false, yes, no, 1, 0 or nothing."
+        )
+    return "yes" if text.lower() in _TRUE else text and "no"
+
+
+def _key(text: str) -> str:
+    """Keys that look the same must pair, however each was typed."""
+    refuse_control_characters(text)
+    return normalize("NFC", text)
 
 
 class Evidence(NamedTuple):
@@ -49,7 +155,7 @@ def conventions_of(evidence: Iterable[Evidence]) -> Conventions:
                 else f"most paths of {code} start"
             )
             problem = f"{share} with its own prefix, as {shown(path)} does"
-            remedy = f"Export paths without {start!r}, which is added to each URL."
+            remedy = f"Export paths without {start!r}, which is added, or name the column `url`."
             faults[code] = Diagnostic(place, problem, remedy)
     return Conventions(orders.pop() if len(orders) == 1 else None, faults)
 
@@ -96,13 +202,12 @@ class _LocaleTable:
         if refusal:
             self.faults.append(refusal)
             self._drop(range(len(self.numbers)))
-        if keys := self.columns.get("key"):
-            pairs = zip(keys, self.columns["path"], strict=True)
-            self.columns["key"] = [key or path for key, path in pairs]
         paths = self._by_key()
-        if len(paths) < len(self.numbers) or (keys and len(set(paths.values())) < len(paths)):
+        has_keys = "key" in self.columns
+        if len(set(paths.values()) if has_keys else paths) < len(self.numbers):
             self._settle_repeats()
             paths = self._by_key()
+        noindex = (path for path, value in self._by_path("noindex").items() if value == "yes")
         pages = Pages(
             paths,
             [
@@ -110,8 +215,7 @@ class _LocaleTable:
                     self.columns["path"], self.numbers, f"{self.rows.source}, {self.rows.unit}"
                 )
             ],
-            omissions=self.misdated
-            | dict.fromkeys(self._by_path("noindex"), Omission(Omit.NOINDEX)),
+            omissions=self.misdated | dict.fromkeys(noindex, Omission(Omit.NOINDEX)),
             digests=self._by_path("digest"),
             faults=self.faults,
         )
@@ -167,31 +271,44 @@ class _LocaleTable:
         return Evidence([], {code: len(paths)}, found)
 
     def _settle_repeats(self) -> None:
-        """Keep one of rows that are the same, and none of rows that contradict each other."""
-        first: dict[tuple[str, ...], int] = {}
-        for at, row in enumerate(zip(*self.columns.values(), strict=True)):
-            first.setdefault(row, at)
-        kept = set(first.values())
-        for name in filter(self.columns.__contains__, ("path", "key")):
-            seen: dict[str, int] = {}
-            for at in first.values():
-                other = seen.setdefault(self.columns[name][at], at)
-                if other != at:
-                    if at in kept:
-                        self._refuse_contradiction(name, at, other)
-                    kept -= {at, other}
-        self._drop({at for at in range(len(self.numbers)) if at not in kept})
+        """Make one row of those that give one page. Rows that contradict each other are dropped."""
+        # The parsers share their results between locales.
+        self.columns = {name: list(cells) for name, cells in self.columns.items()}
+        # Keys come first, since a part of a large table has all the rows of its keys.
+        self._merge_by(self._keys())
+        self._merge_by(self.columns["path"])
 
-    def _refuse_contradiction(self, same: str, at: int, other: int) -> None:
-        differing = next(name for name, cells in self.columns.items() if cells[at] != cells[other])
-        problem = (
-            f"contradicts {self.rows.unit} {self.numbers[other]}: "
-            f"both have the {same} {shown(self.columns[same][at])}, with another {differing}"
-        )
-        self._refuse(at, problem, "Remove one of the two; until then neither counts.")
+    def _merge_by(self, labels: list[str]) -> None:
+        dropped: set[int] = set()
+        for own in grouped(labels, range(len(labels))).values():
+            if own[1:]:
+                dropped.update(own[1:] if self._merge(own, labels[own[0]]) else own)
+        self._drop(dropped)
 
-    def _refuse(self, at: int, problem: str, remedy: str) -> None:
-        self.faults.append(Diagnostic(self.rows.place(self.numbers[at]), problem, remedy))
+    def _merge(self, own: list[int], label: str) -> bool:
+        """Fill the first of these rows from the others, unless two cells contradict each other."""
+        for name, cells in self.columns.items():
+            given = [
+                at for at in own if (text_in(cells[at]) if name in MEDIA_COLUMNS else cells[at])
+            ]
+            values = {cells[at] for at in given}
+            if len(values) > 1 and name not in ("images", "videos"):
+                at = next(at for at in given if cells[at] != cells[given[0]])
+                same = (
+                    f"key {shown(label)}"
+                    if name == "path"
+                    else f"path {shown(self.columns['path'][at])}"
+                )
+                problem = (
+                    f"contradicts {self.rows.unit} {self.numbers[given[0]]}: "
+                    f"both have the {same}, with another {name}"
+                )
+                remedy = "Remove one of the two; until then neither counts."
+                self.faults.append(Diagnostic(self.rows.place(self.numbers[at]), problem, remedy))
+                return False
+            # They are sorted, since the order of the rows must not matter.
+            cells[own[0]] = BAD.join(sorted(values))
+        return True
 
     def _drop(self, positions: Collection[int]) -> None:
         if positions:
@@ -205,8 +322,12 @@ class _LocaleTable:
             return paths
         return list(map(self.locale.local, paths))
 
+    def _keys(self) -> list[str]:
+        keys, paths = self.columns.get("key"), self.columns["path"]
+        return [key or path for key, path in zip(keys, paths, strict=True)] if keys else paths
+
     def _by_key(self) -> dict[str, str]:
-        return dict(zip(self.columns.get("key", self.columns["path"]), self._paths(), strict=True))
+        return dict(zip(self._keys(), self._paths(), strict=True))
 
     def _by_path(self, name: str) -> dict[str, str]:
         column = self.columns.get(name)

@@ -13,10 +13,10 @@ from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.workers import Advance, progress
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.protocol import limits
-from pagedeck_tasks.sources.table.rows import Rows, too_many_rows
 
 if TYPE_CHECKING:
     from pagedeck_tasks.pages.model import Pages
+    from pagedeck_tasks.sources.table.rows import Rows
 
 LARGE_TABLE_BYTES = 1 << 20
 LARGE_TABLE_ROWS = 20_000
@@ -24,7 +24,7 @@ LARGE_TABLE_ROWS = 20_000
 _ATTEMPTS = 3
 
 _T = TypeVar("_T")
-_R = TypeVar("_R", bound=Rows)
+_R = TypeVar("_R", bound="Rows")
 
 
 class _Table(ABC):
@@ -35,6 +35,7 @@ class _Table(ABC):
 
     def read(self, _declared: bool) -> dict[str, "Pages"]:
         from pagedeck_tasks.sources.table.pages import TablePages
+        from pagedeck_tasks.sources.table.rows import Rows
 
         return TablePages(self._config, self.unchanged_while(lambda: self.gather(Rows))).pages
 
@@ -49,7 +50,7 @@ class _Table(ABC):
         return read()
 
     @abstractmethod
-    def _fill(self, rows: Rows) -> None: ...
+    def _fill(self, rows: "Rows") -> None: ...
 
 
 class FileSource(_Table):
@@ -83,9 +84,8 @@ class FileSource(_Table):
             _check_size(self._config.at(self.name), self.name)
             return self._store.digest_of("table-digest", self.name)
 
-    def _fill(self, rows: Rows) -> None:
-        from pagedeck_tasks.sources.table.delimited import read_delimited
-        from pagedeck_tasks.sources.table.objects import read_json_lines
+    def _fill(self, rows: "Rows") -> None:
+        from pagedeck_tasks.sources.table.readers import read_delimited, read_json_lines
 
         read = read_json_lines if self.name.lower().endswith(".jsonl") else read_delimited
         with (
@@ -106,7 +106,7 @@ class FunctionSource(_Table):
     @cached_property
     def is_large(self) -> bool:
         """This calls the function. The next reader goes on with the same rows."""
-        from pagedeck_tasks.sources.table.objects import rows_of_function
+        from pagedeck_tasks.sources.table.readers import rows_of_function
 
         rest = rows_of_function(self._function, self.name)
         # A function may yield one dictionary again and again.
@@ -120,8 +120,8 @@ class FunctionSource(_Table):
         """Nothing shows whether a function's rows have changed, so they are cached for one run."""
         return self._run
 
-    def _fill(self, rows: Rows) -> None:
-        from pagedeck_tasks.sources.table.objects import read_objects, rows_of_function
+    def _fill(self, rows: "Rows") -> None:
+        from pagedeck_tasks.sources.table.readers import read_objects, rows_of_function
 
         started, self._started = self._started, None
         read_objects(rows, started or rows_of_function(self._function, self.name))
@@ -149,6 +149,8 @@ def _open_table(path: str, file: str) -> Iterator[TextIO]:
 
 def check_lines(raw: BinaryIO, file: str) -> None:
     """Look at the lines' number and length before any line is held in memory."""
+    from pagedeck_tasks.sources.table.rows import too_many_rows
+
     feeds = returns = unbroken = 0
     while chunk := raw.read(limits.MIB):
         feeds += chunk.count(b"\n")

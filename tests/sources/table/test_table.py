@@ -67,7 +67,7 @@ def test_rows_become_entries(project):
 TABLE_FAULTS = {
     "missing.csv": (None, "is missing"),
     "empty.csv": ("", "it is empty"),
-    "no-header.csv": ("en,/a\n", "has no `locale` and `path` columns: it starts with 'en,/a'"),
+    "no-header.csv": ("en,/a\n", "no column for each locale: it starts with 'en,/a'"),
     "two-paths.csv": ("locale,path,Path\n", "line 1: has two `path` columns"),
     "open-quote.csv": ('locale,path\nen,/a\nen,"/b\nen,/c\n', "line 3: opens a quote"),
     "closed-later.csv": ('locale,path,title\nen,/a,"A\nen,/b,"B"\n', "line 2: opens a quote"),
@@ -81,7 +81,7 @@ TABLE_FAULTS = {
     "array.jsonl": ('[{"locale": "en", "path": "/a"}]', "is not a row"),
     "two.jsonl": ('{"locale": "en", "path": "/a"} {}', "is not JSON"),
     "deep-header.csv": ("title\n" * 101 + "locale,path\n", "the limit is 100 lines above"),
-    "no-path.jsonl": ('{"locale": "en", "url": "/a"}', "has no `locale` and `path`"),
+    "no-path.jsonl": ('{"locale": "en", "slug": "/a"}', "no `locale` and `path` columns"),
 }
 
 
@@ -111,14 +111,14 @@ def test_a_fault_of_the_table_changes_no_file(project, name):
         ("de,,,", "line 5: path '' is empty"),
         ("de,/x#top,,", "line 5: path '/x#top' has a fragment"),
         ("de,/x\x07y,,", "line 5: path '/x\\x07y' holds a control character"),
-        ("de,https://example.com/x,,", "line 5: path 'https://example.com/x' is a full URL"),
+        ("de,https://example.com/x,,", "line 5: 'https://example.com/x' is outside locale de"),
         ("de,//example.com/x,,", "is a full URL"),
         (f"de,/{'x' * 2025},/x,", "gives a URL of 2,048 characters"),
         ("de,/x,,maybe", "line 5: noindex 'maybe' is neither true nor false"),
         ("de,/x,k\0,", "line 5: key 'k\\x00' holds a control character"),
         ("de,/x,,,y", "line 5: has more cells than the header"),
         ("de,/x,,yes\nde,/x,,no", "line 6: contradicts line 5: both have the path '/x'"),
-        ("de,/x,,\nde,/x,k,", "line 6: contradicts line 5"),
+        ("de,/x,j,\nde,/x,k,", "line 6: contradicts line 5"),
         ("de,/x,,\nde,/y,/x,", "line 6: contradicts line 5: both have the key '/x'"),
     ],
     ids=lambda value: value[:30],
