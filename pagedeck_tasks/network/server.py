@@ -88,7 +88,7 @@ class Budget:
         return BudgetExhausted()
 
 
-def client_for(server: str, may_use_proxy: bool) -> httpx.Client:
+def _client_for(server: str, may_use_proxy: bool) -> httpx.Client:
     url = httpx.URL(server)
     proxy = _proxy(url) if may_use_proxy else None
     # A crawler keeps no cookies, so a page must not see its own again.
@@ -156,7 +156,7 @@ class Answer:
     @property
     def is_html(self) -> bool:
         """Whether the body is HTML. Content-Type is not used: hosts send HTML's for any name."""
-        return self.status == 200 and is_html(self._unpacked(limits.FILE_BYTES))
+        return self.status == 200 and is_html(self._unpacked())
 
     @property
     def title(self) -> str | None:
@@ -165,15 +165,14 @@ class Answer:
 
         if self.problem:
             return None
-        title = LexborHTMLParser(self._unpacked(limits.FILE_BYTES), encoding=True).css_first(
-            "title"
-        )
+        page = LexborHTMLParser(self._unpacked(), encoding=True)
+        title = page.css_first("title")
         return title.text().strip() if title else ""
 
-    def _unpacked(self, most: int) -> bytes:
+    def _unpacked(self) -> bytes:
         """Return the start of the body, or nothing if it is damaged. It can be read again."""
         try:
-            return unpack(self.body, most)[-1]
+            return unpack(self.body, limits.FILE_BYTES)[-1]
         except UnreadableFile:
             return b""
         finally:
@@ -198,15 +197,11 @@ class Server:
         self._options, self._budget = options, budget
         self._server = options.via or origin
         self._tls_name = httpx.URL(origin).host
-        self._http = client_for(self._server, may_use_proxy=not options.via)
-        self._http.headers.update(
-            {
-                "Host": httpx.URL(origin).netloc.decode(),
-                "User-Agent": f"pagedeck-tasks/{__version__}",
-                # gzip is the one encoding that we can unpack within a cap.
-                "Accept-Encoding": "gzip",
-            }
-        )
+        self._http = _client_for(self._server, may_use_proxy=not options.via)
+        self._http.headers["Host"] = httpx.URL(origin).netloc.decode()
+        self._http.headers["User-Agent"] = f"pagedeck-tasks/{__version__}"
+        # gzip is the one encoding that we can unpack within a cap.
+        self._http.headers["Accept-Encoding"] = "gzip"
         headers = [*(secret_headers() if origin in options.own else ()), *options.headers]
         headers += [("Cache-Control", b"no-cache")] if options.is_uncached else []
         self._http.headers.update([(name.encode(), value) for name, value in headers])
@@ -348,7 +343,7 @@ class Server:
         answer.charset = response.charset_encoding
         if response.has_redirect_location:
             target = re.sub(rf"\?{_CACHE_BUSTER}=\w+$", "", response.headers["Location"])
-            answer.redirected_to = resolve_exactly(target, answer.url)
+            answer.redirected_to = _resolve_exactly(target, answer.url)
         if response.status_code == 200:
             for chunk in response.iter_raw():
                 self._budget.remaining()
@@ -361,7 +356,7 @@ def _target(answer: Answer) -> str:
     return answer.redirected_to.partition("?")[0]
 
 
-def resolve_exactly(href: str, url: str) -> str:
+def _resolve_exactly(href: str, url: str) -> str:
     try:
         return exact_url(href) or exact_url(urljoin(url, href)) or repr(href)
     except ValueError:

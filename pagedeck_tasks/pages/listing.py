@@ -22,7 +22,7 @@ from pagedeck_tasks.protocol.robots import Directives
 
 def list_pages(config: Config, pages: dict[str, Pages]) -> Listings:
     listings = _listings(config, pages)
-    if unusable := unusable_addresses(config, listings):
+    if unusable := _unusable_addresses(config, listings):
         # A page without a usable address must fill no gap in another locale, so start again.
         marked = {
             code: own.merged(Pages({}, omissions=unusable.get(code, {})))
@@ -118,25 +118,16 @@ _Faults = Iterator[tuple[str, Diagnostic]]
 """Each fault comes with its page's path."""
 
 
-def unusable_addresses(config: Config, listings: Listings) -> dict[str, dict[str, Omission]]:
+def _unusable_addresses(config: Config, listings: Listings) -> dict[str, dict[str, Omission]]:
     """Return such pages by locale and path, each with its fault."""
     found: dict[str, dict[str, Omission]] = {}
-    # Locales with the same pages share one mapping, which is then measured once.
-    distinct = {id(listing.paths): listing.paths.values() for listing in listings.values()}
-    longest = {at: max(map(len, paths), default=0) for at, paths in distinct.items()}
-    has_xml = {at: ".xml" in "".join(paths) for at, paths in distinct.items()}
     for tree in config.trees:
         shared = _shared_urls(config, tree, listings)
         for code in tree.codes:
             locale, listing = config.locales[code], listings[code]
-            at = id(listing.paths)
             for path, fault in (
-                *_too_long(locale, listing, longest[at]),
-                *(
-                    _at_a_sitemap(config, tree, locale, listing)
-                    if has_xml[at] and config.has_sitemap
-                    else ()
-                ),
+                *_too_long(locale, listing),
+                *_at_a_sitemap(config, tree, locale, listing),
                 *_at_another_page(config, tree, locale, listings),
                 *shared.get(code, ()),
             ):
@@ -145,9 +136,9 @@ def unusable_addresses(config: Config, listings: Listings) -> dict[str, dict[str
     return found
 
 
-def _too_long(locale: Locale, listing: Pages, longest: int) -> _Faults:
+def _too_long(locale: Locale, listing: Pages) -> _Faults:
     room = limits.URL_LENGTH - len(locale.base_url)
-    if longest <= room:
+    if max(map(len, listing.paths.values()), default=0) <= room:
         return
     remedy = f"The protocol allows {limits.URL_LENGTH:,}: shorten the path, or exclude the page."
     for path in [path for path in listing.paths.values() if len(path) > room]:
@@ -155,6 +146,8 @@ def _too_long(locale: Locale, listing: Pages, longest: int) -> _Faults:
 
 
 def _at_a_sitemap(config: Config, tree: Tree, locale: Locale, listing: Pages) -> _Faults:
+    if not config.has_sitemap or ".xml" not in "".join(listing.paths.values()):
+        return
     sitemap = config.sitemap
     for path in listing.paths.values():
         name = (locale.prefix + path)[1:]
@@ -183,11 +176,7 @@ def _shared_urls(
 
 def _at_another_page(config: Config, tree: Tree, locale: Locale, listings: Listings) -> _Faults:
     """Of two pages at one URL, report the one that is under the other locale's prefix."""
-    inner = [
-        other
-        for other in map(config.locales.__getitem__, tree.codes)
-        if other.prefix.startswith(f"{locale.prefix}/")
-    ]
+    inner = [own for own in config.locales_of(tree) if own.prefix.startswith(f"{locale.prefix}/")]
     if not inner:
         return
     mounts = tuple(other.prefix.removeprefix(locale.prefix) for other in inner)
@@ -269,9 +258,7 @@ class Locales:
     """Finds a URL's locale from the config alone."""
 
     def __init__(self, config: Config) -> None:
-        self._trees = {
-            tree.origin: (tree, Prefixes(config.locales_of(tree))) for tree in config.trees
-        }
+        self._trees = {t.origin: (t, Prefixes(config.locales_of(t))) for t in config.trees}
         locales = config.locales.values()
         self._codes = {fold(tag): each.code for each in locales for tag in each.tags}
         self._codes |= {fold(each.code): each.code for each in locales}
@@ -293,9 +280,7 @@ class Lookup:
     def __init__(self, config: Config, listings: Listings) -> None:
         self.config, self.listings = config, listings
         self.exclusions = Exclusions(config)
-        self.routing = cache(
-            lambda code: RoutingRules(config, config.locales[code], listings[code])
-        )
+        self.routing = cache(lambda c: RoutingRules(config, config.locales[c], listings[c]))
         self._locales = Locales(config)
         self._folded = next(iter(config.locales.values())).folded
 

@@ -170,14 +170,10 @@ class Pages:
         """Return the path of the page that answers at `path`, since a file has many addresses."""
         path = locale.local(path)
         if self._by_file and "?" not in path and path not in self._places:
+            by_file = self._by_lower_file if locale.lower_case else self._by_file
             for name in names_serving(file_name_of(locale.prefix + path)[1:]):
                 file = file_in(locale.folder, name)
-                found = (
-                    self._by_lower_file.get(file.lower())
-                    if locale.lower_case
-                    else self._by_file.get(file)
-                )
-                if found is not None:
+                if (found := by_file.get(file.lower() if locale.lower_case else file)) is not None:
                     return found
         return path
 
@@ -200,7 +196,7 @@ class Pages:
         return {file: p for each in files for p, file in zip(each.paths, each.places, strict=True)}
 
     @cached_property
-    def _by_lower_file(self) -> dict[str, str]:
+    def _by_lower_file(self) -> dict[object, str]:
         return {str(file).lower(): path for file, path in self._by_file.items()}
 
 
@@ -226,7 +222,7 @@ def merge_sources(
     of_built: dict[str, str] = {}
     of_rows: dict[str, str] = {}
     for code, own in rows.items():
-        built_keys = {path: key for key, path in built[code].paths.items()}
+        built_keys = built[code].keys
         for key, path in sorted(own.paths.items()):
             if path in built_keys and path in named[code]:
                 of_built.setdefault(built_keys[path], key)

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import groupby
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, shown
 from pagedeck_tasks.base.patterns import SubstringIndex
@@ -32,10 +32,6 @@ class RuleSource(NamedTuple):
     """Every path that matches holds these texts."""
     choices: Sequence[str] = ("",)
     """It also holds one of these."""
-
-    @property
-    def needs(self) -> list[list[str]]:
-        return [[*self.literals, text] for text in self.choices]
 
 
 def wildcard_source(place: str, pieces: list[str], ignores_slash: bool) -> RuleSource:
@@ -96,7 +92,7 @@ class HostRules:
 
     def omission(self, address: str) -> Omission | None:
         """Return why the host's rules keep an address in the tree from being listed, if they do."""
-        rule, _ = next(self._redirects.matching(self._path(address)), (None, None))
+        rule = self._redirect_at(address)
         if rule and rule.keeps_out and (rule.beats_files or not self._has_file(address)):
             return Omission(Omit.HOST_REDIRECT, place=rule.source.place)
         for header in self._headers_at(address):
@@ -118,14 +114,17 @@ class HostRules:
 
     def has_rule_for(self, address: str) -> bool:
         """Check for a redirect or a proxy rule. One that answers with a page serves no file."""
-        rule, _ = next(self._redirects.matching(self._path(address)), (None, None))
+        rule = self._redirect_at(address)
         return rule is not None and rule.passes_path
 
     def rule_hiding(self, address: str) -> str | None:
         """Return the place of a rule that keeps the host from serving the file at an address."""
-        rule, _ = next(self._redirects.matching(self._path(address)), (None, None))
+        rule = self._redirect_at(address)
         is_hidden = rule and rule.beats_files and (rule.keeps_out or not rule.passes_path)
         return rule.source.place if rule and is_hidden else None
+
+    def _redirect_at(self, address: str) -> Redirect | None:
+        return next((rule for rule, _ in self._redirects.matching(self._path(address))), None)
 
     def _headers_at(self, address: str) -> list[HeaderRule]:
         found: list[HeaderRule] = []
@@ -141,12 +140,14 @@ class HostRules:
         return self.files is None or any(name in self.files for name in names)
 
 
-class _HasSource(Protocol):
-    @property
-    def source(self) -> RuleSource: ...
+class _WildcardRule(NamedTuple):
+    source: RuleSource
+    rule: Rule
+    spares: bool = False
+    """It marks the pages that `rule` leads to, which that rule must not redirect again."""
 
 
-_Rule = TypeVar("_Rule", bound=_HasSource)
+_Rule = TypeVar("_Rule", bound=Redirect | HeaderRule | _WildcardRule)
 
 
 class RuleIndex(Generic[_Rule]):
@@ -154,7 +155,8 @@ class RuleIndex(Generic[_Rule]):
 
     def __init__(self, rules: Sequence[_Rule]) -> None:
         self._rules: list[_Rule] = [rule for rule in rules for _ in rule.source.choices]
-        self._index = SubstringIndex([each for rule in rules for each in rule.source.needs])
+        needs = [[*rule.source.literals, text] for rule in rules for text in rule.source.choices]
+        self._index = SubstringIndex(needs)
 
     def matching(self, path: str) -> Iterator[tuple[_Rule, Any]]:
         # A rule's choices are next to each other, and the rule must be tried only once.
@@ -175,9 +177,8 @@ def compile_pattern(pattern: str) -> Any:
         return re.compile(pattern) if LOOKAROUND.search(pattern) else re2.compile(pattern, options)
     except (re.error, re2.error, OverflowError, RecursionError) as error:
         reason = error.args[0]
-        raise ValueError(
-            reason.decode(errors="replace") if type(reason) is bytes else reason
-        ) from None
+        text = reason.decode(errors="replace") if type(reason) is bytes else reason
+        raise ValueError(text) from None
 
 
 def _filled(target: str, match: Any) -> str:
@@ -187,13 +188,6 @@ def _filled(target: str, match: Any) -> str:
 
 
 RULE_OMITS = {"notFound": Omit.NOT_FOUND, "experiments": Omit.ARM, "redirects": Omit.REDIRECT}
-
-
-class _WildcardRule(NamedTuple):
-    source: RuleSource
-    rule: Rule
-    spares: bool = False
-    """It marks the pages that `rule` leads to, which that rule must not redirect again."""
 
 
 class RoutingRules:
@@ -231,9 +225,8 @@ class RoutingRules:
             for rule in self._by_stem.get(key, ()):
                 # A redirect from one spelling to another applies only to the first.
                 only_respells = stem(rule.path) == stem(rule.target or "?")
-                if path in self._path_variants(rule.path) or not (
-                    only_respells or path == rule.target
-                ):
+                is_spared = only_respells or path == rule.target
+                if not is_spared or path in self._path_variants(rule.path):
                     return rule
         return self._wildcard_at(path)
 

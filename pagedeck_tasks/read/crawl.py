@@ -73,12 +73,12 @@ def crawl(
     """Yield these sitemaps or indexes, and then each file of the place that the indexes name."""
     starts, parser = list(dict.fromkeys(starts)), Parser()
     named: list[str] = []
-    for file in read_files(place, starts, parser, may_be_index=True):
+    for file in _read_files(place, starts, parser, may_be_index=True):
         yield file
         deque(file.entries, maxlen=0)
         named += children_of(file, place)
     wanted = [url for url in dict.fromkeys(named) if url not in starts and url not in unread]
-    yield from read_files(place, wanted, parser, may_be_index=False)
+    yield from _read_files(place, wanted, parser, may_be_index=False)
 
 
 def children_of(index: SitemapFile, place: Location) -> list[str]:
@@ -86,7 +86,7 @@ def children_of(index: SitemapFile, place: Location) -> list[str]:
     return [url for url in dict.fromkeys(urls) if url.startswith(f"{place.base_url}/")]
 
 
-def read_files(
+def _read_files(
     place: Location, urls: list[str], parser: Parser, may_be_index: bool
 ) -> Iterator[SitemapFile]:
     with progress("Reading sitemaps", len(urls), "file") as advance:

@@ -81,7 +81,8 @@ class Discovery:
         self.entry_points.append(path)
         with self.state.reading(path):
             children = self._children(Document.on_disk(path, path))
-            self._added.update([] if children is None else [path])
+            if children is not None:
+                self._added.add(path)
             paths = [_local_path(url, os.path.dirname(path), top) for url in children or ()]
             for each in [path] if children is None else paths:
                 self._add(Document.on_disk(each, each))
@@ -127,7 +128,7 @@ class RemoteDiscovery(Discovery):
     def __init__(self, servers: "Servers", scratch: str, skipped: Collection[str] = ()) -> None:
         super().__init__(skipped)
         self._servers, self._scratch = servers, scratch
-        self._is_copy, self._places = False, ("", "")
+        self._copy_at = self._seen_as = ""
 
     def add(self, place: str) -> None:
         """Add a folder, a file or a URL."""
@@ -156,7 +157,7 @@ class RemoteDiscovery(Discovery):
 
         Its URLs are read as if they were under `seen_as`, so that two deployments compare.
         """
-        self._is_copy, self._places = True, (base_url, seen_as)
+        self._copy_at, self._seen_as = base_url, seen_as
         self.add_host(base_url, index)
 
     def _fetch(self, urls: list[str], optional_under: str = "") -> bool:
@@ -172,14 +173,13 @@ class RemoteDiscovery(Discovery):
         return len(self.state.unread) > found or any(url in self.entry_points for url in urls)
 
     def _add_children(self, urls: Iterable[str], origin: str) -> None:
-        (base_url, seen_as), made_for = self._places, origin_in(next(iter(urls), ""))
-        made_for += base_url.removeprefix(origin)
-        if self._is_copy:
+        made_for = origin_in(next(iter(urls), "")) + self._copy_at.removeprefix(origin)
+        is_elsewhere = self._seen_as and bare_host(made_for) != bare_host(self._seen_as)
+        if self._copy_at:
             urls = [origin + url.removeprefix(origin_in(url)) for url in urls]
         for document in self._download([u for u in urls if u.startswith(f"{origin}/")]):
             with self.state.reading(document.name):
-                is_elsewhere = seen_as and bare_host(made_for) != bare_host(seen_as)
-                self._add(document.rebased(made_for, seen_as) if is_elsewhere else document)
+                self._add(document.rebased(made_for, self._seen_as) if is_elsewhere else document)
         for url in (url for url in urls if not url.startswith(f"{origin}/")):
             with self.state.reading(url):
                 raise UnreadableFile(Kind.FOREIGN_CHILD, "it is not on the host of its index")
@@ -207,10 +207,8 @@ def _in_right_namespace(document: Document) -> Document:
     """Many templates write `https://` in a namespace. An audit reports it, but the data is good."""
     if not _HTTPS_NAMESPACE.search(document.start()):
         return document
-    corrected = _HTTPS_NAMESPACE.sub
-    return Document.rendered(
-        document.name, document.size, lambda: corrected(rb"\1", document.data())
-    )
+    name, size, read = document.name, document.size, document.data
+    return Document.rendered(name, size, lambda: _HTTPS_NAMESPACE.sub(rb"\1", read()))
 
 
 def built_files(config: Config, trees: Iterable[Tree]) -> FileState:

@@ -110,9 +110,8 @@ def _feed_entry(item: etree._Element) -> RawEntry:
             moment = parsedate_to_datetime(date or "")
             date = moment.isoformat() if moment.tzinfo else moment.date().isoformat()
         return RawEntry((item.findtext("link") or "").strip(), date)
-    pages = (
-        each for each in item.iterfind(f"{_ATOM}link") if each.get("rel") in (None, "alternate")
-    )
+    links = item.iterfind(f"{_ATOM}link")
+    pages = (each for each in links if each.get("rel") in (None, "alternate"))
     updated = item.findtext(f"{_ATOM}updated")
     return RawEntry(next((each.get("href", "") for each in pages), ""), updated and updated.strip())
 
@@ -157,7 +156,10 @@ class Parser:
             raise UnreadableFile(Kind.OVER_CAP, f"over {limits.FILE_BYTES:,} bytes")
         if re.match(rb"(?:\xef\xbb\xbf)?\s*https?://", data):
             return False, _capped(_lines(data))
-        _refuse_prolog(data)
+        if is_html(data):
+            raise UnreadableFile(Kind.HTML)
+        if b"<!DOCTYPE" in prolog_of(data):
+            raise UnreadableFile(Kind.DOCTYPE)
         if (entries := self._plain(data)) is not None:
             return False, iter(entries)
         items = _items(data)
@@ -226,11 +228,10 @@ def _capped(entries: Iterator[RawEntry]) -> Iterator[RawEntry]:
 
 def _lines(data: bytes) -> Iterator[RawEntry]:
     try:
-        return (
-            RawEntry(line.strip()) for line in data.decode("utf-8-sig").splitlines() if line.strip()
-        )
+        lines = data.decode("utf-8-sig").splitlines()
     except UnicodeDecodeError:
         raise UnreadableFile(Kind.MALFORMED, "it is a list of URLs that is not UTF-8") from None
+    return map(RawEntry, filter(None, map(str.strip, lines)))
 
 
 def _items(data: bytes) -> Iterator[etree._Element]:
@@ -281,29 +282,18 @@ def _entry_parent(root: etree._Element) -> etree._Element:
     return root[0] if root.tag == "rss" and len(root) else root
 
 
-def _refuse_prolog(data: bytes) -> None:
-    if is_html(data):
-        raise UnreadableFile(Kind.HTML)
-    if b"<!DOCTYPE" in prolog_of(data):
-        raise UnreadableFile(Kind.DOCTYPE)
-
-
 def _pop_entries(
     root: etree._Element, holder: etree._Element, number: int
 ) -> Iterator[etree._Element]:
     for item in list(holder)[:number]:
         if item.tag == FORMATS[root.tag]:
             yield item
-        elif str(item.tag).startswith((NAMESPACE, GOOGLE)) or _is_entry_in_another_namespace(item):
-            # Crawlers also ignore an image, a video or an article that is outside an entry.
+        elif str(item.tag).startswith((NAMESPACE, GOOGLE)) or _name(item) in ("url", "sitemap"):
+            # Crawlers ignore an entry in another namespace, and media that are outside an entry.
             problem = f"line {item.sourceline}: <{item.tag}> is out of place"
             raise UnreadableFile(Kind.MALFORMED, problem)
         item.clear()
     del holder[:number]
-
-
-def _is_entry_in_another_namespace(item: etree._Element) -> bool:
-    return str(item.tag).rpartition("}")[2] in ("url", "sitemap")
 
 
 _SPACE = r"[ \t\r\n]{0,99}+"
@@ -338,6 +328,11 @@ class Columns(NamedTuple):
 
 
 def columns_of(data: bytes) -> Columns | None:
+    """Split a sitemap of the most common form into columns, or return None for any other.
+
+    The grammar is a strict subset of XML, so a file that matches is well-formed and `Parser` reads
+    the same values from it.
+    """
     if len(data) > limits.FILE_BYTES or not (frame := _URLSET_START.match(data)):
         return None
     start, *parts = _COLUMN_ENTRY.split(data, maxsplit=limits.FILE_URLS)
@@ -392,7 +387,7 @@ _OWN_ENTRY = re.compile(rb"<loc>([^<]*)</loc>\s*(?:<lastmod>([^<]*))?")
 
 
 def urls_and_dates(data: bytes) -> list[tuple[str, str]]:
-    """Links are most of a sitemap's bytes, and skipping them is many times faster."""
+    """Read one of our own sitemaps. Links are most of its bytes, so skipping them is faster."""
     if b"</urlset>" not in data[-256:]:
         raise UnreadableFile(Kind.CUT_SHORT)
     return [

@@ -62,12 +62,21 @@ def test_rows_under_a_shared_prefix_are_paired_by_key(project):
 def test_a_built_page_under_a_shared_prefix_finds_its_locale(project):
     own = alternates(de="/by-link.html", **{"x-default": "/by-link.html"})
     project.configure(SHARED, routes=None).html(
-        {"by-link.html": in_language("en", own), "by-lang.de.html": in_language("en-GB")},
+        {"by-link.html": in_language("en", own), "by-lang.de.html": in_language("en-GB")}
+        # Unless some page says "de", the code in a file's name outranks its `lang`.
+        | {"e.html": in_language("de")},
         *("a.de.html", "b-de.html", "c_DE.html", "13.0/de/d.html", "decade.html"),
     ).build()
     found = {code: [url[19:] for url in project.locs(f"sitemap-{code}.xml")] for code in SHARED}
     assert found == {
-        "de": ["/13.0/de/d.html", "/a.de.html", "/b-de.html", "/by-link.html", "/c_DE.html"],
+        "de": [
+            "/13.0/de/d.html",
+            "/a.de.html",
+            "/b-de.html",
+            "/by-link.html",
+            "/c_DE.html",
+            "/e.html",
+        ],
         "en": ["/by-lang.de.html"],
         "fr": ["/decade.html"],
     }

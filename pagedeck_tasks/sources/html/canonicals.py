@@ -4,47 +4,45 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, count, few
+from pagedeck_tasks.base.diagnostics import Diagnostic, count, few, shown
 from pagedeck_tasks.base.languages import language_of
-from pagedeck_tasks.base.urls import bare_host, resolve, stem
-from pagedeck_tasks.config.model import Config, Tree
+from pagedeck_tasks.base.urls import bare_host, origin_in, resolve, stem
+from pagedeck_tasks.config.model import Locale
 from pagedeck_tasks.pages.model import Omit
-from pagedeck_tasks.pages.rules import Exclusions, HostRules
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.sources.html.tags import PageTags
 
 if TYPE_CHECKING:
-    from pagedeck_tasks.sources.html.files import HtmlFile
-
-Locate = Callable[[str | None], "HtmlFile | None"]
+    from pagedeck_tasks.sources.html.files import HtmlFile, HtmlFiles
 
 _MANY = 3
 _LARGE_SHARE = 0.25
 _LATER_PAGE = re.compile(r"/(?:[^/]+/)?\d+$|/(?:page|index)[-_]?\d+$")
+_BY_CANONICAL = (Omit.COPY, Omit.BAD_CANONICAL)
+_HOST_WITHOUT_SCHEME = re.compile(r"(?:[\w-]+\.)+(?!html?\b)[a-z]{2,}(?:/|$)")
 _NOWHERE = "name an address of this site at which there is no page"
 _OTHER_HOST = "name this site with another scheme, or with or without `www.`"
 _TRANSLATED = "name a page with another language and title"
 _LOOP = "name an address that redirects or points back to them"
 
 
-def implausible_canonicals(
-    config: Config, files: list[HtmlFile], locate: Locate, hosts: dict[Tree, HostRules]
-) -> Iterator[tuple[Diagnostic, list[HtmlFile]]]:
+def implausible_canonicals(html: HtmlFiles) -> Iterator[tuple[Diagnostic, list[HtmlFile]]]:
     """Yield a finding for each cause, with the pages that it keeps out."""
+    config, files = html.config, html.files
     copies = [built for built in files if built.omit is Omit.COPY and built.locale]
     if not copies:
         return
-    exclusions, own_hosts = Exclusions(config), {bare_host(tree.origin) for tree in config.trees}
+    own_hosts = {bare_host(tree.origin) for tree in config.trees}
     by_cause: dict[str, list[HtmlFile]] = defaultdict(list)
     by_target: dict[HtmlFile, list[HtmlFile]] = defaultdict(list)
-    for built in (each for each in copies if not exclusions.omission(each.locale, each.path)):
+    for built in (each for each in copies if not html.is_excluded(each)):
         url = _canonical(built)
-        if _loops(built, locate, hosts):
+        if _loops(html, built):
             by_cause[_LOOP].append(built)
-        elif target := locate(url):
+        elif target := html.locate(url):
             by_target[target].append(built)
         elif any(tree.holds(url) for tree in config.trees):
             by_cause[_NOWHERE].append(built)
@@ -58,21 +56,21 @@ def implausible_canonicals(
             by_cause[cause] += wrong
         else:
             originals |= dict.fromkeys(own, target)
-    yield from _translations(originals, files, locate)
+    yield from _translations(html, originals)
     sizes = Counter(b.locale for b in files if b.omit in (None, Omit.COPY))
     has_home = {built.locale for built in files if built.identity == "/" and not built.omit}
     for cause, own in by_cause.items():
-        lost = Counter(built.locale for built in own)
-        is_serious = any(b.identity == "/" and b.locale not in has_home for b in own) or any(
-            number >= _MANY and number > _LARGE_SHARE * sizes[locale]
-            for locale, number in lost.items()
-        )
-        minor = (
-            Kind.CANONICAL_ELSEWHERE
-            if cause in (_NOWHERE, _OTHER_HOST)
-            else Kind.DOUBTFUL_CANONICAL
-        )
-        yield _finding(own, cause, Kind.BAD_CANONICAL if is_serious else minor), own
+        kind = Kind.DOUBTFUL_CANONICAL
+        loses_home = any(b.identity == "/" and b.locale not in has_home for b in own)
+        if loses_home or _is_large_share(Counter(built.locale for built in own), sizes):
+            kind = Kind.BAD_CANONICAL
+        elif cause in (_NOWHERE, _OTHER_HOST):
+            kind = Kind.CANONICAL_ELSEWHERE
+        yield _finding(own, cause, kind), own
+
+
+def _is_large_share(lost: Counter[Any], sizes: Counter[Any]) -> bool:
+    return any(n >= _MANY and n > _LARGE_SHARE * sizes[group] for group, n in lost.items())
 
 
 def _own_title(tags: PageTags) -> str:
@@ -88,7 +86,7 @@ def _finding(pages: list[HtmlFile], cause: str, kind: Kind) -> Diagnostic:
 
 
 def _translations(
-    originals: dict[HtmlFile, HtmlFile], files: list[HtmlFile], locate: Locate
+    html: HtmlFiles, originals: dict[HtmlFile, HtmlFile]
 ) -> Iterator[tuple[Diagnostic, list[HtmlFile]]]:
     """Find the copies that are translations after all. `originals` has what each copy names."""
     found = [
@@ -103,12 +101,11 @@ def _translations(
     linked = Counter(
         built.tags.lang
         for built in wrong
-        if any(locate(built.resolve(href)) is built for _, href in built.tags.alternates)
+        if any(html.locate(built.resolve(href)) is built for _, href in built.tags.alternates)
     )
-    sizes = Counter(b.tags.lang for b in files if b.omit in (None, Omit.COPY))
-    is_serious = any(n >= _MANY and n > _LARGE_SHARE * sizes[lang] for lang, n in linked.items())
+    sizes = Counter(b.tags.lang for b in html.files if b.omit in (None, Omit.COPY))
     if named := wrong or [built for built in found if built.identity == "/"]:
-        kind = Kind.BAD_CANONICAL if is_serious else Kind.DOUBTFUL_CANONICAL
+        kind = Kind.BAD_CANONICAL if _is_large_share(linked, sizes) else Kind.DOUBTFUL_CANONICAL
         yield _finding(named, _TRANSLATED, kind), wrong
 
 
@@ -128,15 +125,15 @@ def _unrelated(copies: list[HtmlFile], target: HtmlFile) -> tuple[str, list[Html
 
 
 def _canonical(built: HtmlFile) -> str:
-    return (built.resolve(built.tags.canonical) or "").partition("?")[0]
+    return built.target(built.tags.canonical)
 
 
-def _loops(start: HtmlFile, locate: Locate, hosts: dict[Tree, HostRules]) -> bool:
+def _loops(html: HtmlFiles, start: HtmlFile) -> bool:
     """Follow canonicals and redirects until a page is reached, or one is met again."""
     url, seen = _canonical(start), {start.url}
     while url not in seen:
         seen.add(url)
-        built, host = locate(url), hosts.get(start.tree)
+        built, host = html.locate(url), html.hosts.get(start.tree)
         address = url.removeprefix(start.tree.base_url)
         is_redirected = host is not None and (built is None or host.omission(address))
         if host is not None and is_redirected and (target := host.redirect(address)):
@@ -157,3 +154,52 @@ def _is_version_of(copy: HtmlFile, original: HtmlFile) -> bool:
         _LATER_PAGE.fullmatch(stem(copy.identity).removeprefix(stem(original.identity)))
     )
     return names[0] == names[1] or is_later_page
+
+
+def leading_away(html: HtmlFiles, locale: Locale, files: list[HtmlFile]) -> list[Diagnostic]:
+    """Fail a locale whose canonicals are wrong, since what is left of it would be useless."""
+    if not any(built.omit in _BY_CANONICAL for built in files):
+        return []
+    wanted = [b for b in files if b.omit in (None, *_BY_CANONICAL) and not html.is_excluded(b)]
+    copies = [built for built in wanted if built.omit]
+    lost = [built for built in copies if not html.locate(_canonical(built))]
+    listed = len(wanted) - len(copies)
+    if not copies or (listed and len(lost) <= listed):
+        return []
+    first, share = (lost or copies)[0], "most pages" if listed else "every page"
+    canonical = first.resolve(first.tags.canonical) or ""
+    problem = (
+        f"canonicals lead away from {share} of {locale.code} "
+        f"({count(len(lost or copies), 'file')}); "
+        f"this one is at {first.url} and names {canonical}"
+    )
+    return [Diagnostic(first.file, problem, _remedy(html, locale, first, canonical))]
+
+
+def _remedy(html: HtmlFiles, locale: Locale, built: HtmlFile, canonical: str) -> str:
+    """Guess why a canonical leads away from its page."""
+    base_url, origin = built.tree.base_url, origin_in(canonical)
+    folder = "/" + built.url.removeprefix(f"{base_url}/").partition("/")[0]
+    if html.locate(canonical):
+        exclude = f', and add "{locale.prefix}/" to `build.exclude`' if locale.prefix else ""
+        return (
+            "If the pages are translated, give each its own URL as its canonical. "
+            f"If they are copies, remove [locales.{locale.code}] from the config{exclude}."
+        )
+    if _HOST_WITHOUT_SCHEME.match(built.tags.canonical):
+        return f"It is written {shown(built.tags.canonical)}, which is a path: add https://."
+    if locale.prefix and html.locate(canonical.replace(base_url, locale.base_url, 1)):
+        return (
+            f"The canonicals lack the locale's `prefix`, {locale.prefix}: "
+            f"build that locale with {locale.url('/')} as its base URL."
+        )
+    if html.locate(canonical.replace(base_url, base_url + folder, 1)) is built:
+        return f"They lack {folder}: build it with {base_url}{folder}/ as its base URL."
+    if stem(canonical).lower() == stem(built.url).lower():
+        return "They differ from the files' names in case: have the generator write both alike."
+    if origin == built.tree.origin:
+        return "Likely `build.base` or the locale's `prefix` is not what the site was built for."
+    return (
+        f"Likely the site was built for {origin}: set `build.origin` (or a `domain`) "
+        "and `build.base` to match, or build it for this address."
+    )

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -35,7 +35,7 @@ from pagedeck_tasks.pages.patterns import PagePatterns, Prefixes
 from pagedeck_tasks.pages.rules import Exclusions, HostRules
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.sources.html.canonicals import implausible_canonicals
-from pagedeck_tasks.sources.html.nonpages import mark_non_pages, may_be_special, special_kind
+from pagedeck_tasks.sources.html.nonpages import mark_non_pages, special_kind
 from pagedeck_tasks.sources.html.scan import out_of_memory, read_page
 from pagedeck_tasks.sources.html.tags import PageTags
 
@@ -75,31 +75,35 @@ class HtmlFile:
     def resolve(self, href: str) -> str | None:
         return resolve(href, self.base)
 
-
-def place(
-    prefixes: Prefixes, base_url: str, address: str, tags: PageTags, languages: Container[str]
-) -> tuple[Locale | None, str]:
-    """Return a file's locale, and the path by which it is paired with its translations.
-
-    `languages` are those that any page of the tree gives in `lang`.
-    """
-    if not (sharing := prefixes.at(address)):
-        return None, address
-    locale = _choose(sharing, base_url, address, tags, languages) if sharing[1:] else sharing[0]
-    path = address.removeprefix(locale.prefix)
-    # A file such as `de.html` is the home page of `/de`.
-    return locale, "/" if path == ".html" else without_code(locale, path) if sharing[1:] else path
+    def target(self, href: str) -> str:
+        """Return the URL of a link without its query, or nothing if the link is not usable."""
+        return (self.resolve(href) or "").partition("?")[0]
 
 
-def _choose(
-    sharing: list[Locale], base_url: str, address: str, tags: PageTags, languages: Container[str]
-) -> Locale:
+def _place(
+    config: Config, tree: Tree, prefixes: Prefixes, name: str, tags: PageTags, languages: set[str]
+) -> HtmlFile:
+    """Give a file its locale and path. `languages` are those of all the tree's pages."""
+    address = in_lower_case(address_of(name)) if tree.lower_case else address_of(name)
+    built = HtmlFile(tree.file(name), tree, None, tags, tree.base_url + address, address, address)
+    if sharing := prefixes.at(address):
+        locale = built.locale = _choose(built, sharing, languages) if sharing[1:] else sharing[0]
+        built.path = address.removeprefix(locale.prefix)
+        if built.path == ".html":
+            # A file such as `de.html` is the home page of `/de`.
+            built.identity, built.path = "/", locale.home if config.trailing_slash else built.path
+            return built
+        built.identity = _without_code(locale, built.path) if sharing[1:] else built.path
+    if config.trailing_slash == "never":
+        path = normalize_path(built.path, "never")
+        built.path = built.locale.local(path) if built.locale else path
+    return built
+
+
+def _choose(built: HtmlFile, sharing: list[Locale], languages: set[str]) -> Locale:
     """Of locales that share a prefix, go by the page's own link, its `lang`, then its path."""
-    url = base_url + address
-    base = (tags.base and resolve(tags.base, url)) or url
-    own = {
-        fold(tag) for tag, href in tags.alternates if stem(resolve(href, base) or "") == stem(url)
-    }
+    tags, address = built.tags, stem(built.address)
+    own = {fold(tag) for tag, href in tags.alternates if stem(built.resolve(href) or "") == address}
     # The default version links to itself as x-default too, without being the neutral page.
     for named in (own - {X_DEFAULT}, own):
         if found := [each for each in sharing if named.intersection(map(fold, each.tags))]:
@@ -112,13 +116,13 @@ def _choose(
     # Where a template has a fixed `lang`, only their paths mark the pages of the other locales.
     unnamed = [each for each in sharing if language_of(each.tags[0]) not in languages]
     sharing = (exact or related or sharing) + unnamed
-    path = address.removeprefix(sharing[0].prefix)
-    return min(sharing, key=lambda each: len(without_code(each, path)))
+    path = built.path.removeprefix(sharing[0].prefix)
+    return min(sharing, key=lambda each: len(_without_code(each, path)))
 
 
-def without_code(locale: Locale, path: str) -> str:
+def _without_code(locale: Locale, path: str) -> str:
     """Take a locale's code out of a path, where it is a folder or stands before the ending."""
-    for pattern in _code_patterns(_names(locale)):
+    for pattern in _code_patterns(locale):
         plain, found = pattern.subn("", path, count=1)
         if found:
             return re.sub(r"/index\.html?$", "/", plain or "/")
@@ -126,15 +130,13 @@ def without_code(locale: Locale, path: str) -> str:
 
 
 @cache
-def _names(locale: Locale) -> tuple[str, ...]:
-    return tuple(
-        sorted({fold(name) for name in (locale.code, *locale.tags)}, key=len, reverse=True)
-    )
+def _names(locale: Locale) -> list[str]:
+    return sorted({fold(name) for name in (locale.code, *locale.tags)}, key=len, reverse=True)
 
 
 @cache
-def _code_patterns(names: tuple[str, ...]) -> list[re.Pattern[str]]:
-    code = "|".join(name.replace("-", "[-_]") for name in names)
+def _code_patterns(locale: Locale) -> list[re.Pattern[str]]:
+    code = "|".join(name.replace("-", "[-_]") for name in _names(locale))
     forms = rf"/(?:{code})(?=/)", rf"[._-](?:{code})(?=\.\w+$|/$)", rf"^/(?:{code})\.html$"
     return [re.compile(form, re.IGNORECASE) for form in forms]
 
@@ -155,6 +157,7 @@ class HtmlFiles:
         self.aliases = tuple(aliases)
         self.hosts = hosts
         self.documents = PagePatterns(config, config.documents)
+        self._exclusions = Exclusions(config)
         self._trees = {tree.origin: tree for tree in tags}
         self._by_name = {tree: dict(self._placed(tree, each)) for tree, each in tags.items()}
         self.files = [built for each in self._by_name.values() for built in each.values()]
@@ -166,18 +169,16 @@ class HtmlFiles:
         mark_non_pages(self.files)
         self.findings: list[Diagnostic] = []
         if config.reads_html and Kind.UNKNOWN_LOCALE not in config.gate.ignore:
-            for finding, files in unknown_locales(config, self.files):
+            for finding, files in _unknown_locales(self):
                 self.findings.append(finding)
                 for built in files:
                     built.omit = built.omit or Omit.UNKNOWN_LOCALE
         # Of files that claim one URL, a folder's index is the one that servers give.
-        for built in sorted(
-            self.files, key=lambda each: not f"/{each.file}".endswith("/index.html")
-        ):
+        for built in sorted(self.files, key=lambda b: not f"/{b.file}".endswith("/index.html")):
             if not built.omit and self._by_url.setdefault(built.url, built) is not built:
                 built.omit = Omit.TWIN
         if config.reads_html:
-            for finding, files in implausible_canonicals(config, self.files, self.locate, hosts):
+            for finding, files in implausible_canonicals(self):
                 self.findings.append(finding)
                 for built in files:
                     built.omit = Omit.BAD_CANONICAL
@@ -191,10 +192,18 @@ class HtmlFiles:
 
     def linked(self, source: HtmlFile, href: str) -> HtmlFile | None:
         """Return the file that a link means, even with a query, or another spelling of the host."""
-        url = (source.resolve(href) or "").partition("?")[0]
+        url = source.target(href)
         if bare_host(url) == bare_host(source.tree.origin):
             url = source.tree.origin + url.removeprefix(origin_in(url))
         return self.locate(url)
+
+    def leads_back(self, built: HtmlFile, href: str) -> bool:
+        """Check whether a file's link is one of the addresses at which that file is served."""
+        return bool(href) and built in self._serving(built.resolve(href) or "")
+
+    def is_excluded(self, built: HtmlFile) -> bool:
+        """Check whether the config leaves a file out, whatever it holds."""
+        return self._exclusions.omission(built.locale, built.path) is not None
 
     def _placed(
         self, tree: Tree, files: dict[str, PageTags | None]
@@ -219,26 +228,12 @@ class HtmlFiles:
             beside = files.get(f"{name[:-1]}.html") if name.endswith("/") else None
             yield from [each for each in found if each is not beside] or found
 
-    def _special_kind(self, built: HtmlFile) -> Omit | None:
-        if not may_be_special(built.identity, built.tags.title):
-            return None
-        base_url, tags = built.url.removesuffix(built.path), built.tags
-        names_itself = bool(tags.canonical) and built in self._serving(
-            built.resolve(tags.canonical) or ""
-        )
-        return special_kind(
-            built.identity,
-            tags.title,
-            names_itself,
-            lambda path: bool(self.locate(base_url + path)),
-        )
-
     def _classify(self, built: HtmlFile) -> Omit | None:
         """Return why a file is not a page, or else move it to its canonical's spelling."""
         tags = built.tags
-        if reason := self._special_kind(built):
+        if reason := special_kind(self, built):
             return reason
-        if tags.refresh and built not in self._serving(built.resolve(tags.refresh) or ""):
+        if tags.refresh and not self.leads_back(built, tags.refresh):
             return Omit.REFRESH
         if tags.no_page not in ("", Omit.SHELL.name) and not tags.noindex:
             return Omit[tags.no_page]
@@ -291,35 +286,19 @@ def _pair_as_folder(built: HtmlFile) -> None:
         built.identity = f"{built.identity.removesuffix('.html')}/"
 
 
-def _place(
-    config: Config, tree: Tree, prefixes: Prefixes, name: str, tags: PageTags, languages: set[str]
-) -> HtmlFile:
-    address = in_lower_case(address_of(name)) if tree.lower_case else address_of(name)
-    locale, identity = place(prefixes, tree.base_url, address, tags, languages)
-    path = address.removeprefix(locale.prefix if locale else "")
-    if locale and path == ".html":
-        path = locale.home if config.trailing_slash else path
-    elif config.trailing_slash == "never":
-        path = normalize_path(path, "never")
-        path = locale.local(path) if locale else path
-    return HtmlFile(tree.file(name), tree, locale, tags, tree.base_url + address, identity, path)
-
-
 _CODE = r"[A-Za-z]{2,3}(?:[-_][A-Za-z]{2,4})?"
 
 
-def unknown_locales(
-    config: Config, files: list[HtmlFile]
-) -> Iterator[tuple[Diagnostic, list[HtmlFile]]]:
+def _unknown_locales(html: HtmlFiles) -> Iterator[tuple[Diagnostic, list[HtmlFile]]]:
     """Yield a finding for each such language, with all the files that bear its code.
 
     The code must stand where the declared ones do, and most of those pages must say that they are
     in that language: `/it/` in English is about IT.
     """
-    declared = {fold(name) for each in config.locales.values() for name in (each.code, *each.tags)}
-    foreign = {
-        lang for lang in {built.tags.lang for built in files} if lang and fold(lang) not in declared
-    }
+    config, files = html.config, html.files
+    declared = {name for each in config.locales.values() for name in _names(each)}
+    languages = {built.tags.lang for built in files}
+    foreign = {lang for lang in languages if lang and fold(lang) not in declared}
     if not foreign:
         return
     patterns = {tree: _code_pattern(config, tree) for tree in config.trees}
@@ -329,13 +308,12 @@ def unknown_locales(
             is_prefix = built.locale and built.locale.prefix == f"{found['parent']}/{found['code']}"
             if fold(found["code"]) not in declared and not is_prefix:
                 groups[built.tree, found["parent"] or "", found["code"]].append(built)
-    exclusions = Exclusions(config)
     for (tree, parent, code), own in groups.items():
         pages = [each for each in own if each.omit in (None, Omit.COPY) and not each.is_document]
         langs = Counter(each.tags.lang for each in pages)
         lang, number = next(iter(langs.most_common(1)), ("", 0))
         if lang in foreign and number * 2 > len(pages) and _is_new(config, code, lang):
-            wanted = [p for p in pages if not (p.omit or exclusions.omission(p.locale, p.path))]
+            wanted = [p for p in pages if not (p.omit or html.is_excluded(p))]
             if wanted:
                 wanted.sort(key=lambda each: (each.tags.lang != lang, "404" in each.path))
                 yield _finding(config, tree, parent, code, lang, wanted), own
@@ -420,6 +398,6 @@ def refuse_unsettled_addresses(html: HtmlFiles) -> None:
 def _home_links(html: HtmlFiles, targets: set[HtmlFile]) -> Iterator[tuple[HtmlFile, str]]:
     for home in (built for built in html.files if built.identity == "/" and not built.is_document):
         for href in anchors_of(html.config.root, home.file):
-            url = (home.resolve(href) or "").partition("?")[0]
+            url = home.target(href)
             if not href.startswith("#") and html.locate(url) in targets:
                 yield home, url

@@ -1,7 +1,6 @@
 """Recognizes HTML files that are not pages: by their content, their names, or the other files."""
 
 import re
-from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -10,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser
 from pagedeck_tasks.pages.model import Omit
 
 if TYPE_CHECKING:
-    from pagedeck_tasks.sources.html.files import HtmlFile
+    from pagedeck_tasks.sources.html.files import HtmlFile, HtmlFiles
 
 _DOCUMENT = re.compile(rb"<(?:!doctype|html|head|body|frameset)[\s>]", re.IGNORECASE)
 _TEMPLATE_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\{[{%#]|<%|<\?php|<\?=|---\r?\n)")
@@ -160,29 +159,18 @@ _VERIFICATION_PATH = re.compile(
     r"/(?:google[0-9a-f]{6,}|yandex_[0-9a-f]{6,}|naver[0-9a-f]{16,}|pinterest-(?=.*\d)[0-9a-f]{5}"
     r"|baidu_verify_[\w-]+)\.html"
 )
-
-
 _SITEMAP_ROUTE = re.compile(r"/sitemap[\w-]*\.xml/")
+_SPECIAL_NAMES = _ERROR_NAME, _VERIFICATION_PATH, _SITEMAP_ROUTE
 
 
-def may_be_special(path: str, title: str) -> bool:
-    """A quick check. Such files are at the top of a site, a locale or a version."""
+def special_kind(html: "HtmlFiles", built: "HtmlFile") -> Omit | None:
+    """Say why a file is not for search engines, if its path or its title shows that."""
+    path, title = built.identity, built.tags.title
+    # These two checks are quick. Such files are at the top of a site, a locale or a version.
     if path.count("/", 1, -1) and not _HAS_ROOT.search(path):
-        return False
-    names = _ERROR_NAME, _VERIFICATION_PATH, _SITEMAP_ROUTE
-    return any(name.search(path) for name in names) or _is_error_title(title)
-
-
-def special_kind(
-    path: str,
-    title: str,
-    names_itself: bool = False,
-    exists: Callable[[str], bool] = lambda _: False,
-) -> Omit | None:
-    """Say why the file at this path within its locale is not for search engines, if it is not.
-
-    `names_itself` says that its canonical does, and `exists` checks for a page at another path.
-    """
+        return None
+    if not (any(name.search(path) for name in _SPECIAL_NAMES) or _is_error_title(title)):
+        return None
     if _VERIFICATION_PATH.fullmatch(path):
         return Omit.VERIFICATION
     if _SITEMAP_ROUTE.fullmatch(path):
@@ -193,7 +181,9 @@ def special_kind(
     if numbered := _ERROR_PATH.fullmatch(path):
         folder, number = numbered.groups()
         # Themes give their 404 page a canonical too, so that must also be one of a series.
-        is_in_series = any(exists(f"{folder}{n}/") for n in _NEIGHBOURS.get(number, ()))
+        names_itself = html.leads_back(built, built.tags.canonical)
+        start = built.url.removesuffix(built.path) + folder
+        is_in_series = any(html.locate(f"{start}{n}/") for n in _NEIGHBOURS.get(number, ()))
         is_plain = number != "404" and number not in parts
         if not names_itself or _is_error_title(title) or not (is_in_series or is_plain):
             return Omit.NOT_FOUND if number == "404" else Omit.ERROR_PAGE

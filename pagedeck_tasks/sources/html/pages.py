@@ -8,19 +8,15 @@ from datetime import datetime
 from posixpath import dirname
 
 from pagedeck_tasks.base.dates import normalize_date
-from pagedeck_tasks.base.diagnostics import Diagnostic, InvalidValue, count, few, shown
+from pagedeck_tasks.base.diagnostics import Diagnostic, InvalidValue, few, shown
 from pagedeck_tasks.base.languages import X_DEFAULT
-from pagedeck_tasks.base.urls import split_url, stem
-from pagedeck_tasks.config.model import Locale
 from pagedeck_tasks.pages.model import Extras, Omission, Omit, Pages, SourceLocations
-from pagedeck_tasks.pages.rules import Exclusions
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.protocol.robots import Directives
+from pagedeck_tasks.sources.html.canonicals import leading_away
 from pagedeck_tasks.sources.html.files import HtmlFile, HtmlFiles
 from pagedeck_tasks.sources.html.media import PageMedia
 
-_BY_CANONICAL = (Omit.COPY, Omit.BAD_CANONICAL)
-_HOST_WITHOUT_SCHEME = re.compile(r"(?:[\w-]+\.)+(?!html?\b)[a-z]{2,}(?:/|$)")
 _MANY_PAGES = 20
 _NEARLY_ALL = 0.9
 
@@ -32,18 +28,18 @@ def pages_of(html: HtmlFiles, media: PageMedia, now: datetime | None) -> dict[st
         if built.locale:
             files[built.locale.code].append(built)
     public = {built: code for code, each in files.items() for built in each if not built.omit}
-    keys = translation_keys(html, public)
+    keys = _translation_keys(html, public)
     build_time, findings = _build_time(list(public) if now else [])
-    pages, exclusions = {}, Exclusions(html.config)
+    pages = {}
     for code, locale in html.config.locales.items():
         own, by_path = _pages(files[code], keys)
-        own.faults = _leading_away(html, locale, files[code], exclusions)
+        own.faults = leading_away(html, locale, files[code])
         for built in by_path.values():
             if now and built.tags.modified != build_time:
                 _add_date(own, built, now)
             if built.tags.media:
                 _add_media(media, own, built)
-        _note_duplicates(own, by_path.values(), exclusions)
+        _note_duplicates(html, own, by_path.values())
         pages[code] = own
     for own in pages.values():
         own.findings += [*findings, *html.findings, *media.findings()]
@@ -69,13 +65,13 @@ def _pages(files: list[HtmlFile], keys: dict[HtmlFile, str]) -> tuple[Pages, dic
     return pages, public
 
 
-def _note_duplicates(pages: Pages, files: Iterable[HtmlFile], exclusions: Exclusions) -> None:
+def _note_duplicates(html: HtmlFiles, pages: Pages, files: Iterable[HtmlFile]) -> None:
     """Nothing says which of two equal files is the page, so both stay listed."""
     first: dict[int, HtmlFile] = {}
     silent = [each for each in files if not (each.tags.canonical or each.is_document)]
     sizes = Counter(built.tags.checksum for built in silent)
     equal = (built for built in silent if sizes[built.tags.checksum] > 1)
-    listed = (built for built in equal if not exclusions.omission(built.locale, built.path))
+    listed = (built for built in equal if not html.is_excluded(built))
     pairs = [(built, first.setdefault(built.tags.checksum, built)) for built in listed]
     if repeats := [(built, other) for built, other in pairs if other is not built]:
         (built, other), more = repeats[0], few([each.file for each, _ in repeats[1:]])
@@ -122,68 +118,10 @@ def _add_media(media: PageMedia, pages: Pages, built: HtmlFile) -> None:
         pages.extras[built.path] = extras._replace(lastmod=dated.lastmod) if dated else extras
 
 
-def _leading_away(
-    html: HtmlFiles, locale: Locale, files: list[HtmlFile], exclusions: Exclusions
-) -> list[Diagnostic]:
-    """Fail a locale whose canonicals are wrong, since what is left of it would be useless."""
-    if not any(built.omit in _BY_CANONICAL for built in files):
-        return []
-    wanted = [
-        each
-        for each in files
-        if each.omit in (None, *_BY_CANONICAL) and not exclusions.omission(locale, each.path)
-    ]
-    copies = [built for built in wanted if built.omit]
-    lost = [
-        built
-        for built in copies
-        if not html.locate((built.resolve(built.tags.canonical) or "").partition("?")[0])
-    ]
-    if not copies or len(lost) <= len(wanted) - len(copies) > 0:
-        return []
-    first, share = (lost or copies)[0], "every page" if copies == wanted else "most pages"
-    canonical = first.resolve(first.tags.canonical) or ""
-    origin, _ = split_url(canonical) or ("", "")
-    folder = "/" + first.url.removeprefix(f"{first.tree.base_url}/").partition("/")[0]
-    inside = canonical.replace(first.tree.base_url, first.tree.base_url + folder, 1)
-    if html.locate(canonical):
-        remedy = (
-            "If the pages are translated, give each its own URL as its canonical. "
-            f"If they are copies, remove [locales.{locale.code}] from the config"
-        )
-        remedy += f', and add "{locale.prefix}/" to `build.exclude`.' if locale.prefix else "."
-    elif _HOST_WITHOUT_SCHEME.match(first.tags.canonical):
-        remedy = f"It is written {shown(first.tags.canonical)}, which is a path: add https://."
-    elif locale.prefix and html.locate(canonical.replace(first.tree.base_url, locale.base_url, 1)):
-        remedy = (
-            f"The canonicals lack the locale's `prefix`, {locale.prefix}: "
-            f"build that locale with {locale.url('/')} as its base URL."
-        )
-    elif html.locate(inside) is first:
-        remedy = (
-            f"They lack {folder}: build it with {first.tree.base_url}{folder}/ as its base URL."
-        )
-    elif stem(canonical).lower() == stem(first.url).lower():
-        remedy = "They differ from the files' names in case: have the generator write both alike."
-    elif origin == first.tree.origin:
-        remedy = "Likely `build.base` or the locale's `prefix` is not what the site was built for."
-    else:
-        remedy = (
-            f"Likely the site was built for {origin}: set `build.origin` (or a `domain`) "
-            "and `build.base` to match, or build it for this address."
-        )
-    problem = (
-        f"canonicals lead away from {share} of {locale.code} "
-        f"({count(len(lost or copies), 'file')}); "
-        f"this one is at {first.url} and names {canonical}"
-    )
-    return [Diagnostic(first.file, problem, remedy)]
-
-
 _Group = dict[str, HtmlFile]
 
 
-def translation_keys(html: HtmlFiles, pages: dict[HtmlFile, str]) -> dict[HtmlFile, str]:
+def _translation_keys(html: HtmlFiles, pages: dict[HtmlFile, str]) -> dict[HtmlFile, str]:
     """Return a key for each page. `pages` maps each to its locale's code."""
     groups = _by_links(html, pages)
     at_path: dict[str, list[_Group]] = defaultdict(list)
