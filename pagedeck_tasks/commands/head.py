@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from pagedeck_tasks.base.diagnostics import InputError, InvalidValue, os_errors
 from pagedeck_tasks.base.files import read_limited, write_user_files
@@ -36,8 +36,7 @@ def update_heads(site: Site, shrink: Shrink) -> int:
         for path in walk.temporaries:
             with os_errors("removed", os.path.relpath(path, config.root)):
                 os.unlink(path)
-    theirs = {site.html.locate(url) for url in listed_by_others(config, site.store)}
-    wanted = _wanted_tags(site, theirs)
+    wanted = _changes(site, _wanted_tags(site))
     _write_tags(config, wanted)
     return len(wanted)
 
@@ -45,34 +44,37 @@ def update_heads(site: Site, shrink: Shrink) -> int:
 def remove_tags(config: Config, store: Store) -> list[str]:
     """Remove the managed tags, unless the store is read-only, and return where they were."""
     site = Site(config, store)
-    html, symlinks = site.html, _symlinks(site)
-    theirs = {html.locate(url) for url in listed_by_others(config, store)}
-    managed = (each for each in html.files if each.tags.managed != "" and each not in theirs)
-    files = [each.file for each in managed if not _is_linked(html, symlinks, each)]
+    wanted = _changes(site, ((built, "") for built in site.html.files))
     if not store.read_only:
-        _write_tags(config, dict.fromkeys(files, ""))
-    return [f"the tags in {file}" for file in files]
+        _write_tags(config, wanted)
+    return [f"the tags in {file}" for file in wanted]
 
 
-def _wanted_tags(site: Site, theirs: set[HtmlFile | None]) -> dict[str, str]:
-    """Return the files whose managed tags are not right, each with the tags that it should have."""
-    html, symlinks = site.html, _symlinks(site)
-    links = dict(_links_by_file(site.undated, html))
-    may_share = bool(symlinks) or len(site.config.trees) > 1
+def _changes(site: Site, wanted: Iterable[tuple[HtmlFile, str]]) -> dict[str, str]:
+    """Return the files that have other tags, except symlinks and other sites' pages."""
+    html, walks = site.html, site.sources.html.walks
+    symlinks = {tree.file(name) for tree, walk in walks.items() for name in walk.symlinks}
+    theirs = {html.locate(url) for url in listed_by_others(site.config, site.store)}
+    return {
+        built.file: tags
+        for built, tags in wanted
+        if tags != built.tags.managed and (tags or built not in theirs)
+        if built.file not in symlinks and not built.file.startswith(html.aliases)
+    }
+
+
+def _wanted_tags(site: Site) -> Iterator[tuple[HtmlFile, str]]:
+    """Yield each page with the managed tags that it should have."""
+    links, walks = dict(_links_by_file(site.undated, site.html)), site.sources.html.walks
+    may_share = len(walks) > 1 or any(walk.symlinks for walk in walks.values())
     sharing: dict[object, list[HtmlFile]] = defaultdict(list)
-    for built in html.files:
+    for built in site.html.files:
         if built.omit is not Omit.ALIAS and not built.is_document:
             sharing[_identity(site.config, built.file) if may_share else built].append(built)
-    wanted = {}
     for files in sharing.values():
         # A file that symlinks lead to has several URLs, so it gets the tags that hold for all.
         common = _common([links.get(built, _NO_LINKS) for built in files])
-        for built in files:
-            tags = _missing_tags(built, common).html()
-            is_ours = bool(tags) or built not in theirs
-            if is_ours and tags != built.tags.managed and not _is_linked(html, symlinks, built):
-                wanted[built.file] = tags
-    return wanted
+        yield from ((built, _missing_tags(built, common).html()) for built in files)
 
 
 def _identity(config: Config, file: str) -> object:
@@ -82,15 +84,6 @@ def _identity(config: Config, file: str) -> object:
     with os_errors("read", file):
         status = os.stat(folder)
     return status.st_dev, status.st_ino, name
-
-
-def _symlinks(site: Site) -> set[str]:
-    walks = site.sources.html.walks
-    return {tree.file(name) for tree, walk in walks.items() for name in walk.symlinks}
-
-
-def _is_linked(html: HtmlFiles, symlinks: set[str], built: HtmlFile) -> bool:
-    return built.file in symlinks or built.file.startswith(html.aliases)
 
 
 def _write_tags(config: Config, wanted: dict[str, str]) -> None:
@@ -135,8 +128,6 @@ def _links_by_file(lookup: Lookup, html: HtmlFiles) -> Iterator[tuple[HtmlFile, 
 
 def _common(all_links: list[Links]) -> Links:
     first = all_links[0]
-    if len(all_links) == 1:
-        return first
     return Links(
         first.canonical if all(each.canonical == first.canonical for each in all_links) else None,
         first.alternates if all(each.alternates == first.alternates for each in all_links) else [],

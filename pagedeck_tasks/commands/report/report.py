@@ -23,7 +23,7 @@ from pagedeck_tasks.base.store import Record, Store
 from pagedeck_tasks.base.urls import bare_host, readable
 from pagedeck_tasks.base.workers import gc_disabled
 from pagedeck_tasks.check.findings import latest_verdict
-from pagedeck_tasks.commands.diff_output import LATEST_DIFF, LATEST_REMOVED
+from pagedeck_tasks.commands.diff import LATEST_DIFF, LATEST_REMOVED
 from pagedeck_tasks.commands.report.links import LinkGraph
 from pagedeck_tasks.commands.report.rows import (
     PageRow,
