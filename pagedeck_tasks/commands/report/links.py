@@ -48,9 +48,9 @@ class PageBody(NamedTuple):
 
     links: str
     """Positions in the list of all links' URLs."""
-    passages: str
+    passages: str = ""
     """The hash and the length of each of the content's longest runs of text."""
-    language: str
+    language: str = ""
     """The language that the content declares for itself, as in `<main lang="en">`."""
 
     def repeats(self, original: "PageBody") -> bool:
@@ -64,11 +64,11 @@ class _Bodies(NamedTuple):
     urls: list[str]
     """Every link's target, once. Each is absolute and has no fragment, but is not normalized."""
     pages: dict[str, PageBody]
-    read_as: dict[str, tuple[int, str]]
-    """Each file's stat key, and the URL against which its links were resolved."""
+    read_as: dict[str, tuple[int, str, bool]]
+    """Each file's stat key, the base URL of its links, and whether its text was read."""
 
 
-_BODIES = Cache("page-links", _Bodies, version=3)
+_BODIES = Cache("page-links", _Bodies, version=4)
 
 
 class LinkGraph:
@@ -141,7 +141,15 @@ class LinkGraph:
         return self._site.config.reads_html and not is_exempt
 
     def _read(self, pages: dict[int, HtmlFile]) -> None:
-        found = _read_bodies(self._site, {built.file: built.base for built in pages.values()})
+        listings = self._site.listings
+        versions = Counter(chain.from_iterable(each.paths for each in listings.values()))
+        wanted = {}
+        for node, built in pages.items():
+            # Text takes as long to read as all the rest, and shows only whether a page is a copy.
+            key = listings[built.locale.code].keys.get(built.path) if built.locale else None
+            may_be_copy = node in self._listed and (key is None or versions[key] > 1)
+            wanted[built.file] = built.base, may_be_copy
+        found = _read_bodies(self._site, wanted)
         self._bodies, targets = found.pages, list(map(self._node_at, found.urls))
         for node, built in pages.items():
             links = _unpacked(found.pages[built.file].links)
@@ -242,17 +250,17 @@ class LinkGraph:
         return node
 
 
-def _read_bodies(site: Site, bases: dict[str, str]) -> _Bodies:
-    """Parse the files that have changed. `bases` maps each file to the base URL of its links."""
+def _read_bodies(site: Site, wanted: dict[str, tuple[str, bool]]) -> _Bodies:
+    """Parse the files that have changed. Each has its links' base, and whether to read its text."""
     root, selector = site.store.root, site.config.sitemap.content_selector
-    now = {file: (present_stat_key(os.path.join(root, file)), base) for file, base in bases.items()}
+    now = {f: (present_stat_key(os.path.join(root, f)), *how) for f, how in wanted.items()}
 
     def refresh(last: _Bodies | None) -> _Bodies:
         last = last or _Bodies([], {}, {})
         kept = {f: last.pages[f] for f, key in now.items() if key[0] and key == last.read_as.get(f)}
         if len(kept) == len(now) == len(last.pages):
             return last
-        files = [(file, base) for file, base in bases.items() if file not in kept]
+        files = [(file, *how) for file, how in wanted.items() if file not in kept]
         batches = [files[start : start + _BATCH] for start in range(0, len(files), _BATCH)]
         read = partial(_read_batch, root, selector)
         parts = map_with_progress("Reading links", read, batches, site.parallel)
@@ -266,15 +274,15 @@ def _read_bodies(site: Site, bases: dict[str, str]) -> _Bodies:
     return site.store.update(_BODIES, selector, refresh)
 
 
-def _read_batch(root: str, selector: str | None, files: list[tuple[str, str]]) -> _Bodies:
+def _read_batch(root: str, selector: str | None, files: list[tuple[str, str, bool]]) -> _Bodies:
     numbers, pages = defaultdict[str, int](count().__next__), {}
-    for file, base in files:
+    for file, base, needs_text in files:
         try:
             page = LexborHTMLParser(read_page(root, file), encoding=True)
         except (MemoryError, SelectolaxError):
             raise out_of_memory(file) from None
         links = _packed(map(numbers.__getitem__, _links_in(page, base)))
-        pages[file] = PageBody(links, *_text_in(page, selector))
+        pages[file] = PageBody(links, *_text_in(page, selector)) if needs_text else PageBody(links)
     return _Bodies(list(numbers), pages, {})
 
 

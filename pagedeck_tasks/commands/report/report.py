@@ -26,18 +26,19 @@ from pagedeck_tasks.check.findings import latest_verdict
 from pagedeck_tasks.commands.diff import LATEST_DIFF, LATEST_REMOVED
 from pagedeck_tasks.commands.report.links import LinkGraph
 from pagedeck_tasks.commands.report.rows import (
+    DEEP,
+    KEPT,
     PageRow,
     PageRows,
     SearchData,
+    Tally,
+    Todo,
     coverage,
-    with_copies_marked,
 )
-from pagedeck_tasks.commands.report.todos import DEEP, KEPT, Tally, Todo
 from pagedeck_tasks.commands.search_console import IndexStatus, read_exports
 from pagedeck_tasks.commands.why import Absence, why_not_listed
 from pagedeck_tasks.config.model import Config, file_in
 from pagedeck_tasks.pages.model import Listings
-from pagedeck_tasks.pages.patterns import Sections
 from pagedeck_tasks.publish.records import load_record
 from pagedeck_tasks.site import Site
 
@@ -68,15 +69,12 @@ def write_report(site: Site, exports: Sequence[str] = ()) -> str:
     except InputError as error:
         listings, faults = {}, error.faults
     graph, no_links = _graph(site, listings)
-    if graph and graph.has_pages:
-        listings = with_copies_marked(config, listings, graph)
     no_past = _why_no_past(site)
     removed = _removed(site, graph) if graph else set()
 
-    sections = Sections(config, (p for own in listings.values() for p in own.paths.values()))
-    rows = PageRows(config, listings, sections, graph, search)
-    tally = Tally(config, listings, graph, search)
-    _write_csv(store, TABLE, tally.counting(rows))
+    rows = PageRows(config, listings, graph, search)
+    tally = Tally(rows)
+    _write_csv(store, TABLE, tally.counting())
     dead = _dead_urls(graph, tally, removed, search) if graph else []
     others, unlisted = _unlisted(site, search, bool(listings)) if search else ([], [])
     tables = [TABLE]
@@ -93,7 +91,7 @@ def write_report(site: Site, exports: Sequence[str] = ()) -> str:
         faults=faults,
         fault_count=total(faults),
         unknown=unknown,
-        coverage=coverage(config, listings, sections),
+        coverage=coverage(config, rows.listings, rows.sections),
         left_out=_left_out(config, listings),
         search=search,
         unlisted=unlisted,
