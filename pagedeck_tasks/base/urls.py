@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from string import ascii_letters, digits
 from typing import NamedTuple
@@ -229,10 +229,7 @@ def exact_url(url: str) -> str | None:
 
 
 def absolute_url(href: str, page: str) -> str | None:
-    """Make a link absolute as a browser does.
-
-    Its escapes stay, since a CDN may have signed them.
-    """
+    """Make a link absolute as a browser does. Escapes stay, since a CDN may have signed them."""
     href = re.sub("[\t\r\n]", "", href.strip())
     try:
         match = _URL.match(href) or _URL.match(urljoin(page, href))
@@ -266,9 +263,10 @@ def readable(text: str) -> str:
     return re.sub("(?:%[89A-Fa-f][0-9A-Fa-f])+", decoded, text)
 
 
-def resolve(href: str, page: str) -> str | None:
+def resolve(href: str, page: str, form: Callable[[str], str | None] = normalize_url) -> str | None:
+    """Return a link's full URL in its normal form."""
     try:
-        return normalize_url(href) or normalize_url(urljoin(page, href))
+        return form(href) or form(urljoin(page, href))
     except ValueError:
         return None
 

@@ -21,13 +21,7 @@ from pagedeck_tasks.base.urls import (
     origin_of,
 )
 from pagedeck_tasks.config.hosts import HOSTS
-from pagedeck_tasks.config.locales import (
-    Layout,
-    read_code,
-    read_file_path,
-    read_locales,
-    read_mount,
-)
+from pagedeck_tasks.config.locales import Layout, read_locales
 from pagedeck_tasks.config.model import (
     DEPLOYED,
     USUAL_FILE,
@@ -85,8 +79,9 @@ def parse_config(
     values = _merged(parse_toml(data, file, remedy), overrides or {})
     digest = blake3(ascii((values, has_function, __version__)).encode()).hexdigest()
     is_validated = store is not None and store.load(_VALIDATED) == digest
-    top = TomlTable(values, f"{file} with its overrides" if overrides else file, is_validated)
-    config = _config(top, root, has_function, file, digest)
+    place = f"{file} with its overrides" if overrides else file
+    top = TomlTable(values, root, place, is_validated)
+    config = _config(top, has_function, file, digest)
     _refuse_conflicts(config, top)
     if top.faults:
         raise InputError(*dict.fromkeys(top.faults))
@@ -107,7 +102,7 @@ def _merged(value: Any, override: Any) -> Any:
     return os.fspath(override) if isinstance(override, os.PathLike) else override
 
 
-def _config(top: TomlTable, root: str, has_function: bool, file: str, digest: str) -> Config:
+def _config(top: TomlTable, has_function: bool, file: str, digest: str) -> Config:
     top.allow_only("build", "locales", "check")
     build = top.table("build")
     build.allow_only(
@@ -122,23 +117,22 @@ def _config(top: TomlTable, root: str, has_function: bool, file: str, digest: st
         build.table("sitemap").require("pattern", remedy)
     origin = _origin(build)
     layout = Layout(
-        root=root,
-        out_dir=read_file_path(build, "outDir", root) or ".",
+        out_dir=build.file_path("outDir") or ".",
         origin=origin or _NO_ORIGIN,
-        base=read_mount(build, "base"),
+        base=build.mount("base"),
         trailing_slash=build.choice("trailingSlash", ("always", "never")),
     )
     locales, trees = read_locales(top, layout)
     has_rows = has_function or "routes" in build
     return Config(
-        root=root,
+        root=top.root,
         file=file,
         digest=digest,
         out_dir=layout.out_dir,
         origin=str(origin or ""),
         base=layout.base,
-        x_default=read_code(build, "xDefault", locales),
-        routes=read_file_path(build, "routes", root),
+        x_default=build.locale("xDefault", locales),
+        routes=build.file_path("routes"),
         has_rows=has_rows,
         reads_html=bool(build.get("html", bool)) or not has_rows,
         documents=build.patterns("documents"),
@@ -149,8 +143,8 @@ def _config(top: TomlTable, root: str, has_function: bool, file: str, digest: st
         exclude=build.patterns("exclude"),
         rules=tuple(_routing_rules(build.table("routing"), locales, layout.trailing_slash)),
         has_sitemap="sitemap" in build,
-        sitemap=_sitemap(build.table("sitemap"), root),
-        history=_history(build, root),
+        sitemap=_sitemap(build.table("sitemap")),
+        history=_history(build),
         head="head" in build,
         robots=_robots(build.table("robots")) if "robots" in build else None,
         index_now=_index_now(build.table("indexNow")) if "indexNow" in build else None,
@@ -174,14 +168,14 @@ def _origin(build: TomlTable) -> Origin | None:
     return origin
 
 
-def _history(build: TomlTable, root: str) -> str | None:
+def _history(build: TomlTable) -> str | None:
     text = build.text("history")
     if text and "sitemap" not in build:
         build.refuse("history", "needs sitemaps", "Add [build.sitemap], or remove it.")
     if text is None or text == DEPLOYED:
         return text
     if "://" not in text:
-        return read_file_path(build, "history", root)
+        return build.file_path("history")
     if not (url := exact_url(text)) or "?" in url:
         remedy = f'Give "{DEPLOYED}", a folder, or the address of the site\'s top folder.'
         build.refuse("history", "is not an http(s) URL without a password or a query", remedy)
@@ -190,7 +184,7 @@ def _history(build: TomlTable, root: str) -> str | None:
     return url and url.rstrip("/")
 
 
-def _sitemap(table: TomlTable, root: str) -> Sitemap:
+def _sitemap(table: TomlTable) -> Sitemap:
     table.allow_only(
         *("pattern", "folder", "index", "overwrite", "maxUrls", "maxLoss"),
         *("lastmod", "lastmodFile", "contentSelector", "dateSelector"),
@@ -204,7 +198,7 @@ def _sitemap(table: TomlTable, root: str) -> Sitemap:
         max_urls=_max_urls(table),
         max_loss=table.share("maxLoss", 0.25) if "maxLoss" in table else None,
         lastmod=table.choice("lastmod", ("declared", "content")),
-        lastmod_file=read_file_path(table, "lastmodFile", root) or USUAL_LASTMOD_FILE,
+        lastmod_file=table.file_path("lastmodFile") or USUAL_LASTMOD_FILE,
         content_selector=_selector(table, "contentSelector"),
         date_selector=_selector(table, "dateSelector"),
         sections=_sections(table.table("sections")),
@@ -278,7 +272,7 @@ def _sections(table: TomlTable) -> dict[str, str]:
     sections: dict[str, str] = {}
     by_name, by_prefix = dict[str, str](), dict[str, str]()
     for name in sorted(table.values):
-        prefix = read_mount(table, name)
+        prefix = table.mount(name)
         first = min(by_name.setdefault(name.lower(), name), by_prefix.setdefault(prefix, name))
         if not PLAIN_NAME.fullmatch(name):
             table.refuse(name, "is not under a plain name", PLAIN_REMEDY)
@@ -338,15 +332,12 @@ def _max_ages(check: TomlTable, build: TomlTable) -> tuple[tuple[str, float], ..
     if not isinstance(check.values[_MAX_AGE], dict):
         return (("", _days(check, _MAX_AGE)),)
     table, sections = check.table(_MAX_AGE), build.table("sitemap").table("sections").values
-    return tuple(
-        (_aged_section(table, key, list(sections)), _days(table, key)) for key in table.values
-    )
+    return tuple((_aged_section(table, key, sections), _days(table, key)) for key in table.values)
 
 
-def _aged_section(table: TomlTable, key: str, declared: list[str]) -> str:
+def _aged_section(table: TomlTable, key: str, declared: Collection[str]) -> str:
     if key.startswith("/"):
-        as_value = replace(table, values={key: key})
-        return f"{read_mount(as_value, key)}/"
+        return replace(table, values={key: key}).mount(key) + "/"
     if key not in declared:
         guess = f"{nearest(key, declared)} " if declared else ""
         remedy = f'{guess}Name one of build.sitemap.sections, or a folder such as "/{key}/".'
@@ -374,7 +365,7 @@ def _routing_rules(routing: TomlTable, codes: Collection[str], slash: str | None
 
     def code_of(table: TomlTable) -> str | None:
         table.require("locale", "Name the locale that the rule holds in.")
-        return read_code(table, "locale", codes)
+        return table.locale("locale", codes)
 
     routing.allow_only("notFound", "experiments", "redirects")
 
@@ -395,7 +386,7 @@ def _routing_rules(routing: TomlTable, codes: Collection[str], slash: str | None
     for table in routing.tables("redirects"):
         table.allow_only("locale", "from", "to")
         table.require("to", "Give the path or URL that the redirect leads to.")
-        code, source = read_code(table, "locale", codes), path_of(table, "from")
+        code, source = table.locale("locale", codes), path_of(table, "from")
         to = (table.text("to") or "").replace(":splat", "*")
         target = to if "://" in to else normalized(table, "to", to.split("#")[0] if to else None)
         if source.count("*") > 1 or ("*" in source and "?" in source):

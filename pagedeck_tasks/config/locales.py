@@ -1,10 +1,8 @@
 """Reads the `[locales]` tables, and derives the trees from them."""
 
 import os
-from collections.abc import Collection
 from typing import NamedTuple
 
-from pagedeck_tasks.base.diagnostics import nearest
 from pagedeck_tasks.base.languages import X_DEFAULT, better_tag, is_tag, is_withdrawn, normalize_tag
 from pagedeck_tasks.base.urls import Origin, normalize_host
 from pagedeck_tasks.config.model import Locale, Tree, fold
@@ -13,7 +11,6 @@ from pagedeck_tasks.protocol import limits
 
 
 class Layout(NamedTuple):
-    root: str
     out_dir: str
     origin: Origin
     base: str
@@ -24,7 +21,7 @@ def read_locales(top: TomlTable, layout: Layout) -> tuple[dict[str, Locale], tup
     tables = _declared(top)
     tags = _tags(tables)
     positions = {code: at for at, code in enumerate(top.table("locales").values)}
-    nearest_fallback = {code: read_code(tables[code], "fallback", tables) for code in tables}
+    nearest_fallback = {code: tables[code].locale("fallback", tables) for code in tables}
     by_host: dict[str, dict[str, TomlTable]] = {}
     for code, table in tables.items():
         by_host.setdefault(_host(table, layout), {})[code] = table
@@ -46,34 +43,6 @@ def read_locales(top: TomlTable, layout: Layout) -> tuple[dict[str, Locale], tup
     by_code = {each.code: each for each in sorted(locales, key=lambda each: each.tags)}
     _refuse_copies_at_one_url(by_code, tables)
     return by_code, tuple(trees)
-
-
-def read_code(table: TomlTable, key: str, codes: Collection[str]) -> str | None:
-    text = table.get(key, str)
-    if text is None:
-        return None
-    found = next((code for code in codes if fold(code) == fold(text)), None)
-    if found is None and codes:
-        table.refuse(key, "is not a declared locale", nearest(text, codes))
-    return found
-
-
-def read_mount(table: TomlTable, key: str) -> str:
-    """Read a path prefix. The result has a leading slash and no trailing one, or is empty."""
-    text = table.get(key, str)
-    mount = table.normalized(key, text or None) or ""
-    if "?" in mount or ".." in (text or "").split("/") or len(mount) > limits.MOUNT_LENGTH:
-        room = f"in up to {limits.MOUNT_LENGTH} characters"
-        table.refuse(key, "is not a plain path", f"Give folder names only, as in '/docs', {room}.")
-    return mount.rstrip("/")
-
-
-def read_file_path(table: TomlTable, key: str, root: str) -> str | None:
-    text = table.text(key)
-    if text is None:
-        return None
-    # A config written on Windows is also built in CI.
-    return os.path.relpath(os.path.join(root, text.replace("\\", "/")), root).replace(os.sep, "/")
 
 
 def _declared(top: TomlTable) -> dict[str, TomlTable]:
@@ -141,7 +110,7 @@ def _host(table: TomlTable, layout: Layout) -> str:
 def _folder(host: str, members: dict[str, TomlTable], layout: Layout, taken: dict[str, str]) -> str:
     folder = layout.out_dir if host == layout.origin.host else None
     for table in members.values():
-        given = read_file_path(table, "dir", layout.root)
+        given = table.file_path("dir")
         if given is None or given == folder:
             continue
         if folder is not None:
@@ -159,7 +128,7 @@ def _folder(host: str, members: dict[str, TomlTable], layout: Layout, taken: dic
 def _prefixes(members: dict[str, TomlTable]) -> dict[str, str]:
     default = "/{}" if len(members) > 1 else ""
     return {
-        code: read_mount(table, "prefix") if "prefix" in table else default.format(code)
+        code: table.mount("prefix") if "prefix" in table else default.format(code)
         for code, table in members.items()
     }
 

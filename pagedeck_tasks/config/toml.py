@@ -1,8 +1,9 @@
 """Reads typed values from a TOML table, and collects all faults instead of raising the first."""
 
+import os
 import re
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -16,6 +17,7 @@ from pagedeck_tasks.base.diagnostics import (
 )
 from pagedeck_tasks.base.patterns import compile_patterns
 from pagedeck_tasks.base.urls import CONTROL, normalize_path
+from pagedeck_tasks.config.model import fold
 from pagedeck_tasks.protocol import limits
 
 T = TypeVar("T")
@@ -44,6 +46,7 @@ def parse_toml(data: bytes, file: str, remedy: str) -> dict[str, Any]:
 @dataclass
 class TomlTable:
     values: dict[str, Any]
+    root: str
     file: str
     is_validated: bool
     """Whether these values have already passed the checks that need a library."""
@@ -58,12 +61,8 @@ class TomlTable:
         return f"{self.file}, {self._dotted(key)}"
 
     def refuse(self, key: str, problem: str, remedy: str) -> None:
-        value = self.values.get(key)
-        if isinstance(value, str):
-            # A URL may hold a password, and the message may end up in a public log.
-            value = re.sub("(?<=//).*@", "***@", value)
-        if value is not None and not isinstance(value, dict):
-            problem = f"{shown(value)} {problem}"
+        if key in self.values and not isinstance(self.values[key], dict):
+            problem = f"{shown(_without_password(self.values[key]))} {problem}"
         self.faults.append(Diagnostic(self.place(key), problem, remedy))
 
     def allow_only(self, *known: str) -> None:
@@ -132,6 +131,31 @@ class TomlTable:
             self.refuse(key, bad.fault.problem, bad.fault.remedy)
             return None
 
+    def mount(self, key: str) -> str:
+        """Read a path prefix. The result has a leading slash and no trailing one, or is empty."""
+        text = self.get(key, str)
+        mount = self.normalized(key, text or None) or ""
+        if "?" in mount or ".." in (text or "").split("/") or len(mount) > limits.MOUNT_LENGTH:
+            room = f"in up to {limits.MOUNT_LENGTH} characters"
+            remedy = f"Give folder names only, as in '/docs', {room}."
+            self.refuse(key, "is not a plain path", remedy)
+        return mount.rstrip("/")
+
+    def file_path(self, key: str) -> str | None:
+        if (text := self.text(key)) is None:
+            return None
+        # A config written on Windows is also built in CI.
+        path = os.path.join(self.root, text.replace("\\", "/"))
+        return os.path.relpath(path, self.root).replace(os.sep, "/")
+
+    def locale(self, key: str, codes: Collection[str]) -> str | None:
+        if (text := self.get(key, str)) is None:
+            return None
+        found = next((code for code in codes if fold(code) == fold(text)), None)
+        if found is None and codes:
+            self.refuse(key, "is not a declared locale", nearest(text, codes))
+        return found
+
     def table(self, key: str) -> "TomlTable":
         return replace(self, values=self.get(key, dict) or {}, name=self._dotted(key))
 
@@ -150,3 +174,10 @@ class TomlTable:
 
 def _is_line(text: str) -> bool:
     return bool(text.strip()) and not CONTROL.search(text)
+
+
+def _without_password(value: object) -> object:
+    """A refused value is shown in the message, which may end up in a public log."""
+    if isinstance(value, list):
+        return list(map(_without_password, value))
+    return re.sub("(?<=//).*@", "***@", value) if isinstance(value, str) else value

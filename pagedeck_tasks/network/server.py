@@ -17,13 +17,12 @@ from secrets import token_hex
 from tempfile import SpooledTemporaryFile
 from threading import Event, Lock, Timer
 from typing import IO
-from urllib.parse import urljoin
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
-from pagedeck_tasks.base.urls import exact_url
+from pagedeck_tasks.base.urls import exact_url, resolve
 from pagedeck_tasks.network.bodies import Body, Opener, is_html, unpack
 from pagedeck_tasks.network.options import Options, secret_headers
 from pagedeck_tasks.protocol import limits
@@ -343,7 +342,7 @@ class Server:
         answer.charset = response.charset_encoding
         if response.has_redirect_location:
             target = re.sub(rf"\?{_CACHE_BUSTER}=\w+$", "", response.headers["Location"])
-            answer.redirected_to = _resolve_exactly(target, answer.url)
+            answer.redirected_to = resolve(target, answer.url, exact_url) or repr(target)
         if response.status_code == 200:
             for chunk in response.iter_raw():
                 self._budget.remaining()
@@ -354,13 +353,6 @@ class Server:
 
 def _target(answer: Answer) -> str:
     return answer.redirected_to.partition("?")[0]
-
-
-def _resolve_exactly(href: str, url: str) -> str:
-    try:
-        return exact_url(href) or exact_url(urljoin(url, href)) or repr(href)
-    except ValueError:
-        return repr(href)
 
 
 def _retry_after(header: str) -> float:

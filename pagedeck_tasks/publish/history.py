@@ -62,10 +62,8 @@ def history_files(config: Config, folder: str) -> list[str]:
 def history_faults(config: Config, store: Store, tree: Tree) -> Iterator[Diagnostic]:
     """Yield what is wrong with a tree's history, since deploying it would lose the dates."""
     file, planned = tree.file(history_name(config.sitemap)), store.load(NEXT_HISTORY)
-    parts = (
-        part for each in (planned.histories.values() if planned else ()) for part in each.parts
-    )
-    known = {part.digest: part.packed.digest for part in parts}
+    histories = planned.histories.values() if planned else ()
+    known = {part.digest: part.packed.digest for each in histories for part in each.parts}
     try:
         with os_errors("read", file):
             main = read_main(read_file(config.at(file)) or b"")

@@ -67,9 +67,8 @@ def refuse_collisions(config: Config) -> None:
     """Refuse symlinks that would make two of the site's files one."""
     files = [tree.file(config.sitemap.index_name) for tree in config.trees]
     if config.sitemap.pattern == "directory":
-        files += [
-            file_in(each.folder, file_name(config.sitemap, c)) for c, each in config.locales.items()
-        ]
+        locales = config.locales.values()
+        files += [file_in(own.folder, file_name(config.sitemap, own.code)) for own in locales]
     first: dict[tuple[str, str], str] = {}
     for file in files:
         folder, name = os.path.split(config.at(file))
@@ -78,9 +77,8 @@ def refuse_collisions(config: Config) -> None:
                 "Make the link a folder of its own. "
                 'Locales of one host can also share a folder under pattern = "suffix".'
             )
-            raise SiteError(
-                Diagnostic(file, f"is the same file as {other}, through a symlink", remedy)
-            )
+            problem = f"is the same file as {other}, through a symlink"
+            raise SiteError(Diagnostic(file, problem, remedy))
 
 
 def claim(config: Config, folder: str, record: TreeRecord) -> tuple[TreeRecord, set[str]]:
@@ -125,7 +123,8 @@ def own_files(
     for name in (name for name in names if name.endswith(".tmp")):
         # Under -n, a draft in a tree that is inside this one may be another worker's.
         inner = os.path.dirname(name) and file_in(folder, os.path.dirname(name))
-        found += [] if any(tree.folder == inner for tree in config.trees) else [name]
+        if not any(tree.folder == inner for tree in config.trees):
+            found.append(name)
     return sorted(found, key=lambda name: name not in record.indexes)
 
 
@@ -169,12 +168,10 @@ def last_good(config: Config, locale: Locale, record: LocaleRecord | None) -> li
     """Return the files that an index may name: whole, ours, and of the last build that left any."""
     folder = locale.folder
     if recorded := record and record.files_for(locale):
-        found = [
-            intact(config, folder, f) or _complete_file(config, folder, f.name) for f in recorded
-        ]
+        found = [intact(config, folder, f) or _whole_file(config, folder, f.name) for f in recorded]
     else:
         names = names_in_trees(config, [locale])[locale.code]
-        found = [_complete_file(config, folder, name) for name in names]
+        found = [_whole_file(config, folder, name) for name in names]
     return [each for each in found if each]
 
 
@@ -244,7 +241,7 @@ def _names_in(urls: Iterable[str]) -> set[str]:
     return set(filter(locale_in, names))
 
 
-def _complete_file(config: Config, folder: str, name: str) -> PublishedFile | None:
+def _whole_file(config: Config, folder: str, name: str) -> PublishedFile | None:
     at = config.at(folder)
     if not is_marked(at, name) or not (file := _read(at, name)).complete or file.is_index:
         return None

@@ -40,9 +40,8 @@ def update_robots(
     if not wanted and exists and os.path.getsize(config.at(file)) > limits.ROBOTS_BYTES:
         return False
     # Latin-1 round-trips every byte.
-    before = (
-        read_limited(config.root, file, limits.ROBOTS_BYTES).decode("latin-1") if exists else ""
-    )
+    data = read_limited(config.root, file, limits.ROBOTS_BYTES) if exists else b""
+    before = data.decode("latin-1")
     if not wanted and _START not in before:
         return False
     if "\0" in before:

@@ -11,14 +11,7 @@ from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.config.model import Config, Tree, file_in, history_name, locale_in
 from pagedeck_tasks.plan import xml
 from pagedeck_tasks.protocol import limits
-from pagedeck_tasks.publish.ownership import (
-    claim,
-    last_good,
-    obstacle,
-    own_files,
-    remove,
-    restore_case,
-)
+from pagedeck_tasks.publish import ownership
 from pagedeck_tasks.publish.records import (
     LOCALES,
     MANIFEST,
@@ -149,15 +142,14 @@ class Trees:
         former = {*declared, *recorded} - {tree.folder for tree in self._present}
         if not former:
             return []
-        real = {
-            each: os.path.realpath(self._config.at(each)) + os.sep for each in declared | former
-        }
+        real = {f: os.path.realpath(self._config.at(f)) + os.sep for f in declared | former}
         in_use, within = {real[t.folder] for t in self._present}, tuple(real[f] for f in declared)
         return sorted(f for f in former if real[f] not in in_use and real[f].startswith(within))
 
     def _claim(self, folder: str) -> set[str]:
         """Record what the old index names before replacing it. Return other sites' files."""
-        record, others = claim(self._config, folder, self._records.get(folder, TreeRecord()))
+        known = self._records.get(folder, TreeRecord())
+        record, others = ownership.claim(self._config, folder, known)
         self._record_first(folder, record)
         return others
 
@@ -170,7 +162,8 @@ class Trees:
         name = config.sitemap.index_name
         manifest, names = Manifest([], []), {}
         for code in codes:
-            for each in last_good(config, config.locales[code], load_record(self._store, code)):
+            built = load_record(self._store, code)
+            for each in ownership.last_good(config, config.locales[code], built):
                 row = row_of(tree, each.name, each.entries, each.size, each.file.digest)
                 row["locale"] = code
                 if config.lastmod and (date := dates.of(row["url"], [each.content])):
@@ -178,7 +171,7 @@ class Trees:
                 manifest.sitemaps.append(row)
                 names[each.name] = each.content
         if names:
-            if fault := obstacle(config, tree.folder, name, name in record.indexes):
+            if fault := ownership.obstacle(config, tree.folder, name, name in record.indexes):
                 raise InputError(fault)
             named = {row["url"]: row.get("lastmod") for row in manifest.sitemaps}
             named |= dict.fromkeys(config.external_of(tree))
@@ -199,7 +192,7 @@ class Trees:
         old = sorted({*record.history, *found}.difference(kept))
         old = [name for name in old if os.path.isfile(self._config.at(folder, name))]
         # A part is replaced by every change, which is not worth a line in the log.
-        remove(self._config, folder, old) if kept else self._remove(folder, old)
+        self._remove(folder, old, is_logged=not kept)
         self._records[folder] = record._replace(history=kept)
 
     def _update_key_file(self, folder: str, key: str) -> None:
@@ -233,7 +226,7 @@ class Trees:
                 if (built := load_record(self._store, code)) and built.folder == folder:
                     keep |= {each.name for each in built.files}
                     staying.add(code)
-        restore_case(self._config.at(folder), keep)
+        ownership.restore_case(self._config.at(folder), keep)
         self._remove(folder, self._own(folder, keep))
         indexes = [name for name in record.indexes if self._present and name == sitemap.index_name]
         self._records[folder] = record._replace(codes=sorted(staying), indexes=indexes)
@@ -253,9 +246,10 @@ class Trees:
         self._records[folder] = record._replace(robots=sorted(wanted))
 
     def _own(self, folder: str, skipped: set[str]) -> list[str]:
-        return own_files(self._config, folder, self._records[folder], skipped)
+        return ownership.own_files(self._config, folder, self._records[folder], skipped)
 
-    def _remove(self, folder: str, names: list[str]) -> None:
+    def _remove(self, folder: str, names: list[str], is_logged: bool = True) -> None:
         if not self._store.read_only:
-            remove(self._config, folder, names)
-        self._removed += [file_in(folder, name) for name in names if not name.endswith(".tmp")]
+            ownership.remove(self._config, folder, names)
+        if is_logged:
+            self._removed += [file_in(folder, name) for name in names if not name.endswith(".tmp")]

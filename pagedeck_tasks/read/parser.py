@@ -148,7 +148,6 @@ class Parser:
         self._memory, self._held = memory, 0
         self._start = b""
         self._rests: dict[bytes, RawEntry] = {}
-        self._latest: tuple[list[bytes], list[RawEntry]] = [], []
 
     def parse(self, data: bytes) -> tuple[bool, Iterator[RawEntry]]:
         """Return whether this is an index, and its entries. Either may raise `UnreadableFile`."""
@@ -186,19 +185,15 @@ class Parser:
         """Return what each text after a `<loc>` holds, and parse only those that are new."""
         context = re.sub(rb"<!--.*?-->", b"", start, flags=re.DOTALL)
         if context != self._start or self._held > self._memory:
-            self._start, self._rests, self._held, self._latest = context, {}, 0, ([], [])
+            self._start, self._rests, self._held = context, {}, 0
         # The last text ends the file, so it is parsed every time and is not cached.
         *shared, last = rests
-        # The next locale's file often has the very same texts, and comparing beats hashing them.
-        is_same, known = shared == self._latest[0], self._rests
-        new = [] if is_same else list(dict.fromkeys(rest for rest in shared if rest not in known))
+        new = list(dict.fromkeys(rest for rest in shared if rest not in self._rests))
         if (parsed := _parse_rests(start, [*new, last])) is None:
             return None
-        if not is_same:
-            known.update(zip(new, parsed, strict=False))
-            self._held += sum(map(len, new))
-            self._latest = shared, list(map(known.__getitem__, shared))
-        return [*self._latest[1], parsed[-1]]
+        self._rests.update(zip(new, parsed, strict=False))
+        self._held += sum(map(len, new))
+        return [*map(self._rests.__getitem__, shared), parsed[-1]]
 
 
 def _parse_rests(start: bytes, rests: list[bytes]) -> list[RawEntry] | None:

@@ -61,9 +61,8 @@ class _RuleCollector:
         self.unread: list[Diagnostic] = []
 
     def add_redirect(self, place: str, path: str, target: str, status: int, forced: bool) -> None:
-        ends = {
-            self._spelled(p.removeprefix(self._tree.origin)).rstrip("/") for p in (path, target)
-        }
+        origin = self._tree.origin
+        ends = {self._spelled(each.removeprefix(origin)).rstrip("/") for each in (path, target)}
         if status in _REDIRECTS:
             only_respells = self.host.ignores_slash and len(ends) == 1
             keeps_out = not only_respells and (forced or self.host.redirects_missing_files)
@@ -196,19 +195,19 @@ def _read_vercel(rules: _RuleCollector, file: str, data: bytes) -> None:
             if not (rule.get("has") or rule.get("missing")):
                 placed[key].append((place, rule))
     for place, rule in placed["redirects"]:
-        source, target = read_source(place, rule["source"]), str(rule.get("destination", ""))
+        source, target = _vercel_source(place, rule["source"]), str(rule.get("destination", ""))
         keeps_out = rule["source"] != target
         rules.redirects.append(Redirect(source, keeps_out, target=target, passes_path=True))
     for place, rule in placed["rewrites"]:
         # A rewrite keeps nothing out, so one that cannot be read does no harm.
         with suppress(InputError):
             if re.search("[:$]", str(rule.get("destination"))):
-                source = read_source(place, rule["source"])
+                source = _vercel_source(place, rule["source"])
                 rules.redirects.append(Redirect(source, keeps_out=False, passes_path=True))
     for place, rule in placed["headers"]:
         for header in _tables_in(rule, "headers", "key", file):
             if header["key"].lower() == _HEADER:
-                source, value = read_source(place, rule["source"]), str(header.get("value"))
+                source, value = _vercel_source(place, rule["source"]), str(header.get("value"))
                 rules.headers.append(HeaderRule(source, read_directives(value), replaces=True))
     for key in filter(values.get, ("bulkRedirectsPath", "routes")):
         rules.unread.append(Diagnostic(file, f"the rules under `{key}`"))
@@ -294,6 +293,7 @@ def _unquoted(text: str) -> str:
         return text[1:-1]
 
 
+# The sources of Vercel's rules use the syntax of path-to-regexp.
 # A group may hold groups of its own, two deep.
 _GROUP = r"\((?:\\.|[^()\\]|\((?:\\.|[^()\\]|\((?:\\.|[^()\\])*\))*\))+\)"
 _PARAMETER = rf"(?P<name>:\w+)?(?P<group>{_GROUP})?"
@@ -308,16 +308,15 @@ _MOST_REPEATS = 3
 _MOST_OPTIONS = 16
 
 
-def read_source(place: str, source: str) -> RuleSource:
+def _vercel_source(place: str, source: str) -> RuleSource:
     try:
         if len(source) > 2 * limits.URL_LENGTH:
             raise ValueError("it is too long")
         compile_pattern(pattern := _expression(source))
     except ValueError as error:
         problem = f"{shown(source)} cannot be read: {error}"
-        raise InputError(
-            Diagnostic(place, problem, "Write the source as Vercel documents it.")
-        ) from None
+        remedy = "Write the source as Vercel documents it."
+        raise InputError(Diagnostic(place, problem, remedy)) from None
     if LOOKAROUND.search(pattern) and _may_be_slow(source):
         problem = f"{shown(source)} could take very long to match"
         remedy = "Beside a lookahead, use no repeated group and few other repetitions."
@@ -333,9 +332,8 @@ def _may_be_slow(source: str) -> bool:
     plain = _NOT_CONTAINING.sub(".", re.sub(r"\\.|\[[^\]]*\]", "x", source))
     repeats = max(len(re.findall("[*+{]", part)) for part in plain.split("|"))
     options = len(re.findall(r"(?<!\()\?|\(", plain))
-    return (
-        bool(re.search(r"[)}][*+{]", plain)) or repeats > _MOST_REPEATS or options > _MOST_OPTIONS
-    )
+    has_repeated_group = bool(re.search(r"[)}][*+{]", plain))
+    return has_repeated_group or repeats > _MOST_REPEATS or options > _MOST_OPTIONS
 
 
 def _encoded(letter: str) -> str:

@@ -3,8 +3,6 @@
 import os
 import re
 
-from blake3 import blake3
-
 from pagedeck_tasks.base.files import read_file, read_limited
 from pagedeck_tasks.config.hosts import HOSTS
 from pagedeck_tasks.config.model import Config, Tree, file_in
@@ -49,13 +47,6 @@ def hosting_of(folder: str) -> tuple[str, str] | None:
             if re.search(pattern, read_file(os.path.join(folder, file)) or b"", re.MULTILINE):
                 return name, f"{file} has a line that only {host.title} reads."
     return None
-
-
-def files_fingerprint(files: dict[Tree, RuleFiles]) -> str:
-    digests = [
-        (file, blake3(data).digest()) for own in files.values() for file, data in own.items()
-    ]
-    return blake3(ascii(digests).encode()).hexdigest()
 
 
 def crawled_robots(config: Config, tree: Tree) -> bytes:

@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from blake3 import blake3
+
 from pagedeck_tasks.base.dates import clock
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.urls import resolve
 from pagedeck_tasks.config.model import Config, Tree
-from pagedeck_tasks.sources.rule_files import RuleFiles, files_fingerprint, rule_files
+from pagedeck_tasks.sources.rule_files import RuleFiles, rule_files
 
 if TYPE_CHECKING:
     from pagedeck_tasks.pages.listing import Locales
@@ -76,7 +78,8 @@ class Sources:
 
     @property
     def rules_fingerprint(self) -> str:
-        return files_fingerprint(self._rule_files)
+        files = (each for own in self._rule_files.values() for each in own.items())
+        return blake3(ascii([(f, blake3(data).digest()) for f, data in files]).encode()).hexdigest()
 
     def fingerprint(self) -> list[str]:
         """Return a key that changes when the pages may have. It is cheaper than reading them."""
@@ -129,13 +132,10 @@ class Sources:
         if (target := self.redirect(url)) or not self.config.reads_html:
             return target
         built = self.html.files.locate(url)
-        named = built and built.tags.canonical and built.resolve(built.tags.canonical)
-        other = self.html.files.locate(named or None)
-        return (
-            other.url
-            if built and other and other is not built and other.locale is built.locale
-            else None
-        )
+        if not built or not built.tags.canonical:
+            return None
+        other = self.html.files.locate(built.resolve(built.tags.canonical))
+        return other.url if other and other is not built and other.locale is built.locale else None
 
     @cached_property
     def _routing(self) -> "dict[str, RoutingRules]":

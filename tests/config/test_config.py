@@ -18,6 +18,7 @@ REFUSALS = [
     ({"build.origin": "example.com"}, "'example.com' is not an origin"),
     ({"build.origin": "ftp://example.com"}, "is not an origin"),
     ({"build.origin": "https://example.com:x"}, "is not an origin"),
+    ({"build.sitemap.external": ["https://me:secret@a.com/s.xml"]}, "['https://***@a.com/s.xml']"),
     ({"build.origin": "https://me:secret@example.com"}, "'https://***@example.com' is not an"),
     ({"build.origin": "https://example.com/docs/"}, 'base = "/docs"'),
     ({"build.base": "https://example.com/docs"}, "is a full URL"),
