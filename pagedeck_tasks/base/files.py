@@ -129,9 +129,8 @@ def read_limited(root: str, file: str, most: int) -> bytes:
 
 def over_limit(file: str, most: int) -> InputError:
     problem = f"is over the limit of {most // MIB:,} MiB"
-    return InputError(
-        Diagnostic(file, problem, "Check that it is the right file, or move it away.")
-    )
+    remedy = "Check that it is the right file, or move it away."
+    return InputError(Diagnostic(file, problem, remedy))
 
 
 def update_file(path: str, data: bytes) -> None:

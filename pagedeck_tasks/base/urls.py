@@ -106,9 +106,8 @@ def _rewrite(text: str, dropped: tuple[str, ...] = ("", ".")) -> str:
         raise InvalidValue("is empty", "Give the page's path; the home page is '/'.")
     refuse_control_characters(text)
     if "" in dropped and (url := _FULL_URL.match(text)) and not _FILE_NAME.search(url[0]):
-        raise InvalidValue(
-            "is a full URL", "Give only the part after the host, base and locale prefix."
-        )
+        remedy = "Give only the part after the host, base and locale prefix."
+        raise InvalidValue("is a full URL", remedy)
     if "#" in text:
         raise InvalidValue("has a fragment", "Remove it, or write %23 if '#' is part of the name.")
     try:

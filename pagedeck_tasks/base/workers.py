@@ -9,7 +9,7 @@ from functools import cache, partial
 from io import TextIOWrapper
 from multiprocessing import active_children, get_start_method, parent_process
 from multiprocessing.process import BaseProcess
-from threading import Thread
+from threading import RLock, Thread
 from typing import TypeVar
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
@@ -25,8 +25,6 @@ def progress(label: str, total: int | None, unit: str) -> Iterator[Advance]:
     if total == 0 or terminal is None or not terminal.isatty():
         yield lambda _done: None
         return
-    from threading import RLock
-
     from tqdm import tqdm
 
     # tqdm's default lock is a semaphore, which a killed run would leak.

@@ -32,7 +32,7 @@ from pagedeck_tasks.publish.records import MANIFEST, Job, Row, read_manifest
 from pagedeck_tasks.publish.trees import index_dates
 from pagedeck_tasks.read.crawl import Folder, children_of, crawl
 from pagedeck_tasks.site import Site
-from pagedeck_tasks.sources.rule_files import crawled_robots
+from pagedeck_tasks.sources.sources import crawled_robots
 from pagedeck_tasks.state.lastmod import IndexDates
 from pagedeck_tasks.survey.survey import survey
 

@@ -20,7 +20,7 @@ from pagedeck_tasks.protocol.robots import RobotsTxt
 from pagedeck_tasks.sources.html.files import HtmlFile, HtmlFiles, anchors_of
 from pagedeck_tasks.sources.html.nonpages import VERSION_FOLDER
 from pagedeck_tasks.sources.html.tags import PageTags, as_served
-from pagedeck_tasks.sources.rule_files import crawled_robots
+from pagedeck_tasks.sources.sources import crawled_robots
 
 Resolve = Callable[[str], str | None]
 _Difference = tuple[Kind, str, str]

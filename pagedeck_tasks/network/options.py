@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, shown
+from pagedeck_tasks.base.urls import exact_url
 
 MOST_CONCURRENCY = 32
 
@@ -66,9 +67,8 @@ def read_options(given: Mapping[str, Any]) -> Options:
 
     via = given["via"] and read_url("--via", given["via"])
     if via and via.split("/", 3)[3]:
-        raise InputError(
-            Diagnostic("--via", "has a path", "Give only the scheme, the host and the port.")
-        )
+        remedy = "Give only the scheme, the host and the port."
+        raise InputError(Diagnostic("--via", "has a path", remedy))
     return Options(
         via=via.removesuffix("/"),
         headers=list(map(_header, given["header"])),
@@ -83,8 +83,6 @@ def read_options(given: Mapping[str, Any]) -> Options:
 
 
 def read_url(name: str, text: str) -> str:
-    from pagedeck_tasks.base.urls import exact_url
-
     if url := exact_url(text):
         return url
     problem = "is not a full http(s) URL without a password" if text else "is missing"

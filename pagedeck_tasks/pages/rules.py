@@ -6,7 +6,7 @@ A host has redirects and noindex headers. The config has routing rules, patterns
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, reduce
 from itertools import groupby
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -101,10 +101,8 @@ class HostRules:
         return None
 
     def directives(self, address: str) -> Directives:
-        found = Directives()
-        for header in self._headers_at(address):
-            found = found.merged(header.directives)
-        return found
+        found = (header.directives for header in self._headers_at(address))
+        return reduce(Directives.merged, found, Directives())
 
     def redirect(self, address: str) -> str | None:
         """Return where the host sends an address at which there is no page."""
@@ -328,10 +326,7 @@ class Exclusions:
             self._robots = RobotsGroup(
                 (self._folded(pattern), allowed) for pattern, allowed in rules
             )
-
-    @property
-    def has_patterns(self) -> bool:
-        return bool(self._patterns or self._robots)
+        self.has_patterns = bool(self._patterns or self._robots)
 
     def by_pattern(self, locale: Locale | None, path: str) -> Omission | None:
         path = self._folded(path)

@@ -83,9 +83,8 @@ class RobotsTxt:
 
     def blocked_for(self, url: str) -> list[str]:
         """Return the search engines that may not fetch a full URL."""
-        return [
-            name for name, group in self.groups.items() if not all(map(group.allows, _paths(url)))
-        ]
+        paths = _paths(url)
+        return [name for name, group in self.groups.items() if not all(map(group.allows, paths))]
 
 
 def _paths(url: str) -> tuple[str, ...]:
@@ -173,9 +172,8 @@ def read_directives(text: str, crawler: str = "robots") -> Directives:
         is_noindex = "noindex" in words or "none" in words
         if crawler in _WEB_SEARCH:
             until = _date(part[name.end() :]) if name and name[1] == "unavailable_after" else ""
-            found = found.merged(
-                Directives(ALWAYS if is_noindex else until, "noimageindex" in words)
-            )
+            noindex_from = ALWAYS if is_noindex else until
+            found = found.merged(Directives(noindex_from, no_images="noimageindex" in words))
         elif crawler == "googlebot-image":
             found = found.merged(Directives(no_images=is_noindex or "noimageindex" in words))
         elif crawler == "googlebot-news":

@@ -25,7 +25,7 @@ from pagedeck_tasks.pages.rules import (
 )
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.robots import Directives, read_directives
-from pagedeck_tasks.sources.rule_files import RuleFiles
+from pagedeck_tasks.sources.sources import RuleFiles
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _WILDCARD = re.compile(r"(\*|:[A-Za-z]\w*)", re.ASCII)

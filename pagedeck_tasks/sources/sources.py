@@ -1,17 +1,22 @@
-"""A site's sources of pages, read together."""
+"""A site's sources of pages and its hosts' rule files, read together."""
 
 import os
+import re
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from blake3 import blake3
 
 from pagedeck_tasks.base.dates import clock
+from pagedeck_tasks.base.files import read_file, read_limited
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.urls import resolve
-from pagedeck_tasks.config.model import Config, Tree
-from pagedeck_tasks.sources.rule_files import RuleFiles, rule_files
+from pagedeck_tasks.config.hosts import HOSTS
+from pagedeck_tasks.config.model import Config, Tree, file_in
+from pagedeck_tasks.protocol import limits
+from pagedeck_tasks.protocol.robots import READ_BYTES
 
 if TYPE_CHECKING:
     from pagedeck_tasks.pages.listing import Locales
@@ -20,29 +25,27 @@ if TYPE_CHECKING:
     from pagedeck_tasks.sources.html.source import HtmlSource
     from pagedeck_tasks.sources.table.source import FileSource, FunctionSource
 
+
 RoutesFunction = Callable[[], Iterable[Any]]
+RuleFiles = dict[str, bytes]
 
 
+@dataclass(eq=False)
 class Sources:
     """Each source is examined once, when it is first needed."""
 
-    def __init__(
-        self,
-        config: Config,
-        store: Store,
-        function: RoutesFunction | None,
-        run: str,
-        parallel: bool,
-    ) -> None:
-        self.config, self.store, self._function = config, store, function
-        self._run, self.parallel = run, parallel
+    config: Config
+    store: Store
+    function: RoutesFunction | None
+    run: str
+    parallel: bool
 
     @cached_property
     def table(self) -> "FileSource | FunctionSource":
         from pagedeck_tasks.sources.table.source import FileSource, FunctionSource
 
-        if self._function:
-            return FunctionSource(self.config, self._function, self._run)
+        if self.function:
+            return FunctionSource(self.config, self.function, self.run)
         return FileSource(self.config, self.store)
 
     @cached_property
@@ -55,7 +58,7 @@ class Sources:
             self.store,
             lambda: self.hosts,
             self.parallel,
-            lambda: (self._run, self.rules_fingerprint),
+            lambda: (self.run, self.rules_fingerprint),
         )
 
     @cached_property
@@ -151,9 +154,51 @@ class Sources:
 
     @cached_property
     def _rule_files(self) -> dict[Tree, RuleFiles]:
-        return {tree: rule_files(self.config, tree) for tree in self.config.trees}
+        return {tree: _rule_files_of(self.config, tree) for tree in self.config.trees}
 
     @property
     def _depends_on_files(self) -> bool:
         """On Netlify a file takes priority over a redirect, and a row may have no file."""
         return self.config.host.redirects_missing_files and self.config.has_rows
+
+
+def _rule_files_of(config: Config, tree: Tree) -> RuleFiles:
+    """Return the bytes of each file that there is, by its path from the project's root."""
+    published = [tree.folder]
+    if config.base and f"/{tree.folder}".lower().endswith(config.base.lower()):
+        published.append(f"/{tree.folder}"[1 : -len(config.base)] or ".")
+    # A host's own config is in the project, or in a folder between that and the site.
+    parts = tree.folder.split("/") if tree.folder == config.out_dir else []
+    above = ["/".join(parts[:depth]) or "." for depth in reversed(range(len(parts)))]
+    found = {}
+    for name in config.host.rule_files:
+        folders = published if name.startswith("_") else published + above
+        files = (file_in(folder, name) for folder in folders)
+        if file := next((each for each in files if os.path.isfile(config.at(each))), None):
+            found[file] = read_limited(config.root, file, limits.CONFIG_BYTES)
+    return found
+
+
+def hosting_of(folder: str) -> tuple[str, str] | None:
+    """Return the `hosting` that a project's files show, and the sentence that says how."""
+    hosts = {name: host for name, host in HOSTS.items() if name}
+    configs = {
+        name: file
+        for place in (folder, os.path.dirname(folder), "")
+        for name, host in hosts.items()
+        for each in host.rule_files
+        if not each.startswith("_") and os.path.isfile(file := os.path.join(place, each))
+    }
+    if len(configs) == 1:
+        ((name, file),) = configs.items()
+        return name, f"There is a {file}."
+    for name, host in hosts.items():
+        for file, pattern in host.signs:
+            if re.search(pattern, read_file(os.path.join(folder, file)) or b"", re.MULTILINE):
+                return name, f"{file} has a line that only {host.title} reads."
+    return None
+
+
+def crawled_robots(config: Config, tree: Tree) -> bytes:
+    """Crawlers read robots.txt only at a host's root, so under a base there is none to obey."""
+    return b"" if config.base else read_file(config.at(tree.file("robots.txt")), READ_BYTES) or b""

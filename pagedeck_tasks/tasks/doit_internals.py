@@ -1,7 +1,7 @@
 """Contains every use of doit's undocumented internals.
 
-doit is pinned to one minor release because of them. `tests/test_doit_internals.py` has a test for
-each section below.
+doit is pinned to one minor release because of them. `tests/tasks/test_doit_internals.py` has a test
+for each section below.
 """
 
 import json
@@ -289,9 +289,8 @@ def _rows(file: str) -> dict[str, Any] | None:
                 return None
             found = database.execute("select task_id, task_data from doit")
             rows = {task: json.loads(data) for task, data in found}
-            return (
-                rows if all(type(r.get("_values_:", {})) is dict for r in rows.values()) else None
-            )
+            is_sound = all(type(row.get("_values_:", {})) is dict for row in rows.values())
+            return rows if is_sound else None
     except (ValueError, TypeError, AttributeError):
         return None
     except sqlite3.DatabaseError as error:

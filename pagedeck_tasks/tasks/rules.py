@@ -95,9 +95,8 @@ class SitemapRules:
                 "A table's file goes under `build.routes` in the config."
             )
         if not isinstance(overrides, Mapping | None):
-            raise InvalidDodoFile(
-                '`overrides` takes a mapping, such as {"build": {"origin": ...}}.'
-            )
+            example = '{"build": {"origin": ...}}'
+            raise InvalidDodoFile(f"`overrides` takes a mapping, such as {example}.")
         make_printing_safe()
         # Searching the imported modules for garbage would be a large part of a no-op.
         gc.freeze()
@@ -135,9 +134,8 @@ class SitemapRules:
 def site_of_dodo() -> Site:
     """Load the `dodo.py` of the current folder, and return the site of its rules."""
     if not os.path.isfile("dodo.py"):
-        raise InputError(
-            Diagnostic("dodo.py", "is not in this folder", "Run the command beside it.")
-        )
+        remedy = "Run the command beside it."
+        raise InputError(Diagnostic("dodo.py", "is not in this folder", remedy))
     try:
         found = vars(internals.get_module("dodo.py")).values()
     except InvalidDodoFile as error:

@@ -108,9 +108,8 @@ def lock_for_run(store: Store, tasks: dict[str, Task], selected: set[str]) -> ob
 
 def reserve_stdout(tasks: Iterable[Task]) -> None:
     ours = (task for task in tasks if is_ours(task) and task.options)
-    if asking := [
-        task for task in ours if task.options.get("json") or task.options.get("markdown")
-    ]:
+    asking = [task for task in ours if task.options.get("json") or task.options.get("markdown")]
+    if asking:
         reserved = os.dup(1)
         os.dup2(2, 1)
         # The main process must print it, and doit has no hook there that follows a failed task.
@@ -186,9 +185,8 @@ class Run:
     def starts_history(self) -> bool:
         if (word := get_var("history")) not in (None, "fresh"):
             remedy = "Write `history=fresh` to start a new one. Its place is set in the config."
-            raise InvalidTask(
-                str(Diagnostic("history", f"{shown(word)} is not understood", remedy))
-            )
+            problem = f"{shown(word)} is not understood"
+            raise InvalidTask(str(Diagnostic("history", problem, remedy)))
         return word is not None
 
     def status(self, look: Callable[[Task], str]) -> dict[str, list[Status]]:
@@ -225,10 +223,8 @@ def _suggest_word(name: str) -> None:
     from difflib import get_close_matches
 
     for word in get_close_matches(name.lower(), _WORDS, n=1, cutoff=0.8):
-        print(
-            f"`{name}=` means nothing to the sitemap tasks. Did you mean `{word}=`?",
-            file=sys.stderr,
-        )
+        hint = f"Did you mean `{word}=`?"
+        print(f"`{name}=` means nothing to the sitemap tasks. {hint}", file=sys.stderr)
 
 
 def _folder(word: str) -> str:

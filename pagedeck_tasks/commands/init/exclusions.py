@@ -16,7 +16,7 @@ from pagedeck_tasks.protocol.robots import RobotsTxt
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.sources.html.files import HtmlFile, HtmlFiles
 from pagedeck_tasks.sources.html.nonpages import VERSION_FOLDER
-from pagedeck_tasks.sources.rule_files import crawled_robots
+from pagedeck_tasks.sources.sources import crawled_robots
 
 Anchors = Callable[[str], list[str]]
 """Returns the links in a file."""

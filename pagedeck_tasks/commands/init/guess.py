@@ -30,7 +30,7 @@ from pagedeck_tasks.sources.html.files import HtmlFiles, anchors_of
 from pagedeck_tasks.sources.html.scan import read_pages
 from pagedeck_tasks.sources.html.tags import PageTags, ReadOptions
 from pagedeck_tasks.sources.html.walk import walk
-from pagedeck_tasks.sources.rule_files import hosting_of
+from pagedeck_tasks.sources.sources import hosting_of
 
 
 class _Tree(NamedTuple):

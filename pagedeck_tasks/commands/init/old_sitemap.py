@@ -35,7 +35,7 @@ from pagedeck_tasks.read.discovery import (
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.sources.html.files import address_of
 from pagedeck_tasks.sources.html.tags import PageTags
-from pagedeck_tasks.sources.rule_files import crawled_robots
+from pagedeck_tasks.sources.sources import crawled_robots
 from pagedeck_tasks.state.model import Entries, Entry, links_text, merged
 
 COPIES = "config/old-sitemap"
