@@ -4,6 +4,7 @@ import json
 from array import array
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -31,14 +32,15 @@ if TYPE_CHECKING:
 _HASH_RANGES = 64
 
 
-class Decisions(NamedTuple):
+@dataclass
+class Decisions:
     """What was settled across the parts, and affects this one."""
 
     conventions: Conventions | None = None
-    shared: Listings = {}
-    """Its pages that meet another part's at some URL. Those were listed together."""
+    shared: Listings = field(default_factory=dict)
+    """The pages that meet another part's at some URL. Those were listed together."""
     shared_keys: Collection[str] = ()
-    moves: Sequence["Move"] = ()
+    moves: list["Move"] = field(default_factory=list)
 
 
 class Built(NamedTuple):
@@ -100,7 +102,7 @@ class PartBuilder(NamedTuple):
         config, blobs, history = self.config, StoredBlobs(self.store), Revised()
         remarks = remarks_on(config, listings)
         if self.revision:
-            listings, history = self.revision.revise(digits, listings, moves, blobs)
+            listings, history = self.revision.revise(digits, listings, moves)
         omissions = [
             (code, path, each.kind.name, each.original_locale, each.place)
             for code, own in listings.items()
@@ -139,20 +141,24 @@ class PartBuilder(NamedTuple):
         return keys
 
 
-def shared_urls(new: list[Blob], known: list[Blob], blobs: Blobs) -> set[int]:
-    """Return the hashes that two parts have. The `known` have been compared with each other.
+def shared_urls(urls: dict[str, Blob], known: set[str], blobs: Blobs) -> dict[str, set[int]]:
+    """Return the hashes that each part has in common with another.
 
-    One range of hashes is compared at a time, since a set of them all would take much memory.
+    The `known` parts have been compared with each other. One range of hashes is compared at a time,
+    since a set of them all would take much memory.
     """
-    parts = [memoryview(blobs.get(blob)).cast("Q") for blob in (*new, *known)] if new else []
+    order = sorted(urls, key=known.__contains__) if urls.keys() - known else []
+    parts = {digits: memoryview(blobs.get(urls[digits])).cast("Q") for digits in order}
     shared, step = set[int](), (1 << 64) // _HASH_RANGES
     for low in range(0, 1 << 64, step):
         seen = set[int]()
-        for at, hashes in enumerate(parts):
+        for digits, hashes in parts.items():
             some = hashes[bisect_left(hashes, low) : bisect_left(hashes, low + step)]
             shared |= seen.intersection(some)
-            seen.update(some if at < len(new) else ())
-    return shared
+            seen.update(() if digits in known else some)
+    return {
+        d: own for d, hashes in parts.items() if shared and (own := shared.intersection(hashes))
+    }
 
 
 def _url_hashes(config: Config, code: str, own: Pages) -> Iterator[int]:

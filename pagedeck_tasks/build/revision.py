@@ -12,15 +12,14 @@ from typing import NamedTuple
 from blake3 import blake3
 from msgspec.json import decode, encode
 
-from pagedeck_tasks.base.blobs import Blobs
 from pagedeck_tasks.base.dates import clock, format_time
-from pagedeck_tasks.base.store import Cache, Store
+from pagedeck_tasks.base.store import Cache, Store, StoredBlobs
 from pagedeck_tasks.config.model import Config, Locale, Tree
 from pagedeck_tasks.pages.model import Extras, Listings, Pages
 from pagedeck_tasks.plan.settings import public_settings, settings_of
 from pagedeck_tasks.state.dating import Dated, Dating, Earlier, Lines, method_of, stored_digests
 from pagedeck_tasks.state.delta import Delta, Successor
-from pagedeck_tasks.state.deployment import Deployed, deployed_blobs
+from pagedeck_tasks.state.deployment import Deployed
 from pagedeck_tasks.state.history import (
     DATED,
     FALLBACK,
@@ -73,8 +72,9 @@ class Revision:
         redate: bool,
     ) -> None:
         """`stored` and the live sitemaps give the dates on a first run."""
-        self.deployed, self._config, self._blobs = deployed, config, deployed_blobs(store)
+        self.deployed, self._config, self._blobs = deployed, config, StoredBlobs(store)
         self._mains = {folder: each.main for folder, each in deployed.histories.items()}
+        self._known = {p.digest: p for each in deployed.histories.values() for p in each.parts}
         self._stored = None if deployed.histories else stored
         self._first = deployed.first_dates(config, store)
         self._basis = [self._stored.digest if self._stored else "", repr(deployed.sitemaps)]
@@ -130,7 +130,7 @@ class Revision:
         return self._earlier(listings, self._rows(""), moves)
 
     def revise(
-        self, digits: str, listings: Listings, moves: Sequence[Move], blobs: Blobs
+        self, digits: str, listings: Listings, moves: Sequence[Move]
     ) -> tuple[Listings, Revised]:
         """Return the listings with the dates that the sitemaps give, and their rows."""
         config, rows, hashed = self._config, self._rows(digits), cache(hashed_key)
@@ -155,9 +155,11 @@ class Revision:
             for row, time in list(self._removals(tree, old.get(tree.folder, []), own, moves)):
                 own.append(row)
                 expiries.append(_after(time, RECENT))
-        parts = {f: self._parts(f, digits, same.get(f, []), new[f], old.get(f), blobs) for f in new}
+        parts = {f: self._parts(f, digits, same.get(f, []), new[f], old.get(f)) for f in new}
         changes = (
-            blobs.put(encode([[*chain(*each.values())] for each in (old, new)])) if rows else None
+            self._blobs.put(encode([[*chain(*each.values())] for each in (old, new)]))
+            if rows
+            else None
         )
         revised = Revised(
             parts, changes, dating.remarks, min(expiries, default=""), dating.templates
@@ -166,28 +168,26 @@ class Revision:
             c: replace(own, extras=own.extras | dated[c].extras) for c, own in listings.items()
         }, revised
 
-    def delta(
-        self, revised: Iterable[Revised], blobs: Blobs, made: Histories, successor: Successor
-    ) -> Delta:
+    def delta(self, revised: Iterable[Revised], made: Histories, successor: Successor) -> Delta:
         """Add up the parts' changes."""
         old, new = (
             HistoryState(self._config, self.deployed.histories, self._blobs),
-            HistoryState(self._config, made, blobs),
+            HistoryState(self._config, made, self._blobs),
         )
         before, after = Entries(), Entries()
         for changes in filter(None, (each.changes for each in revised)):
-            ours, theirs = map(set, decode(blobs.get(changes), type=list[list[Row]]))
+            ours, theirs = map(set, decode(self._blobs.get(changes), type=list[list[Row]]))
             found = old.differing_rows(new, ours, theirs)
             before.update(found[0])
             after.update(found[1])
         return Delta(old, before, after, successor)
 
-    def histories(self, revised: Iterable[Revised], blobs: Blobs) -> Histories:
+    def histories(self, revised: Iterable[Revised]) -> Histories:
         """Put the parts of each tree together. The files' dates are added once they are written."""
         config, found, revised = self._config, {}, list(revised)
         for tree in config.trees:
             parts = [part for each in revised for part in each.parts[tree.folder]]
-            parts = list(joined_parts(parts, blobs, self._packed))
+            parts = list(joined_parts(parts, self._blobs, self._known))
             main, number = self._mains.get(tree.folder), self._numbers[tree.folder]
             changes = main.changes if main else []
             if main and any(part.change == number for part in parts):
@@ -203,10 +203,6 @@ class Revision:
                 template={c: t for r in revised for c, t in r.templates.items() if c in tree.codes},
             )
         return found
-
-    def _packed(self, digest: str) -> bytes | None:
-        known = (part for each in self.deployed.histories.values() for part in each.parts)
-        return next((self._blobs.get(p.packed) for p in known if p.digest == digest), None)
 
     def _rows(self, digits: str) -> _Rows:
         """Return the deployed rows whose keys start with these digits."""
@@ -256,15 +252,14 @@ class Revision:
         same: list[Row],
         new: list[Row],
         old: list[Row] | None,
-        blobs: Blobs,
     ) -> list[HistoryPart]:
         """A part without a change keeps its bytes."""
         deployed = self.deployed.histories[folder].parts if folder in self._mains else []
         deployed = [part for part in deployed if part.overlaps(digits)]
         new.sort()
         if new == old and all(part.digits.startswith(digits) for part in deployed):
-            return [p._replace(packed=blobs.put(self._blobs.get(p.packed))) for p in deployed]
-        return list(write_parts(sorted(same + new), len(digits), blobs, self._packed))
+            return deployed
+        return list(write_parts(sorted(same + new), len(digits), self._blobs, self._known))
 
     def _earlier(self, listings: Listings, old: _Rows, moves: Sequence[Move]) -> Earlier:
         if self._stored:

@@ -151,7 +151,7 @@ def split_table(
     table: FileSource | FunctionSource,
     parallel: bool,
     is_usable: Callable[[StoredBlobs, Iterable[Blob]], bool],
-) -> list[TablePart]:
+) -> dict[str, TablePart]:
     """`is_usable` decides whether a cached chunk's blobs can be relied on."""
     blobs = _row_blobs(store)
 
@@ -180,7 +180,7 @@ def split_table(
             parts[digits].batches.extend((batch, lines) for batch in batches)
         parts["0" * depth].faults.update(chunk.faults)
         lines += chunk.lines
-    return list(parts.values())
+    return parts
 
 
 class _Span(NamedTuple):

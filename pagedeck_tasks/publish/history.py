@@ -12,7 +12,7 @@ from pagedeck_tasks.config.model import Config, Tree, history_name, is_history_f
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.state.dating import DIGEST_LENGTH
-from pagedeck_tasks.state.deployment import NEXT_HISTORY, deployed_blobs, last_deployed
+from pagedeck_tasks.state.deployment import NEXT_HISTORY, last_deployed
 from pagedeck_tasks.state.history import FORMAT, read_main
 from pagedeck_tasks.state.lastmod import DatedDigest, IndexDates
 
@@ -38,7 +38,7 @@ def write_history(
     source = last_deployed(config, store) if contents is None else store.load(NEXT_HISTORY)
     if not source or not (history := source.histories.get(tree.folder)):
         return []
-    main, blobs = history.main, deployed_blobs(store) if contents is None else StoredBlobs(store)
+    main, blobs = history.main, StoredBlobs(store)
     if contents is not None:
         main.sitemaps = {
             name: (digest[:DIGEST_LENGTH], dates.of(tree.url(name), [digest]))

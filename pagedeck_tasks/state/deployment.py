@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from blake3 import blake3
 
-from pagedeck_tasks.base.blobs import Blob, Blobs, MissingBlob
+from pagedeck_tasks.base.blobs import Blob, Blobs
 from pagedeck_tasks.base.dates import AHEAD, format_time
 from pagedeck_tasks.base.diagnostics import (
     Diagnostic,
@@ -82,7 +82,7 @@ class _TooNew(InputError):
 
 
 class Deployed(NamedTuple):
-    """A copy of what is deployed. Its blobs are in `deployed_blobs`."""
+    """A copy of what is deployed."""
 
     histories: Histories = {}
     sitemaps: dict[str, dict[str, Blob]] = {}
@@ -103,7 +103,7 @@ class Deployed(NamedTuple):
         from pagedeck_tasks.read.crawl import Document
         from pagedeck_tasks.state.files import FileState
 
-        state, blobs = FileState(), deployed_blobs(store)
+        state, blobs = FileState(), StoredBlobs(store)
         for name, blob in self.sitemaps.get(folder, {}).items():
             state.add(Document.rendered(name, len(blobs.get(blob)), partial(blobs.get, blob)))
         return state
@@ -129,10 +129,6 @@ _COPY = Record("deployment", Deployed)
 NEXT_HISTORY = Record("next-history", NextHistory)
 
 
-def deployed_blobs(store: Store) -> StoredBlobs:
-    return StoredBlobs(store, "deployed")
-
-
 def last_deployed(config: Config, store: Store) -> Deployed:
     """Return the copy in the store. Without one, go by the history in the output folder."""
     if copy := _stored_copy(config, store):
@@ -140,7 +136,7 @@ def last_deployed(config: Config, store: Store) -> Deployed:
     histories = {}
     for tree in config.trees:
         with suppress(InputError):
-            if history := Deployment(config, tree.folder, None).history(Blobs(), lambda _: None):
+            if history := Deployment(config, tree.folder, None).history(Blobs(), []):
                 histories[tree.folder] = history
     return Deployed(histories)
 
@@ -152,8 +148,12 @@ def refresh_copy(
     last, options = _stored_copy(config, store), default_options()
     if may_be_offline := may_be_offline and last is not None and not is_fresh:
         options = options._replace(timeout=_QUICK_TIMEOUT, retries=0)
-    blobs, copy, started = deployed_blobs(store), Deployed({}, {}, _places(config)), []
-    known = partial(_known_part, store, last, store.load(NEXT_HISTORY))
+    blobs, copy, started = StoredBlobs(store), Deployed({}, {}, _places(config)), []
+    # What is deployed is usually what the last run read or built.
+    histories = (
+        h for each in (last, store.load(NEXT_HISTORY)) if each for h in each.histories.values()
+    )
+    known = [part for each in histories for part in each.parts if blobs.are_intact([part.packed])]
     try:
         with deployments(config, options) as by_tree:
             for tree, deployment in by_tree.items():
@@ -179,22 +179,7 @@ def refresh_copy(
         raise SiteError(Diagnostic("history=fresh", problem, remedy))
     with os_errors("written", store.file(_COPY.name)):
         store.save(_COPY, copy)
-    blobs.keep_only(copy.blobs())
     return f"There is no history at {few(started)}, so this build starts one." if started else ""
-
-
-def _known_part(
-    store: Store, last: Deployed | None, built: NextHistory | None, digest: str
-) -> HistoryPart | None:
-    """Return a part that the last copy has, or that the last build made."""
-    for source, blobs in ((last, None), (built, StoredBlobs(store))):
-        for history in source.histories.values() if source else ():
-            for part in (part for part in history.parts if part.digest == digest):
-                if blobs is None:
-                    return part
-                with suppress(MissingBlob):
-                    return part._replace(packed=deployed_blobs(store).put(blobs.get(part.packed)))
-    return None
 
 
 @contextmanager
@@ -210,7 +195,7 @@ def _unless(is_fresh: bool) -> Iterator[None]:
 def _stored_copy(config: Config, store: Store) -> Deployed | None:
     copy = store.load(_COPY)
     is_usable = copy and copy.places == _places(config)
-    return copy if copy and is_usable and deployed_blobs(store).are_intact(copy.blobs()) else None
+    return copy if copy and is_usable and StoredBlobs(store).are_intact(copy.blobs()) else None
 
 
 def _places(config: Config) -> str:
@@ -264,14 +249,14 @@ class Deployment:
         with _parsing(f"{self.place}/{self._name}"):
             return read_main(layers[-1]) if layers else None
 
-    def history(self, blobs: Blobs, known: Callable[[str], HistoryPart | None]) -> History | None:
-        """A part that is `known` by its digest is not read."""
+    def history(self, blobs: Blobs, known: list[HistoryPart]) -> History | None:
+        """The `known` parts are not read again."""
         if (main := self.main()) is None:
             return None
         with _parsing(f"{self.place}/{self._name}"):
             dates = (each[1] for each in (*main.changes, *main.sitemaps.values()))
             refuse_future(dates, _latest_time())
-        parts = {each.digest: part for each in main.parts if (part := known(each.digest))}
+        parts = {part.digest: part for part in known}
         new = [self._part_file(each.digest) for each in main.parts if each.digest not in parts]
         for part in (in_processes if new[2:] else map)(partial(_checked_part, blobs), new):
             parts[part.digest] = part

@@ -8,7 +8,7 @@ import gzip
 import json
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from io import BytesIO
@@ -217,7 +217,7 @@ def described(digest: str, keys: Sequence[str], changes: Sequence[int], blob: Bl
 
 
 def write_parts(
-    rows: list[Row], depth: int, blobs: Blobs, known: Callable[[str], bytes | None]
+    rows: list[Row], depth: int, blobs: Blobs, known: Mapping[str, HistoryPart]
 ) -> Iterator[HistoryPart]:
     """Split sorted rows by their keys' digits, so that one page's change rewrites one part.
 
@@ -229,14 +229,16 @@ def write_parts(
         text = encode(dict(zip(HistoryColumns.__struct_fields__, columns, strict=True)))
         if len(text) <= limits.FILE_BYTES:
             digest = _digest(text)
-            yield described(digest, columns[0], columns[-1], blobs.put(known(digest) or pack(text)))
+            yield known.get(digest) or described(
+                digest, columns[0], columns[-1], blobs.put(pack(text))
+            )
             return
     for _, own in groupby(rows, lambda row: row[0][depth]):
         yield from write_parts(list(own), depth + 1, blobs, known)
 
 
 def joined_parts(
-    parts: list[HistoryPart], blobs: Blobs, known: Callable[[str], bytes | None], depth: int = 0
+    parts: list[HistoryPart], blobs: Blobs, known: Mapping[str, HistoryPart], depth: int = 0
 ) -> Iterator[HistoryPart]:
     """Join sorted parts that were written apart, where the format has their rows in one."""
     if len(parts) < 2:
