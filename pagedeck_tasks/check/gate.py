@@ -14,12 +14,7 @@ from pagedeck_tasks.base.store import Cache
 from pagedeck_tasks.base.urls import exact_url, names_serving, origin_in
 from pagedeck_tasks.base.workers import gc_disabled
 from pagedeck_tasks.check.findings import Findings, Verdict
-from pagedeck_tasks.check.sitemaps import (
-    Catalog,
-    ExpectedFiles,
-    FileChecks,
-    LinkSet,
-)
+from pagedeck_tasks.check.sitemaps import Catalog, ExpectedFiles, FileChecks, LinkSet
 from pagedeck_tasks.check.source import SourceFacts, source_facts
 from pagedeck_tasks.check.summaries import Child, FileSummary, ListedUrls, Reader, summaries_of
 from pagedeck_tasks.config.model import DEPLOYED, Config, Shrink, Tree, history_name, locale_in
@@ -81,7 +76,7 @@ def check(site: Site, unbuilt: Collection[str]) -> Verdict:
         with _found(findings, Kind.UNREADABLE):
             findings.extend(f for t in config.trees for f in history_faults(config, site.store, t))
     cross_file = _CrossFileChecks(site, summaries, [each.tree for each in trees if each.complete])
-    urls = cross_file.check_entries(findings)
+    urls = cross_file.check_links(findings)
     findings.extend(finding for each in trees for finding in each.out_of_date(jobs))
     closing, source = "", SourceFacts()
     # A source that cannot be read has been reported already.
@@ -242,7 +237,7 @@ class _CrossFileChecks:
         self._is_cacheable = not any(each.error for each in summaries.values())
         self._inputs = site.config.digest, facts, [tree.origin for tree in complete]
 
-    def check_entries(self, findings: Findings) -> int:
+    def check_links(self, findings: Findings) -> int:
         """Find repeated URLs and links that are not returned, and return the number of URLs."""
         found = self._site.store.memo(
             _BETWEEN_FILES, self._inputs, self._between_files, lambda _: self._is_cacheable
@@ -288,17 +283,16 @@ class _CrossFileChecks:
     def _against_pages(self, excused: list[str]) -> _AgainstPages:
         from pagedeck_tasks.check.pages import TreeChecks, has_pages
 
-        html, findings, files = self._site.html, Findings(), defaultdict(list)
-        checks, links, bare = TreeChecks(findings, html, excused), cache(self._links_in), []
-        for built in html.files:
-            files[built.tree].append(built)
+        html, findings, bare = self._site.html, Findings(), []
+        checks, links = TreeChecks(findings, html, excused), cache(self._links_in)
+        files = grouped((built.tree.origin for built in html.files), html.files)
         for tree in html.config.trees:
-            if not has_pages(files[tree]):
+            if not has_pages(files[tree.origin]):
                 bare.append(tree.folder)
                 continue
             listed = {url: f for url, f in self._listed[tree.origin].items() if tree.holds(url)}
             checks.check_entries(tree, listed, lambda url, file: links(file)[url])
-            checks.check_files(files[tree], tree in self._complete)
+            checks.check_files(files[tree.origin], tree in self._complete)
         expiries = {built.tags.noindex_from for built in html.files}
         until = min((each for each in expiries if each and not has_passed(each)), default="")
         return _AgainstPages(findings.all(), bare, until, checks.other_files)
@@ -308,18 +302,16 @@ class _CrossFileChecks:
         """Map each origin's URLs to the first file that lists them, news files last."""
         listed: dict[str, dict[str, str]] = defaultdict(dict)
         files = [(child.name, self._urls.of(child)) for child in self._summaries]
-        for kind in (0, 1):
-            for name, urls in files:
-                for url in urls[kind]:
-                    listed[origin_in(url)].setdefault(url, name)
+        pages = [(name, urls) for name, (urls, _) in files]
+        for name, urls in (*pages, *((name, articles) for name, (_, articles) in files)):
+            for url in urls:
+                listed[origin_in(url)].setdefault(url, name)
         return listed
 
     def _links_in(self, name: str) -> dict[str, LinkSet]:
         child = next(child for child in self._summaries if child.name == name)
-        found: dict[str, LinkSet] = defaultdict(lambda: LinkSet((), ()))
         _, entries = self._reader.entries(child, Findings())
-        found.update((each.url, each.links) for each in reversed(entries))
-        return found
+        return defaultdict(lambda: LinkSet((), ()), {e.url: e.links for e in reversed(entries)})
 
 
 _AGAINST_RULES = Cache("against-host-rules", list[Diagnostic])
@@ -338,18 +330,14 @@ def _host_findings(site: Site, children: list[Child]) -> Iterator[Diagnostic]:
 
 
 def _against_rules(site: Site, sitemaps: list[str]) -> Iterable[Diagnostic]:
+    config, names = site.config, [site.config.sitemap.index_name]
+    # A history that is read from a folder need not be served.
+    if config.history == DEPLOYED or "://" in (config.history or ""):
+        names += [history_name(config.sitemap), history_name(config.sitemap, "*")]
+    if config.index_now:
+        names.append(f"{config.index_now.key}.txt")
     for tree, host in site.sources.hosts.items():
         yield from (each._replace(kind=Kind.RULES_NOT_READ) for each in host.unread)
-        for url in (*_fixed_urls(site.config, tree), *filter(tree.holds, sitemaps)):
+        for url in (*map(tree.url, names), *filter(tree.holds, sitemaps)):
             if place := host.rule_hiding(url.removeprefix(tree.base_url)):
                 yield Diagnostic(place, f"it applies to {url}", kind=Kind.FILE_REDIRECTED)
-
-
-def _fixed_urls(config: Config, tree: Tree) -> Iterator[str]:
-    """Yield the URLs of the index, the IndexNow key, and the history if it is read from a host."""
-    yield tree.url(config.sitemap.index_name)
-    if config.history == DEPLOYED or "://" in (config.history or ""):
-        yield tree.url(history_name(config.sitemap))
-        yield tree.url(history_name(config.sitemap, "*"))
-    if config.index_now:
-        yield tree.url(f"{config.index_now.key}.txt")

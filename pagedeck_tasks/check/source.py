@@ -10,7 +10,6 @@ from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
 from pagedeck_tasks.base.store import Cache
 from pagedeck_tasks.base.urls import readable
 from pagedeck_tasks.check.findings import Findings
-from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.site import Site
 
@@ -51,13 +50,13 @@ def _gather(site: Site, build: "Build") -> SourceFacts:
     from pagedeck_tasks.pages.model import Omit
 
     config, findings, withheld = site.config, Findings(), []
-    for found in (
-        _unused_patterns(site, build.remarks),
-        _about_dates(config, build.remarks),
-        build.remarks.findings,
-        _unpaired(site, build.omitted.listings) if config.reads_html else (),
-    ):
-        findings.extend(found)
+    findings.extend(_unused_patterns(site, build.remarks))
+    is_explained = any(each.kind == Kind.SAME_DATE for each in build.remarks.findings)
+    if config.lastmod == "declared" and not (build.remarks.has_dates or is_explained):
+        findings.add(Kind.NO_DATES, config.file)
+    findings.extend(build.remarks.findings)
+    if config.reads_html:
+        findings.extend(_unpaired(site, build.omitted.listings))
     if config.reads_html and config.has_rows:
         withheld = [
             config.locales[code].url(path)
@@ -80,12 +79,6 @@ def _unused_patterns(site: Site, remarks: "Remarks") -> Iterator[Diagnostic]:
             for pattern in filter(unused.__contains__, matcher.unused()):
                 problem = f"{pattern!r} in {key}"
                 yield Diagnostic(site.config.file, problem, kind=Kind.UNUSED_PATTERN)
-
-
-def _about_dates(config: Config, remarks: "Remarks") -> Iterator[Diagnostic]:
-    is_explained = any(each.kind == Kind.SAME_DATE for each in remarks.findings)
-    if config.lastmod == "declared" and not (remarks.has_dates or is_explained):
-        yield Diagnostic(config.file, "", kind=Kind.NO_DATES)
 
 
 def _unpaired(site: Site, listings: "Listings") -> Iterator[Diagnostic]:

@@ -223,11 +223,9 @@ def summaries_of(store: Store, children: list[Child], parallel: bool) -> dict[Ch
         size = sum(os.path.getsize(path) for path in paths if os.path.isfile(path))
         run = in_processes if parallel and size > _WORTH_PROCESSES else map
         with progress("Reading sitemaps", len(children) - len(found), "file") as advance:
-            for group, summaries in zip(
-                groups, run(partial(_summarize, store), groups), strict=True
-            ):
-                found.update(zip(group, summaries, strict=True))
-                advance(len(group))
+            for summaries in run(partial(_summarize, store), groups):
+                found.update(summaries)
+                advance(len(summaries))
         return {keys[child]: found[child] for child in children}
 
     by_key = store.update(_SUMMARIES, (), refresh)
@@ -265,15 +263,14 @@ def _groups(children: list[Child]) -> list[list[Child]]:
 
 
 @gc_disabled()
-def _summarize(store: Store, children: list[Child]) -> list[FileSummary]:
-
-    in_bulk, by_entry, summaries = BulkReader(), Reader(), []
+def _summarize(store: Store, children: list[Child]) -> dict[Child, FileSummary]:
+    in_bulk, by_entry, summaries = BulkReader(), Reader(), {}
     for child in children:
         findings, key = Findings(), present_stat_key(child.path)
         contents = in_bulk.read(child, findings) or by_entry.read(child, findings)
         file = contents.file
         facts = file.count, file.size, file.digests, file.error, findings.all()
-        summaries.append(FileSummary(key, *facts, contents.balance, save_urls(store, contents)))
+        summaries[child] = FileSummary(key, *facts, contents.balance, save_urls(store, contents))
     return summaries
 
 
@@ -311,32 +308,27 @@ class ListedUrls:
         """Return the number of URLs, or None if one may be repeated.
 
         Only files with new URLs are compared with the others. An article may also be a page.
+        Two URLs with the same hash only cause a closer look.
         """
         # Of two files with the same URLs, only the first counts as known.
-        known, old, new = set(self._store.load(_DISJOINT) or ()), list[Child](), list[Child]()
+        known, articles = set(self._store.load(_DISJOINT) or ()), list[int]()
+        old, new = list["array[int]"](), list["array[int]"]()
         for child, name in self._names.items():
-            (old if name in known else new).append(child)
-            known.discard(name)
-        if (count := self._count(old, new)) is not None:
-            self._store.try_save(_DISJOINT, list(self._names.values()))
-        return count
-
-    def _count(self, old: list[Child], new: list[Child]) -> int | None:
-        """Count by hashes. Two URLs with the same hash only cause a closer look."""
-        pages, articles = {}, list[int]()
-        for child in self._names:
-            pages[child], own_articles = self._hashes(child)
+            own_pages, own_articles = self._hashes(child)
+            (old if name in known else new).append(own_pages)
             articles += own_articles
-        new_pages, only_articles = set[int]().union(*map(pages.__getitem__, new)), set(articles)
+            known.discard(name)
+        new_pages, only_articles = set[int]().union(*new), set(articles)
         if (
-            len(new_pages) < sum(len(pages[child]) for child in new)
+            len(new_pages) < sum(map(len, new))
             or len(only_articles) < len(articles)
-            or (new_pages and not all(new_pages.isdisjoint(pages[child]) for child in old))
+            or (new_pages and not all(map(new_pages.isdisjoint, old)))
         ):
             return None
+        self._store.try_save(_DISJOINT, list(self._names.values()))
         if only_articles:
-            only_articles.difference_update(*pages.values())
-        return sum(map(len, pages.values())) + len(only_articles)
+            only_articles.difference_update(*old, new_pages)
+        return sum(map(len, old)) + len(new_pages) + len(only_articles)
 
     def _hashes(self, child: Child) -> list["array[int]"]:
         if texts := self._store.load(_HASHES.named(self._names[child])):

@@ -1,6 +1,7 @@
 """`audit` reads a deployment as a crawler does, and compares it with the build and the source."""
 
 import re
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
@@ -60,6 +61,14 @@ from pagedeck_tasks.state.model import Entry, MemoryState
 
 _MANY_ENTRIES = 20
 _NEARLY_ALL = 0.9
+# The tags that we check are near the start of a page, so no more than this is read.
+_READ_BYTES = 2 * limits.MIB
+_ANY_DATE = "9999"
+_FEED = re.compile("rss|atom|json", re.IGNORECASE)
+_NO_LOCALE = ""
+
+_ByLocale = dict[str, dict[str, str]]
+"""Each locale's paths, with their dates."""
 
 
 class _Expected(NamedTuple):
@@ -72,7 +81,7 @@ class _Expected(NamedTuple):
 
 def audit_url(url: str, options: Options) -> Verdict:
     """Audit any site, or one of its files."""
-    return _audit({url: None}, options, Catalog(Findings()), None, is_whole_site=False)
+    return _Audit(options, None).run({url: None}, is_whole_site=False)
 
 
 def audit_site(site: Site, url: str | None, options: Options) -> Verdict:
@@ -93,45 +102,147 @@ def audit_site(site: Site, url: str | None, options: Options) -> Verdict:
         trees = few([tree.url("") for tree in config.trees], 10)
         remedy = f"Give {trees}; a preview server goes in --via."
         raise InputError(Diagnostic("--url", f"{url} is not a tree of this site", remedy))
-    verdict = _audit(targets, options, Catalog(Findings(config.gate)), site, url is None)
+    verdict = _Audit(options, site).run(targets, is_whole_site=url is None)
     for expected in targets.values():
         verdict.keep(site.store, f"audit@{expected.tree.host}")
     return verdict
 
 
-@gc_disabled()
-def _audit(
-    targets: Mapping[str, _Expected | None],
-    options: Options,
-    catalog: Catalog,
-    site: Site | None,
-    is_whole_site: bool,
-) -> Verdict:
-    with closing(Servers(options)) as servers:
-        read, link_sets = {}, LinkSets()
-        for url, expected in targets.items():
-            read[url] = _HostFiles(servers[origin_in(url)], catalog, link_sets)
-            read[url].read(url, expected)
-        # A file that was picked by hand may be one of several, which list what it links to.
-        whole = [
-            url
-            for url, each in read.items()
-            if each.readings and each.complete and (site or not names_a_file(url))
+class _Audit:
+    def __init__(self, options: Options, site: Site | None) -> None:
+        self._options, self._site, self._servers = options, site, Servers(options)
+        self._findings = Findings(site.config.gate) if site else Findings()
+        self._catalog = Catalog(self._findings)
+        self._hosts: dict[str, _HostFiles] = {}
+
+    @gc_disabled()
+    def run(self, targets: Mapping[str, _Expected | None], is_whole_site: bool) -> Verdict:
+        site, catalog, hosts, link_sets = self._site, self._catalog, self._hosts, LinkSets()
+        with closing(self._servers):
+            for url, expected in targets.items():
+                hosts[url] = _HostFiles(self._servers[origin_in(url)], catalog, link_sets)
+                hosts[url].read(url, expected)
+            whole = [url for url, each in hosts.items() if each.readings and each.complete]
+            # A file that was picked by hand may be one of several, which list what it links to.
+            origins = [origin_in(url) for url in whole if site or not names_a_file(url)]
+            has_all = is_whole_site and len(origins) == len(hosts)
+            unchecked = catalog.check_links(None if has_all else origins)
+            catalog.check_spellings()
+            pages, old = self._sample_pages(), 0
+            if self._options.pages != 0 and (site is None or site.config.history):
+                old = sum(map(self._sample_old_addresses, hosts.values()))
+            if site:
+                _compare(site, [(each, hosts[u]) for u, each in targets.items() if each], catalog)
+            return self._verdict(pages, old, unchecked)
+
+    def _sample_pages(self) -> dict[str, Any]:
+        """Check pages that are spread evenly over all files, and return the counts and rates."""
+        listed = self._catalog.listed if self._options.pages != 0 else ()
+        origins, outcomes = set(map(origin_in, self._hosts)), []
+        chosen = self._spread([url for url in listed if origin_in(url) in origins])
+        with progress("Fetching pages", len(chosen), "page") as advance:
+            for origin, own in groupby(chosen, origin_in):
+                for answer in self._servers[origin].get_all(own, _READ_BYTES, follow=False):
+                    with answer.body:
+                        outcomes.append(self._check_page(answer))
+                    advance(1)
+        return {
+            "wanted": len(chosen),
+            "fetched": len(outcomes),
+            "errorRate": outcomes.count("error") / len(outcomes) if outcomes else None,
+            "redirectRate": outcomes.count("redirect") / len(outcomes) if outcomes else None,
+        }
+
+    def _check_page(self, answer: Answer) -> str:
+        url, file, links, _, _ = self._catalog.listed[answer.url]
+        if answer.redirected_to:
+            self._findings.add(Kind.REDIRECT, file, url, f"to {answer.redirected_to}")
+            return "redirect"
+        if answer.problem or (tags := _page_tags(answer)) is None:
+            kind = Kind.NO_PAGE if answer.status in (404, 410) else Kind.UNREADABLE
+            self._findings.add(kind, file, url, answer.problem or "broken gzip")
+            return "error"
+        in_page = partial(resolve, page=tags.base)
+        PageChecks(self._findings).check_page(file, url, lambda: links, tags, in_page)
+        return "page"
+
+    def _sample_old_addresses(self, host: "_HostFiles") -> int:
+        """Ask for the addresses that the history shows as gone, and count them."""
+        # A history is beside the site's own index, which was read first.
+        if not (index := next(iter(host.files.values()), None)) or not index.is_index:
+            return 0
+        add, file, asked = self._findings.add, history_beside(index.url), 0
+        try:
+            gone = _old_addresses(host.server, index.url)
+        except (UnreadableFile, InvalidValue) as error:
+            # Without a config, it is not known that there should be a history.
+            if self._site:
+                fault = error.finding if isinstance(error, UnreadableFile) else error.fault
+                add(Kind.UNREADABLE, file, detail=fault.problem)
+            return 0
+        urls = self._spread(sorted(gone.keys() - self._catalog.listed.keys()))
+        for answer in host.server.get_all(urls, _READ_BYTES, follow=False):
+            url, asked = answer.url, asked + 1
+            with answer.body:
+                if answer.status == 200 and not answer.problem:
+                    if _is_indexable(answer):
+                        add(Kind.STILL_SERVED, file, url, cause="served")
+                # S3 answers 403 for a missing file.
+                elif answer.status in (403, 404, 410):
+                    if target := self._intended_target(url) or gone[url]:
+                        problem = f"it gives {answer.problem}, and should lead to {target}"
+                        add(Kind.NOT_REDIRECTED, file, url, problem, cause="not found")
+                elif not answer.redirected_to:
+                    add(Kind.UNREADABLE, file, url, answer.problem)
+        return asked
+
+    def _intended_target(self, url: str) -> str | None:
+        # A source that cannot be read has its own finding.
+        with suppress(InputError):
+            return self._site.redirect(url) if self._site else None
+        return None
+
+    def _spread(self, urls: list[str]) -> list[str]:
+        number = len(urls) if self._options.pages is None else min(self._options.pages, len(urls))
+        return [urls[at * len(urls) // number] for at in range(number)]
+
+    def _verdict(self, pages: dict[str, Any], old: int, unchecked: int) -> Verdict:
+        read, budget, via = self._hosts, self._servers.budget, self._options.via
+        files, where = [file for each in read.values() for file in each.sitemaps], few(list(read))
+        whole, fetched = sum(each.complete for each in files), pages["fetched"]
+        if budget.stop_reason:
+            detail = f"of {budget.stop_reason}{budget.held_by}"
+            self._findings.add(Kind.BUDGET, where, detail=detail)
+        capped = any(each.status == Kind.OVER_CAP for each in files)
+        partial = bool(budget.stop_reason) or not all(each.complete for each in read.values())
+        extent = [
+            count(len(self._catalog.listed), "URL"),
+            f"{whole:,} of {count(len(files), 'sitemap')} read in full",
+            f"{count(fetched, 'page')} fetched" if fetched else "no page was fetched",
         ]
-        has_all = is_whole_site and len(whole) == len(read)
-        unchecked = catalog.check_links(None if has_all else list(map(origin_in, whole)))
-        catalog.check_spellings()
-        pages, old = _sample_pages(servers, list(map(origin_in, targets)), catalog), 0
-        if options.pages != 0 and (site is None or site.config.history):
-            for host in read.values():
-                # A history is beside the site's own index, which was read first.
-                if (first := next(iter(host.files.values()), None)) and first.is_index:
-                    old += _sample_old_addresses(
-                        host.server, first.url, site, catalog, options.pages
-                    )
-        if site:
-            _compare(site, [(each, read[url]) for url, each in targets.items() if each], catalog)
-        return _verdict(read, servers, pages, old, unchecked, catalog)
+        if old:
+            extent.append(f"{count(old, 'former page')} asked for")
+        where += f" through {via}" if via else ""
+        subject = f"{'PARTIAL' if partial else 'Complete'} audit of {where} ({', '.join(extent)})"
+        links = f"{count(unchecked, 'link')} could not be judged, since some targets were not read."
+        facts = {
+            "url": next(iter(read)),
+            "via": via or None,
+            "partial": partial,
+            "truncated": bool(budget.stop_reason) or capped,
+            "stopReason": budget.stop_reason or ("size" if capped else None),
+            "budget": {
+                "maxRequests": budget.requests,
+                "requests": budget.used,
+                "maxSeconds": budget.seconds,
+                "seconds": round(budget.elapsed, 3),
+            },
+            "children": [each._asdict() for each in files],
+            "pages": pages,
+            "oldAddresses": old,
+            "unjudgedLinks": unchecked,
+        }
+        return self._findings.verdict(subject, links if unchecked else "", **facts)
 
 
 class _HostFiles(FileChecks):
@@ -193,57 +304,6 @@ class _HostFiles(FileChecks):
             self.record(file, built, self._catalog.add(entries))
 
 
-def _verdict(
-    read: dict[str, _HostFiles],
-    servers: Servers,
-    pages: dict[str, Any],
-    old: int,
-    unchecked: int,
-    catalog: Catalog,
-) -> Verdict:
-    findings, budget, via = catalog.findings, servers.budget, servers.options.via
-    files, where = [file for each in read.values() for file in each.sitemaps], few(list(read))
-    whole = sum(each.complete for each in files)
-    if budget.stop_reason:
-        findings.add(Kind.BUDGET, where, detail=f"of {budget.stop_reason}{budget.held_by}")
-    capped = any(each.status == Kind.OVER_CAP.value for each in files)
-    partial = bool(budget.stop_reason) or not all(each.complete for each in read.values())
-    fetched = (
-        f"{count(pages['fetched'], 'page')} fetched" if pages["fetched"] else "no page was fetched"
-    )
-    fetched += f", {count(old, 'former page')} asked for" if old else ""
-    subject = (
-        f"{'PARTIAL' if partial else 'Complete'} audit of {where} {via and f'through {via} '}"
-        f"({count(len(catalog.listed), 'URL')}, "
-        f"{whole:,} of {count(len(files), 'sitemap')} read in full, {fetched})"
-    )
-    links = f"{count(unchecked, 'link')} could not be judged, since some targets were not read."
-    facts = {
-        "url": next(iter(read)),
-        "via": via or None,
-        "partial": partial,
-        "truncated": bool(budget.stop_reason) or capped,
-        "stopReason": budget.stop_reason or ("size" if capped else None),
-        "budget": {
-            "maxRequests": budget.requests,
-            "requests": budget.used,
-            "maxSeconds": budget.seconds,
-            "seconds": round(budget.elapsed, 3),
-        },
-        "children": [each._asdict() for each in files],
-        "pages": pages,
-        "oldAddresses": old,
-        "unjudgedLinks": unchecked,
-    }
-    return findings.verdict(subject, links if unchecked else "", **facts)
-
-
-_NO_LOCALE = ""
-
-_ByLocale = dict[str, dict[str, str]]
-"""Each locale's paths, with their dates."""
-
-
 def _compare(site: Site, hosts: list[tuple[_Expected, _HostFiles]], catalog: Catalog) -> None:
     """Compare the deployment with the build, with the source and with the limits on its age."""
     findings, codes, entries = catalog.findings, list[str](), list[Listed]()
@@ -265,9 +325,13 @@ def _compare(site: Site, hosts: list[tuple[_Expected, _HostFiles]], catalog: Cat
             entries += by_index[expected.index_url]
     if not codes:
         return
-    source = _source(site, codes, findings)
-    deployed = _by_locale(site, entries, source or {})
-    if source is not None:
+    source = {}
+    try:
+        source = {code: set(site.undated.listings[code].paths.values()) for code in codes}
+    except InputError as error:
+        findings.add(Kind.NO_SOURCE, error.faults[0].place, detail=error.faults[0].problem)
+    deployed = _by_locale(site, entries, source)
+    if source:
         _check_drift(site.config, source, deployed, findings)
     for section, days in site.config.gate.max_ages:
         _check_age(site.config, deployed, section, days, findings)
@@ -313,16 +377,6 @@ def _by_locale(site: Site, entries: list[Listed], source: dict[str, set[str]]) -
     return found
 
 
-def _source(site: Site, codes: list[str], findings: Findings) -> dict[str, set[str]] | None:
-    """Return the paths that a build would list now, if the source is there."""
-    try:
-        listings = site.undated.listings
-    except InputError as error:
-        findings.add(Kind.NO_SOURCE, error.faults[0].place, detail=error.faults[0].problem)
-        return None
-    return {code: set(listings[code].paths.values()) for code in codes}
-
-
 def _check_drift(
     config: Config, source: dict[str, set[str]], deployed: _ByLocale, findings: Findings
 ) -> None:
@@ -332,38 +386,30 @@ def _check_drift(
     paths = {code: sorted({*source.get(code, ()), *deployed[code]}) for code in source | deployed}
     strays = paths.pop(_NO_LOCALE, [])
     sections = Sections(config, chain.from_iterable(paths.values()))
-    sizes: Counter[str] = Counter()
-    absent: dict[str, list[str]] = defaultdict(list)
-    extra: dict[str, list[str]] = defaultdict(list)
+    sizes = Counter({("the", "site"): sum(map(len, paths.values())) + len(strays)})
+    absent, extra = defaultdict(list), defaultdict(list, {("the", "site"): strays})
     for code, own in paths.items():
         for path, section in zip(own, sections.of(own), strict=True):
-            for group in (f"locale {code}", f"section {section}"):
+            for group in (("locale", code), ("section", section)):
                 sizes[group] += 1
                 if path not in deployed[code]:
                     absent[group].append(config.locales[code].url(path))
                 elif path not in source.get(code, ()):
                     extra[group].append(config.locales[code].url(path))
-    sizes["the site"], extra["the site"] = sum(map(len, paths.values())) + len(strays), strays
-    for group, size in sorted(sizes.items()):
-        number = len(absent[group]) + len(extra[group])
+    for (kind, name), size in sorted(sizes.items()):
+        sides = {"Not deployed": absent[kind, name], "Not in the source": extra[kind, name]}
+        number = sum(map(len, sides.values()))
         # One new page is a large share of a small folder, which nobody declared as a section.
-        is_minor = group.startswith("section /") and number < MANY
-        if not number or is_minor or group == f"section {TOP_LEVEL}":
+        if not number or name == TOP_LEVEL or (name.startswith("/") and number < MANY):
             continue
-        detail = _drift(absent[group], extra[group], size)
+        detail = f"{number:,} of {count(size, 'URL')} ({number / size:.1%})"
+        detail += "".join(
+            f". {side}: {readable(few(urls))}" for side, urls in sides.items() if urls
+        )
         if number / size > config.gate.max_drift:
-            findings.add(Kind.DRIFTED, group, detail=detail)
-        elif not group.startswith("section"):
-            findings.add_as_note(Kind.DRIFTED, group, detail)
-
-
-def _drift(absent: list[str], extra: list[str], size: int) -> str:
-    number = len(absent) + len(extra)
-    parts = [f"{number:,} of {count(size, 'URL')} ({number / size:.1%})"]
-    for label, urls in (("Not deployed", absent), ("Not in the source", extra)):
-        if urls:
-            parts.append(f"{label}: {readable(few(urls))}")
-    return ". ".join(parts)
+            findings.add(Kind.DRIFTED, f"{kind} {name}", detail=detail)
+        elif kind != "section":
+            findings.add_as_note(Kind.DRIFTED, f"{kind} {name}", detail)
 
 
 def _check_age(
@@ -397,62 +443,6 @@ def _check_age(
             findings.add(Kind.NOT_UPDATED, readable(group), detail=detail)
 
 
-# The tags that we check are near the start of a page, so no more than this is read.
-_READ_BYTES = 2 * limits.MIB
-_ANY_DATE = "9999"
-_FEED = re.compile("rss|atom|json", re.IGNORECASE)
-
-
-def _sample_pages(servers: Servers, origins: list[str], catalog: Catalog) -> dict[str, Any]:
-    """Check pages that are spread evenly over all files, and return the counts and rates."""
-    listed = catalog.listed if servers.options.pages != 0 else ()
-    urls = [url for url in listed if origin_in(url) in origins]
-    wanted = len(chosen := _spread(urls, servers.options.pages))
-    outcomes = []
-    with progress("Fetching pages", wanted, "page") as advance:
-        for origin, own in groupby(chosen, origin_in):
-            for answer in servers[origin].get_all(own, _READ_BYTES, follow=False):
-                with answer.body:
-                    outcomes.append(_check_page(answer, catalog))
-                advance(1)
-    return {
-        "wanted": wanted,
-        "fetched": len(outcomes),
-        "errorRate": outcomes.count("error") / len(outcomes) if outcomes else None,
-        "redirectRate": outcomes.count("redirect") / len(outcomes) if outcomes else None,
-    }
-
-
-def _sample_old_addresses(
-    server: Server, index: str, site: Site | None, catalog: Catalog, most: int | None
-) -> int:
-    """Ask for the addresses that the history beside an index shows as gone, and count them."""
-    findings, file, asked = catalog.findings, history_beside(index), 0
-    try:
-        gone = _old_addresses(server, index)
-    except (UnreadableFile, InvalidValue) as error:
-        # Without a config, it is not known that there should be a history.
-        if site:
-            fault = error.finding if isinstance(error, UnreadableFile) else error.fault
-            findings.add(Kind.UNREADABLE, file, detail=fault.problem)
-        return 0
-    urls = _spread(sorted(gone.keys() - catalog.listed.keys()), most)
-    for answer in server.get_all(urls, _READ_BYTES, follow=False):
-        url, asked = answer.url, asked + 1
-        with answer.body:
-            if answer.status == 200 and not answer.problem:
-                if _is_indexable(answer):
-                    findings.add(Kind.STILL_SERVED, file, url, cause="served")
-            # S3 answers 403 for a missing file.
-            elif answer.status in (403, 404, 410):
-                if target := _intended_target(site, url) or gone[url]:
-                    problem = f"it gives {answer.problem}, and should lead to {target}"
-                    findings.add(Kind.NOT_REDIRECTED, file, url, problem, cause="not found")
-            elif not answer.redirected_to:
-                findings.add(Kind.UNREADABLE, file, url, answer.problem)
-    return asked
-
-
 def _old_addresses(server: Server, index: str) -> dict[str, str]:
     """Map each URL that has gone to the new one of its page, if the page has kept its key."""
 
@@ -462,49 +452,24 @@ def _old_addresses(server: Server, index: str) -> dict[str, str]:
                 return unpack(body.stream, limits.FILE_BYTES)[-1]
         raise UnreadableFile(Kind.UNREADABLE, "the budget ran out")
 
-    main, base_url, found = read_main(read(history_beside(index))), index.rpartition("/")[0], {}
-    recent = {number for number, _ in main.changes}
+    main, base_url = read_main(read(history_beside(index))), index.rpartition("/")[0]
+    recent, found = {number for number, _ in main.changes}, dict[str, str]()
     for part in (part for part in main.parts if part.change in recent):
         columns = read_part(read(history_beside(index, part.digest)), part.digest, _ANY_DATE)
-        changed = [row for row in columns.rows() if row[-1] in recent]
-        now = {(row[0], row[1]): base_url + row[2] for row in changed if row[5] != REMOVED}
-        for key, code, address, _, _, flags, _ in changed:
-            if flags == REMOVED:
-                found[base_url + address] = now.get((key, code), "")
+        old, new = [], {}
+        for key, code, address, _, _, flags, change in columns.rows():
+            if change in recent and flags == REMOVED:
+                old.append((base_url + address, (key, code)))
+            elif change in recent:
+                new[key, code] = base_url + address
+        found |= {url: new.get(page, "") for url, page in old}
     return found
-
-
-def _intended_target(site: Site | None, url: str) -> str | None:
-    # A source that cannot be read has its own finding.
-    with suppress(InputError):
-        return site.redirect(url) if site else None
-    return None
 
 
 def _is_indexable(answer: Answer) -> bool:
     if (tags := _page_tags(answer)) is None or tags.noindex or tags.refresh:
         return False
     return not tags.canonical or resolve(tags.canonical, tags.base) == normalize_url(answer.url)
-
-
-def _spread(urls: list[str], most: int | None) -> list[str]:
-    number = len(urls) if most is None else min(most, len(urls))
-    return [urls[at * len(urls) // number] for at in range(number)]
-
-
-def _check_page(answer: Answer, catalog: Catalog) -> str:
-    findings, (url, file, links, _, _) = catalog.findings, catalog.listed[answer.url]
-    if answer.redirected_to:
-        findings.add(Kind.REDIRECT, file, url, f"to {answer.redirected_to}")
-        return "redirect"
-    if answer.problem or (tags := _page_tags(answer)) is None:
-        kind = Kind.NO_PAGE if answer.status in (404, 410) else Kind.UNREADABLE
-        findings.add(kind, file, url, answer.problem or "broken gzip")
-        return "error"
-    PageChecks(findings).check_page(
-        file, url, lambda: links, tags, partial(resolve, page=tags.base)
-    )
-    return "page"
 
 
 def _page_tags(answer: Answer) -> PageTags | None:
@@ -556,10 +521,7 @@ def _links_in(header: str) -> Iterator[tuple[str, list[str], str]]:
 
 def _in_utf8(data: bytes, charset: str | None) -> bytes:
     """Apply the header's charset, adding a BOM so that it overrides the page's own charset."""
-    has_bom = data.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"))
-    try:
-        return (
-            data.decode(charset, "replace").encode("utf-8-sig") if charset and not has_bom else data
-        )
-    except (LookupError, ValueError):
-        return data
+    if charset and not data.startswith((BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE)):
+        with suppress(LookupError, ValueError):
+            return data.decode(charset, "replace").encode("utf-8-sig")
+    return data

@@ -58,6 +58,14 @@ def test_a_page_that_kept_its_key_should_redirect(project, host):
     assert [audit(project, host, "--pages", n)["oldAddresses"] for n in "01"] == [0, 1]
 
 
+def test_an_index_that_also_names_a_foreign_file_has_its_history_read(project, host):
+    foreign = b"<sitemap><loc>https://other.example/s.xml</loc></sitemap></sitemapindex>"
+    index = (project / "live/sitemap.xml").read_bytes().replace(b"</sitemapindex>", foreign)
+    host.planted["/sitemap.xml"] = answer(200, index)
+    counts = audit(project, host, "--pages", "all")["counts"]
+    assert counts == {"foreign-child": 1, "not-redirected": 1}
+
+
 @pytest.mark.parametrize(
     ("respond", "counts"),
     [

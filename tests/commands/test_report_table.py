@@ -199,6 +199,17 @@ def test_only_changed_pages_are_parsed_again(built_site, monkeypatch):
     assert parsed[3:] == ["site/index.html"]
 
 
+def test_text_is_read_only_where_a_page_has_another_version(built_site, monkeypatch):
+    built_site.html("index.html", "a/index.html", "de/index.html")
+    read = []
+    monkeypatch.setattr(links, "content_of", lambda page, _: read.append(page) or [])
+    monkeypatch.setattr(links, "present_stat_key", lambda path: 1)
+    report(built_site)
+    assert len(read) == 2
+    report(built_site.html("de/a/index.html"))
+    assert len(read) == 4
+
+
 def broken(project):
     """Return the paths in `broken.csv`, each with the paths of the pages that link to it."""
     if not (project / ".pagedeck/broken.csv").exists():
