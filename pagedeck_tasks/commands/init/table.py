@@ -157,7 +157,7 @@ class TableGuess:
             found[label] = LocalePlace((tag,), prefix, origin)
         unplaced = [label for label, each in found.items() if not (each.origin or each.prefix)]
         if unplaced[1:]:
-            doubts.append("The table's paths do not show each locale's prefix. The root's is /.")
+            doubts.append("The table's paths do not show each locale's prefix (/ for none).")
             for label in unplaced:
                 found[label] = found[label]._replace(prefix=f"/{label}")
         return list(found.values())
