@@ -155,7 +155,7 @@ def test_a_locale_is_given_as_an_origin(bare, locales, folder):
     ],
 )
 def test_given_locales_are_taken_as_they_are(bare, locales, tables):
-    bare.html("index.html", "v1/en/a.html", "pt/a.html", "a,b/a.html")
+    bare.html("index.html", "v1/en/a.html", "pt/a.html", "a,b/a.html", "a.el.html")
     assert bare.html({"fr/a.html": page(lang="fr")}).init(locales=locales)["locales"] == tables
 
 
@@ -169,6 +169,7 @@ def test_given_locales_are_taken_as_they_are(bare, locales, tables):
         ("en=/,jp=/de", "'jp' is not a language\n    Did you mean ja?"),
         ("en=/,en=/de", "gives en twice"),
         ("en=/,de=/deutsch", "there is no page of de in site/deutsch"),
+        ("en=/,el=/", "there is no page of el in site\n    Where locales share a prefix"),
         ("en=/,fr=https://example.fr", "site/example.fr, site/fr"),
     ],
 )

@@ -184,6 +184,40 @@ def test_pages_that_disagree(bare, site, proposal, doubt):
     assert all(map(bare.locs, bare.children()))
 
 
+def test_the_other_reading_of_one_language_twice_is_offered(bare):
+    question(write(bare, "en: / /a /en/ /en/a"))[0].says("its own tag, and add en=/en.")
+    bare.init(locales="de=/,en=/en")
+    bare.doit()
+    assert versions(bare, "/a") == "/a /en/a"
+
+
+def test_a_locale_to_which_the_build_would_give_no_page(bare):
+    """Only the links of other pages say which of these is German."""
+    for path, other in (("/", {"de": "/start.html"}), ("/start", {"en": "/"})):
+        bare.html({file_of(path): page(alternates(**other), title=path)})
+    result, command = question(bare)
+    result.says("No page would be in de=/", "`lang`")
+    bare.tool(*command[1:])
+    bare.doit("--continue").says("Checked 2 URLs in 1 sitemap")
+
+
+@pytest.mark.parametrize("home", ["", "com/"])
+@pytest.mark.parametrize(
+    ("host", "proposal"),
+    [("example.co.uk", "en=/,en-GB=https://example.co.uk"), ("example.org", "en=/")],
+)
+def test_two_hosts_with_one_tag(bare, home, host, proposal):
+    for folder, origin in ((home, ORIGIN), ("other/", f"https://{host}")):
+        for name in ("index.html", "a.html"):
+            head = canonical(f"{origin}/{name}".removesuffix("index.html"))
+            bare.html({folder + name: page(head, lang="en", title=name)})
+    result, command = question(bare)
+    result.says(f"Another host has the tag of en=https://{host}")
+    assert command[-1] == proposal
+    bare.tool(*command[1:])
+    bare.doit("--continue").says(f"Checked {2 * proposal.count('=')} URLs", "0 errors")
+
+
 def test_the_command_can_be_pasted_into_a_shell(bare):
     folder = "-my site's $(name)"
     bare.write(f"{folder}/index.html", page())

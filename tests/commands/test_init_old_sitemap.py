@@ -86,7 +86,7 @@ def test_media_and_documents_stay_on_and_nothing_uses_the_network(bare):
     assert build["documents"] == ["*.pdf"]
     assert not {"history", "indexNow"} & build.keys()
     assert bare.listed()["/"].images == f"{ORIGIN}/a.png"
-    bare.printed.says("The videos of 1 URL would not be kept")
+    bare.printed.says("1 URL would lose every video")
 
 
 def test_an_old_image_that_the_page_does_not_show_is_counted(bare):
@@ -376,3 +376,11 @@ def test_an_excluded_folder_that_is_launched_gets_a_note(bare, remedy):
     bare.set({"build.exclude": None} if remedy == "exclude" else {})
     bare.set({"check.ignore": ["linked-excluded"]} if remedy == "ignore" else {})
     bare.doit().says("0 errors, 0 notes")
+
+
+def test_a_backup_beside_a_site_of_one_page_does_not_decide_the_locales(bare):
+    bare.html({"index.html": page(body='<a href="#prices">Ceny</a>', lang="cs")})
+    bare.html({f"backup/{n}-{c}.html": page(body=n, lang=c) for n in "ab" for c in ("en", "sk")})
+    old_sitemap(bare, "/")
+    assert init(bare, None)["exclude"] == ["/backup/"]
+    assert bare.children() == ["sitemap-cs.xml"]

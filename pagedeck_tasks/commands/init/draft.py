@@ -1,10 +1,13 @@
 """`init` writes its config with a comment on each line that it has guessed."""
 
+import os
 import textwrap
 from typing import Any
 
 import tomli_w
 
+from pagedeck_tasks.base.languages import normalize_tag
+from pagedeck_tasks.commands.init.locales import LocalePlace
 from pagedeck_tasks.config.load import parse_config
 from pagedeck_tasks.config.model import USUAL_FILE, Config
 
@@ -18,9 +21,9 @@ _CONTENT = "Uncomment this with `history`, and a page is dated whenever its cont
 
 
 class ConfigDraft:
-    def __init__(self, root: str) -> None:
+    def __init__(self) -> None:
         self.build: dict[str, Any] = {}
-        self.sitemap: dict[str, Any] = {}
+        self.sitemap: dict[str, Any] = {"pattern": "suffix"}
         self.news: dict[str, Any] = {}
         self.locales: dict[str, dict[str, Any]] = {}
         self.excluded: list[tuple[str, str]] = []
@@ -28,13 +31,25 @@ class ConfigDraft:
         self.comments: dict[str, str] = {}
         self.rows = ""
         """The route table, if one is needed."""
-        self._root = root
 
     def set(self, key: str, value: object, reason: str) -> None:
-        self.build[key], self.comments[key] = value, reason
+        """Set a key of `[build]`, or one such as `sitemap.index`."""
+        table, _, name = key.rpartition(".")
+        (self.sitemap if table else self.build)[name], self.comments[name] = value, reason
+
+    def add_locale(self, code: str, locale: LocalePlace, is_alone: bool) -> dict[str, Any]:
+        """Add a table that has only what differs from the defaults, and return it."""
+        table = self.locales.setdefault(code, {})
+        if locale.prefix != ("" if is_alone else f"/{code}"):
+            table["prefix"] = locale.prefix
+        if locale.tags != (normalize_tag(code),):
+            table["hreflang"] = list(locale.tags) if locale.tags[1:] else locale.tags[0]
+        if locale.origin not in ("", self.build["origin"]):
+            table["domain"] = locale.origin.split("//")[1].split(":")[0]
+        return table
 
     def config(self) -> Config:
-        return parse_config(self.text().encode(), USUAL_FILE, self._root)
+        return parse_config(self.text().encode(), USUAL_FILE, os.getcwd())
 
     def text(self) -> str:
         lines = ["[build]", *self._settings(self.build)]

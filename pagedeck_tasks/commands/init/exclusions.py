@@ -25,14 +25,14 @@ _ROUNDS = 3
 _LATER_PAGE = re.compile(r"(.+?)(?:/page/\d+|/\d\d?)")
 
 
-def listed_pages(site: Site) -> list[HtmlFile]:
-    """Return the listed pages, and those that lack only a right canonical or a locale."""
-    return [
-        built
+def listed_pages(site: Site) -> dict[HtmlFile, str]:
+    """Return each listed page's key, and no key for those that lack a canonical or a locale."""
+    keys = {
+        built: site.listings[built.locale.code].keys.get(built.path, "") if built.locale else ""
         for built in site.html.files
         if built.omit in (None, Omit.BAD_CANONICAL)
-        if built.omit or not built.locale or _key(site, built)
-    ]
+    }
+    return {built: key for built, key in keys.items() if key or built.omit or not built.locale}
 
 
 def matching(config: Config, patterns: list[str], pages: Iterable[HtmlFile]) -> set[HtmlFile]:
@@ -55,23 +55,19 @@ def proposals(
     copies, unlisted = _other_versions(pages, in_old)
     yield "These are copies of another version.", _shortest(copies, set(pages) - copies)
     yield "The old sitemap lists another version of these.", _shortest(unlisted, judged - unlisted)
-    hidden = _hidden(site, judged, in_old, anchors) if judged else set()
+    hidden = _unlinked(site.html, pages, in_old, anchors) & judged if judged else set()
     reason = "The old sitemap omits these, and no page links to them."
     yield reason, _shortest(hidden, judged - hidden)
 
 
 def left_over(html: HtmlFiles, in_old: Collection[HtmlFile], anchors: Anchors) -> set[HtmlFile]:
     """Return the files that are likely to be excluded, so that they do not decide the locales."""
-    found = _blocked(html.config, html.files)
-    homes = [built for built in html.files if built.identity == "/"]
-    if not in_old or not (reached := _reached(html, [*in_old, *homes], anchors)):
-        return found
+    unlinked = _unlinked(html, dict.fromkeys(html.files, ""), in_old, anchors) if in_old else ()
     # A whole language may be missing from the old sitemap, and be linked only by a script.
     codes = {built: codes_in(built.identity) for built in html.files}
     missing = {code for own in codes.values() for code, rest in own.items() if not rest}
     missing -= {code for built in in_old for code in (language_of(built.tags.lang), *codes[built])}
-    unlinked = set(html.files).difference(reached, in_old, homes)
-    return found | {built for built in unlinked if missing.isdisjoint(codes[built])}
+    return _blocked(html.config, html.files) | {b for b in unlinked if missing.isdisjoint(codes[b])}
 
 
 def literal(path: str) -> str:
@@ -79,7 +75,7 @@ def literal(path: str) -> str:
 
 
 def _other_versions(
-    pages: list[HtmlFile], in_old: set[HtmlFile]
+    pages: Collection[HtmlFile], in_old: set[HtmlFile]
 ) -> tuple[set[HtmlFile], set[HtmlFile]]:
     """Return the versions that copy another, and those of which the old sitemap lists another."""
     versions: dict[str, dict[str, HtmlFile]] = defaultdict(dict)
@@ -108,18 +104,19 @@ def _unversioned(built: HtmlFile) -> str:
     return VERSION_FOLDER.sub("/", f"/{built.name}", count=1)
 
 
-def _hidden(
-    site: Site, pages: set[HtmlFile], in_old: set[HtmlFile], anchors: Anchors
+def _unlinked(
+    html: HtmlFiles, pages: dict[HtmlFile, str], in_old: Collection[HtmlFile], anchors: Anchors
 ) -> set[HtmlFile]:
     """Return the pages that the old sitemap omits and that no page links to.
 
     Pages that link only to each other, as a library's own documentation does, count as unlinked.
     """
-    homes = [built for built in site.html.files if built.identity == "/"]
-    linked = _reached(site.html, [*in_old, *homes], anchors)
-    kept = {*in_old, *homes, *linked}
-    keys = {_key(site, built) for built in kept} - {None}
-    kept |= {built for built in pages if _key(site, built) in keys}
+    kept = {*in_old, *(built for built in html.files if built.identity == "/")}
+    linked = _reached(html, kept, anchors)
+    kept |= linked
+    # A kept page's translations are kept too.
+    keys = {pages.get(built) for built in kept}
+    kept |= {built for built, key in pages.items() if key and key in keys}
     # Scripts often make the links to a list's later pages.
     lists = {(b.locale, _folders(b.path)[:depth]) for b in kept for depth in (-1, None)}
     later = ((built, _LATER_PAGE.fullmatch(stem(built.path))) for built in pages)
@@ -129,11 +126,7 @@ def _hidden(
         folders = {_folders(built.path)[:1] for built in kept}
         has_inner = {_folders(b.path)[:1] for b in pages if _folders(b.path)[1:]}
         kept |= {built for built in pages if _folders(built.path)[:1] not in has_inner - folders}
-    return pages - kept
-
-
-def _key(site: Site, built: HtmlFile) -> str | None:
-    return built.locale and site.listings[built.locale.code].keys.get(built.path)
+    return pages.keys() - kept
 
 
 def _reached(html: HtmlFiles, starts: Iterable[HtmlFile], anchors: Anchors) -> set[HtmlFile]:
@@ -190,7 +183,7 @@ def _blocked(config: Config, pages: Iterable[HtmlFile]) -> set[HtmlFile]:
     return {built for built in pages if not robots[built.tree].allows(built.url)}
 
 
-def _disallowed(config: Config, pages: list[HtmlFile]) -> list[str]:
+def _disallowed(config: Config, pages: Collection[HtmlFile]) -> list[str]:
     """Return patterns for the pages that each host's robots.txt disallows."""
     blocked = _blocked(config, pages)
     rules = (r for tree in config.trees for r in RobotsTxt(crawled_robots(config, tree)).disallowed)

@@ -1,29 +1,22 @@
 """Guesses a config from a built site and its old sitemap."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, count, few, os_errors
 from pagedeck_tasks.base.files import read_file
-from pagedeck_tasks.base.languages import language_of, normalize_tag
+from pagedeck_tasks.base.languages import language_of
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.urls import bare_host
-from pagedeck_tasks.commands.init import exclusions, old_sitemap, settings
-from pagedeck_tasks.commands.init.draft import ROUTES, ConfigDraft
-from pagedeck_tasks.commands.init.evidence import (
-    Files,
-    Mount,
-    PageEvidence,
-    evidence_of,
-    mount_of,
-    trees_in,
-)
-from pagedeck_tasks.commands.init.locales import LocalePlace, Proposal, code_for
+from pagedeck_tasks.commands.init import evidence, exclusions, old_sitemap, settings
+from pagedeck_tasks.commands.init.draft import ConfigDraft
+from pagedeck_tasks.commands.init.evidence import Files, Mount, PageEvidence
+from pagedeck_tasks.commands.init.locales import LocalePlace, Proposal, code_for, with_free_tag
 from pagedeck_tasks.config.model import CheckSettings, file_in, fold
+from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.sources.html.files import HtmlFiles, anchors_of
@@ -31,6 +24,10 @@ from pagedeck_tasks.sources.html.scan import read_pages
 from pagedeck_tasks.sources.html.tags import PageTags, ReadOptions
 from pagedeck_tasks.sources.html.walk import walk
 from pagedeck_tasks.sources.sources import hosting_of
+
+_PAGES = (None, Omit.COPY, Omit.BAD_CANONICAL)
+_OWN_TAG = "Each needs its own, such as en-GB, and one that has none is left out."
+_MARKS = "Where locales share a prefix, a page's `lang` or its path must name its locale."
 
 
 class _Tree(NamedTuple):
@@ -45,7 +42,7 @@ class Guess:
     """Each step adds to the draft, and the later ones try the draft on the site."""
 
     def __init__(self, folder: str, given: Mount) -> None:
-        self.draft, self._folder, self._given = ConfigDraft(os.getcwd()), folder, given
+        self.draft, self._folder, self._given = ConfigDraft(), folder, given
         with os_errors("read", folder):
             self._walk = walk(folder, followed=_linked_folders(folder), others=True)
         names = list(self._walk.stat_keys)
@@ -60,52 +57,60 @@ class Guess:
         if not self._trees:
             raise InputError(_no_pages(folder, self._tags))
         self._home = min(self._trees, key=lambda tree: tree.mount.origin != given.origin)
+        self._remarks = self._add_address()
         self.dates: dict[str, str] = {}
         """The old sitemap's dates that are to be stored, by URL."""
 
     def propose(self) -> tuple[list[LocalePlace], list[str]]:
         """Return the likeliest locales, and the reasons to doubt them."""
-        locales, doubts = [], []
-        for tree in self._trees:
+        locales: list[LocalePlace] = []
+        doubts = []
+        for tree in sorted(self._trees, key=lambda tree: tree is not self._home):
             proposal = Proposal(tree.pages, "".join(tree.mount))
-            origin = "" if tree is self._home else tree.mount.origin
-            locales += [each._replace(origin=origin) for each in proposal.locales]
             doubts += proposal.doubts
-        tags = Counter(tag for each in locales for tag in each.tags)
-        doubts += [f"Several hosts have the tag {tag}." for tag in tags if tags[tag] > 1]
-        return locales, doubts
+            origin = "" if tree is self._home else tree.mount.origin
+            for locale in (each._replace(origin=origin) for each in proposal.locales):
+                free = with_free_tag(locale, locales, origin.rpartition(".")[2])
+                if free != [locale]:
+                    doubts.append(f"Another host has the tag of {locale}. {_OWN_TAG}")
+                locales += free
+        empty = self._add_locales(locales)
+        doubts += [f"No page would be in {each}, so it is left out. {_MARKS}" for each in empty]
+        return [each for each in locales if each not in empty], doubts
 
     def complete(self, locales: list[LocalePlace]) -> list[str]:
         """Fill in the draft, and return the lines to print about it."""
-        draft, old = self.draft, self.old.entries
-        lines = self._add_address()
-        self._add_locales(locales)
+        draft, old, lines = self.draft, self.old.entries, self._remarks
+        for locale in self._add_locales(locales):
+            tree, place = self._place(locale)
+            remedy = "A prefix is the locale's folder within the built site."
+            problem = f"there is no page of {locale.tags[0]} in {tree.folder}{place.prefix}"
+            raise InputError(Diagnostic("--locales", problem, remedy if locale.prefix else _MARKS))
         if hosting := hosting_of(self._folder):
             draft.set("hosting", *hosting)
         old_sitemap.add_index(draft, self.old, self.generator)
         # If the build will stop, the remaining guesses are skipped, and `init` prints the fault.
         with suppress(InputError):
             settings.add_spelling(draft, self._site().html, old, self.generator)
-            settings.add_default(draft, (site := self._site()).html, old)
             others = {file_in(self._folder, name) for name in self._walk.others}
-            old_sitemap.add_documents(draft, site, old, others)
+            old_sitemap.add_documents(draft, site := self._site(), old, others)
             lines += self._add_exclusions(site)
-            self.dates, remarks = old_sitemap.add_dates(draft, site := self._site(), old)
-            lines += remarks
+            tags = old_sitemap.with_old_links((site := self._site()).html, old)
+            linked = self._site(tags) if tags else site
+            settings.add_default(draft, linked.html)
+            old_sitemap.add_pairs(draft, site, linked)
             old_sitemap.add_media(draft, old)
-            if not os.path.lexists(ROUTES) and (rows := old_sitemap.keyed_rows(site, old)):
-                reason = "It pairs translations that only the old sitemap links."
-                draft.set("routes", ROUTES, reason)
-                draft.build["html"], draft.rows = True, rows
+            self.dates, remarks = old_sitemap.add_dates(draft, site, old)
+            lines += remarks
         return lines
 
     def _read_trees(self, public: Files) -> Iterator[_Tree]:
         # The old sitemap gives the site's address only if no page does.
-        listed = {} if mount_of(public) else old_sitemap.files_at(self.old.entries, public)
+        listed = {} if evidence.mount_of(public) else old_sitemap.files_at(self.old.entries, public)
         located = public | {name: PageTags(canonical=url) for name, url in listed.items()}
-        mounts = trees_in(located, self._given.origin)
+        mounts = evidence.trees_in(located, self._given.origin)
         rest = {name: t for name, t in located.items() if name.split("/")[0] not in mounts}
-        for name, mount in ({"": mount_of(rest) or self._given} | mounts).items():
+        for name, mount in ({"": evidence.mount_of(rest) or self._given} | mounts).items():
             files = {
                 each.removeprefix(name and f"{name}/"): tags
                 for each, tags in self._tags.items()
@@ -117,9 +122,9 @@ class Guess:
 
     def _evidence(self, folder: str, mount: Mount, files: Files) -> list[PageEvidence]:
         """Have the build's own code find the pages, as if they were all in one language."""
-        draft = ConfigDraft(os.getcwd())
+        draft = ConfigDraft()
         draft.build = {"outDir": folder, "origin": mount.origin, "base": mount.base or "/"}
-        draft.sitemap, draft.locales = {"pattern": "suffix"}, {"en": {}}
+        draft.locales = {"en": {}}
         config = draft.config()._replace(gate=CheckSettings(ignore=(Kind.UNKNOWN_LOCALE,)))
         aliases = [file_in(self._folder, name) for name in self._walk.aliases]
         html = HtmlFiles(config, {config.trees[0]: dict(files)}, aliases, {})
@@ -129,7 +134,7 @@ class Guess:
         )
         old = {b: self.old.entries[urls[b.name]].locale for b in html.files if b.name in urls}
         left_over = exclusions.left_over(html, [] if self.old.unread else old, self._anchors)
-        return evidence_of(html, old, left_over) or evidence_of(html, old, ())
+        return evidence.evidence_of(html, old, left_over) or evidence.evidence_of(html, old, ())
 
     def _add_address(self) -> list[str]:
         given, found, draft, lines = self._given, self._home.mount, self.draft, []
@@ -146,33 +151,34 @@ class Guess:
             )
         return lines
 
-    def _add_locales(self, locales: list[LocalePlace]) -> None:
-        draft, base = self.draft, self.draft.build.get("base", "")
-        placed = [(self._tree_of(each), each) for each in locales]
-        prefixes = [
-            (tree.folder, _without_base(each.prefix, base) if each.origin else each.prefix)
-            for tree, each in placed
-        ]
-        for (tree, locale), (folder, prefix) in zip(placed, prefixes, strict=True):
-            code = code_for(locale, tree.pages, prefixes.count((folder, prefix)) > 1)
-            taken = [*draft.locales, *(each.tags[0] for each in locales if each is not locale)]
-            code = locale.tags[0] if fold(code) in map(fold, taken) else code
-            table: dict[str, Any] = {}
-            is_alone = sum(other == folder for other, _ in prefixes) == 1
-            if prefix != ("" if is_alone else f"/{code}"):
-                table["prefix"] = prefix
-            if locale.tags != (normalize_tag(code),):
-                table["hreflang"] = list(locale.tags) if locale.tags[1:] else locale.tags[0]
+    def _add_locales(self, locales: list[LocalePlace]) -> list[LocalePlace]:
+        """Put these locales in the draft, and return those to which the build gives no page."""
+        draft, by_code = self.draft, {}
+        draft.locales = {}
+        placed = [self._place(each) for each in locales]
+        for given, (tree, place) in zip(locales, placed, strict=True):
+            prefixes = [each.prefix for other, each in placed if other.folder == tree.folder]
+            code = code_for(place, tree.pages, prefixes.count(place.prefix) > 1)
+            taken = [*draft.locales, *(each.tags[0] for each in locales if each is not given)]
+            code = place.tags[0] if fold(code) in map(fold, taken) else code
+            table, by_code[code] = draft.add_locale(code, place, len(prefixes) == 1), given
             if tree is not self._home:
-                table |= {"domain": locale.origin.split("//")[1].split(":")[0], "dir": folder}
-            draft.locales[code] = table
+                table["dir"] = tree.folder
         draft.comments["locales.picker"] = "The home page lets visitors choose a language."
-        self._refuse_empty_locales()
+        for built in self._site().html.files:
+            # A locale with a folder of its own may be unlaunched, and have only `noindex` pages.
+            if built.locale and (built.locale.prefix or built.omit in _PAGES):
+                by_code.pop(built.locale.code, None)
+        return list(by_code.values())
 
-    def _tree_of(self, locale: LocalePlace) -> _Tree:
-        """Another host's pages are in the folder whose canonicals name it, or that has its name."""
-        if locale.origin in ("", self._given.origin):
-            return self._home
+    def _place(self, locale: LocalePlace) -> tuple[_Tree, LocalePlace]:
+        """Find a locale's files, and take the site's base out of a prefix that was in a URL."""
+        base = self.draft.build.get("base", "")
+        if locale.origin and f"{locale.prefix}/".startswith(f"{base}/"):
+            locale = locale._replace(prefix=locale.prefix.removeprefix(base))
+        if locale.origin in ("", self._given.origin, self._home.mount.origin):
+            return self._home, locale._replace(origin="")
+        # Another host's pages are in the folder whose canonicals name it, or that has its name.
         host, tag = bare_host(locale.origin), locale.tags[0]
         names = dict.fromkeys([locale.origin.split("//")[1], host, tag, language_of(tag)])
         folders = [file_in(self._folder, name) for name in names]
@@ -181,21 +187,13 @@ class Guess:
         if not found:
             remedy = f"Put that host's pages in one of these: {few(folders, 4)}."
             raise InputError(Diagnostic("--locales", f"no folder was found for {locale}", remedy))
-        return found[0]
+        return found[0], locale
 
-    def _refuse_empty_locales(self) -> None:
-        html = self._site().html
-        used = {built.locale for built in html.files}
-        for locale in (each for each in html.config.locales.values() if each not in used):
-            if locale.prefix:
-                problem = f"there is no page of {locale.code} in {locale.folder}{locale.prefix}"
-                remedy = "A prefix is the locale's folder within the built site."
-                raise InputError(Diagnostic("--locales", problem, remedy))
-
-    def _site(self) -> Site:
+    def _site(self, changed: Files | None = None) -> Site:
         config = self.draft.config()
         site = Site(config, Store(config.root, read_only=True))
         site.sources.html.known = {file_in(self._folder, n): t for n, t in self._tags.items()}
+        site.sources.html.known |= changed or {}
         return site
 
     def _add_exclusions(self, site: Site) -> list[str]:
@@ -214,10 +212,6 @@ class Guess:
                 lines.append(f"Excluded {count(len(excluded), 'page')}: {few(useful)}. {reason}")
             left -= excluded
         return lines
-
-
-def _without_base(path: str, base: str) -> str:
-    return path.removeprefix(base) if f"{path}/".startswith(f"{base}/") else path
 
 
 def _no_pages(folder: str, files: Files) -> Diagnostic:

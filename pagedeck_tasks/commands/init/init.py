@@ -23,6 +23,7 @@ from pagedeck_tasks.commands.init.draft import ROUTES, ConfigDraft
 from pagedeck_tasks.commands.init.evidence import Mount
 from pagedeck_tasks.commands.init.guess import Guess
 from pagedeck_tasks.commands.init.locales import LocalePlace, parse_locales
+from pagedeck_tasks.commands.init.old_sitemap import OldSitemap
 from pagedeck_tasks.commands.init.table import ENDINGS, TableGuess
 from pagedeck_tasks.commands.stamp import stamp
 from pagedeck_tasks.config.model import USUAL_FILE
@@ -64,23 +65,18 @@ def init(folder: str, address: str, pattern: str | None, locales: str | None) ->
     if doubts:
         raise InputError(_question(name, mount, pattern, chosen, doubts))
     lines = guess.complete(chosen)
-    if isinstance(guess, TableGuess):
-        site, closing = _write(guess.draft)
-        try:
-            lines += _locale_lines(site)
-        except InputError as error:
-            lines += ["The build will stop on this:", report(error.faults)]
-        return "\n".join([*lines, closing])
-    lines += old_sitemap.save_copies(guess.old, name)
+    old, dates = OldSitemap({}, [], [], [], {}), dict[str, str]()
+    if isinstance(guess, Guess):
+        old, dates = guess.old, guess.dates
+        lines += old_sitemap.save_copies(old, name)
+        lines += old_sitemap.describe(guess.draft.config(), old, guess.generator)
     site, closing = _write(guess.draft)
     try:
-        lines += _outcome(site, guess)
+        lines += _outcome(site, old, dates)
     except InputError as error:
         lines += ["The build will stop on this:", report(error.faults)]
-        has_dates = any(entry.lastmod for entry in guess.old.entries.values())
-        if has_dates and site.config.lastmod != "declared":
+        if site.config.lastmod != "declared" and any(e.lastmod for e in old.entries.values()):
             lines.append(_DATES_LATER)
-    lines += old_sitemap.describe(site.config, guess.old, guess.generator)
     return "\n".join([*lines, closing])
 
 
@@ -115,21 +111,11 @@ def _write(draft: ConfigDraft) -> tuple[Site, str]:
     return Site(config, Store(config.root, read_only=True)), closing
 
 
-def _outcome(site: Site, guess: Guess) -> list[str]:
+def _outcome(site: Site, old: OldSitemap, dates: dict[str, str]) -> list[str]:
     """Store the old dates, and say what the build will list."""
-    if guess.dates:
-        stamp(site, False, False, None, {stem(url): date for url, date in guess.dates.items()})
-    lines = _locale_lines(site)
-    if guess.old.entries:
-        lines += old_sitemap.differences(site, guess.old)
-    if guess.dates:
-        number = count(len(guess.dates), "date")
-        lines.append(f"Kept {number} in {site.config.lastmod_file}, for builds without a history.")
-    return lines
-
-
-def _locale_lines(site: Site) -> list[str]:
     config, lines = site.config, []
+    if dates:
+        stamp(site, False, False, None, {stem(url): date for url, date in dates.items()})
     if site.faults:
         raise InputError(*site.faults)
     locales_at = Counter(locale.base_url for locale in config.locales.values())
@@ -139,6 +125,11 @@ def _locale_lines(site: Site) -> list[str]:
         is_shared = first and locales_at[locale.base_url] > 1
         where = f", such as {locale.url(first)}" if is_shared else f" at {locale.url('/')}"
         lines.append(f"Locale {code}: {number}{where}")
+    if old.entries:
+        lines += old_sitemap.differences(site, old)
+    if dates:
+        number = count(len(dates), "date")
+        lines.append(f"Kept {number} in {config.lastmod_file}, for builds without a history.")
     return lines
 
 

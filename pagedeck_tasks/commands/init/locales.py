@@ -85,6 +85,20 @@ def code_for(locale: LocalePlace, pages: list[PageEvidence], is_shared: bool) ->
     return tag if tag in map(normalize_tag, markers) else _commonest(markers) or tag
 
 
+def with_free_tag(
+    locale: LocalePlace, others: list[LocalePlace], country: str, lang: str = ""
+) -> list[LocalePlace]:
+    """Return the locale under a tag that the others lack, if `lang` or a country gives one."""
+    taken = {tag for each in others for tag in each.tags}
+    if taken.isdisjoint(locale.tags):
+        return [locale]
+    region = country.upper().replace("UK", "GB")
+    regional = f"{language_of(locale.tags[0])}-{region}" if language_of_country(region) else ""
+    tags = (*locale.tags, lang, regional)
+    free = [tag for tag in tags if same_language(tag, tags[0]) and is_tag(tag) and tag not in taken]
+    return [locale._replace(tags=(tag,)) for tag in free[:1]]
+
+
 class Proposal:
     """`locales` can be used without asking only if there are no `doubts`."""
 
@@ -148,20 +162,18 @@ class Proposal:
         return ("" in twins and is_national) or len(twins) > max(1, len(pages) / 2)
 
     def _add_folder(self, locale: LocalePlace, pages: list[PageEvidence]) -> None:
+        found = [locale]
         if rival := self._rival(locale, pages):
             self._doubt_rivals(rival, locale)
             # `lang` may have the script that the links leave out, or the folder's name a country.
             name, lang = locale.prefix[1:], _commonest(page.lang for page in pages)
-            options = (*locale.tags, lang, f"{language_of_country(name)}-{name.upper()}")
-            taken = {tag for each in self.locales for tag in each.tags}
-            free = [t for t in options if same_language(t, options[0]) and t not in taken]
-            if not (free and is_tag(free[0])):
-                return
-            locale = locale._replace(tags=(free[0],))
-        self.locales.append(locale)
+            country = name if same_language(language_of_country(name), locale.tags[0]) else ""
+            found = with_free_tag(locale, self.locales, country, lang)
+        self.locales += found
         # A template often has a fixed `lang`, and then the titles' script confirms the name.
-        tags = locale.tags
-        pages = [p._replace(tags=tags) if p.is_written_in(tags[0]) else p for p in pages]
+        pages = [
+            p._replace(tags=locale.tags) if p.is_written_in(locale.tags[0]) else p for p in pages
+        ]
         self._doubt_agreement(locale, pages, 0.5)
 
     def _rival(self, locale: LocalePlace, pages: list[PageEvidence]) -> LocalePlace | None:
@@ -250,6 +262,7 @@ class Proposal:
         repeated = [paths[path] for path in below & paths.keys() if path or not has_picker]
         if repeated and not any(page.is_linked for page in repeated):
             self._doubt_rivals(root, folder)
+            self.doubts[-1] += f" If not, give the first its own tag, and add {folder}."
         self.locales.remove(folder)
         # A code in a path is ignored in pairing only where locales share their prefix.
         twins = (each.prefix + path for each in self.locales for path in below - paths.keys())
@@ -304,20 +317,18 @@ class Proposal:
 
 def _by_folder(pages: list[PageEvidence]) -> dict[str, list[PageEvidence]]:
     """Group pages by first-level folder, or by two such as `/ch/fr` if the first has no others."""
-    first = defaultdict(list)
+    first, folders = defaultdict(list), defaultdict(list)
     for page in pages:
         name, slash, _ = page.address[1:].partition("/")
         # `de.html` is the home page of the folder `de`.
         if slash or _tag_of_code(name := name.removesuffix(".html"), []):
             first[f"/{name}"].append(page)
-    folders = defaultdict(list)
     for prefix, own in first.items():
-        pairs = [found[0] for page in own if (found := _COUNTRY_AND_LANGUAGE.match(page.address))]
-        for at, page in enumerate(own):
-            is_pair = (
-                len(pairs) == len(own) and page.tags and marker_of(page.tags[0], f"{pairs[at]}/")
-            )
-            folders[pairs[at] if is_pair else prefix].append(page)
+        has_pairs = all(_COUNTRY_AND_LANGUAGE.match(page.address) for page in own)
+        for page in own:
+            pair = page.address[: len("/ch/fr")]
+            is_pair = has_pairs and page.tags and marker_of(page.tags[0], f"{pair}/")
+            folders[pair if is_pair else prefix].append(page)
     return dict(folders)
 
 

@@ -1,11 +1,12 @@
 """Guesses the settings that depend on a site's generator, and on how it spells URLs."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.commands.init.draft import ConfigDraft
-from pagedeck_tasks.sources.html.files import HtmlFile, HtmlFiles, links_without_ending
+from pagedeck_tasks.sources.html.files import HtmlFile, HtmlFiles, address_of, links_without_ending
 from pagedeck_tasks.state.model import Entries
 
 
@@ -58,14 +59,17 @@ def add_spelling(
 ) -> None:
     """A page's canonical settles its own address, so only the other pages count here."""
     silent = {built for built in html.files if not (built.omit or built.tags.canonical)}
-    by_links = {built.name: url for built in silent if (url := _own_link(html, built))}
-    by_old = {built.name: url for url in old if (built := html.locate(url)) and built in silent}
-    for urls, source in ((by_links, "The heads' links"), (by_old, "The old sitemap's URLs")):
-        is_clean, slash = _spelling_of(urls)
-        if slash and "trailingSlash" not in draft.build:
-            draft.set("trailingSlash", slash, f"{source} are spelled so.")
-        if is_clean and "cleanUrls" not in draft.build:
-            draft.set("cleanUrls", True, f"{source} have no .html.")
+    urls = {built.name: url for url in old if (built := html.locate(url)) and built in silent}
+    urls |= {built.name: url for built in silent if (url := _own_link(html, built))}
+    plain = [url for name, url in urls.items() if address_of(name).endswith(".html")]
+    folders = [url for name, url in urls.items() if name.endswith("/index.html")]
+    reason = "The heads' links or the old sitemap spell the URLs so."
+    if _most(url.endswith("/") for url in plain):
+        draft.set("trailingSlash", "always", reason)
+    elif _most(not url.endswith(("/", ".html")) for url in folders):
+        draft.set("trailingSlash", "never", reason)
+    if _most(not url.endswith(".html") for url in plain):
+        draft.set("cleanUrls", True, reason)
     if "cleanUrls" in draft.build or not any(built.path.endswith(".html") for built in silent):
         return
     if links_without_ending(html):
@@ -74,25 +78,19 @@ def add_spelling(
         draft.set("cleanUrls", True, f"{generator.name} links to pages without their .html.")
 
 
-def add_default(draft: ConfigDraft, html: HtmlFiles, old: Entries) -> None:
+def add_default(draft: ConfigDraft, html: HtmlFiles) -> None:
     """`xDefault` names each page's own version, so a link to some other page does not count."""
-    in_heads = [
-        {tag.lower(): built.resolve(href) or "" for tag, href in built.tags.alternates}
-        for built in html.files
-    ]
-    in_old = [entry.links_by_tag for entry in old.values()]
-    for sets, source in ((in_heads, "The heads give"), (in_old, "The old sitemap gives")):
-        defaults = [
-            (html.locate(links.pop(X_DEFAULT)), links) for links in sets if X_DEFAULT in links
-        ]
-        votes = Counter(
-            built.locale.code
-            for built, links in defaults
-            if built and built.locale and built in map(html.locate, links.values())
-        )
-        if votes.total() * 2 > len(defaults) and len(html.config.locales) > 1:
-            draft.set("xDefault", votes.most_common(1)[0][0], f"{source} it as x-default.")
-            return
+    votes: Counter[str | None] = Counter()
+    for built in html.files:
+        links = {t.lower(): html.locate(built.resolve(href)) for t, href in built.tags.alternates}
+        if X_DEFAULT in links:
+            default = links.pop(X_DEFAULT)
+            locale = default.locale if default and default in links.values() else None
+            votes[locale and locale.code] += 1
+    others = votes.pop(None, 0)
+    if votes.total() > others and len(html.config.locales) > 1:
+        reason = "The heads or the old sitemap give it as x-default."
+        draft.set("xDefault", votes.most_common(1)[0][0], reason)
 
 
 def _own_link(html: HtmlFiles, built: HtmlFile) -> str | None:
@@ -100,18 +98,6 @@ def _own_link(html: HtmlFiles, built: HtmlFile) -> str | None:
     return next((url for url in urls if html.locate(url) is built), None)
 
 
-def _spelling_of(urls: dict[str, str]) -> tuple[bool | None, str | None]:
-    """Return the `cleanUrls` and `trailingSlash` that give these files these URLs."""
-    plain = [
-        url
-        for name, url in urls.items()
-        if name.endswith(".html") and not name.endswith("index.html")
-    ]
-    is_clean = (
-        Counter(not url.endswith(".html") for url in plain).most_common(1)[0][0] if plain else None
-    )
-    folders = [url for name, url in urls.items() if name.endswith("/index.html")]
-    if is_clean and sum(url.endswith("/") for url in plain) * 2 > len(plain):
-        return True, "always"
-    is_bare = sum(not url.endswith(("/", ".html")) for url in folders) * 2 > len(folders)
-    return is_clean, "never" if is_bare else None
+def _most(conditions: Iterable[bool]) -> bool:
+    votes = Counter(conditions)
+    return votes[True] > votes[False]

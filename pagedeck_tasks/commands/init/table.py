@@ -1,11 +1,10 @@
 """Guesses a config from a route table's columns and locales."""
 
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, count, shown
 from pagedeck_tasks.base.languages import (
@@ -84,7 +83,7 @@ class TableGuess:
         if not file.lower().endswith(ENDINGS):
             remedy = "Name the built site's folder, or save the table as .csv, .tsv or .jsonl."
             raise InputError(Diagnostic(file, "is neither a folder nor a table", remedy))
-        self.draft, self._mount = ConfigDraft(os.getcwd()), mount
+        self.draft, self._mount = ConfigDraft(), mount
         draft = self.draft
         draft.set("outDir", _OUT_DIR, "The sitemaps are written here: name the folder you deploy.")
         draft.build |= {"origin": mount.origin, **({"base": mount.base} if mount.base else {})}
@@ -200,14 +199,7 @@ class TableGuess:
                 label if re.fullmatch(r"[\w-]+", label, re.ASCII) else code_for(locale, [], False)
             )
             code = locale.tags[0] if fold(code) in map(fold, draft.locales) else code
-            table: dict[str, Any] = {}
-            if locale.prefix != (f"/{code}" if origins[locale.origin or home] > 1 else ""):
-                table["prefix"] = locale.prefix
-            if locale.tags != (normalize_tag(code),):
-                table["hreflang"] = list(locale.tags) if locale.tags[1:] else locale.tags[0]
-            if locale.origin not in ("", home):
-                table["domain"] = locale.origin.split("//")[1].split(":")[0]
-            draft.locales[code] = table
+            draft.add_locale(code, locale, origins[locale.origin or home] == 1)
             own = set(self._places.get(label, ()))
             if sum(place in own for place in self._defaults) * 2 > len(self._defaults):
                 draft.set("xDefault", code, "The table gives its pages as x-default.")
