@@ -65,6 +65,7 @@ _SEPARATOR = re.compile(
 )
 _LABEL = re.compile(r"[^:\uff1a]{0,30}[:\uff1a]")
 _WORD_OR_PRICE = re.compile(r"[^\W\d]|[$€£¥₹₽]")
+_MINUTES = re.compile(r"\d+ ?(?:min|分)\w*")
 _TAG_LIST = re.compile(
     r"([^:,]{1,30}: )?((?:[^\W\d][\w -]{0,24}+, )++[\w -]{1,25}|#?[\w-]++(?: #[\w-]++)++)"
 )
@@ -180,7 +181,9 @@ def _short_phrases(block: str) -> list[Phrase]:
     if is_date_line(_plain(block)):
         return []
     parts = [(part, _plain(part)) for part in _SEPARATOR.split(block)]
-    return [_phrase(part, text) for part, text in parts if not is_date_line(text)]
+    phrases = [_phrase(part, text) for part, text in parts if not is_date_line(text)]
+    is_byline = any(phrase.dates for phrase in phrases)
+    return [phrase for phrase in phrases if not (is_byline and _MINUTES.fullmatch(phrase.text))]
 
 
 def _phrase(marked: str, text: str) -> Phrase:

@@ -51,10 +51,11 @@ _COUNTER = re.compile(
     r"|\d[\d,.]*k?\s?(?:words|Wörter|mots|palabras|palavras|parole|woorden|słów|слов|kelime"
     r"|views|comments?|min(?:ute)?s?\.?[ -](?:to\s)?read))\b"
     r"|\d+\s?[个個ヶか]?(?:[秒分天日周週月年]|分[钟鐘]|小[时時]|時間|週間)前"
+    r"|\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}$"
     r"|\d+\w{1,2} 전|\d[\d,.]*k?\s?字",
     re.IGNORECASE,
 )
-"""Matches what a build computes: a time since some day, or the size of a text or its audience."""
+"""Matches what a build computes: a time since some day, a count of words or views, or a commit."""
 _SHORT_LINE = 150
 
 

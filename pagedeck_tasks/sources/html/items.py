@@ -53,6 +53,8 @@ class ItemReader:
         self.items.names.extend(filter(None, [*heading, *titles, self._description]))
         self.items.kinds.extend(["article"] if is_article(structured) else [])
         self._before = ""
+        self._section, self._first_place = 0, ""
+        """Where the latest heading is in the texts, and the first teaser below it."""
         self._card, self._room = "", 0
         """The text after a linked heading is that teaser's summary, up to a length."""
 
@@ -72,6 +74,7 @@ class ItemReader:
                 continue
             for phrase in phrases_of(block):
                 self._add_phrase(phrase, target_of, is_heading)
+        self._end_section()
         text = "".join(items.texts + items.labels).encode(errors="replace")
         if not _is_excerpt(self._description, text):
             description, dates = split_dates(self._description)
@@ -89,7 +92,16 @@ class ItemReader:
             for link, target in links:
                 self._add_teaser(link, target, is_heading)
         else:
+            if is_heading:
+                self._end_section()
             self._add_text(phrase, [part for _, target in links for part in _split(target)])
+
+    def _end_section(self) -> None:
+        """A heading with nothing but teasers below it, such as "Related", belongs to those."""
+        items = self.items
+        if self._first_place and 0 < self._section == len(items.texts) - 1:
+            _add(items.labels, items.label_places, [items.texts.pop()], self._first_place)
+        self._section, self._first_place = len(items.texts), ""
 
     def _add_teaser(self, link: Anchor, target: str, is_heading: bool) -> None:
         if all(map(str.isdigit, link.labels)) and _NUMBERED.search(target):
@@ -99,6 +111,7 @@ class ItemReader:
         _add(
             self.items.labels, self.items.label_places, list(map(self._priced, link.labels)), place
         )
+        self._first_place = self._first_place or place
         if is_heading and target != "/":
             self._card, self._room = place, _SUMMARY
 

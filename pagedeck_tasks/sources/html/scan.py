@@ -57,7 +57,7 @@ class _TagColumns(NamedTuple):
         return zip(*columns, strict=True)
 
 
-_PAGE_TAGS = Cache("page-tags", _TagColumns, version=5)
+_PAGE_TAGS = Cache("page-tags", _TagColumns, version=6)
 
 
 def scan(store: Store, stat_keys: dict[str, int], options: ReadOptions, parallel: bool) -> Scan:

@@ -88,6 +88,7 @@ def test_an_edit(shape):
         "<main>a<a href=/p{0}>Previous: Post {0}</a><a href=/q{0}><p>Next</p><p>{0}</p></a></main>",
         "<p>a<!-- <b>{}</b> --></p>",
         "<p>Posted {} days ago by Ann</p>",
+        "<p>2026-01-02 · {0} min · Ann · commit a{0}cdef</p>",
         "<p>Ann · vor {} Tagen</p>",
         '<p>Ann, <time datetime="2026-01-02T10:00Z">{} päivää sitten</time></p>',
         "<p>Ann · {0} min read · {0}00 words · {0} views</p>",
@@ -180,8 +181,13 @@ def test_a_new_title_is_an_edit_and_a_new_name_for_the_site_is_not():
     ],
 )
 def test_an_edit_beside_a_change_of_template(before, after):
-    changed = posts(after) | {"/p7": post(7, f"<h2>One more thing</h2>{after(7)}")}
+    changed = posts(after) | {"/p7": post(7, f"<p>One more thing</p>{after(7)}")}
     assert compare(posts(before), changed).edited.keys() == {"/p7"}
+
+
+def test_the_first_related_post_brings_a_heading_with_it():
+    after = posts(lambda n: f"<h2>Related</h2>{links([12])}" * (n == 1), 13)
+    assert compare(posts(), after) == ({}, set(), False)
 
 
 def test_a_text_that_becomes_common_or_rare_changes_no_other_page():
