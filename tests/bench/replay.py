@@ -50,7 +50,8 @@ class Replay:
         first, *later = self.site["commits"]
         self.check_out(first)
         self.configure()
-        self.deploy("history=fresh")
+        if not self.deploy("history=fresh"):
+            return self.counts
         for commit in later:
             self.check_out(commit)
             result = self.doit()
@@ -63,8 +64,8 @@ class Replay:
             if is_stopped:
                 print(f"{self.site['name']} {commit[:7]}: {result.stdout[-600:]}", file=sys.stderr)
             before = self.dates
-            self.deploy("shrink=yes" if is_stopped else None)
-            self.count(commit, before)
+            if self.deploy("shrink=yes" if is_stopped else None):
+                self.count(commit, before)
         return self.counts
 
     def count(self, commit, before):
@@ -111,11 +112,12 @@ class Replay:
     def deploy(self, word):
         if word and (result := self.doit(word)).returncode:
             print(f"{self.site['name']}: not deployed: {result.stdout[-600:]}", file=sys.stderr)
-            return
+            return False
         shutil.rmtree(live := self.folder / "live")
         (self.folder / "site").rename(live)
         texts = (file.read_text() for file in live.glob("sitemap-*.xml"))
         self.dates = {spelling(unescape(u)): d for text in texts for u, d in ENTRY.findall(text)}
+        return True
 
     def doit(self, *words):
         self.day += 1

@@ -35,8 +35,9 @@ _VOID = {"area", "br", "col", "embed", "hr", "img", "input", "link", "meta", "so
 _MEDIA = {"img", "iframe", "video", "audio", "embed", "object", "source"}
 
 # These marks are gone before the text is split into blocks.
-_ROW, _ROW_END, _TIME, _TIME_END, _OPEN, _CLOSE = "\16\17\20\21\22\23"
+_ROW, _ROW_END, _TIME, _TIME_END, _OPEN, _CLOSE, _CODE, _CODE_END = "\16\17\20\21\22\23\24\25"
 _MARKS = {"/a": "\3", "/time": _TIME_END, "tr": f"\0{_ROW}", "/tr": f"{_ROW_END}\0"}
+_MARKS |= {"pre": f"\0{_CODE}", "/pre": f"{_CODE_END}\0"}
 _MARKS |= {f"h{level}": f"\0{HEADING}" for level in range(1, 7)}
 _MAX_CACHED_TAGS = 4096
 
@@ -50,6 +51,8 @@ _OTHER_SPACES = [
 ]
 _SPACE_RUN = re.compile(b"  +")
 _TIME_TEXT = re.compile(f"{_TIME}(?:[^\0-\37]*+{_TIME_END})?")
+_LISTING = re.compile(f"{_CODE}([^{_CODE}{_CODE_END}]*+){_CODE_END}|[{_CODE}{_CODE_END}]")
+_LINE_NUMBERS = re.compile(r"1(?: ?2[ \d]*)?")
 _SHORT_ROW = re.compile(f"{_ROW}[^{_ROW}{_ROW_END}]{{0,2000}}+{_ROW_END}")
 _LINK_OF_BLOCKS = re.compile("(\1[^\2]*+\2)([^\0\3]*+\0[^\1\3]*+)\3")
 _NEIGHBOUR = re.compile(
@@ -98,6 +101,8 @@ def blocks_of(regions: list[LexborNode]) -> list[str]:
     text = _single_spaced(_with_depths(b"".join(parts))).decode()
     if _TIME_END in text:
         text = _TIME_TEXT.sub("", text).replace(_TIME_END, "")
+    if _CODE in text:
+        text = _LISTING.sub(_one_listing, text)
     if _ROW in text:
         # A row is one block, since its cells mean nothing apart.
         text = _SHORT_ROW.sub(lambda row: " ".join(row[0].replace("\0", " ").split()), text)
@@ -169,6 +174,12 @@ def _single_spaced(text: bytes) -> bytes:
         if contains(text, space):
             text = text.replace(space, b" ")
     return _SPACE_RUN.sub(b" ", text) if contains(text, b"  ") else text
+
+
+def _one_listing(match: re.Match[str]) -> str:
+    """Code is one block without line numbers, whichever highlighter has marked it up."""
+    code = " ".join((match[1] or "").replace("\0", " ").split())
+    return "" if _LINE_NUMBERS.fullmatch(code) else code
 
 
 def _link_in_each_block(link: re.Match[str]) -> str:

@@ -86,7 +86,9 @@ class ItemReader:
         self, phrase: Phrase, target_of: Callable[[str], str], is_heading: bool
     ) -> None:
         links = [(link, target) for link in phrase.links if (target := target_of(link.href))]
-        if phrase.has_only_links and not (links or is_heading or phrase.media):
+        is_label = phrase.has_only_links and len(phrase.text) <= SHORT_BLOCK and not is_heading
+        # A link within the page is often in a table of contents.
+        if is_label and all(link.href for link in phrase.links) and not (links or phrase.media):
             self.items.details.append(phrase.text)
         elif phrase.has_only_links and links and all(is_page(target) for _, target in links):
             for link, target in links:

@@ -110,6 +110,8 @@ def test_no_edit(shape):
         ("<p title='>1'>a<a title='>1'>b</a>&nbsp;&lt;</p>", "<p title='>2'>ab <</p>", False),
         ("<p>a <!-- -->b<b>c</b></p>", "<p>a bc</p>", False),
         ("<table><tr><td>a<td>1<td>2</table>", "<table><tr><td>a<td>2<td>1</table>", True),
+        ("<pre>a\nb</pre>", "<table><td><pre>1<br>2</pre><td><pre>a<br>b</pre></table>", False),
+        ("<pre>a<br>b</pre>", "<pre>b<br>a</pre>", True),
         ("<p>Tags: tea, green tea, pots", "<p>Tags: pots, tea, green tea", False),
         ('<img src="/tea.png">', '<picture><source srcset=a.avif><img src="/tea.webp">', False),
         ("<p>Posted yesterday", "<p>Posted 2 days ago", False),
@@ -183,6 +185,11 @@ def test_a_new_title_is_an_edit_and_a_new_name_for_the_site_is_not():
 def test_an_edit_beside_a_change_of_template(before, after):
     changed = posts(after) | {"/p7": post(7, f"<p>One more thing</p>{after(7)}")}
     assert compare(posts(before), changed).edited.keys() == {"/p7"}
+
+
+def test_text_in_an_anchor_without_a_target_is_the_pages_own():
+    before, after = (posts(lambda n, v=v: f"<a name=top>Size {n}.{v}</a>") for v in (1, 2))
+    assert compare(before, after).edited.keys() == before.keys()
 
 
 def test_the_first_related_post_brings_a_heading_with_it():
