@@ -80,7 +80,8 @@ class Comparison(NamedTuple):
 
 def pack(items: Items[str]) -> str:
     """Return the items' hashes and the texts' lengths as one string, which is quick to cache."""
-    columns = [*(list(map(_hash, each)) for each in items), list(map(len, items.texts))]
+    hashes = {text: _hash(text) for text in set().union(*items)}.__getitem__
+    columns = [*(list(map(hashes, each)) for each in items), list(map(len, items.texts))]
     return b64encode(array("I", chain(map(len, columns), *columns))).decode()
 
 
@@ -155,19 +156,20 @@ class Template:
 
     def _changed(self, path: str, old: str, common: Set[int], moved: Mapping[int, int]) -> Changed:
         """Return the fewest parts that differ, however the old digest may have been made."""
-        fewest = ~Changed(0)
-        for targets in ({}, moved) if moved else ({},):
-            page = _HashedPage(self._pages[path], targets)
-            whole = page.whole_digest(self._names)
-            for template in self._possible_templates(page.items, common):
-                for is_list in (False, True):
-                    new = page.own_digest(template, is_list) + whole
-                    if new == old:
-                        return Changed(0)
-                    parts = zip(Changed, _DIGITS, strict=True)
-                    changed = Changed(sum(part.value for part, at in parts if new[at] != old[at]))
-                    fewest = min(fewest, changed, key=_severity)
-        return fewest
+        packed = self._pages[path]
+        pages = [_HashedPage(packed), *([_HashedPage(packed, moved)] if moved else [])]
+        return min((self._differing(page, old, common) for page in pages), key=_severity)
+
+    def _differing(self, page: "_HashedPage", old: str, common: Set[int]) -> Changed:
+        whole, found = page.whole_digest(self._names), []
+        for template in self._possible_templates(page.items, common):
+            for is_list in (False, True):
+                new = page.own_digest(template, is_list) + whole
+                parts = zip(Changed, _DIGITS, strict=True)
+                found.append(Changed(sum(part.value for part, at in parts if new[at] != old[at])))
+                if found[-1] in Changed.ANYTHING:
+                    return found[-1]
+        return min(found, key=_severity)
 
     def _possible_templates(self, page: Items[int], old: Set[int]) -> Iterator[Set[int]]:
         """An item that has become common is new, or was the page's own until more pages got it.

@@ -135,7 +135,7 @@ class ItemReader:
     def _priced(self, text: str) -> str:
         """Many pages may have one price, so it is joined to the text before it."""
         if _PRICE.fullmatch(text):
-            return f"{self._before} {text}"
+            return f"{self._before[:SHORT_BLOCK]} {text}"
         self._before = text or self._before
         return text
 

@@ -4,7 +4,7 @@ import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from typing import NamedTuple
 
-from stringzilla import contains, translate
+from stringzilla import contains
 
 from pagedeck_tasks.base.diagnostics import InvalidValue
 
@@ -35,7 +35,6 @@ _PLAIN_ALTERNATE = re.compile(rf'<link rel="alternate" hreflang="([\w-]++)" href
 _PLAIN_BLOCK = re.compile(
     rf'(?:<link rel="canonical" href="{_PLAIN_URL}"/>)?(?:\n?{_PLAIN_ALTERNATE.pattern})*'
 )
-_LOWER_CASE = bytes(range(256)).lower()
 _UTF16 = {BOM_UTF16_LE: "utf-16-le", BOM_UTF16_BE: "utf-16-be"}
 
 
@@ -50,12 +49,6 @@ class Split(NamedTuple):
     def joined(self, tags: str) -> bytes:
         marked = f"{START}\n{tags}\n{END}" if tags else ""
         return self.before + marked.encode(self.codec) + self.after
-
-
-def in_lower_case(data: bytes) -> bytes:
-    """Do what `bytes.lower` does, with vector instructions."""
-    lowered: bytes = translate(data, _LOWER_CASE)
-    return lowered
 
 
 def without_managed(data: bytes) -> tuple[bytes, str | None]:

@@ -16,7 +16,7 @@ from pagedeck_tasks.pages.template import Items, pack
 from pagedeck_tasks.protocol.robots import CRAWLERS, Directives, read_directives
 from pagedeck_tasks.sources.html.content import content_of
 from pagedeck_tasks.sources.html.items import ItemReader
-from pagedeck_tasks.sources.html.markup import END, in_lower_case, plain_links, without_managed
+from pagedeck_tasks.sources.html.markup import END, plain_links, without_managed
 from pagedeck_tasks.sources.html.nonpages import DOUBTFUL_TITLE, is_stub_for, no_page, title_of
 from pagedeck_tasks.sources.html.structured import (
     StructuredData,
@@ -100,7 +100,7 @@ def read_tags(data: bytes, options: ReadOptions, file: str = "") -> PageTags:
     if data.startswith(GZIP):
         return PageTags(no_page=Omit.DAMAGED.name)
     data, managed = without_managed(data)
-    lowered = in_lower_case(data)
+    lowered = data.lower()
     cut = find(lowered, b"<body")
     has_content = cut >= 0 and _shows_heading_or_list(lowered, cut)
     needs_body = options.content or options.date_selector or options.has_media
@@ -167,7 +167,7 @@ def as_served(tags: PageTags) -> PageTags:
 
 def has_managed_head(data: bytes) -> bool:
     """Check whether a browser finds the managed tags in the head, where they count."""
-    page = _head(data, find(in_lower_case(data), b"<body")) or _parse(data)
+    page = _head(data, find(data.lower(), b"<body")) or _parse(data)
     return any(node.is_comment_node and node.html == END for node in _head_children(page))
 
 
