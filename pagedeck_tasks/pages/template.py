@@ -8,11 +8,11 @@ their order does not matter.
 from array import array
 from base64 import b64decode, b64encode
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from enum import Flag, auto
 from itertools import accumulate, chain, filterfalse, pairwise
 from struct import iter_unpack
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar, cast
 from zlib import crc32
 
 from pagedeck_tasks.base.urls import stem
@@ -90,19 +90,19 @@ class Template:
 
     def __init__(self, pages: Mapping[str, str], read: Callable[[str], Items[str]]) -> None:
         """`pages` has the packed items of each path, and `read` gives them again as texts."""
-        self._pages, self._read, self._names = pages, read, set[int]()
+        self._pages = {path: _HashedPage.of(packed) for path, packed in pages.items()}
+        self._read, self._names = read, set[int]()
         # The versions of one page, as in versioned docs, count once.
         versions = defaultdict(list)
-        for path, packed in pages.items():
-            self._names.update(names := _HashedPage(packed).items.names)
-            versions[stem(path).rpartition("/")[2], *names[:1]].append(packed)
+        for path, page in self._pages.items():
+            self._names.update(page.items.names)
+            versions[stem(path).rpartition("/")[2], *page.items.names[:1]].append(page.items)
         self._many = min(MANY_PAGES, max(3, len(versions)))
         self._counts = self._count_common(list(versions.values()))
         self._common, self._articles = set(self._counts), set[str]()
         self.stored = b64encode(b"".join(n.to_bytes(4) for n in sorted(self._common))).decode()
         self.digests: dict[str, str] = {}
-        for path, packed in pages.items():
-            page = _HashedPage(packed)
+        for path, page in self._pages.items():
             is_list = not stem(path) or page.is_list(self._common)
             own = page.own_digest(self._common, is_list)
             self.digests[path] = own + page.whole_digest(self._names)
@@ -134,17 +134,16 @@ class Template:
         """Yield examples of what these pages newly share, each with its number of pages."""
         added, seen = self._common - _unstored(stored), set[int]()
         for path in sorted(paths) if added else ():
-            items = added.intersection(_countable(_HashedPage(self._pages[path]).items))
+            items = added.intersection(_countable(self._pages[path].items))
             if numbers := set(map(self._counts.__getitem__, items)) - seen:
                 seen |= numbers
                 texts = sorted(_countable(self._read(path)), key=len)
                 longest = {self._counts[_hash(t)]: t for t in texts if _hash(t) in items}
                 yield from ((longest[n], n) for n in sorted(numbers & longest.keys()))
 
-    def _count_common(self, versions: list[list[str]]) -> dict[int, int]:
+    def _count_common(self, versions: list[list[Items[int]]]) -> dict[int, int]:
         counts, places = Counter[int](), Counter[int]()
-        for same in versions:
-            pages = [_HashedPage(packed).items for packed in same]
+        for pages in versions:
             counts.update(set().union(*(_countable(each, self._names) for each in pages)))
             places.update(set().union(*(each.teaser_places for each in pages)))
         # A new post appears in several lists, so a teaser must repeat more often than a text.
@@ -156,9 +155,9 @@ class Template:
 
     def _changed(self, path: str, old: str, common: Set[int], moved: Mapping[int, int]) -> Changed:
         """Return the fewest parts that differ, however the old digest may have been made."""
-        packed = self._pages[path]
-        pages = [_HashedPage(packed), *([_HashedPage(packed, moved)] if moved else [])]
-        return min((self._differing(page, old, common) for page in pages), key=_severity)
+        page = self._pages[path]
+        pages = [page, page.before(moved)] if moved else [page]
+        return min((self._differing(each, old, common) for each in pages), key=_severity)
 
     def _differing(self, page: "_HashedPage", old: str, common: Set[int]) -> Changed:
         whole, found = page.whole_digest(self._names), []
@@ -187,33 +186,45 @@ class Template:
             yield now
 
 
-class _HashedPage:
-    def __init__(self, packed: str, moved: Mapping[int, int] | None = None) -> None:
-        numbers, start = array("I", b64decode(packed)).tolist(), len(Items._fields) + 1
+class _HashedPage(NamedTuple):
+    items: Items[int]
+    lengths: Sequence[int]
+    """The length of each of the texts."""
+
+    @classmethod
+    def of(cls, packed: str) -> "_HashedPage":
+        numbers, start = array("I", b64decode(packed)), len(Items._fields) + 1
         ends = accumulate(numbers[:start], initial=start)
-        *columns, lengths = (numbers[first:last] for first, last in pairwise(ends))
-        self.items = Items(*columns)
-        self._lengths = dict(zip(self.items.texts, lengths, strict=True))
-        if moved:
-            for targets in (self.items.links, self.items.teasers):
-                targets[:] = [moved.get(target, target) for target in targets]
+        # Arrays take a tenth of the memory of lists, and are only read.
+        *columns, lengths = (cast("list[int]", numbers[a:b]) for a, b in pairwise(ends))
+        return cls(Items(*columns), lengths)
+
+    def before(self, moved: Mapping[int, int]) -> "_HashedPage":
+        """Return the page with the targets that its links had before those moved."""
+        both = self.items.links, self.items.teasers
+        links, teasers = ([moved.get(target, target) for target in each] for each in both)
+        return self._replace(items=self.items._replace(links=links, teasers=teasers))
+
+    def own_texts(self, common: Set[int]) -> dict[int, int]:
+        pairs = zip(self.items.texts, self.lengths, strict=True)
+        return {text: length for text, length in pairs if text not in common}
 
     def is_list(self, common: Set[int]) -> bool:
         """A list is edited when its teasers change. An article's related posts are no edit."""
-        prose = sum(map(self._lengths.__getitem__, _without(self._lengths, common)))
+        prose = sum(self.own_texts(common).values())
         if self.items.kinds and prose > _PROSE_OF_AN_ARTICLE:
             return False
         return prose <= _PROSE_FOR_A_TEASER * len(_without(self.items.teaser_places, common))
 
     def own_digest(self, common: Set[int], is_list: bool) -> str:
-        items, texts = self.items, _without(self._lengths, common)
-        prose = {text for text in texts if self._lengths[text] >= _PARAGRAPH}
+        items, texts = self.items, self.own_texts(common)
+        prose = {text for text, length in texts.items() if length >= _PARAGRAPH}
         head = _without(items.head, common)
         links = _without(items.media, common) | _held_by(items.links, items.link_texts, common)
         if is_list:
             links |= _held_by(items.teasers, items.teaser_places, common)
             links |= _without(_held_by(items.labels, items.label_places, common), common)
-        return _hex(prose, 4) + _hex(texts - prose, 4) + _hex(head, 3) + _hex(links, 3)
+        return _hex(prose, 4) + _hex(texts.keys() - prose, 4) + _hex(head, 3) + _hex(links, 3)
 
     def whole_digest(self, names: Set[int]) -> str:
         """Leave out the teasers that quote another page, since they change with that page."""

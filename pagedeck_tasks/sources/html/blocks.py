@@ -202,7 +202,9 @@ def _phrase(marked: str, text: str) -> Phrase:
     if len(text) <= SHORT_BLOCK and (tags := _TAG_LIST.fullmatch(text)):
         text = (tags[1] or "") + " ".join(sorted(tags[2].replace(",", "").split()))
     found = _LINK.findall(marked) if "\1" in marked else []
-    has_only_links = bool(found) and _is_only_label(_plain(_LINK.sub(" ", marked)))
+    beside = len(text) - sum([len(inner) for _, _, inner in found])
+    may_be_label = bool(found) and beside <= SHORT_BLOCK
+    has_only_links = may_be_label and _is_only_label(_plain(_LINK.sub(" ", marked)))
     links = [Anchor(a, b, _labels(inner) if has_only_links else ()) for a, b, inner in found]
     return Phrase(
         text, dates, _IMAGE.findall(marked) if "\4" in marked else (), links, has_only_links

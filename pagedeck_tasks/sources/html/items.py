@@ -75,7 +75,7 @@ class ItemReader:
             for phrase in phrases_of(block):
                 self._add_phrase(phrase, target_of, is_heading)
         self._end_section()
-        text = "".join(items.texts + items.labels).encode(errors="replace")
+        text = " ".join(items.texts + items.labels).encode(errors="replace")
         if not _is_excerpt(self._description, text):
             description, dates = split_dates(self._description)
             items.head.append(f"description {description}")
@@ -142,11 +142,10 @@ class ItemReader:
 
 def _is_excerpt(description: str, text: bytes) -> bool:
     """A generator makes a missing description from the text, and may cut it anywhere."""
-    letters = escape(unescape(description), quote=False).replace(" ", "").rstrip(".…")
-    if not letters or len(letters) > _LONGEST_DESCRIPTION:
-        return True
-    text, ends = text.translate(None, b" "), (letters[:_EXCERPT_ENDS], letters[-_EXCERPT_ENDS:])
-    return all(contains(text, end.encode(errors="replace")) for end in ends)
+    cut = escape(unescape(description), quote=False).rstrip(". …").encode(errors="replace")
+    ends = cut[:_EXCERPT_ENDS], cut[-_EXCERPT_ENDS:]
+    is_long = len(description) > _LONGEST_DESCRIPTION
+    return is_long or not cut or all(contains(text, end) for end in ends)
 
 
 def _add(column: list[str], holders: list[str], items: list[str], holder: str) -> None:
