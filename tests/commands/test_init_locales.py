@@ -137,6 +137,16 @@ ASKED = {
     "little lang": ("-: / /a /b; fr: /c", "fr=/", "give no language"),
     "a fixed lang": ("en: / /a /it/ /it/a", "en=/,it=/it", "https://example.com/it/a.html says en"),
     "a fixed lang on one page": ("de: / /en/", "de=/,en=/en", "1 page of 1 in another language"),
+    "a fixed lang and translated paths": (
+        "en: / /prices /about /fi/hinnat /fi/meista",
+        "en=/,fi=/fi",
+        "fi at https://example.com/fi/ has 2 pages of 2 in another language",
+    ),
+    "only a folder's name": (
+        "en: / /prices /about; -: /fi/hinnat /fi/meista",
+        "en=/,fi=/fi",
+        "Only its name says that https://example.com/fi/ is in fi",
+    ),
     "a fixed lang in file names": (
         "de: / /team /team-en /map /map-en",
         "de=/,en=/",

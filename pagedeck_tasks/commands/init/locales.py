@@ -117,6 +117,10 @@ class Proposal:
             tags = self._named_tags(prefix, own) or self._unnamed_tags(prefix, own)
             if tags and is_tag(tags[0]):
                 self._add_folder(LocalePlace(tags, prefix), own)
+            elif own[1:] and _is_national(tag := _tag_of_code(prefix[1:], own)):
+                if not usual_tags(own):
+                    self.doubts.append(f"Only its name says that {url}{prefix}/ is in {tag}.")
+                self._add_folder(LocalePlace((tag,), prefix), own)
         self.locales.sort(key=lambda each: each.prefix)
         inside = {page for each in self.locales for page in self._folders[each.prefix]}
         if rest := [page for page in pages if page not in inside]:
@@ -157,9 +161,7 @@ class Proposal:
             return False
         paths = (codes_in(page.address).get(code) for page in pages)
         twins = [path for path in paths if path is not None and self._versions[path][1:]]
-        # One page is enough for a country's language: `/it/` may be Italian, but `/cv/` is a CV.
-        is_national = same_language(language_of_country(likely_subtags(tag).country), tag)
-        return ("" in twins and is_national) or len(twins) > max(1, len(pages) / 2)
+        return ("" in twins and _is_national(tag)) or len(twins) > max(1, len(pages) / 2)
 
     def _add_folder(self, locale: LocalePlace, pages: list[PageEvidence]) -> None:
         found = [locale]
@@ -342,6 +344,11 @@ def _tag_of_code(code: str, pages: list[PageEvidence]) -> str:
     if spoken and any(p.is_written_in(spoken) and not p.is_written_in(tag) for p in pages):
         return spoken
     return tag if len(language_of(tag)) == 2 else ""
+
+
+def _is_national(tag: str) -> bool:
+    """A country's main language needs less evidence: `/it/` may be Italian, but `/cv/` is a CV."""
+    return bool(tag) and same_language(language_of_country(likely_subtags(tag).country), tag)
 
 
 def _names_its_region(locale: LocalePlace) -> bool:
