@@ -80,12 +80,11 @@ class PartBuilder(NamedTuple):
     def of_rows(self, task: tuple["TablePart", Decisions]) -> Built:
         part, decisions = task
         rows = part.rows(self.config, self.store, decisions.shared_keys)
-        has_keys = any("key" in own.columns for own in rows.by_locale.values())
         table = TablePages(self.config, rows, decisions.conventions)
         listings, urls = self.listings(table.pages), None
         # Without keys, equal paths are in one part, and only nested prefixes can give equal URLs.
         bases = sorted({locale.base_url for locale in self.config.locales.values()})
-        if has_keys or self.config.rules or any(map(str.startswith, bases[1:], bases)):
+        if part.has_keys or self.config.rules or any(map(str.startswith, bases[1:], bases)):
             hashes = (_url_hashes(self.config, code, own) for code, own in listings.items())
             urls = StoredBlobs(self.store).put(array("Q", sorted(chain(*hashes))).tobytes())
         for code, shared in decisions.shared.items():

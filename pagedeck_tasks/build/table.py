@@ -54,6 +54,7 @@ class _Chunk(NamedTuple):
     batches: dict[str, list[_Batch]]
     lines: int = 0
     is_unquoted: bool = False
+    has_keys: bool = False
     faults: dict[str, list[Diagnostic]] = {}
 
 
@@ -78,10 +79,13 @@ class TablePart(NamedTuple):
     """Each comes with the number of the lines before its chunk."""
     faults: dict[str, list[Diagnostic]]
     """Those of rows that could not be sorted into any part."""
+    has_keys: bool
+    """Whether any row of the whole table may have a key."""
 
     @property
     def digest(self) -> str:
-        return blake3(repr([self.faults, *(b.cells for b, _ in self.batches)]).encode()).hexdigest()
+        cells = [batch.cells for batch, _ in self.batches]
+        return blake3(repr([self.faults, self.has_keys, cells]).encode()).hexdigest()
 
     @property
     def lines_digest(self) -> str:
@@ -170,8 +174,9 @@ def split_table(
     else:
         depth, chunks = 1, [("", _read_whole(config, store, table, 1))]
     blobs.keep_only(blob for _, chunk in chunks for blob in _blobs_of(chunk))
+    has_keys = any(chunk.has_keys for _, chunk in chunks)
     parts = {
-        digits: TablePart(digits, table.name, table.unit, [], {})
+        digits: TablePart(digits, table.name, table.unit, [], {}, has_keys)
         for digits in (f"{number:0{depth}x}" for number in range(16**depth))
     }
     lines = 0
@@ -314,7 +319,7 @@ class _Splitter(Rows):
     def chunk(self) -> _Chunk:
         self._save(1)
         faults = {code: own.faults for code, own in self.by_locale.items() if own.faults}
-        return _Chunk(dict(self._batches), faults=faults)
+        return _Chunk(dict(self._batches), has_keys="key" in self._names, faults=faults)
 
     def _save(self, least: int) -> None:
         """A part's batches have a fixed size, so they do not depend on the other parts' rows."""

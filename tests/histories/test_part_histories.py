@@ -154,6 +154,16 @@ def test_other_forms_of_table(tmp_path, form):
     assert re.search(r"line \d+: image 'none'", assert_same(*projects).text)
 
 
+def test_a_page_whose_key_is_in_another_chunk_than_any_row_of_its_part(tmp_path):
+    rows = [("/a", {}), *[("/b", {})] * 200, ("/a", {"key": "four"})]
+    text = "".join(json.dumps({"locale": "de", "path": p, **more}) + "\n" for p, more in rows)
+    projects = [Project(tmp_path / "whole").dodo(), small_parts(tmp_path)]
+    for each in projects:
+        each.configure({"de": {}}, {}, routes="config/routes.jsonl")
+        each.write("config/routes.jsonl", text.encode())
+    assert_same(*projects).says("0 errors")
+
+
 def url_of(code, path):
     return f"{ORIGIN}{'' if code == 'en' else f'/{code}'}{path}"
 
