@@ -56,7 +56,7 @@ class Child(NamedTuple):
         return os.path.join(self.folder.root, self.name)
 
 
-class Contents(NamedTuple):
+class FileContents(NamedTuple):
     """What the rules between files need of one file."""
 
     file: SitemapFile
@@ -79,14 +79,14 @@ class Reader:
         robots = self._robots(child.robots)
         return file, check_entries(file, child.name, robots, self._link_sets, findings)
 
-    def read(self, child: Child, findings: Findings) -> Contents:
+    def read(self, child: Child, findings: Findings) -> FileContents:
         file, entries = self.entries(child, findings)
         urls = [each.url for each in entries]
         # An entry that is not among its own links has a finding, which overrides the checksum.
         balance = sum(self._shares(each.links.urls).get(each.url, 0) for each in entries)
         if all(each.is_news and not each.links.urls for each in entries):
-            return Contents(file, [], urls, balance)
-        return Contents(file, urls, [], balance)
+            return FileContents(file, [], urls, balance)
+        return FileContents(file, urls, [], balance)
 
 
 def shares_of(urls: Iterable[str]) -> dict[str, int]:
@@ -114,7 +114,7 @@ class BulkReader:
     def __init__(self) -> None:
         self._robots, self._link_sets = cache(RobotsTxt), _LinkSetsByText()
 
-    def read(self, child: Child, findings: Findings) -> Contents | None:
+    def read(self, child: Child, findings: Findings) -> FileContents | None:
         try:
             with open_file(child.path) as body:
                 layers = unpack(body.stream, limits.FILE_BYTES)
@@ -142,7 +142,7 @@ class BulkReader:
         check_locations(urls, child.url, child.name, findings)
         size, digests = len(layers[-1]), digests_of(layers)
         file = SitemapFile(child.url, complete=True, count=len(urls), size=size, digests=digests)
-        return Contents(file, urls, [], balance)
+        return FileContents(file, urls, [], balance)
 
     def _are_valid(self, columns: Columns, child: Child) -> bool:
         origin = origin_in(child.url)
@@ -280,7 +280,7 @@ _HASHES = Record("hashed", list[str], version=stable_hash("https://example.com/"
 _DISJOINT = Record("cache/disjoint-files", list[str])
 
 
-def save_urls(store: Store, contents: Contents) -> str:
+def save_urls(store: Store, contents: FileContents) -> str:
     """Save a file's URLs and their hashes, and return the name of both records."""
     lists = contents.pages, contents.articles
     texts = ["\n".join(each) for each in lists]

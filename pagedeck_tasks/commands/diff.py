@@ -13,10 +13,8 @@ from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, few, printab
 from pagedeck_tasks.base.store import Record, Store
 from pagedeck_tasks.base.urls import exact_url, origin_in, readable
 from pagedeck_tasks.base.workers import gc_disabled
-from pagedeck_tasks.commands.notify import expect_changes
 from pagedeck_tasks.config.model import DEPLOYED, Config, Shrink, Tree
 from pagedeck_tasks.network.options import Options
-from pagedeck_tasks.network.server import Servers
 from pagedeck_tasks.read.discovery import RemoteDiscovery, built_files, names_a_file
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.state.delta import Delta, changed_links, compare
@@ -203,6 +201,8 @@ def diff_site(site: Site, place: str, options: Options, shrink: Shrink) -> Outco
         if unread := list(dict.fromkeys(old.state.unread + new.unread)):
             return Outcome(None, unread, site)
     if place == DEPLOYED and not config.history:
+        from pagedeck_tasks.commands.notify import expect_changes
+
         expect_changes(site.store, delta)
     faults = []
     # Without any loss, the pages need not be read.
@@ -245,5 +245,8 @@ def discoveries(
     options: Options, skipped: tuple[str, ...] = ()
 ) -> Iterator[Callable[[], RemoteDiscovery]]:
     """Yield a factory. What its discoveries download is kept until the block ends."""
+    # The report reads this module's records, and has no need of an HTTP client.
+    from pagedeck_tasks.network.server import Servers
+
     with closing(Servers(options)) as servers, TemporaryDirectory() as scratch:
         yield partial(RemoteDiscovery, servers, scratch, skipped)

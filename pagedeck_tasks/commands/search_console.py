@@ -46,7 +46,7 @@ _OTHER_DATES = re.compile("lastmod|modif|updated|publish|created", re.IGNORECASE
 _SAMPLE = 50
 
 
-class Shape(Enum):
+class TableShape(Enum):
     CRAWLED = auto()
     """URLs, each with the day of its last crawl and perhaps the state of its validation."""
     PERFORMANCE = auto()
@@ -93,7 +93,7 @@ class ExportRow(NamedTuple):
 
 class ExportTable(NamedTuple):
     name: str
-    shape: Shape
+    shape: TableShape
     header: list[str]
     rows: list[ExportRow]
 
@@ -125,7 +125,9 @@ def _read_table(name: str, data: bytes) -> ExportTable:
     if first is None or first > limits.TITLE_ROWS:
         first = next((at + 1 for at, row in enumerate(rows) if len(row.cells) > 1), 1)
     header = rows[first - 1].cells if first and rows else []
-    table = ExportTable(name, Shape.OTHER, header, [r for r in rows[first:] if r.cells != header])
+    table = ExportTable(
+        name, TableShape.OTHER, header, [r for r in rows[first:] if r.cells != header]
+    )
     return table._replace(shape=_shape(table))
 
 
@@ -159,22 +161,24 @@ def _is_text(text: str) -> bool:
     return not (_is_number(text) or _is_url(text) or re.match(r"\d+[-/.]", text))
 
 
-def _shape(table: ExportTable) -> Shape:
+def _shape(table: ExportTable) -> TableShape:
     rows = table.rows
     width = len(table.header) or max((len(row.cells) for row in rows), default=0)
     if not rows:
         is_crawled = width in (2, 3) and table.header[0].upper() == "URL"
-        return Shape.CRAWLED if is_crawled else Shape.OTHER
+        return TableShape.CRAWLED if is_crawled else TableShape.OTHER
     if _holds(rows, 0, _is_url):
         if _has_crawl_dates(rows) and not _OTHER_DATES.search("".join(table.header[1:2])):
-            return Shape.CRAWLED
-        return Shape.PERFORMANCE if _has_clicks(table) else Shape.OTHER
+            return TableShape.CRAWLED
+        return TableShape.PERFORMANCE if _has_clicks(table) else TableShape.OTHER
     if _holds(rows, 0, _looks_like_date) and not _holds(rows, 1, lambda t: t and not _is_count(t)):
-        return Shape.CHART
+        return TableShape.CHART
     if width == 4 and all(_holds(rows, at, _is_text) for at in range(3)):
-        return Shape.REASONS if _holds(rows, 3, _is_count) else Shape.OTHER
+        return TableShape.REASONS if _holds(rows, 3, _is_count) else TableShape.OTHER
     is_short = width == 2 and len(rows) <= 3
-    return Shape.PROPERTIES if is_short and not _holds(rows, 1, _is_number) else Shape.OTHER
+    return (
+        TableShape.PROPERTIES if is_short and not _holds(rows, 1, _is_number) else TableShape.OTHER
+    )
 
 
 def _has_crawl_dates(rows: list[ExportRow]) -> bool:
@@ -386,15 +390,19 @@ def _exports_at(path: str) -> list[Export]:
     for name, tables in reader.downloads().items():
         seen += tables
         siblings = []
-        if tables[0].name == path and tables[0].shape is Shape.CRAWLED:
+        if tables[0].name == path and tables[0].shape is TableShape.CRAWLED:
             # The reason for a table's URLs is only in another file of its download. Any file with
             # two columns has the shape of that metadata.
             siblings = [
-                t for t in reader.siblings() if t.shape is not Shape.PROPERTIES or _is_metadata(t)
+                t
+                for t in reader.siblings()
+                if t.shape is not TableShape.PROPERTIES or _is_metadata(t)
             ]
-        found += [_indexing(name, t, tables + siblings) for t in _of_shape(tables, Shape.CRAWLED)]
-        found += map(_performance, _of_shape(tables, Shape.PERFORMANCE))
-        if overviews := _of_shape(tables, Shape.REASONS):
+        found += [
+            _indexing(name, t, tables + siblings) for t in _of_shape(tables, TableShape.CRAWLED)
+        ]
+        found += map(_performance, _of_shape(tables, TableShape.PERFORMANCE))
+        if overviews := _of_shape(tables, TableShape.REASONS):
             reasons = [(row.cells[0], row.number(3)) for table in overviews for row in table.rows]
             found.append(Export(name, "Page indexing: overview", reasons=reasons))
     if found:
@@ -418,14 +426,14 @@ def _performance(table: ExportTable) -> Export:
     return Export(table.name, "Performance", traffic=traffic)
 
 
-def _of_shape(tables: list[ExportTable], shape: Shape) -> list[ExportTable]:
+def _of_shape(tables: list[ExportTable], shape: TableShape) -> list[ExportTable]:
     return [table for table in tables if table.shape is shape]
 
 
 def _indexing(name: str, table: ExportTable, context: list[ExportTable]) -> Export:
-    is_alone = len(_of_shape(context, Shape.CRAWLED)) == 1
+    is_alone = len(_of_shape(context, TableShape.CRAWLED)) == 1
     status, reason = _status(name, context) if is_alone else (IndexStatus.UNSTATED, "")
-    charts = [each for each in _of_shape(context, Shape.CHART) if len(each.header) == 2]
+    charts = [each for each in _of_shape(context, TableShape.CHART) if len(each.header) == 2]
     chart = charts[0] if is_alone and len(charts) == 1 else None
     chart_days = [row.cells[0] for row in chart.rows] if chart else []
     day_first = puts_day_first([*chart_days, *(row.cell(1) for row in table.rows)])
@@ -446,9 +454,9 @@ def _indexing(name: str, table: ExportTable, context: list[ExportTable]) -> Expo
 
 def _status(name: str, tables: list[ExportTable]) -> tuple[IndexStatus, str]:
     """The metadata has a row for the sitemap and, except for indexed pages, one for the issue."""
-    candidates = _of_shape(tables, Shape.PROPERTIES)
+    candidates = _of_shape(tables, TableShape.PROPERTIES)
     # The Performance report's filters have the same shape, and may be in the same folder.
-    if len(candidates) > 1 or _of_shape(tables, Shape.PERFORMANCE):
+    if len(candidates) > 1 or _of_shape(tables, TableShape.PERFORMANCE):
         candidates = list(filter(_is_metadata, candidates))
     if len(candidates) != 1:
         is_valid = not candidates and "-Coverage-Valid-" in name
@@ -461,7 +469,7 @@ def _status(name: str, tables: list[ExportTable]) -> tuple[IndexStatus, str]:
         reason = issues[0].cell(1)
         return _status_for(reason), reason
     # An overview's metadata has no issue either, and unpacking it may have replaced the table's.
-    is_sure = any(map(_is_sitemap, rows)) and not _of_shape(tables, Shape.REASONS)
+    is_sure = any(map(_is_sitemap, rows)) and not _of_shape(tables, TableShape.REASONS)
     return IndexStatus.INDEXED if is_sure else IndexStatus.UNSTATED, ""
 
 

@@ -12,7 +12,7 @@ from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.check.summaries import (
     BulkReader,
     Child,
-    Contents,
+    FileContents,
     ListedUrls,
     Reader,
     save_urls,
@@ -143,7 +143,7 @@ def test_the_count_of_urls_does_not_depend_on_earlier_counts(tmp_path):
         usual = ([], urls) if chance.random() < 0.3 else (urls, [])
         files[child] = chance.choice([usual, usual, usual, *list(files.values())[:1]])
         names = {
-            each: save_urls(store, Contents(SitemapFile(""), *own, 0))
+            each: save_urls(store, FileContents(SitemapFile(""), *own, 0))
             for each, own in files.items()
         }
         pages, articles = ([url for own in files.values() for url in own[at]] for at in (0, 1))
