@@ -196,10 +196,8 @@ class Dating:
                 date = own.extras.get(path, _NO_EXTRAS).lastmod
                 if lines[path].digest and date > lines[path].date:
                     later.append((date[:10], code, path, lines[path].date))
-        days, kept = (
-            Counter(day for day, *_ in later),
-            {code: dict[str, str]() for code in self._pages},
-        )
+        days = Counter(day for day, *_ in later)
+        kept: dict[str, dict[str, str]] = {code: {} for code in self._pages}
         for day, code, path, was in later:
             if days[day] >= MANY_PAGES:
                 kept[code][path] = was
@@ -274,9 +272,9 @@ def method_of(config: Config) -> str:
 
 def built_digests(own: Pages) -> dict[str, str]:
     """Return the digests that come from built pages, and not from rows."""
-    return (
-        {p: d for p, d in own.digests.items() if p not in own.row_digests} if own.template else {}
-    )
+    if own.template is None:
+        return {}
+    return {path: digest for path, digest in own.digests.items() if path not in own.row_digests}
 
 
 def stored_digests(own: Pages) -> dict[str, str]:

@@ -64,8 +64,9 @@ _LINK = re.compile("\1([^ ]*) ([^\2]*)\2([^\3]*)\3")
 _IMAGE = re.compile("\4([^\5]*)\5")
 _LINK_START = re.compile("\1[^\2]*\2")
 _SEPARATOR = re.compile(
-    r"(?:[|·•\uff5c]|\s(?:[\u2013\u2014/»-]|::)\s)(?![^\x01\x03\x04]*[\x03\x05])"
+    r"(\x01[^\x03]*+\x03|\x04[^\x05]*+\x05)|[|·•\uff5c]|\s(?:[\u2013\u2014/»-]|::)\s"
 )
+"""The group matches a whole link or image, which is never split."""
 _LABEL = re.compile(r"[^:\uff1a]{0,30}[:\uff1a]")
 _WORD_OR_PRICE = re.compile(r"[^\W\d]|[$€£¥₹₽]")
 _MINUTES = re.compile(r"\d+ ?(?:min|分)\w*")
@@ -191,7 +192,8 @@ def _link_in_each_block(link: re.Match[str]) -> str:
 def _short_phrases(block: str) -> list[Phrase]:
     if is_date_line(_plain(block)):
         return []
-    parts = [(part, _plain(part)) for part in _SEPARATOR.split(block)]
+    split = _SEPARATOR.sub(lambda found: found[1] or "\0", block).split("\0")
+    parts = [(part, _plain(part)) for part in split]
     phrases = [_phrase(part, text) for part, text in parts if not is_date_line(text)]
     is_byline = any(phrase.dates for phrase in phrases)
     return [phrase for phrase in phrases if not (is_byline and _MINUTES.fullmatch(phrase.text))]
