@@ -86,10 +86,6 @@ class InputError(ValueError):
         return "\n".join(map(str, self.faults))
 
 
-class SiteError(InputError):
-    """A fault that affects the whole site. No file may change, not even an index."""
-
-
 class InvalidValue(ValueError):
     """A value cannot be used. The caller adds its location with `at`."""
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from blake3 import blake3
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, SiteError, os_errors
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
 from pagedeck_tasks.base.files import TEMPORARY, file_digest
 from pagedeck_tasks.base.grouping import grouped
 from pagedeck_tasks.base.store import Store
@@ -78,7 +78,7 @@ def refuse_collisions(config: Config) -> None:
                 'Locales of one host can also share a folder under pattern = "suffix".'
             )
             problem = f"is the same file as {other}, through a symlink"
-            raise SiteError(Diagnostic(file, problem, remedy))
+            raise InputError(Diagnostic(file, problem, remedy))
 
 
 def claim(config: Config, folder: str, record: TreeRecord) -> tuple[TreeRecord, set[str]]:

@@ -85,7 +85,7 @@ class Job(NamedTuple):
     code: str
     record: LocaleRecord | None
     digests: Sequence[str] = ()
-    """The digests of its routes, links and settings. It is empty if the source has a fault."""
+    """The digests of its routes, links and settings. It is empty if the run is refused."""
     snapshot: str = ""
     kept: Sequence[PublishedFile] = ()
     stale: Sequence[tuple["Shard", str]] = ()
@@ -94,8 +94,11 @@ class Job(NamedTuple):
     damage: Sequence[Reason] = ()
     """The published files that are missing or were edited."""
     faults: Sequence[Diagnostic] = ()
-    is_refused: bool = False
-    """Whether the faults are the whole site's, so that no file may change."""
+
+    @property
+    def is_refused(self) -> bool:
+        """Whether the faults are the whole site's, so that no file may change."""
+        return not self.digests
 
     @property
     def idle(self) -> bool:

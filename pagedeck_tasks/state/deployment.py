@@ -22,7 +22,6 @@ from pagedeck_tasks.base.diagnostics import (
     Diagnostic,
     InputError,
     InvalidValue,
-    SiteError,
     few,
     os_errors,
 )
@@ -172,11 +171,11 @@ def refresh_copy(
                 f"{error.faults[0].on_one_line().rstrip('. ')}. This build uses the last copy of "
                 "the history. Run `doit --continue` before you deploy it."
             )
-        raise SiteError(*(f._replace(remedy=f.remedy or _REMEDY) for f in error.faults)) from None
+        raise InputError(*(f._replace(remedy=f.remedy or _REMEDY) for f in error.faults)) from None
     if is_fresh and not started:
         problem = "is given, but the deployed history can be read"
         remedy = "Remove it from the command: during an outage it would erase every date."
-        raise SiteError(Diagnostic("history=fresh", problem, remedy))
+        raise InputError(Diagnostic("history=fresh", problem, remedy))
     with os_errors("written", store.file(_COPY.name)):
         store.save(_COPY, copy)
     return f"There is no history at {few(started)}, so this build starts one." if started else ""

@@ -26,9 +26,6 @@ MANY = 10
 """Losing a share of the pages, or a folder, is refused if at least this many are lost."""
 _SHARE, _VERY_MANY, _SHARE_OF_VERY_MANY = 0.25, 1000, 0.1
 _SHOWN = 3
-_UNPAIRED = (
-    "Likely the `key` column was renamed or is empty, or the heads lost their hreflang links."
-)
 _BY_MISTAKE = (Omit.BAD_CANONICAL, Omit.UNKNOWN_LOCALE, Omit.MISDATED, Omit.UNUSABLE)
 
 _What = Literal["pages", "links", "dates", "images", "videos"]
@@ -315,12 +312,11 @@ class _LossFinder:
         if what == "pages":
             is_lost = not old.is_fallback and (now is None or now.is_fallback)
             return self._cause(url, old, now) if is_lost else ""
-        if not _has(old, what) or (now and _has(now, what)):
+        # A page that is gone counts once, as a page. A fallback copy counts only by its links.
+        if not _has(old, what) or (_has(now, what) if now else not old.is_fallback):
             return ""
         if what == "links":
-            chain = (
-                self._config.locales[old.locale].fallbacks if old.is_fallback and not now else ()
-            )
+            chain = () if now else self._config.locales[old.locale].fallbacks
             follows_accepted = any(self.is_accepted(other, old.path) for other in chain)
             return "" if follows_accepted else self._unlinked_cause(old.links, old.locale)
         # Another tool's dates and media need not be ones that this build should have.
@@ -375,7 +371,9 @@ class _LossFinder:
         urls = set(Entry(links=links).links_by_tag.values())
         partners = [u for u in urls if u in old and old[u].locale != code]
         if any(url in new for url in partners):
-            return _UNPAIRED
+            if self._config.has_rows:
+                return "Likely the `key` column was renamed or is empty."
+            return "Likely the heads lost their hreflang links."
         is_explained = all(self._is_explained(old[url]) for url in partners)
         return "" if is_explained else "Their translations are gone."
 

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from pagedeck_tasks.base.dates import clock
-from pagedeck_tasks.base.diagnostics import Diagnostic, Reason, SiteError
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, Reason
 from pagedeck_tasks.build.build import Build
 from pagedeck_tasks.config.model import Config, Shrink, file_in
 from pagedeck_tasks.publish.ownership import names_in_trees
@@ -51,7 +51,7 @@ class LastState:
         """The locales' own faults are added to a refusal, as likely causes."""
         if faults := self.refusal(records, shrink):
             own = (fault for each in self._build.faults.values() for fault in each)
-            raise SiteError(*dict.fromkeys([*faults, *own]))
+            raise InputError(*dict.fromkeys([*faults, *own]))
 
     def reasons(
         self, code: str, record: LocaleRecord | None, resharded: bool

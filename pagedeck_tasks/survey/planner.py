@@ -4,7 +4,7 @@ import os
 
 from pagedeck_tasks.base.blobs import MissingBlob
 from pagedeck_tasks.base.dates import present
-from pagedeck_tasks.base.diagnostics import Diagnostic, Reason, SiteError, count, os_errors
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, Reason, count, os_errors
 from pagedeck_tasks.base.workers import in_threads
 from pagedeck_tasks.build.build import Build
 from pagedeck_tasks.config.model import Shrink, file_in
@@ -63,7 +63,7 @@ class Planner:
             size = len(xml.index(name, dict.fromkeys(urls, present()).items()))
             if len(urls) > limits.FILE_URLS or size > limits.FILE_BYTES:
                 problem = f"would name {len(urls):,} files, which is over the caps of an index"
-                raise SiteError(
+                raise InputError(
                     Diagnostic(tree.file(name), problem, "Raise `build.sitemap.maxUrls`.")
                 )
 

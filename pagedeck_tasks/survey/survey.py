@@ -9,7 +9,7 @@ from blake3 import blake3
 
 from pagedeck_tasks.base.blobs import MissingBlob
 from pagedeck_tasks.base.dates import has_passed
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, SiteError
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
 from pagedeck_tasks.base.files import is_unchanged
 from pagedeck_tasks.base.store import Cache, StoredBlobs
 from pagedeck_tasks.base.urls import stem
@@ -42,8 +42,8 @@ class Survey(NamedTuple):
     build: "Build | None" = None
     """The jobs' build, if the pages had to be read."""
     summary: str = ""
-    error: InputError | None = None
-    """A fault of the whole source, which fails every job."""
+    refusal: Sequence[Diagnostic] = ()
+    """The faults of the whole site. They fail every job, and no file may change."""
 
 
 class _Signatures(NamedTuple):
@@ -84,15 +84,11 @@ def survey(
             found = _survey(site, records, files, shrink, redate, trusts_cache=False)
         return found._replace(files=digests)
     except InputError as error:
-        failure = error.with_traceback(None)
+        faults = list(error.faults)
     except MemoryError:
-        failure = InputError(Diagnostic("the pages", "do not fit in memory", MEMORY_REMEDY))
-    is_refused = isinstance(failure, SiteError)
-    jobs = {
-        code: Job(code, record, faults=failure.faults, is_refused=is_refused)
-        for code, record in records.items()
-    }
-    return Survey(jobs, digests, error=failure)
+        faults = [Diagnostic("the pages", "do not fit in memory", MEMORY_REMEDY)]
+    jobs = {code: Job(code, record, faults=faults) for code, record in records.items()}
+    return Survey(jobs, digests, refusal=faults)
 
 
 def _survey(
@@ -120,11 +116,8 @@ def _survey(
         return is_stored and not has_passed(last.valid_until)
 
     refuse_collisions(site.config)
-    try:
-        index_dates(site)
-    except InputError as error:
-        # Without the stored dates, not even an index can be written.
-        raise SiteError(*error.faults) from None
+    # Without the stored dates no index could be written, so a fault in them must show now.
+    index_dates(site)
     known = site.store.memo(_SIGNATURES, lambda: [*site.fingerprint(), redate], sign, is_current)
     jobs = {}
     for code, record in records.items():

@@ -19,7 +19,6 @@ from pagedeck_tasks.base.diagnostics import (
     Diagnostic,
     InputError,
     Reason,
-    SiteError,
     few,
     os_errors,
     report,
@@ -154,7 +153,6 @@ def dependencies_of(code: str) -> list[str]:
 class SitemapTasks:
     def __init__(self, run: Run) -> None:
         self._run, self._site = run, run.site
-        self._first_failed = ""
 
     def tasks(self) -> Iterator[dict[str, Any]]:
         run, site, config = self._run, self._site, self._site.config
@@ -197,10 +195,9 @@ class SitemapTasks:
         """The first locale's status check makes the survey, so it follows the `after` tasks."""
         run, site = self._run, self._site.fresh(read_only=not self._run.selected)
         found = survey(site, run.shrink, is_yes("redate"), partial(self._fetch_history, site))
-        if isinstance(found.error, SiteError):
-            run.progress.refusal = report(found.error.faults)
-        run.progress.may_write, run.summary = not run.progress.refusal, found.summary
-        if run.selected and not found.error:
+        run.progress.refusal = report(found.refusal)
+        run.progress.may_write, run.summary = not found.refusal, found.summary
+        if run.selected and not found.refusal:
             # If the records cannot be written, the locales' tasks will say so.
             with suppress(OSError):
                 start_publishing(site.config, site.store, found.jobs.values(), found.build)
@@ -229,19 +226,10 @@ class SitemapTasks:
         SignatureChecker.digests.update(zip(dependencies_of(code), digests, strict=True))
         if job.idle:
             self._run.progress.unbuilt.discard(code)
-        internals.attach(task, job if self._run.progress.refusal else self._without_repeats(job))
+        internals.attach(task, job)
         internals.on_success(task, partial(self._record_built, code))
         task.meta = internals.Explanation(lambda: _at_length(job, _reasons(task), self._run.after))
         return "it has faults" if job.faults else ""
-
-    def _without_repeats(self, job: Job) -> Job:
-        """A fault of the whole source fails every locale, but only the first reports it."""
-        if job.digests:
-            return job
-        self._first_failed = self._first_failed or job.code
-        remedy = f"See the failure of sitemap:{self._first_failed}."
-        pointer = [Diagnostic(f"locale {job.code}", "cannot be built", remedy)]
-        return job if job.code == self._first_failed else job._replace(faults=pointer)
 
     def _record_built(self, code: str) -> None:
         """doit is about to save the digests, and that of the files must be the new one."""

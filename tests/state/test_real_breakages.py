@@ -211,3 +211,18 @@ def test_a_refusal_of_many_locales_is_short_and_still_has_its_word(project):
         "locale es, locale fr, locale it and 6 more: would lose too much as well",
         "    If it is meant, run `doit sitemap shrink=yes`.",
     ]
+
+
+def test_a_few_deleted_translations_do_not_count_again_as_lost_links(project, guarded):
+    project.routes(*pages("en de", 7))
+    guarded.deploy()
+    project.routes(*pages("en", 7), *pages("de", 2))
+    guarded.run()
+
+
+def test_a_fault_of_the_whole_table_is_printed_once_and_last(project):
+    project.routes(*pages("en de", 2)).doit()
+    result = project.routes(*pages("en de xx", 2)).doit("--continue", code=2)
+    problem, _, last = result.err.strip().splitlines()
+    assert problem.endswith("line 6: locale 'xx' is not declared")
+    assert last == "No file has changed. The output is not fit to deploy."
