@@ -56,7 +56,11 @@ def question(project, origin=ORIGIN):
 SETTLED = {
     "folders": ("en: / /a; de: /de/ /de/a; pt: /pt_BR/x", "de=/de,en=/,pt-BR=/pt_BR", "/de/a /a"),
     "folders without lang": ("-: /de/ /de/a /fr/ /fr/a", "de=/de,fr=/fr", "/de/a /fr/a"),
-    "words": ("en: / /a /cv/ /api/ /doc/a /about /about-us /how-to /sign-in", "en=/", ""),
+    "words": (
+        "en: / /a /cv/ /api/ /ai/ /ai-act/ /doc/a /about /about-us /how-to /sign-in",
+        "en=/",
+        "",
+    ),
     "tag pages": (
         "en: / /tags/ /tags/ml/ /topics/ /topics/ml/ " + " ".join(f"/p{n}" for n in range(20)),
         "en=/",
@@ -269,6 +273,13 @@ def test_links_outrank_a_folders_lang(bare):
 def test_links_do_not_outrank_the_roots_lang(bare):
     linked(bare, "de", en="/", fr="/fr/")
     question(bare)[0].says("another language in `lang` than in their hreflang links")
+
+
+def test_a_home_page_that_the_build_would_file_against_its_links(bare):
+    linked(bare, en="/about", fi="/")
+    linked(bare, en="/prices", fi="/hinnat")
+    linked(bare, en="/team", fi="/tiimi")
+    question(write(bare, "en: /"))[0].says(f"{ORIGIN}/ says en, but links say fi")
 
 
 @pytest.mark.parametrize("folder", ["/es/", "/es-"])

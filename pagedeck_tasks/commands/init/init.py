@@ -17,7 +17,7 @@ from pagedeck_tasks.base.diagnostics import (
 )
 from pagedeck_tasks.base.files import write_file
 from pagedeck_tasks.base.store import Store
-from pagedeck_tasks.base.urls import split_url, stem
+from pagedeck_tasks.base.urls import readable, split_url, stem
 from pagedeck_tasks.commands.init import old_sitemap
 from pagedeck_tasks.commands.init.draft import ROUTES, ConfigDraft
 from pagedeck_tasks.commands.init.evidence import Mount
@@ -88,7 +88,7 @@ def _question(
     locales = ",".join(map(str, proposal))
     command = shlex.join(["pagedeck-tasks", "init", path, *options, "--locales", locales])
     lines = [
-        *doubts[:SHOWN],
+        *map(readable, doubts[:SHOWN]),
         "Nothing was written. Check each language and its prefix in this command, and run it:",
         command,
     ]

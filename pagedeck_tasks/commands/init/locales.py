@@ -211,6 +211,10 @@ class Proposal:
             if tags and (home or not rival):
                 self._doubt_agreement(root._replace(tags=tags), own, _MOST_OTHERS)
         self._share_root([page for page in others if is_tag(page.tags[0])])
+        # Where locales share a prefix, the build goes by a page's `lang`.
+        if others and home and home.lang and not same_language(home.lang, home.language):
+            problem = f"{self._url}/ says {home.lang}, but links say {home.language}"
+            self.doubts.append(f"{problem}. Correct the page or the links first.")
 
     def _share_root(self, translations: list[PageEvidence]) -> None:
         while tags := usual_tags(translations):
@@ -339,6 +343,9 @@ def _tag_of_code(code: str, pages: list[PageEvidence]) -> str:
     tag = normalize_tag(code) if codes_in(f"/{code}/").get(code) == "" else ""
     if not is_tag(tag) or is_withdrawn(tag):
         tag = (tag and better_tag(tag)) or ""
+    # `/jp/` may be Japanese, but `/ai/` is not English for Anguilla.
+    if not (tag and (is_tag(language_of(code)) or stands_for(code, tag))):
+        return ""
     # `/kr/` is more likely Korea's than Kanuri, if its titles are in Korean.
     spoken = language_of_country(code)
     if spoken and any(p.is_written_in(spoken) and not p.is_written_in(tag) for p in pages):
