@@ -175,7 +175,8 @@ def _history(build: TomlTable) -> str | None:
     if text is None or text == DEPLOYED:
         return text
     if "://" not in text:
-        return build.file_path("history")
+        folder = build.file_path("history")
+        return f"./{folder}" if folder == DEPLOYED else folder
     if not (url := exact_url(text)) or "?" in url:
         remedy = f'Give "{DEPLOYED}", a folder, or the address of the site\'s top folder.'
         build.refuse("history", "is not an http(s) URL without a password or a query", remedy)

@@ -3,6 +3,7 @@
 import pytest
 
 from pagedeck_tasks.config.load import parse_config
+from pagedeck_tasks.state.deployment import place_of
 
 RULE = {"locale": "en", "path": "/a"}
 
@@ -95,6 +96,11 @@ REFUSALS = [
 @pytest.mark.parametrize(("settings", "message"), REFUSALS, ids=[m for _, m in REFUSALS])
 def test_refusal(project, settings, message):
     project.routes("en /a").set(settings).refusal().says("config/pagedeck.toml, ", message)
+
+
+def test_a_history_in_a_folder_named_deployed_is_not_the_sites_host(project):
+    config = project.set({"build.history": "./deployed"}).site().config
+    assert [place_of(config, tree) for tree in config.trees] == ["deployed"]
 
 
 def test_a_history_uses_the_content_selector_beside_declared_dates(built_site):
