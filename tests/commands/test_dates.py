@@ -17,14 +17,16 @@ PROSE = "This paragraph is about subject {}, and it goes on for long enough to c
 class Site:
     """Each deployment is a day after the last, and writes the whole site again."""
 
-    def __init__(self, project, store):
+    def __init__(self, project, store, no_cache=False):
+        self.removed = ["site", ".pagedeck"] if no_cache else ["site"]
         self.project, self.store, self.day, self.dates = project, store, 0, {}
         project.configure(["en"], {"lastmod": "content"}, routes=None)
         project.set({"build.history": "live" if store == "history" else None})
         (project / "live").mkdir()
 
     def write(self, pages):
-        shutil.rmtree(self.project / "site", ignore_errors=True)
+        for folder in self.removed:
+            shutil.rmtree(self.project / folder, ignore_errors=True)
         self.project.html({f"{path[1:]}/index.html": text for path, text in pages.items()})
 
     def deploy(self, pages, *words):
@@ -55,9 +57,12 @@ class Site:
         return {"SOURCE_DATE_EPOCH": str(START + self.day * 86400)}
 
 
-@pytest.fixture(params=["history", "stamp"])
+KNOW_THE_LATEST_CHANGE = ["history", "history, no cache", "stamp"]
+
+
+@pytest.fixture(params=[*KNOW_THE_LATEST_CHANGE, "stamp, no cache"])
 def site(project, request):
-    return Site(project, request.param)
+    return Site(project, *request.param.split(", "))
 
 
 def post(number, more="", head=""):
@@ -69,6 +74,7 @@ def posts(more="", folder="", number=8):
     return {f"{folder}/p{n}": post(n, more) for n in range(number)}
 
 
+@pytest.mark.parametrize("site", KNOW_THE_LATEST_CHANGE, indirect=True)
 def test_a_change_of_template_is_named_and_an_edit_beside_it_is_dated(site):
     site.deploy(posts())
     pages = posts("<p>Now free</p>") | {"/p1": post(1, "<p>More</p><p>Now free</p>")}
@@ -79,6 +85,7 @@ def test_a_change_of_template_is_named_and_an_edit_beside_it_is_dated(site):
     assert site.deploy(pages, "redate=yes") == set()
 
 
+@pytest.mark.parametrize("site", KNOW_THE_LATEST_CHANGE, indirect=True)
 def test_redate_dates_only_the_pages_of_the_latest_change(site):
     def shop(label, offer):
         return posts(label, "/blog") | {f"/tea{n}": post(f"t{n}", label + offer) for n in range(5)}

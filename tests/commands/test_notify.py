@@ -8,35 +8,50 @@ from harness import ORIGIN, pages
 from servers import answer
 
 KEY = "0123-abcd"
+ONLY_DIFF = pytest.mark.parametrize("site", ["diff"], indirect=True)
 
 
 class Deployment:
-    def __init__(self, project, servers):
-        (project / "deployed").mkdir()
-        self.project, self.host = project, servers(project / "deployed")
+    """Its changes are known from a history, or else from a diff with the deployed sitemaps."""
+
+    def __init__(self, project, servers, store):
+        self.has_history = store == "history"
+        (project / "live").mkdir()
+        self.project, self.host = project, servers(project / "live")
         self.engine = servers(project / "config")
         project.configure(indexNow={"key": KEY, "endpoint": f"{self.engine.origin}/indexnow"})
 
     def prepare(self, *rows, code=0):
-        self.project.routes(*rows)
+        if self.has_history and not any(self.host.folder.iterdir()):
+            self._start_history()
         diff = "diff", "--against", "deployed", "--via", self.host.origin
-        self.project.doit("sitemap", *diff, code=code)
+        self.build(*rows, tasks=() if self.has_history else diff, code=code)
         return self
+
+    def _start_history(self):
+        """The run that starts a history announces nothing, so one comes before the test's."""
+        self.project.set({"build.history": "live"})
+        self.build(tasks=["history=fresh"])
+        self.deploy()
+
+    def build(self, *rows, tasks=(), code=0):
+        self.project.routes(*["en /first"] * self.has_history, *rows).build(*tasks, code=code)
 
     def deploy(self):
         shutil.copytree(self.project / "site", self.host.folder, dirs_exist_ok=True)
         return self
 
     def notify(self, *options, code=0):
-        return self.project.doit("notify", "--via", self.host.origin, *options, code=code)
+        via = [] if self.has_history else ["--via", self.host.origin]
+        return self.project.doit("notify", *via, *options, code=code)
 
 
-@pytest.fixture
-def site(project, servers):
-    return Deployment(project, servers)
+@pytest.fixture(params=["history", "diff"])
+def site(project, servers, request):
+    return Deployment(project, servers, request.param)
 
 
-def test_it_sends_what_the_diff_found_and_only_once(site):
+def test_it_sends_what_has_changed_and_only_once(site):
     site.prepare("en /same", "en /gone", "de /moves").deploy().notify()
     site.prepare("en /same", "de /same", "de /moves/").deploy()
     site.notify("--header", "X-Pass: a=b").says("Sent 4 URLs of example.com: status 200, accepted")
@@ -47,15 +62,21 @@ def test_it_sends_what_the_diff_found_and_only_once(site):
         "urlList": [ORIGIN + path for path in ("/de/moves", "/de/moves/", "/de/same", "/en/gone")],
     }
     assert site.engine.headers[1]["Content-Type"] == "application/json; charset=utf-8"
-    assert (site.host.headers[-1]["X-Pass"], site.engine.headers[1]["X-Pass"]) == ("a=b", None)
+    assert site.engine.headers[1]["X-Pass"] is None
+    assert site.has_history or site.host.headers[-1]["X-Pass"] == "a=b"
     site.notify().says("nothing to send")
     assert len(site.engine.posts) == 2
 
 
 def test_nothing_is_sent_before_this_build_is_deployed(site):
-    site.prepare("en /a", "de /a").notify(code=1).says(f"{KEY}.txt: is not deployed")
+    no_key, old_files = f"{KEY}.txt: is not deployed", "sitemap-de.xml: is not this build's"
+    if site.has_history:
+        no_key = old_files = "does not hold the build that is in site"
+    site.prepare("en /a", "de /a").notify(code=1).says(no_key)
     site.deploy().prepare("en /a", "de /a", "de /b")
-    site.notify(code=1).says("sitemap-de.xml: is not this build's", "Nothing was sent")
+    site.notify(code=1).says(old_files, "Nothing was sent")
+    if site.has_history:
+        site.deploy()  # Even a dry run takes the changes from the deployed history.
     site.notify("--dry-run").says("Would send", f"{ORIGIN}/de/b")
     assert site.engine.posts == []
 
@@ -64,11 +85,13 @@ def sent(site):
     return sorted(url.removeprefix(ORIGIN) for url in site.engine.posts[-1]["urlList"])
 
 
+@ONLY_DIFF
 def test_there_is_nothing_to_send_without_a_diff(site):
     site.project.routes("en /a").build()
     site.deploy().notify(code=1).says("has no diff to send")
 
 
+@ONLY_DIFF
 def test_a_failed_diff_and_a_repeated_job_lose_nothing(site):
     site.prepare("en /a", "de /a").deploy()
     site.host.planted["/sitemap-de.xml"] = answer(403)
@@ -89,7 +112,7 @@ def test_urls_that_were_refused_go_with_the_next_deployment(site):
 def test_a_change_that_never_went_live_is_not_sent(site, is_diffed):
     site.prepare("en /a", "en /b").deploy().notify()
     site.prepare("en /a", "en /c", "en /never")
-    site.project.routes("en /a", "en /b", "en /c").build()
+    site.build("en /a", "en /b", "en /c")
     if is_diffed:
         site.prepare("en /a", "en /b", "en /c")
     site.deploy().notify()
@@ -104,7 +127,7 @@ def test_a_429_without_retry_after_means_a_long_pause(site):
 
 def test_a_key_in_a_folder_does_not_cover_the_folders_own_name(site):
     site.project.set({"build.base": "/docs", "build.trailingSlash": "never", "locales.de": None})
-    site.prepare("en /", "en /a").notify("--dry-run").says("Left out 1 URL", '/docs/a"')
+    site.prepare("en /", "en /a").deploy().notify("--dry-run").says("Left out 1 URL", '/docs/a"')
 
 
 @pytest.mark.parametrize("has_records", [True, False])
@@ -144,7 +167,8 @@ def test_each_tree_has_its_key_file_and_its_own_batch(site):
     project = site.project.set({"locales.de.domain": "example.de"})
     site.prepare("en /a", "de /a")
     assert project.files()[f"{KEY}.txt"] == project.files()[f"example.de/{KEY}.txt"] == KEY.encode()
-    site.notify("--dry-run").says('"host": "example.com"', '"host": "example.de"')
+    site.deploy().notify("--dry-run").says('"host": "example.com"', '"host": "example.de"')
+    project.set({"build.history": None})
     for change in ({"build.indexNow.key": "another-key"}, {"build.indexNow": None}):
         project.set(change).build()
         project.assert_as_first_build()
@@ -158,5 +182,6 @@ def test_each_tree_has_its_key_file_and_its_own_batch(site):
         ("endpoint", None, "endpoint"),
     ],
 )
+@ONLY_DIFF
 def test_refusals(site, name, value, message):
     site.project.set({f"build.indexNow.{name}": value}).build(code=3).says(message)

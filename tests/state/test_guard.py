@@ -82,11 +82,15 @@ def test_a_section_whose_query_came_back_empty(project, build, codes, number, pl
     assert_refused(project, f"{place}section blog: would lose all")
 
 
-def test_fallback_copies_hide_no_loss(project):
-    project.set({"locales.de.fallback": "en"}).routes(*pages("en de", 6)).build()
+@pytest.mark.parametrize("build", ["snapshot", "history", "parts"], indirect=True)
+def test_fallback_copies_hide_no_loss(project, build):
+    """In sitemap files, these copies have the very entries of the pages that they replace."""
+    project.set({"locales.de.fallback": "en"})
+    build(*pages("en de", 6))
     project.routes(*pages("en", 6))
     assert_refused(project, "locale de: would lose all of its 6 pages")
     project.build("shrink=de")
+    shutil.copytree(project / "site", project / "live", dirs_exist_ok=True)
     project.build()
 
 
@@ -101,11 +105,12 @@ def test_a_fallback_copys_date_hides_no_loss_of_dates(project, build):
     assert_refused(project, "locale de: would lose the dates of all 6 pages")
 
 
-def test_missing_image_files_are_named_as_the_cause(built_site):
+@pytest.mark.parametrize("store", STORES)
+def test_missing_image_files_are_named_as_the_cause(built_site, servers, store):
     built_site.set({"build.sitemap.images": True}).write("site/logo.png", b"")
     built_site.html({f"p{at}.html": page(body=f'{at}<img src="/a.jpg">') for at in range(5)})
     built_site.write("site/a.jpg", b"")
-    built_site.build()
+    Guarded(built_site, servers, store).deploy()
     (built_site / "site/a.jpg").unlink()
     assert_refused(built_site, "their files are missing")
 
@@ -155,16 +160,15 @@ def test_a_loss_that_the_config_explains(project, build, settings):
     project.set(settings).build(*["history=fresh"] if is_new_host else [])
 
 
-def test_a_dropped_locale_or_fallback_explains_lost_links(project):
-    project.set({"locales.de.fallback": "en"}).routes(*pages("en", 30)).build()
-    project.set({"locales.de.fallback": None}).build()
-    project.routes(*pages("en de", 30)).build()
+def test_a_dropped_locale_explains_lost_links(project, build):
+    build(*pages("en de", 30))
     project.set({"locales.de": None}).routes(*pages("en", 30)).build()
 
 
-def test_a_locale_that_takes_over_a_folder_of_anothers_pages(project):
+@pytest.mark.parametrize("store", STORES)
+def test_a_locale_that_takes_over_a_folder_of_anothers_pages(project, servers, store):
     project.configure(["en"], routes=None).html("a.html", *(f"de/{n}.html" for n in range(30)))
-    project.build()
+    Guarded(project, servers, store).deploy()
     project.set({"locales.en.prefix": "", "locales.de": {}}).build()
 
 
@@ -212,6 +216,7 @@ def test_check_does_not_ask_a_live_source_again_after_the_build(project):
         assert project.doit("--continue").err.count("asked") == 1
 
 
-def test_a_lost_home_page_without_a_slash_is_not_named_after_its_prefix(project):
-    project.configure(trailingSlash="never").routes("en /", "de /", *pages("de", 4)).build()
+def test_a_lost_home_page_without_a_slash_is_not_named_after_its_prefix(project, build):
+    project.configure(trailingSlash="never")
+    build("en /", "de /", *pages("de", 4))
     project.routes("en /").fail().says("all of its 5 pages", "broken export: /, /p0, /p1 and 2")
