@@ -1,7 +1,7 @@
 import compileall
-import os
 import shutil
 from contextlib import ExitStack
+from itertools import cycle
 
 import pytest
 
@@ -62,12 +62,6 @@ def server(project, servers):
 
 @pytest.fixture(autouse=True)
 def how_commands_run(request, monkeypatch):
-    """Start the installed programs for doit's contracts, the manual and a history's first seed."""
-    folder, name = request.path.parent.name, request.path.stem
-    parameters = request.node.callspec.params if hasattr(request.node, "callspec") else {}
-    is_installed = (
-        folder == "manual"
-        or (folder == "tasks" and name.startswith(("test_doit", "test_info")))
-        or (folder == "histories" and parameters.get("seed") == 0)
-    )
-    monkeypatch.setattr(Project, "forks", hasattr(os, "fork") and not is_installed)
+    """Start each test at the first hash seed, so that it fails alone as it does among others."""
+    is_fresh = request.node.get_closest_marker("fresh_process") is not None
+    monkeypatch.setattr(Project, "hash_seeds", None if is_fresh else cycle([1, 2]))

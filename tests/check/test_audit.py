@@ -69,7 +69,7 @@ def test_a_child_that_cannot_be_read_in_full(project, server, fault):
     assert verdict["partial"]
     assert verdict["truncated"] == (kind == "over-cap")
     assert [each["complete"] for each in verdict["children"]] == [False, True]
-    assert "unlisted-link" not in verdict["counts"], "what was not read is not known to be absent"
+    assert verdict["counts"] == {kind: 1}, "what was not read is not known to be absent"
     assert server.requests[CHILD] <= 6
     assert "/entity" not in server.requests
 

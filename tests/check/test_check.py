@@ -190,6 +190,7 @@ def test_without_a_sitemap_it_says_so(project):
     project.configure(sitemap=None).doit("check").says("there is no sitemap")
 
 
+@pytest.mark.fresh_process
 def test_it_catches_a_bug_in_the_writer(project):
     project.dodo("from pagedeck_tasks.plan import xml; xml.escape = str")
     assert project.routes("en /q&a").findings("sitemap", "check")["counts"]["malformed"] == 1

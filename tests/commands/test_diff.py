@@ -3,6 +3,7 @@
 import csv
 import gzip
 import json
+import re
 import shutil
 from collections import defaultdict
 from urllib.parse import unquote
@@ -179,8 +180,7 @@ def test_the_report_shows_the_latest_diff_and_the_worse_verdict(project, server)
     report = (project / ".pagedeck/report.html").read_text("utf-8")
     assert "URLs: 1 added." in report
     assert 'class="error">Failed' in report
-    assert f"Audit of the preview at {server.origin}" in report
-    assert "Audit of example.com" not in report
+    assert re.findall("<h3>(Audit.*)</h3>", report) == [f"Audit of the preview at {server.origin}"]
     assert "/de/größe/</a>" in report
 
 

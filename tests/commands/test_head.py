@@ -162,7 +162,7 @@ scan.read_tags = lambda *arguments: print("PARSED") or read_tags(*arguments)
 
 
 def test_a_page_is_parsed_once_with_or_without_the_block(site):
-    site.set({"build.sitemap.lastmod": "content"}).dodo(COUNT_PARSES, may_fork=True)
+    site.set({"build.sitemap.lastmod": "content"}).dodo(COUNT_PARSES)
     results = []
     for parses in (2, 0):
         run = site.html("a.html", "de/a.html").doit("stamp", "sitemap", "head", "check")

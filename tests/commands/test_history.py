@@ -223,7 +223,7 @@ def test_notify_waits_for_a_folder_to_hold_this_build(table):
 
 def test_a_report_without_a_copy_does_not_call_pages_undated(table):
     result = table.checkout().doit("report").says("the deployed history has not been read")
-    assert "without a date" not in result.text
+    assert [line.split()[0] for line in result.text.splitlines()] == [".", *["note:"] * 4, "Wrote"]
 
 
 def test_a_newer_history_is_never_replaced(table):

@@ -35,6 +35,7 @@ def test_a_second_domain_inside_the_tree(example):
     example.doit().says("Checked 8 URLs in 3 sitemaps: 0 errors, 0 notes")
 
 
+@pytest.mark.fresh_process
 def test_it_asks_for_the_pattern(bare):
     arguments = "init", "site", "--origin", ORIGIN
     bare.html(HOME).tool(*arguments, code=3).says("--pattern")

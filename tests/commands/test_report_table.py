@@ -183,7 +183,7 @@ def test_a_table_with_some_built_pages(project):
         "/en/app?page=2": "2 1",
         "/en/unseen": "- -",
     }
-    assert "orphan" not in printed
+    assert printed.partition("\nnote:")[0] == "Missing translations: 5 in de."
 
 
 def test_only_changed_pages_are_parsed_again(built_site, monkeypatch):

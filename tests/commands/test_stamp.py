@@ -141,7 +141,7 @@ def test_more_ways_to_declare_a_date_in_html(declared):
             "d.html": page(body='<p class=when>Stand: <time datetime="2020-01-04">gestern</time>'),
         }
     )
-    assert "no-dates" not in declared.doit().out
+    assert declared.findings("sitemap", "check")["counts"] == {}
     assert list(dates(declared).values()) == [f"2020-01-0{day}" for day in range(1, 5)]
 
 
@@ -294,9 +294,9 @@ def test_digests_of_the_first_release_keep_every_date(built_site):
         'version = 1\nmethod = "text 1 of the content"\n\n[pages.en]\n'
         '"/a.html" = "d63bd9a826af91c1 2001-02-03"\n\n[files]\n\n[end]\n',
     )
-    built_site.doit().says("Every date is kept. Run `doit stamp`")
+    built_site.doit().says(advice := "Every date is kept. Run `doit stamp`")
     assert dates(built_site) == {"/a.html": "2001-02-03"}
-    assert "Every date" not in stamp(built_site, 1).out
+    assert advice not in stamp(built_site, 1).text
     assert dates(built_site) == {"/a.html": "2001-02-03"}
 
 

@@ -7,6 +7,8 @@ from string import ascii_lowercase
 
 import pytest
 
+pytestmark = pytest.mark.fresh_process
+
 MIB = 2**20
 
 

@@ -1,16 +1,14 @@
 """The gate's verdict always equals that of a first check, and it parses only what has changed."""
 
-import os
 import random
 import re
 import shutil
 
 import pytest
 
-from harness import NOINDEX, ORIGIN, Twin, alternates, page, pages
+from harness import NOINDEX, ORIGIN, Twin, alternates, page, pages, seeds
 from servers import audit_any
 
-SEEDS = range(int(os.environ.get("PAGEDECK_SEEDS", 4)))
 CODES = ("en", "de", "fr")
 BETWEEN_FILES = ("repeated", "not-returned", "unlisted-link", "no-self-link")
 
@@ -84,7 +82,7 @@ class History:
             shutil.rmtree(twin.root)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", seeds(4))
 def test_random_history(project, servers, seed):
     history, server = History(project, seed), servers(project / "site")
     auditor = Twin(project.root.with_name("auditor"))
@@ -115,9 +113,7 @@ scan.read_tags = traced(scan.read_tags, lambda *_: True)
 
 
 def test_a_file_that_was_checked_is_not_parsed_again(project):
-    project.configure(sitemap={"maxUrls": 20}).routes(*pages("en de", 60)).dodo(
-        TRACE, may_fork=True
-    )
+    project.configure(sitemap={"maxUrls": 20}).routes(*pages("en de", 60)).dodo(TRACE)
     assert project.doit().err.count("PARSED") == len(project.children()) > 20
     for name, content in project.files().items():
         project.write(f"site/{name}", content)
@@ -127,7 +123,7 @@ def test_a_file_that_was_checked_is_not_parsed_again(project):
 
 
 def test_a_page_with_its_old_bytes_is_not_parsed_again(built_site):
-    built_site.dodo(TRACE, may_fork=True)
+    built_site.dodo(TRACE)
     assert built_site.html("a.html", "de/a.html").build().err.count("PARSED") == 2
     assert "PARSED" not in built_site.html("a.html", "de/a.html").build().err
     assert built_site.html("a.html", {"de/a.html": page(NOINDEX)}).build().err.count("PARSED") == 1
@@ -136,13 +132,14 @@ def test_a_page_with_its_old_bytes_is_not_parsed_again(built_site):
 def test_the_gate_parses_nothing_after_a_generator_wrote_the_same_pages(built_site):
     text = page(alternates(en=f"{ORIGIN}/a.html", de=f"{ORIGIN}/de/a.html"))
     linked = dict.fromkeys(["a.html", "de/a.html"], text)
-    built_site.dodo(TRACE, may_fork=True)
+    built_site.dodo(TRACE)
     assert "PARSED" in built_site.html(linked).doit().err
     assert "PARSED" not in built_site.html(linked).doit().says("Checked 2 URLs").err
     built_site.html({"a.html": page(NOINDEX)})
     assert "noindex" in built_site.findings()["counts"]
 
 
+@pytest.mark.fresh_process
 def test_a_bug_in_the_writer_is_caught_by_the_run_that_writes_it(project):
     project.routes(*pages("en de", 3)).doit()
     project.dodo("from pagedeck_tasks.plan import xml; xml.LINK_END = 'x\"/>\\n'")

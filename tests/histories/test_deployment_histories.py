@@ -6,6 +6,7 @@ from copy import deepcopy
 
 import pytest
 
+from harness import seeds
 from pipeline import Pipeline
 
 NAMES = [f"{code} /p{number}" for code in ("en", "de") for number in range(16)]
@@ -29,7 +30,7 @@ def expected(live, pages, now):
 
 
 @pytest.mark.parametrize("source", ["table", "parts", "html"])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", seeds(3))
 def test_dates_and_changes_follow_the_model(tmp_path, seed, source):
     chance, ci = (
         random.Random(seed),

@@ -6,11 +6,10 @@ import shutil
 
 import pytest
 
-from harness import NOINDEX, ORIGIN, Twin, alternates, canonical, page
+from harness import NOINDEX, ORIGIN, Twin, alternates, canonical, page, seeds
 
 FOLDERS = ["", "de/", "v2/", "latest/", "de/v2/", "example.fr/"]
 NAMES = ["index.html", "a.html", "b.html", "c/index.html"]
-SEEDS = range(int(os.environ.get("PAGEDECK_SEEDS", 4)))
 STEPS = 20
 
 
@@ -111,7 +110,7 @@ class History:
         self.built = built
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", seeds(4))
 def test_random_history(project, seed):
     History(project, seed).play()
 

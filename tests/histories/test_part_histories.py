@@ -10,7 +10,7 @@ import pytest
 
 from pagedeck_tasks.plan.parts import digits_of
 
-from harness import ORIGIN, Project
+from harness import ORIGIN, Project, seeds
 
 SMALL_PARTS = """
 import pagedeck_tasks.build.table as chunks, pagedeck_tasks.sources.table.source as source
@@ -63,7 +63,7 @@ def edit(chance, rows, step):
 
 
 def small_parts(tmp_path, prelude=""):
-    return Project(tmp_path / "parts").dodo(SMALL_PARTS + prelude, may_fork=True)
+    return Project(tmp_path / "parts").dodo(SMALL_PARTS + prelude)
 
 
 def pair(tmp_path, prelude="", **settings):
@@ -81,7 +81,7 @@ def assert_same(whole, parts, *arguments, **options):
     return found
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", seeds(4))
 def test_random_edits(tmp_path, seed):
     chance = random.Random(seed)
     sitemap = {"maxUrls": chance.choice([3, 40, 500]), "sections": {"blog": "/blog"}}
@@ -257,12 +257,12 @@ def rows():
     rows = [[*r, now, f"A\x1f{r[1]}"] for r in table(random.Random(5), 20)]
     for written in (rows, [["ja", "/new", "", "", "", "", now, "New"], *rows]):
         for each, prelude in zip(projects, ("", SMALL_PARTS), strict=True):
-            each.dodo(prelude + source, ", routes=rows", may_fork=True)
+            each.dodo(prelude + source, ", routes=rows")
             each.routes(*written, columns=f"{COLUMNS},published,title")
         assert_same(*projects).says("0 errors")
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", seeds(3))
 def test_deployments_with_a_history(tmp_path, seed):
     chance, prelude = random.Random(seed), "chunks.ROWS_IN_16_PARTS = 0" if seed == 2 else ""
     projects = pair(tmp_path, prelude, sitemap={"lastmod": "content"}, history="live")

@@ -1,7 +1,6 @@
 """Random histories with several tags, shared prefixes, media, and both rows and built pages."""
 
 import json
-import os
 import random
 import shutil
 from dataclasses import dataclass
@@ -9,10 +8,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from harness import NOINDEX, ORIGIN, Twin, page
+from harness import NOINDEX, ORIGIN, Twin, page, seeds
 
 TAGS = {"de": [["de"], ["de-DE", "de-AT"]], "en": [["en"]], "ch": [["de-CH"], ["x-default"]]}
-SEEDS = range(int(os.environ.get("PAGEDECK_SEEDS", 4)))
 STEPS = 20
 START, HOUR = 1_750_000_000, 3600
 
@@ -163,6 +161,6 @@ class History:
         self.built = built
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", seeds(4))
 def test_random_history(project, seed):
     History(project, seed).play()

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from harness import edit_in_secret
+from harness import edit_in_secret, seeds
 from model import Model, Page
 
 CODES = ["de", "en", "fr", "ja"]
@@ -22,7 +22,6 @@ SITEMAP_SETTINGS = {
     "lastmod": [None, "declared", "content", "content"],
     "sections": [{}, {"blog": "/blog/"}, {"blog": "/blog/", "old": "/blog/old/"}],
 }
-SEEDS = range(int(os.environ.get("PAGEDECK_SEEDS", 6)))
 STEPS = 30
 # On both sides of each threshold: a locale's pages, how many go, their folder, and the verdict.
 LOSSES = [
@@ -279,7 +278,7 @@ class History:
         self.built = by_locale
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", seeds(6))
 def test_random_history(project, seed):
     History(project, seed).play()
 
@@ -328,7 +327,7 @@ def test_a_renamed_locale_keeps_its_dates_and_a_moved_page_does_not(project):
     ids=["links", "paths", "doit-decides"],
 )
 def test_a_broken_signature_is_caught(project, breakage):
-    project.dodo(breakage, may_fork=True)
+    project.dodo(breakage)
     with pytest.raises(AssertionError, match="the law is broken"):
         for seed in range(6):
             project.doit("clean")

@@ -19,6 +19,8 @@ from examples import PATH, block, blocks, file_in, text_of
 from harness import ORIGIN, Project, QuietFiles, data, need, page, pages, program, serving
 from servers import answer
 
+pytestmark = pytest.mark.fresh_process
+
 MANUAL = "docs/deploy.md"
 UPLOAD = file_in(MANUAL, "upload.sh")
 WORKFLOWS = {

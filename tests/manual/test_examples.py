@@ -17,6 +17,8 @@ from examples import PATH, block, blocks, text_of
 from generators import django, hugo
 from harness import ORIGIN, REPO, page, serving
 
+pytestmark = pytest.mark.fresh_process
+
 
 def database(project):
     with closing(sqlite3.connect(project / "site.db")) as db, db:

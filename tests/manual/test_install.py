@@ -9,6 +9,8 @@ import pytest
 from examples import PATH, block
 from harness import REPO, Project, program
 
+pytestmark = pytest.mark.fresh_process
+
 
 @pytest.fixture
 def checkout(tmp_path):

@@ -190,6 +190,7 @@ def test_manifest_has_a_row_for_each_child(project):
     }
 
 
+@pytest.mark.fresh_process
 def test_a_web_server_can_read_the_files_whatever_the_umask(project):
     project.configure(sitemap={"pattern": "directory"}).routes("en /a")
     project.build(preexec_fn=lambda: os.umask(0o077))

@@ -62,8 +62,9 @@ def test_pages_that_an_application_serves(project, built):
 
 
 def test_the_gate_says_when_it_had_no_pages_to_compare(project):
-    project.routes("en /a", "de /a").doit().says("no built pages in site to compare")
-    assert "to compare" not in project.html("en/a.html", "de/a.html").doit().out
+    remark = "no built pages in site to compare"
+    project.routes("en /a", "de /a").doit().says(remark)
+    assert remark not in project.html("en/a.html", "de/a.html").doit().text
 
 
 def test_another_teams_sitemap(project):

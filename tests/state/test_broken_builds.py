@@ -53,9 +53,11 @@ def test_fallback_copies_in_the_place_of_translations(project, guarded, slug, da
     project.routes(*english, *french, columns=MEDIA)
     guarded.deploy()
     project.routes(*english, columns=MEDIA)
-    result = guarded.refuses("locale fr: would lose all of its 40 pages", "fallback copies take")
-    assert " moved" not in result.text.replace("removed", "")
-    guarded.run("shrink=fr")
+    guarded.refuses("locale fr: would lose all of its 40 pages", "fallback copies take")
+    result = guarded.run("shrink=fr")
+    if guarded.store == "deployed":
+        result.says("\nfr: 40 redated\n" if date else "\nfr: 40 added, 40 removed\n")
+    assert project.paths() == sorted(f"/{c}/en-{at}" for c in ("en", "fr") for at in range(40))
 
 
 def test_fallback_copies_that_move_and_go_with_their_originals(project, guarded):
@@ -107,8 +109,10 @@ def test_a_site_wide_noindex_is_named_as_the_cause(built_site, guarded):
     built_site.html("404.html", *names)
     guarded.deploy()
     built_site.html(dict.fromkeys(names, page(NOINDEX)))
-    result = guarded.refuses("would list no page at all", "Each page is marked noindex")
-    assert "shrink" not in result.text
+    assert guarded.run(code=1).err.strip().splitlines()[:2] == [
+        "the site: would list no page at all",
+        "    Each page is marked noindex, except for 1. Fix that: this may be a build for staging.",
+    ]
 
 
 def test_norwegian_is_not_the_word_no(project):

@@ -17,6 +17,7 @@ from contextlib import contextmanager, suppress
 from copy import deepcopy
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import repeat
 from pathlib import Path
 
 import pytest
@@ -33,6 +34,7 @@ import forkserver
 REPO = Path(__file__).parents[2]
 DATA = REPO.parent / "shared" / "data"
 BIN = Path(sys.executable).parent
+FORKED = (BIN / "doit", BIN / "pagedeck-tasks") if hasattr(os, "fork") else ()
 ORIGIN = "https://example.com"
 
 DODO = """\
@@ -59,6 +61,12 @@ def data(name):
     return DATA / name
 
 
+def seeds(number):
+    """The seeds of a random history. The first is played with the installed programs."""
+    others = range(1, int(os.environ.get("PAGEDECK_SEEDS", number)))
+    return [pytest.param(0, marks=pytest.mark.fresh_process), *others]
+
+
 class Result:
     def __init__(self, code, out, err):
         self.code, self.out, self.err = code, out, err
@@ -79,8 +87,8 @@ def _locales(tasks):
 
 
 class Project:
-    forks = False
-    """Whether the commands may run in the fork server. `conftest.py` sets this for each test."""
+    hash_seeds = None
+    """The seed of each forked command, or None for fresh processes. `conftest.py` sets this."""
 
     def __init__(self, root):
         self.root = root
@@ -96,9 +104,7 @@ class Project:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
 
-    def dodo(self, prelude="", arguments="", may_fork=False):
-        """Write dodo.py. `may_fork` says that the prelude works whatever was imported before it."""
-        self._is_patched = bool(prelude) and not may_fork
+    def dodo(self, prelude="", arguments=""):
         self.write("dodo.py", DODO.format(prelude=prelude, arguments=arguments))
         return self
 
@@ -191,19 +197,15 @@ class Project:
         """Run a command to its end. `code` is the exit status it must have, or None for any."""
         # Files rather than pipes, which a killed run's idle workers would hold open.
         with tempfile.NamedTemporaryFile("r") as out, tempfile.NamedTemporaryFile("r") as err:
-            if self._can_fork(command[0], **options):
-                env = os.environ | dict(options.get("env", ()))
-                status = forkserver.run(command, self.root, env, out.name, err.name)
+            if self.hash_seeds and command[0] in FORKED:
+                seed = next(self.hash_seeds)
+                status = forkserver.run(seed, command, self.root, out.name, err.name, **options)
             else:
                 status = self._run_process(command, out.name, err.name, **options)
             result = Result(status, out.read(), err.read())
         assert "Traceback" not in result.text, result.text
         assert code is None or result.code == code, result.text
         return result
-
-    def _can_fork(self, program, env=(), **options):
-        is_plain = not (options or self._is_patched) and set(env) <= forkserver.VARIABLES
-        return self.forks and is_plain and program in (BIN / "doit", BIN / "pagedeck-tasks")
 
     def _run_process(self, command, out, err, **options):
         with open(out, "ab") as stdout, open(err, "ab") as stderr:
@@ -289,9 +291,9 @@ class Project:
 
 
 class Twin(Project):
-    """A copy that gives the result to expect. Its commands are not under test, so they fork."""
+    """A copy that gives the result to expect. It always forks, with a hash seed of its own."""
 
-    forks = hasattr(os, "fork")
+    hash_seeds = repeat(3)
 
 
 def _without_none(table):

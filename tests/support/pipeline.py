@@ -43,9 +43,7 @@ class Pipeline:
         self._checkouts = (folder / f"run{number}" for number in count())
 
     def checkout(self, project=None):
-        self.job = job = project or Project(next(self._checkouts)).dodo(
-            self._prelude, may_fork=True
-        )
+        self.job = job = project or Project(next(self._checkouts)).dodo(self._prelude)
         job.configure(routes=None if self.from_html else "config/routes.csv").set(self.settings)
         if self.from_html:
             for name, text in self.pages.items():

@@ -17,7 +17,7 @@ class Guarded:
         """Build, and leave no other trace of that than the store has."""
         project = self.project
         if self.has_history:
-            project.dodo(IN_PARTS if self.store == "parts" else "", may_fork=True)
+            project.dodo(IN_PARTS if self.store == "parts" else "")
             project.set({"build.history": "live"})
         elif project.config["build"]["sitemap"].get("lastmod") == "content":
             project.doit("stamp")

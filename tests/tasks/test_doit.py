@@ -7,6 +7,8 @@ import pytest
 
 from harness import BIN, pages, program
 
+pytestmark = pytest.mark.fresh_process
+
 SPAWN = "import multiprocessing; multiprocessing.set_start_method('spawn', force=True)"
 EXPORT = """
 def task_pages():
@@ -120,7 +122,8 @@ def test_paths_are_relative_to_the_dodo_file(site):
 def test_state_keeps_itself_out_of_git(site):
     site.build()
     site.run(program("git"), "init", "-q")
-    assert ".pagedeck" not in site.run("git", "status", "--short").out
+    untracked = site.run("git", "status", "--short").out.splitlines()
+    assert untracked == ["?? config/", "?? dodo.py", "?? site/"]
 
 
 def test_a_dodo_without_our_doit_config_is_told(site):
@@ -167,7 +170,7 @@ def test_a_task_that_follows_ours_may_call_doit(site, options):
     command = [str(BIN / "doit"), "check"]
     site.dodo(f"def task_deploy(): return {{'actions': [{command}], 'task_dep': ['sitemap']}}")
     for _ in range(2):
-        assert "Waiting" not in site.doit(*options, "deploy").err
+        assert site.doit(*options, "deploy").err == ""
 
 
 def test_a_tasks_help_and_a_wrong_option(project):

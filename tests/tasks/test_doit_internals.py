@@ -6,6 +6,8 @@ from contextlib import closing
 
 import pytest
 
+pytestmark = pytest.mark.fresh_process
+
 SPAWN = "import multiprocessing; multiprocessing.set_start_method('spawn', force=True)"
 USERS_TASK = """
 def task_copy():
@@ -87,10 +89,10 @@ def test_commands_reset_dep_serves_the_users_tasks_alone(site):
 
 def test_commands_dumpdb_shows_our_database_and_any_other(site):
     site.build()
-    site.doit("dumpdb").says("sitemap:de -> {", "'files:de': '")
+    site.doit("dumpdb").says(ours := "sitemap:de -> {", "'files:de': '")
     site.write("dodo.py", USERS_TASK)
     site.doit("copy")
-    assert "sitemap" not in site.doit("dumpdb").says("copy").out
+    assert ours not in site.doit("dumpdb").says("copy").out
 
 
 def test_commands_dumpdb_wraps_a_record_of_over_100_characters(site):

@@ -45,7 +45,7 @@ def assert_no_temporaries(project):
     ("old", "new"), [(ONE_FILE, SHARDS), (SHARDS, ONE_FILE)], ids=["split", "merge"]
 )
 def test_a_signal_at_every_step_then_onward_or_back(project, name, old, new):
-    project.configure(sitemap={"maxUrls": 2}).dodo(INTERRUPT, may_fork=True)
+    project.configure(sitemap={"maxUrls": 2}).dodo(INTERRUPT)
     expected = [(rows, project.routes(*rows).first_build()) for rows in (old, new)]
     for step in itertools.count(1):
         project.routes(*old).build()
@@ -60,6 +60,7 @@ def test_a_signal_at_every_step_then_onward_or_back(project, name, old, new):
             assert_no_temporaries(project)
 
 
+@pytest.mark.fresh_process
 def test_the_installed_program_is_interrupted(project):
     project.configure(sitemap={"maxUrls": 2}).routes(*ONE_FILE).build()
     result = (
@@ -80,7 +81,7 @@ def test_the_installed_program_is_interrupted(project):
 
 def test_a_kill_at_every_write_of_the_users_files_leaves_each_whole(built_site):
     settings = {"build.head": {}, "build.robots": {}, "build.sitemap.lastmod": "content"}
-    built_site.set(settings).dodo(INTERRUPT, may_fork=True)
+    built_site.set(settings).dodo(INTERRUPT)
     tasks, clock = ("stamp", "sitemap", "head"), {"SOURCE_DATE_EPOCH": "1700000000"}
     built_site.html("a.html", "de/a.html", {"robots.txt": "User-agent: *\nAllow: /\n"})
     before = built_site.files()
@@ -127,6 +128,7 @@ def test_a_worker_that_outlives_a_killed_run_writes_no_more(project, method):
     project.assert_as_first_build()
 
 
+@pytest.mark.fresh_process
 def test_a_write_that_fails_leaves_the_last_good_files(project):
     project.routes(*ONE_FILE).build()
     before = project.files()
@@ -175,7 +177,7 @@ def test_a_rename_that_fails(project, name):
     project.configure(sitemap={"maxUrls": 2}).routes(*SHARDS).build()
     fail = "raise OSError(5, 'Input/output error')"
     hook = on_event("os.rename", f"args[1].endswith({name!r})", fail)
-    project.routes(*ONE_FILE).dodo(hook, may_fork=True)
+    project.routes(*ONE_FILE).dodo(hook)
     project.fail().says(f"{name}: cannot be", "Input/output error")
     project.assert_indexes_whole()
     assert_no_temporaries(project)
@@ -242,6 +244,7 @@ def test_a_long_task_of_the_users_holds_up_no_build(project):
 EDIT = "os.replace('next.csv', 'config/routes.csv')"
 
 
+@pytest.mark.fresh_process
 @pytest.mark.parametrize(("workers", "method"), [("0", "fork"), ("2", "fork"), ("2", "forkserver")])
 def test_the_table_edited_during_a_run_is_seen_by_the_next(project, workers, method):
     expected = project.routes(*ONE_FILE).first_build()

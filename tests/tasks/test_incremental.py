@@ -119,6 +119,7 @@ def test_lost_state_runs_all_and_rewrites_nothing(built):
     assert_runs(built, ALL)
 
 
+@pytest.mark.fresh_process
 def test_a_new_release_runs_all(built):
     hook = "import sys, types; sys.modules['pagedeck_tasks.version'] = types.SimpleNamespace"
     built.dodo("pass").write(

@@ -1,10 +1,13 @@
 """`doit info`, before a run and after it."""
 
+import re
 import shutil
 
 import pytest
 
 from harness import edit_in_secret, pages
+
+pytestmark = pytest.mark.fresh_process
 
 COLUMNS = "locale,path,key,noindex"
 
@@ -25,6 +28,12 @@ def assert_explained(project, *reasons):
     after = project.info("de").says("up-to-date", "last changed because", *reasons)
     assert after.says("site/sitemap-de.xml").code == 0
     return before
+
+
+def reasons_in(result):
+    return re.findall(
+        "    - (.*)", re.search("It will run because:\n((?:    .*\n)+)", result.out)[1]
+    )
 
 
 @pytest.mark.parametrize(
@@ -52,7 +61,7 @@ def assert_explained(project, *reasons):
 )
 def test_pages(built, rows, reasons):
     built.routes(*rows, "fr /unrelated", columns=COLUMNS)
-    assert "unrelated" not in assert_explained(built, *reasons).text
+    assert len(reasons_in(assert_explained(built, *reasons))) == len(reasons)
 
 
 def test_the_dependency_that_doit_names_is_the_one_that_changed(built):
@@ -72,13 +81,11 @@ def test_the_dependency_that_doit_names_is_the_one_that_changed(built):
 def test_settings_that_reach_the_locale_and_no_others(built):
     built.set({"build.origin": "https://example.org", "build.xDefault": "en"})
     built.set({"locales.fr.prefix": "/francais", "build.sitemap.maxUrls": 10})
-    before = assert_explained(
-        built,
+    reasons = [
         'build.origin changed from "https://example.com" to "https://example.org"',
         'build.xDefault changed from unset to "en"',
-    )
-    assert "francais" not in before.text
-    assert "maxUrls" not in before.text
+    ]
+    assert reasons_in(assert_explained(built, *reasons)) == reasons
 
 
 def test_a_setting_that_removes_pages(built):
@@ -91,10 +98,11 @@ def test_a_setting_that_removes_pages(built):
 def test_rules_that_touch_none_of_the_pages_are_not_blamed(built):
     rules = [{"from": "/b", "to": "/a", "locale": code} for code in ("de", "fr")]
     built.set({"build.exclude": ["/nothing"], "build.routing.redirects": rules})
-    told = assert_explained(
-        built, "1 page removed in locale de", "redirects changed: added /b in de\n"
-    )
-    assert "exclude" not in told.text
+    reasons = [
+        "1 page removed in locale de: /b (now a redirect source)",
+        "build.routing.redirects changed: added /b in de",
+    ]
+    assert reasons_in(assert_explained(built, *reasons)) == reasons
 
 
 def test_a_lost_history_is_not_made_up(built):
@@ -108,13 +116,12 @@ def test_a_file_put_back_is_told_beside_the_last_change(built):
     shutil.rmtree(built / "site")
     built.info("de").says("It will run because:\n    - site/sitemap-de.xml is missing")
     built.build()
-    built.info("de").says(
-        "1 page removed in locale de: /b", "put back", "sitemap-de.xml is missing"
-    )
+    heading = "a run has put back the same bytes"
+    built.info("de").says("1 page removed in locale de: /b", heading, "sitemap-de.xml is missing")
     edit_in_secret(built / "site/sitemap-de.xml")
     built.build().says("sitemap:de (site/sitemap-de.xml was edited)")
     built.routes("en /a k", "de /a k", "de /c", columns=COLUMNS).build()
-    assert "put back" not in built.info("de").text
+    assert heading not in built.info("de").text
 
 
 def test_the_last_change_outlives_a_failure(built):

@@ -220,6 +220,7 @@ def test_a_name_that_is_not_utf8(built_site):
     built_site.doit("report")
 
 
+@pytest.mark.fresh_process
 def test_a_console_and_file_system_in_ascii(built_site):
     ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
     built_site.html({"é.html": page(canonical("/é"))}).doit(env=ascii_only)
@@ -291,6 +292,7 @@ def test_pages_dated_in_the_future_are_no_trouble(built_site):
     assert listed(built_site) == ["/a.html"]
 
 
+@pytest.mark.fresh_process
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_a_large_site_is_read_by_several_processes(built_site, method):
     built_site.dodo(f"import multiprocessing as m; m.set_start_method({method!r}, force=True)")
@@ -342,6 +344,7 @@ def test_of_a_repeated_tag_the_link_to_the_same_path_counts(built_site):
     assert built_site.entries()[f"{ORIGIN}/b.html"]["de"] == f"{ORIGIN}/de/b.html"
 
 
+@pytest.mark.fresh_process
 def test_a_page_leaves_the_sitemap_when_it_expires(built_site):
     expiring = page('<meta name="robots" content="unavailable_after: 2990-01-01">')
     assert listed(built_site, "a.html", {"b.html": expiring}) == ["/a.html", "/b.html"]
