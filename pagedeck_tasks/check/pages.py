@@ -7,7 +7,7 @@ from functools import partial
 from heapq import nsmallest
 
 from pagedeck_tasks.base.diagnostics import few
-from pagedeck_tasks.base.languages import X_DEFAULT
+from pagedeck_tasks.base.languages import X_DEFAULT, is_tag, normalize_tag
 from pagedeck_tasks.base.urls import in_lower_case, looks_alike, normalize_url, origin_in, stem
 from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.check.sitemaps import LinkSet
@@ -31,6 +31,8 @@ _Reason = tuple[str, str]
 _REMEDIES = {
     "missing": "Have the template link only to the translations that exist.",
     "left out": "If that page should be listed, change what keeps it out. If not, drop the link.",
+    "bad tag": "Correct the tag in the template.",
+    "one way": "Search engines ignore a link that is not returned. Add the link to that page.",
     "misfiled": "If the link is right, add that locale to the config, or correct its `prefix` or "
     "`hreflang`. If not, fix the template.",
 }
@@ -260,9 +262,17 @@ class TreeChecks(PageChecks):
         if built.locale is None:
             return "misfiled", "which is under no locale's prefix"
         # A template may give the page's own URL under every language.
-        if tag in map(str.lower, built.locale.tags) or self.is_same_file(url, target):
+        if self.is_same_file(url, target):
             return None
-        return "misfiled", f"which the config lists as {', '.join(built.locale.tags)}"
+        if tag not in map(str.lower, built.locale.tags):
+            listed = f"which the config lists as {', '.join(built.locale.tags)}"
+            if is_tag(normalize_tag(tag)):
+                return "misfiled", listed
+            return "bad tag", f"{listed}, but {tag} is not a language tag"
+        back = filter(None, (built.resolve(href) for _, href in built.tags.alternates))
+        if self._config.reads_html and not any(self.is_same_file(url, each) for each in back):
+            return "one way", "which does not link back"
+        return None
 
     def is_same_file(self, one: str, other: str) -> bool:
         built = self._html.locate(one)

@@ -113,6 +113,8 @@ class Reasons:
         if now in self._old[code] or was in self._new[code]:
             return _PageChange(code, "paired differently", path, path or "/")
         if was is not None and now is not None:
+            if _is_replaced(self._old[code].get(was), self._new[code].get(now)):
+                return _PageChange(code, "replaced by a fallback copy", now, was or "/")
             return _PageChange(code, "moved", now, f"{was or '/'} -> {now or '/'}")
         if was is None:
             return _PageChange(code, "added", path, path or "/")
@@ -173,11 +175,12 @@ class Reasons:
 def summary(build: NextBuild, delta: Delta, since: str) -> str:
     """Say what the run changes, with the first few removed pages and why each went."""
     same = delta.same_content
-    removed = sorted(delta.removed - same.keys())
+    replaced = {url for url in delta.moved if _is_replaced(delta.old[url], delta.now(url))}
+    removed = sorted(delta.removed - same.keys() | replaced)
     numbers = {
-        "added": len(delta.added) - len(same),
+        "added": len(delta.added) - len(same) + len(replaced),
         "removed": len(removed),
-        "moved": len(delta.moved) + len(same),
+        "moved": len(delta.moved) + len(same) - len(replaced),
         "edited": sum(1 for _ in delta.edited()),
     }
     if not any(numbers.values()):
@@ -195,6 +198,10 @@ def summary(build: NextBuild, delta: Delta, since: str) -> str:
         lines.append(f"  removed {readable(url)}: {why}")
     more = [f"  ... and {len(removed) - _SHOWN:,} more"] if removed[_SHOWN:] else []
     return "\n".join([*lines, *more])
+
+
+def _is_replaced(old: Entry | None, new: Entry | None) -> bool:
+    return bool(old and new and new.is_fallback and not old.is_fallback)
 
 
 def _omission(build: NextBuild, code: str, path: str) -> str:

@@ -101,3 +101,14 @@ def test_the_lines_for_an_unknown_locale_give_its_language(built_site):
     built_site.html("a.html", "de/a.html", "it/0.html", copies)
     built_site.doit("--continue", code=1).says('lang="it"', "[locales.it]\nChecked")
     built_site.set({"locales.it": {}}).doit("--continue").says("Checked 3 URLs in 3 sitemaps")
+
+
+def test_a_tag_that_is_no_language(built_site):
+    built_site.html({"a.html": page(alternates(en="/a.html", ua="/de/a.html"))}, "de/a.html")
+    built_site.doit().says("but ua is not a language tag", "Correct the tag in the template.")
+
+
+def test_a_translation_that_does_not_link_back(built_site):
+    built_site.html({"a.html": page(alternates(en="/a.html", de="/de/b.html"))}, "de/b.html")
+    reason = f"de is {ORIGIN}/de/b.html, which does not link back"
+    assert findings(built_site) == [("lost-alternate", reason)]

@@ -57,6 +57,8 @@ def test_fallback_copies_in_the_place_of_translations(project, guarded, slug, da
     result = guarded.run("shrink=fr")
     if guarded.store == "deployed":
         result.says("\nfr: 40 redated\n" if date else "\nfr: 40 added, 40 removed\n")
+    elif guarded.store != "files" and not date:
+        result.says("40 pages replaced by a fallback copy in locale fr", "40 removed, 0 moved")
     assert project.paths() == sorted(f"/{c}/en-{at}" for c in ("en", "fr") for at in range(40))
 
 
