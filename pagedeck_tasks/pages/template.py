@@ -224,7 +224,10 @@ class _HashedPage(NamedTuple):
         if is_list:
             links |= _held_by(items.teasers, items.teaser_places, common)
             links |= _without(_held_by(items.labels, items.label_places, common), common)
-        return _hex(prose, 4) + _hex(texts.keys() - prose, 4) + _hex(head, 3) + _hex(links, 3)
+        # The guard takes pages with equal first digits for blank ones, which a list is not.
+        has_only_teasers = not texts and _without(items.teaser_places, common)
+        short = head if has_only_teasers else texts.keys() - prose
+        return _hex(prose, 4) + _hex(short, 4) + _hex(head, 3) + _hex(links, 3)
 
     def whole_digest(self, names: Set[int]) -> str:
         """Leave out the teasers that quote another page, since they change with that page."""

@@ -243,6 +243,13 @@ def test_the_versions_of_a_page_are_not_template():
     assert edited == {"/v5/a": Changed.SHORT_TEXTS | Changed.ANYTHING}
 
 
+def test_blank_pages_share_the_digits_of_their_text_and_lists_do_not():
+    blank = {f"/b{n}": page(body="<h1>Blog</h1>", title=f"Post {n}") for n in range(5)}
+    lists = {f"/t{n}": page(body=f"<h1>Blog</h1>{links([n])}", title=f"Tag {n}") for n in range(5)}
+    digests = template(blank | lists).digests
+    assert [len({digests[path][:8] for path in own}) for own in (blank, lists)] == [1, 5]
+
+
 def test_digests_stay_as_they_are_stored():
     """If this fails, raise the revision in `method_of`, or every page would get a new date."""
     found = template(posts(lambda n: f'<p>Share</p><img src="/{n}.png">{links([n + 1])}'))
