@@ -109,7 +109,7 @@ def test_the_index_names_a_failed_locales_last_good_files(project, remembered):
 def test_the_index_names_no_damaged_file_and_goes_when_it_has_no_child(project):
     project.routes("en /a", "de /a").build()
     project.write("site/sitemap-de.xml", project.files()["sitemap-de.xml"][:-20])
-    project.routes("xx /a").fail()
+    project.routes("en /a", "de /a", "en /#", "de /#").fail()
     assert project.children() == ["sitemap-en.xml"]
     (project / "site/sitemap-en.xml").unlink()
     project.fail()

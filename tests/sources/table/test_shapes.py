@@ -142,7 +142,7 @@ def test_a_fault_of_one_locale(project, text, message):
 
 def test_many_urls_outside_the_site_are_counted(project):
     table(project, "url\n" + "".join(f"https://other.example/{at}\n" for at in range(50)))
-    assert project.fail().says("and 40 more faults").out.count("is outside the site") == 10
+    assert project.fail().says("and 40 more faults").err.count("is outside the site") == 10
 
 
 def test_the_row_is_the_key(project):

@@ -190,7 +190,7 @@ def test_a_long_list_of_faults_is_cut_short(project):
 
 
 def test_a_fault_of_the_table_is_told_once(project):
-    assert project.routes("xx /a").fail().out.count("is not declared") == 1
+    assert project.routes("xx /a").fail().text.count("is not declared") == 1
 
 
 @pytest.mark.parametrize("cut", ["de,/b", "de", '"de","/b"', "de\t/b"])
