@@ -16,6 +16,7 @@ INDEX_FILES = ("index.html", "index.htm")
 _LITERAL = "!$&'()*+,;=:@/?"
 _AS_IT_IS = (ascii_letters + digits + "-._~" + _LITERAL.removesuffix("?")).encode()
 _NORMALIZED = re.compile(r"(?:/(?![./])[\w\-.~!$&'()*+,;=:@]*+)+", re.ASCII)
+_UNSAFE = re.compile(rf"[^\w\-.~{_LITERAL}%]+", re.ASCII)
 _ESCAPE = re.compile("%([0-9A-Fa-f]{2})?")
 CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
 _FULL_URL = re.compile(r"[a-z][a-z0-9+.-]*://|//[^/]*\.[a-z]{2,}(?::\d+)?(?:/|$)", re.IGNORECASE)
@@ -118,7 +119,7 @@ def _rewrite(text: str, dropped: tuple[str, ...] = ("", ".")) -> str:
 
 
 def _encode(text: str) -> str:
-    encoded = quote(text, safe=_LITERAL + "%")
+    encoded = _UNSAFE.sub(lambda run: f"%{run[0].encode().hex('%').upper()}", text)
     return _ESCAPE.sub(_normalize_escape, encoded) if "%" in text else encoded
 
 

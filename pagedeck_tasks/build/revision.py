@@ -138,6 +138,12 @@ class Revision:
         # A row's date depends only on its own page's versions, so the unchanged ones are set aside.
         if rows and not config.reads_html and self._is_comparable:
             listings, changed = self._with_deployed_dates(listings, rows, hashed)
+            if not changed:
+                parts = {
+                    t.folder: self._parts(t.folder, digits, rows.get(t.folder, []), [], [])
+                    for t in config.trees
+                }
+                return listings, Revised(parts)
             pages = {
                 code: own.only({k: p for k, p in own.paths.items() if hashed(k) in changed})
                 for code, own in listings.items()

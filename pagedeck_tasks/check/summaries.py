@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache, partial
+from io import BytesIO
 from operator import getitem, itemgetter
 from typing import NamedTuple
 
@@ -117,7 +118,9 @@ class BulkReader:
     def read(self, child: Child, findings: Findings) -> FileContents | None:
         try:
             with open_file(child.path) as body:
-                layers = unpack(body.stream, limits.FILE_BYTES)
+                # A buffer of the limit's size would be new memory for each file, which is slow.
+                size = min(os.fstat(body.stream.fileno()).st_size, limits.FILE_BYTES)
+                layers = unpack(BytesIO(body.stream.read(size + 1)), limits.FILE_BYTES)
         except UnreadableFile:
             return None
         columns = columns_of(layers[-1])

@@ -11,6 +11,7 @@ from functools import partial
 from heapq import nsmallest
 from io import TextIOWrapper
 from itertools import groupby
+from string import ascii_letters, digits
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -55,6 +56,7 @@ _HOLDERS = 20
 """A link in a menu is on every page, so only this many pages are named for one target."""
 _FORMULA = re.compile("\\s*[-=+@\uff0d\uff1d\uff0b\uff20]|[\t\r\n]")
 _LINK = Markup('<a href="{}"><i>{}</i>{}</a>')
+_HARMLESS = frozenset(f"{ascii_letters}{digits}/")
 _URL = re.compile(r"""\A(https?://\S+)\Z|(https?://[^\s<>"]*[^\s<>".,;:')])""")
 
 
@@ -293,7 +295,7 @@ def _without_formulas(row: Sequence[object]) -> list[object]:
     """Put an apostrophe before each cell that a spreadsheet would take for a formula."""
     return [
         f"'{cell}"
-        if isinstance(cell, str) and cell and not cell[0].isalnum() and _FORMULA.match(cell)
+        if cell and isinstance(cell, str) and cell[0] not in _HARMLESS and _FORMULA.match(cell)
         else cell
         for cell in row
     ]
