@@ -269,10 +269,13 @@ class TreeChecks(PageChecks):
             if is_tag(normalize_tag(tag)):
                 return "misfiled", listed
             return "bad tag", f"{listed}, but {tag} is not a language tag"
-        back = filter(None, (built.resolve(href) for _, href in built.tags.alternates))
-        if self._config.reads_html and not any(self.is_same_file(url, each) for each in back):
-            return "one way", "which does not link back"
-        return None
+        return ("one way", "which does not link back") if self._is_one_way(url, built) else None
+
+    def _is_one_way(self, url: str, target: HtmlFile) -> bool:
+        """A target that has a translation of its own there was named by mistake instead."""
+        page = self._html.locate(url) if self._config.reads_html else None
+        named = (self._html.locate(target.resolve(href)) for _, href in target.tags.alternates)
+        return page is not None and not any(each and each.locale == page.locale for each in named)
 
     def is_same_file(self, one: str, other: str) -> bool:
         built = self._html.locate(one)
