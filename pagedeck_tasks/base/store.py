@@ -15,6 +15,7 @@ from blake3 import blake3
 from msgspec import ValidationError, convert
 
 from pagedeck_tasks.base.blobs import Blob, Blobs, MissingBlob, blob_digest
+from pagedeck_tasks.base.diagnostics import os_errors
 from pagedeck_tasks.base.files import (
     file_digest,
     make_folder,
@@ -81,6 +82,11 @@ class Store(NamedTuple):
     def save(self, record: Record[T], value: T) -> None:
         if not self.read_only:
             update_file(self.path(record.name), _encode(record.version, value))
+
+    def must_save(self, record: Record[T], value: T) -> None:
+        """Save a record, or raise a fault that names its file."""
+        with os_errors("written", self.file(record.name)):
+            self.save(record, value)
 
     def try_save(self, record: Record[T], value: T) -> None:
         """Save a record that the run can do without."""

@@ -28,7 +28,7 @@ from pagedeck_tasks.plan.settings import settings_of
 from pagedeck_tasks.sources.sources import Sources
 from pagedeck_tasks.sources.table.pages import Conventions, TablePages, conventions_of
 from pagedeck_tasks.state.delta import Delta
-from pagedeck_tasks.state.history import REMOVED, Histories, NextHistory
+from pagedeck_tasks.state.history import REMOVED, Histories, NextHistory, blobs_of
 from pagedeck_tasks.state.lastmod import StoredDates
 from pagedeck_tasks.state.snapshot import SnapshotState
 
@@ -126,7 +126,7 @@ class Build:
 
     def blobs_in_use(self) -> Iterator[Blob]:
         yield from (blob for each in self._built for blob in each.blobs())
-        yield from (part.packed for each in self.histories.values() for part in each.parts)
+        yield from blobs_of(self.histories)
         yield from self._revision.deployed.blobs() if self._revision else ()
         yield from self.plan.snapshot.news.blobs()
 

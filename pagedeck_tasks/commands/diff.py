@@ -21,7 +21,7 @@ from pagedeck_tasks.state.delta import Delta, changed_links, compare
 from pagedeck_tasks.state.deployment import place_of
 from pagedeck_tasks.state.files import in_site
 from pagedeck_tasks.state.guard import guard
-from pagedeck_tasks.state.model import MemoryState
+from pagedeck_tasks.state.model import MemoryState, is_replaced_by_copy
 
 _LABELS = {kind: kind for kind in ("added", "removed", "moved", "redated", "relinked")}
 _LABELS["media"] = "with other media"
@@ -211,8 +211,7 @@ def diff_site(site: Site, place: str, options: Options, shrink: Shrink) -> Outco
         faults = guard(site.build, [(pages, config.locales)], shrink, "diff")
         for url, target in list(delta.moved.items()):
             # A page only seems to have moved if a fallback copy has taken its place.
-            was, now = pages.old.get(url), pages.new.get(target)
-            if was and now and now.is_fallback and not was.is_fallback:
+            if is_replaced_by_copy(pages.old.get(url), pages.new.get(target)):
                 delta.undo_move(url)
     return Outcome(delta, faults, site)
 
@@ -228,7 +227,7 @@ def add_place(discovery: RemoteDiscovery, config: Config, option: str, place: st
         own = {tree: place_of(config, tree) for tree in own}
     elif url and not (own or names_a_file(url) or any(t.holds(url) for t in config.trees)):
         # The site at another address stands for this one, as production does for a preview.
-        own = {t: url for t in config.trees if t.folder == config.out_dir or len(config.trees) == 1}
+        own = dict.fromkeys(filter(config.is_main, config.trees), url)
     for tree, base_url in own.items():
         index = f"{base_url}/{config.sitemap.index_name}"
         if base_url == tree.base_url:

@@ -68,7 +68,7 @@ def expect_changes(store: Store, delta: Delta) -> None:
         *delta.moved.values(),
     )
     versions = {url: _dated_version(delta.old.get(url)) for url in changed} | known
-    _save(store, _BY_DIFF, _Announced(versions))
+    store.must_save(_BY_DIFF, _Announced(versions))
 
 
 def notify(config: Config, store: Store, options: Options, is_dry: bool) -> None:
@@ -87,7 +87,7 @@ def notify(config: Config, store: Store, options: Options, is_dry: bool) -> None
         versions = {url: last.versions[url] for url in unsent if url in last.versions}
         if config.history:
             versions |= {url: own for url, own in deployed.items() if own and url not in unsent}
-        _save(store, record, last._replace(versions=versions))
+        store.must_save(record, last._replace(versions=versions))
 
     batches = list(_batches(config, index_now, sorted(unsent)))
     if outside := unsent.difference(*(batch["urlList"] for batch in batches)):
@@ -110,7 +110,8 @@ def _from_history(
     try:
         with deployments(config, options) as by_tree:
             for tree, deployment in by_tree.items():
-                main = _await_history(config, tree, deployment, confirmed, seen, options.wait)
+                main, digest = _await_history(config, tree, deployment, confirmed, options.wait)
+                seen.append(digest)
                 if deployment.read(key_file)[-1].strip() != index_now.key.encode():
                     raise InputError(Diagnostic(tree.url(key_file), "does not hold the key"))
                 changes = {number: f"{number} {time}" for number, time in main.changes}
@@ -132,21 +133,18 @@ def _from_history(
 
 
 def _await_history(
-    config: Config,
-    tree: Tree,
-    deployment: Deployment,
-    confirmed: list[str],
-    seen: list[str],
-    wait: float,
-) -> Main:
+    config: Config, tree: Tree, deployment: Deployment, confirmed: list[str], wait: float
+) -> tuple[Main, str]:
     """Wait for the deployed history to be that of the build on disk, if there is one.
+
+    Return it, and the digest of the one on disk.
 
     Once a build has been `confirmed`, another history is a rollback or a later deployment.
     """
     name = history_name(config.sitemap)
     with os_errors("read", tree.file(name)):
         built = read_file(config.at(tree.file(name)))
-    seen.append(digest := blake3(built or b"").hexdigest())
+    digest = blake3(built or b"").hexdigest()
     end = time.monotonic() + (wait if "://" in deployment.place else 0)
     while True:
         if (main := deployment.main()) and main.url != tree.base_url:
@@ -154,7 +152,7 @@ def _await_history(
             raise InputError(Diagnostic(deployment.place, problem, "Do not notify for a preview."))
         is_awaited = built and digest not in confirmed
         if main and not (is_awaited and built != deployment.main_bytes):
-            return main
+            return main, digest
         if not is_awaited or (left := end - time.monotonic()) <= 0:
             break
         time.sleep(min(_PAUSE, left))
@@ -193,11 +191,6 @@ def _dated_version(entry: Entry | None) -> str:
     if entry is None:
         return _ABSENT
     return format_time(moment) if (moment := moment_of(entry.lastmod)) else entry.lastmod
-
-
-def _save(store: Store, record: Record[_Announced], value: _Announced) -> None:
-    with os_errors("written", store.file(record.name)):
-        store.save(record, value)
 
 
 def _batches(config: Config, index_now: IndexNow, urls: list[str]) -> Iterator[dict[str, Any]]:

@@ -217,6 +217,10 @@ class Config(NamedTuple):
     def locales_of(self, tree: Tree) -> list[Locale]:
         return [self.locales[code] for code in tree.codes]
 
+    def is_main(self, tree: Tree) -> bool:
+        """Whether this is the tree for which another address of the site stands."""
+        return tree.folder == self.out_dir or len(self.trees) == 1
+
     def external_of(self, tree: Tree) -> list[str]:
         return [url for url in self.sitemap.external if url.startswith(f"{tree.origin}/")]
 

@@ -50,6 +50,7 @@ from pagedeck_tasks.state.history import (
     Main,
     NewerVersion,
     NextHistory,
+    blobs_of,
     described,
     pack,
     read_main,
@@ -95,7 +96,7 @@ class Deployed(NamedTuple):
         return blake3("".join(texts).encode()).hexdigest()
 
     def blobs(self) -> Iterator[Blob]:
-        yield from (part.packed for each in self.histories.values() for part in each.parts)
+        yield from blobs_of(self.histories)
         yield from (blob for own in self.sitemaps.values() for blob in own.values())
 
     def files(self, folder: str, store: Store) -> "FileState":
@@ -176,8 +177,7 @@ def refresh_copy(
         problem = "is given, but the deployed history can be read"
         remedy = "Remove it from the command: during an outage it would erase every date."
         raise InputError(Diagnostic("history=fresh", problem, remedy))
-    with os_errors("written", store.file(_COPY.name)):
-        store.save(_COPY, copy)
+    store.must_save(_COPY, copy)
     return f"There is no history at {few(started)}, so this build starts one." if started else ""
 
 
@@ -193,8 +193,9 @@ def _unless(is_fresh: bool) -> Iterator[None]:
 
 def _stored_copy(config: Config, store: Store) -> Deployed | None:
     copy = store.load(_COPY)
-    is_usable = copy and copy.places == _places(config)
-    return copy if copy and is_usable and StoredBlobs(store).are_intact(copy.blobs()) else None
+    if copy is None or copy.places != _places(config):
+        return None
+    return copy if StoredBlobs(store).are_intact(copy.blobs()) else None
 
 
 def _places(config: Config) -> str:
@@ -205,8 +206,7 @@ def place_of(config: Config, tree: Tree) -> str:
     """Return the URL or folder of a tree's deployment. A URL stands for `outDir`'s tree alone."""
     history = config.history or DEPLOYED
     if history == DEPLOYED or "://" in history:
-        is_main = tree.folder == config.out_dir or len(config.trees) == 1
-        return history if history != DEPLOYED and is_main else tree.base_url
+        return history if history != DEPLOYED and config.is_main(tree) else tree.base_url
     inner = os.path.relpath(config.at(tree.folder), config.at(config.out_dir))
     return os.path.normpath(os.path.join(history, inner)).replace(os.sep, "/")
 
@@ -276,9 +276,9 @@ class Deployment:
 
         sitemap = self._config.sitemap
         with TemporaryDirectory() as scratch:
+            found: Discovery
             if self._servers:
-                found: Discovery = RemoteDiscovery(self._servers, scratch, sitemap.external)
-                assert isinstance(found, RemoteDiscovery)
+                found = RemoteDiscovery(self._servers, scratch, sitemap.external)
                 found.add_copy(self.place, f"{self.place}/{sitemap.index_name}")
             else:
                 (found := Discovery(sitemap.external)).add_path(self._config.at(self.place))

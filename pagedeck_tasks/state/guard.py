@@ -17,7 +17,7 @@ from pagedeck_tasks.plan.plan import Plan
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.sources.sources import Sources
 from pagedeck_tasks.state.delta import TEXT_DIGITS, Delta
-from pagedeck_tasks.state.model import Entry
+from pagedeck_tasks.state.model import Entry, is_replaced_by_copy
 from pagedeck_tasks.state.snapshot import SnapshotState
 
 ALL_OF = 5
@@ -301,7 +301,7 @@ class _LossFinder:
         found = []
         for url, old in self._delta.old.items():
             now = self._delta.now(url) or self._forwarded.get(url)
-            if now and not now.has_less(old) and now.is_fallback <= old.is_fallback:
+            if now and not (now.has_less(old) or is_replaced_by_copy(old, now)):
                 continue
             if not (self.is_accepted(old.locale, old.path) if now else self._is_explained(old)):
                 found.append((url, old, now))

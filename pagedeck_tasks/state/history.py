@@ -147,6 +147,10 @@ Histories = dict[str, History]
 """By the folders of their trees."""
 
 
+def blobs_of(histories: Histories) -> list[Blob]:
+    return [part.packed for each in histories.values() for part in each.parts]
+
+
 class NextHistory(NamedTuple):
     """What the index tasks are to publish."""
 

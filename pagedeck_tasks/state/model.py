@@ -170,6 +170,11 @@ def _by_part(ours: list[Block], theirs: list[Block]) -> Iterator[tuple[list[Bloc
         yield both
 
 
+def is_replaced_by_copy(old: Entry | None, new: Entry | None) -> bool:
+    """Check whether a fallback copy has taken the place of a translation."""
+    return bool(old and new and new.is_fallback and not old.is_fallback)
+
+
 def links_text(links: Iterable[tuple[str, str]]) -> str:
     return "\n".join(sorted(f"{''.join(tag.lower().split())} {url}" for tag, url in links))
 

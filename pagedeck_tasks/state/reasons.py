@@ -14,7 +14,7 @@ from pagedeck_tasks.plan.plan import Snapshot
 from pagedeck_tasks.plan.settings import HISTORY, RULES
 from pagedeck_tasks.state.delta import Delta, is_same_time
 from pagedeck_tasks.state.guard import NextBuild
-from pagedeck_tasks.state.model import UNKNOWN_VALUE, Entries, Entry
+from pagedeck_tasks.state.model import UNKNOWN_VALUE, Entries, Entry, is_replaced_by_copy
 
 _SHARDING = ("build.sitemap.maxUrls", "build.sitemap.sections")
 _SOURCES = (
@@ -113,7 +113,7 @@ class Reasons:
         if now in self._old[code] or was in self._new[code]:
             return _PageChange(code, "paired differently", path, path or "/")
         if was is not None and now is not None:
-            if _is_replaced(self._old[code].get(was), self._new[code].get(now)):
+            if is_replaced_by_copy(self._old[code].get(was), self._new[code].get(now)):
                 return _PageChange(code, "replaced by a fallback copy", now, was or "/")
             return _PageChange(code, "moved", now, f"{was or '/'} -> {now or '/'}")
         if was is None:
@@ -175,7 +175,7 @@ class Reasons:
 def summary(build: NextBuild, delta: Delta, since: str) -> str:
     """Say what the run changes, with the first few removed pages and why each went."""
     same = delta.same_content
-    replaced = {url for url in delta.moved if _is_replaced(delta.old[url], delta.now(url))}
+    replaced = {url for url in delta.moved if is_replaced_by_copy(delta.old[url], delta.now(url))}
     removed = sorted(delta.removed - same.keys() | replaced)
     numbers = {
         "added": len(delta.added) - len(same) + len(replaced),
@@ -198,10 +198,6 @@ def summary(build: NextBuild, delta: Delta, since: str) -> str:
         lines.append(f"  removed {readable(url)}: {why}")
     more = [f"  ... and {len(removed) - _SHOWN:,} more"] if removed[_SHOWN:] else []
     return "\n".join([*lines, *more])
-
-
-def _is_replaced(old: Entry | None, new: Entry | None) -> bool:
-    return bool(old and new and new.is_fallback and not old.is_fallback)
 
 
 def _omission(build: NextBuild, code: str, path: str) -> str:

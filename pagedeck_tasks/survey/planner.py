@@ -4,7 +4,7 @@ import os
 
 from pagedeck_tasks.base.blobs import MissingBlob
 from pagedeck_tasks.base.dates import present
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, Reason, count, os_errors
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, Reason, count
 from pagedeck_tasks.base.workers import in_threads
 from pagedeck_tasks.build.build import Build
 from pagedeck_tasks.config.model import Shrink, file_in
@@ -13,6 +13,7 @@ from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.publish.ownership import obstacle
 from pagedeck_tasks.publish.records import Job, LocaleRecord, PublishedFile
 from pagedeck_tasks.site import Site
+from pagedeck_tasks.state.history import blobs_of
 from pagedeck_tasks.survey.last_state import LastState
 
 
@@ -28,8 +29,7 @@ class Planner:
         if history := self.build.next_history():
             from pagedeck_tasks.state.deployment import NEXT_HISTORY
 
-            with os_errors("written", self._site.store.file(NEXT_HISTORY.name)):
-                self._site.store.save(NEXT_HISTORY, history)
+            self._site.store.must_save(NEXT_HISTORY, history)
         return history is not None
 
     def jobs(
@@ -44,7 +44,7 @@ class Planner:
         jobs = {code: self._job(code, record, intact[code]) for code, record in records.items()}
         stale = (shard for job in jobs.values() for shard, _ in job.stale)
         needed = {b for shard in stale for b in (*shard.links, *(p.columns for p in shard.pieces))}
-        needed.update(part.packed for own in self.build.histories.values() for part in own.parts)
+        needed.update(blobs_of(self.build.histories))
         # A damaged blob must show now, and not while a file is being written.
         if not all(
             in_threads("Verifying the cache", self.build.blobs.are_intact, [[b] for b in needed])

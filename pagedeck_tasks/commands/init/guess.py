@@ -30,7 +30,7 @@ _OWN_TAG = "Each needs its own, such as en-GB, and one that has none is left out
 _MARKS = "Where locales share a prefix, a page's `lang` or its path must name its locale."
 
 
-class _Tree(NamedTuple):
+class _HostPages(NamedTuple):
     """The files of one host."""
 
     folder: str
@@ -104,7 +104,7 @@ class Guess:
             lines += remarks
         return lines
 
-    def _read_trees(self, public: Files) -> Iterator[_Tree]:
+    def _read_trees(self, public: Files) -> Iterator[_HostPages]:
         # The old sitemap gives the site's address only if no page does.
         listed = {} if evidence.mount_of(public) else old_sitemap.files_at(self.old.entries, public)
         located = public | {name: PageTags(canonical=url) for name, url in listed.items()}
@@ -118,7 +118,7 @@ class Guess:
             }
             folder = file_in(self._folder, name).rstrip("/") or "."
             if pages := self._evidence(folder, mount, files):
-                yield _Tree(folder, mount, pages)
+                yield _HostPages(folder, mount, pages)
 
     def _evidence(self, folder: str, mount: Mount, files: Files) -> list[PageEvidence]:
         """Have the build's own code find the pages, as if they were all in one language."""
@@ -171,7 +171,7 @@ class Guess:
                 by_code.pop(built.locale.code, None)
         return list(by_code.values())
 
-    def _place(self, locale: LocalePlace) -> tuple[_Tree, LocalePlace]:
+    def _place(self, locale: LocalePlace) -> tuple[_HostPages, LocalePlace]:
         """Find a locale's files, and take the site's base out of a prefix that was in a URL."""
         base = self.draft.build.get("base", "")
         if locale.origin and f"{locale.prefix}/".startswith(f"{base}/"):
@@ -183,7 +183,7 @@ class Guess:
         names = dict.fromkeys([locale.origin.split("//")[1], host, tag, language_of(tag)])
         folders = [file_in(self._folder, name) for name in names]
         found = [tree for tree in self._trees if bare_host(tree.mount.origin) == host]
-        found += [_Tree(each, self._given, []) for each in folders if os.path.isdir(each)]
+        found += [_HostPages(each, self._given, []) for each in folders if os.path.isdir(each)]
         if not found:
             remedy = f"Put that host's pages in one of these: {few(folders, 4)}."
             raise InputError(Diagnostic("--locales", f"no folder was found for {locale}", remedy))

@@ -87,15 +87,9 @@ class TableGuess:
         draft = self.draft
         draft.set("outDir", _OUT_DIR, "The sitemaps are written here: name the folder you deploy.")
         draft.build |= {"origin": mount.origin, **({"base": mount.base} if mount.base else {})}
-        draft.build["routes"], draft.sitemap, draft.locales = (
-            file,
-            {"pattern": "suffix"},
-            {"en": {}},
-        )
+        draft.build["routes"], draft.locales = file, {"en": {}}
         config = draft.config()
-        names = {fold(name) for each in given for name in (*each.tags, _last_of(each.prefix))} - {
-            ""
-        }
+        names = {fold(n) for each in given for n in (*each.tags, _last_of(each.prefix)) if n}
         source = FileSource(config, Store(config.root, read_only=True))
         self._table = source.gather(partial(_Contents, mount.base, names | {X_DEFAULT}))
         self._places = dict(self._table.places)
