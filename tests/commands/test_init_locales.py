@@ -137,8 +137,12 @@ def test_pages_that_agree(bare, site, expected, paired):
 
 
 ASKED = {
-    "no lang": ("-: / /a /de/ /de/a", "en=/,de=/de", "The pages at https://example.com/ give no"),
-    "little lang": ("-: / /a /b; fr: /c", "fr=/", "give no language"),
+    "no lang": (
+        "-: / /a /de/ /de/a",
+        "en=/,de=/de",
+        "most pages at https://example.com/ is not given",
+    ),
+    "little lang": ("-: / /a /b; fr: /c", "fr=/", "is not given"),
     "a fixed lang": ("en: / /a /it/ /it/a", "en=/,it=/it", "https://example.com/it/a.html says en"),
     "a fixed lang on one page": ("de: / /en/", "de=/,en=/en", "1 page of 1 in another language"),
     "a fixed lang and translated paths": (
@@ -150,6 +154,11 @@ ASKED = {
         "en: / /prices /about; -: /fi/hinnat /fi/meista",
         "en=/,fi=/fi",
         "Only its name says that https://example.com/fi/ is in fi",
+    ),
+    "a country's or a language's code": (
+        "-: /de/ /de/a /br/ /br/a",
+        "br=/br,de=/de",
+        "Only its name says that https://example.com/br/ is in br",
     ),
     "a fixed lang in file names": (
         "de: / /team /team-en /map /map-en",
@@ -226,7 +235,7 @@ def test_two_hosts_with_one_tag(bare, home, host, proposal):
             head = canonical(f"{origin}/{name}".removesuffix("index.html"))
             bare.html({folder + name: page(head, lang="en", title=name)})
     result, command = question(bare)
-    result.says(f"Another host has the tag of en=https://{host}")
+    result.says(f"Another locale has the tag of en=https://{host}")
     assert command[-1] == proposal
     bare.tool(*command[1:])
     bare.doit("--continue").says(f"Checked {2 * proposal.count('=')} URLs", "0 errors")
@@ -272,7 +281,7 @@ def test_links_outrank_a_folders_lang(bare):
 
 def test_links_do_not_outrank_the_roots_lang(bare):
     linked(bare, "de", en="/", fr="/fr/")
-    question(bare)[0].says("another language in `lang` than in their hreflang links")
+    question(bare)[0].says("says de, but links say en")
 
 
 def test_a_home_page_that_the_build_would_file_against_its_links(bare):
@@ -317,10 +326,10 @@ def test_translations_that_only_their_links_distinguish(bare):
     bare.doit().says("Checked 6 URLs in 2 sitemaps: 0 errors, 0 notes")
 
 
-def test_lang_gives_the_script_that_the_links_leave_out(bare):
+def test_a_folder_gives_the_region_that_the_links_leave_out(bare):
     for path, lang in (("/", "en"), ("/zh/", "zh"), ("/zh/a", "zh"), ("/zh-tw/", "zh-Hant")):
         linked(bare, lang, **{lang[:2]: path})
-    assert question(bare)[1][-1] == "en=/,zh=/zh,zh-Hant=/zh-tw"
+    assert question(bare)[1][-1] == "en=/,zh=/zh,zh-TW=/zh-tw"
 
 
 def test_a_folder_is_not_named_after_another_locale(bare):

@@ -2,6 +2,7 @@
 
 import os
 import textwrap
+from collections import Counter
 from typing import Any
 
 import tomli_w
@@ -9,7 +10,7 @@ import tomli_w
 from pagedeck_tasks.base.languages import normalize_tag
 from pagedeck_tasks.commands.init.locales import LocalePlace
 from pagedeck_tasks.config.load import parse_config
-from pagedeck_tasks.config.model import USUAL_FILE, Config
+from pagedeck_tasks.config.model import USUAL_FILE, Config, fold
 
 ROUTES = "config/routes.csv"
 _HISTORY = (
@@ -28,25 +29,34 @@ class ConfigDraft:
         self.locales: dict[str, dict[str, Any]] = {}
         self.excluded: list[tuple[str, str]] = []
         """Each pattern comes with its reason."""
-        self.comments: dict[str, str] = {}
+        self.comments = {"locales.picker": "The home page lets visitors choose a language."}
         self.rows = ""
         """The route table, if one is needed."""
+        self.dates: dict[str, str] = {}
+        """The old sitemap's dates that are to be stored, by URL."""
 
     def set(self, key: str, value: object, reason: str) -> None:
         """Set a key of `[build]`, or one such as `sitemap.index`."""
         table, _, name = key.rpartition(".")
         (self.sitemap if table else self.build)[name], self.comments[name] = value, reason
 
-    def add_locale(self, code: str, locale: LocalePlace, is_alone: bool) -> dict[str, Any]:
-        """Add a table that has only what differs from the defaults, and return it."""
-        table = self.locales.setdefault(code, {})
-        if locale.prefix != ("" if is_alone else f"/{code}"):
-            table["prefix"] = locale.prefix
-        if locale.tags != (normalize_tag(code),):
-            table["hreflang"] = list(locale.tags) if locale.tags[1:] else locale.tags[0]
-        if locale.origin not in ("", self.build["origin"]):
-            table["domain"] = locale.origin.split("//")[1].split(":")[0]
-        return table
+    def set_locales(self, names: dict[LocalePlace, str]) -> dict[LocalePlace, str]:
+        """Return each locale's code: the name that it is given, or its tag if that is taken."""
+        home, codes = self.build["origin"], dict[LocalePlace, str]()
+        origins = Counter(each.origin or home for each in names)
+        self.locales = {}
+        for locale, name in names.items():
+            taken = [*codes.values(), *(each.tags[0] for each in names if each != locale)]
+            code = codes[locale] = locale.tags[0] if fold(name) in map(fold, taken) else name
+            # The table has only what differs from the defaults.
+            table = self.locales[code] = {}
+            if locale.prefix != ("" if origins[locale.origin or home] == 1 else f"/{code}"):
+                table["prefix"] = locale.prefix
+            if locale.tags != (normalize_tag(code),):
+                table["hreflang"] = list(locale.tags) if locale.tags[1:] else locale.tags[0]
+            if locale.origin not in ("", home):
+                table["domain"] = locale.origin.split("//")[1].split(":")[0]
+        return codes
 
     def config(self) -> Config:
         return parse_config(self.text().encode(), USUAL_FILE, os.getcwd())

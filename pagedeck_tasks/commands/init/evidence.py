@@ -1,6 +1,5 @@
 """Collects what the built pages say about their address and their language."""
 
-import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
@@ -8,15 +7,13 @@ from typing import NamedTuple
 
 from pagedeck_tasks.base.languages import (
     X_DEFAULT,
-    better_tag,
-    is_of_country,
     is_tag,
-    is_withdrawn,
     language_of,
     likely_subtags,
     normalize_tag,
 )
 from pagedeck_tasks.base.urls import split_url, stem
+from pagedeck_tasks.commands.init.locales import commonest, marker_of, same_language, usable_tag
 from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.sources.html.files import HtmlFile, HtmlFiles, address_of
 from pagedeck_tasks.sources.html.tags import PageTags
@@ -24,10 +21,6 @@ from pagedeck_tasks.sources.html.tags import PageTags
 Files = dict[str, PageTags]
 """The tags of HTML files, by their names within a folder."""
 
-_CODES = (
-    re.compile(r"/([A-Za-z]{2,3}(?:[-_][A-Za-z]{2,4})?)(?=/|\.html?$)"),
-    re.compile(r"[._-]([a-z]{2}(?:[-_][A-Za-z]{2}|[-_][Hh]an[st])?)(?=\.html?$|/$)"),
-)
 _LANGUAGE_OF_SCRIPT = {
     "HIRAGANA": "ja",
     "KATAKANA": "ja",
@@ -51,18 +44,21 @@ class Mount(NamedTuple):
 
 class PageEvidence(NamedTuple):
     address: str
-    tags: tuple[str, ...]
+    tags: tuple[str, ...] = ()
     """Its language: the tags under which hreflang links name it, or else its `lang`."""
-    lang: str
-    is_linked: bool
-    versions: frozenset[str]
+    lang: str = ""
+    is_linked: bool = False
+    versions: frozenset[str] = frozenset()
     """The other pages that its hreflang links name, by the stems of their addresses."""
-    title_language: str
+    title_language: str = ""
     """The commonest language in its title's script, unless that is Latin."""
 
     @property
     def language(self) -> str:
         return language_of(self.tags[0]) if self.tags else ""
+
+    def has_any(self, tags: tuple[str, ...]) -> bool:
+        return not set(tags).isdisjoint(self.tags)
 
     def is_written_in(self, tag: str) -> bool:
         """Return whether the title is in the script of a language that does not use Latin."""
@@ -111,7 +107,7 @@ def evidence_of(
         for built in _pages(html)
         if built not in ignored
     }
-    votes: dict[HtmlFile, Counter[str]] = defaultdict(Counter)
+    claims: dict[HtmlFile, list[tuple[str, ...]]] = defaultdict(list)
     versions = {}
     for built in pages:
         named = defaultdict(set)
@@ -121,14 +117,13 @@ def evidence_of(
         versions[built] = frozenset(stem(pages[other]) for other in named if other is not built)
         for other, tags in named.items():
             # A template that gives every language the page's own URL says nothing about any.
-            is_clear = len(set(map(language_of, tags))) == 1
-            votes[other].update(
-                t for t in sorted(tags) if t and (is_clear or same_language(t, other.tags.lang))
-            )
+            if len(set(map(language_of, tags))) > 1:
+                tags = {tag for tag in tags if same_language(tag, other.tags.lang)}
+            claims[other].append(tuple(sorted(tags - {""})))
     found = []
     for built, address in pages.items():
         lang, old = (_valid(tag, address) for tag in (built.tags.lang, old_tags.get(built, "")))
-        linked = _agreed(votes[built])
+        linked = _agreed(claims[built])
         # Old sitemaps have wrong pairs, so their tag needs the support of the page or its path.
         is_supported = not lang or same_language(old, lang) or bool(marker_of(old, address))
         claim = linked or tuple(filter(None, [old if old and is_supported else lang]))
@@ -140,41 +135,16 @@ def evidence_of(
 def usual_tags(pages: Iterable[PageEvidence]) -> tuple[str, ...]:
     """Return the tags of these pages' commonest language. Links take priority over `lang`."""
     claiming = [page for page in pages if page.tags]
-    for language, _ in Counter(page.language for page in claiming).most_common(1):
-        own = [page for page in claiming if page.language == language]
-        claims = [page.tags for page in own if page.is_linked] or [page.tags for page in own]
-        first, most = Counter(tag for claim in claims for tag in claim).most_common(1)[0]
-        # Tags that never name the same page are those of several locales.
-        together = Counter(tag for claim in claims if first in claim for tag in claim)
-        return tuple(sorted(tag for tag, number in together.items() if number * 2 > most))
-    return ()
+    language = commonest(page.language for page in claiming)
+    own = [page for page in claiming if page.language == language]
+    return _agreed([page.tags for page in own if page.is_linked] or [page.tags for page in own])
 
 
-def codes_in(address: str) -> dict[str, str]:
-    """Map each folder and ending that could be a language's code to the path without it."""
-    return {
-        found[1]: stem(address[: found.start()] + address[found.end() :])
-        for pattern in _CODES
-        for found in pattern.finditer(address)
-    }
-
-
-def marker_of(tag: str, address: str) -> str:
-    """Return the code by which a path marks a language, if it has one."""
-    return next((code for code in codes_in(address) if stands_for(code, tag)), "")
-
-
-def stands_for(code: str, tag: str) -> bool:
-    """A language may go by its own code, such as `ja` or `jpn`, or by its country's, as `jp`."""
-    if same_language(code, tag) or not is_tag(tag):
-        return same_language(code, tag)
-    if len(code) == 2:
-        return is_of_country(tag, code)
-    return len(code) == 3 and same_language(better_tag(code.lower()) or "", tag)
-
-
-def same_language(one: str, other: str) -> bool:
-    return bool(one) and language_of(one) == language_of(other)
+def _agreed(claims: list[tuple[str, ...]]) -> tuple[str, ...]:
+    """Return the commonest tag, and those that mostly come with it. Others are another locale's."""
+    first = commonest(tag for claim in claims for tag in claim)
+    together = Counter(tag for claim in claims if first in claim for tag in claim)
+    return tuple(sorted(tag for tag, number in together.items() if number * 2 > together[first]))
 
 
 def _pages(html: HtmlFiles) -> list[HtmlFile]:
@@ -192,17 +162,8 @@ def _pages(html: HtmlFiles) -> list[HtmlFile]:
 
 
 def _valid(written: str, address: str) -> str:
-    """Correct a tag such as `jp`. An unknown one is kept only if a folder has its name."""
-    tag = normalize_tag(written)
-    if is_tag(tag) and not is_withdrawn(tag):
-        return tag
-    return better_tag(tag) or (tag if tag and f"/{tag}/" in address else "")
-
-
-def _agreed(votes: Counter[str]) -> tuple[str, ...]:
-    """Keep the commonest language's tags that are in regular use."""
-    ranked = votes.most_common()
-    return tuple(t for t, n in ranked if n * 2 > ranked[0][1] and same_language(t, ranked[0][0]))
+    """An unknown tag is kept only if a folder has its name."""
+    return usable_tag(written) or (written if written and f"/{written}/" in address else "")
 
 
 def _title_language(title: str) -> str:

@@ -7,7 +7,7 @@ from itertools import chain
 
 from pagedeck_tasks.base.languages import language_of
 from pagedeck_tasks.base.urls import stem
-from pagedeck_tasks.commands.init.evidence import codes_in
+from pagedeck_tasks.commands.init.locales import codes_in
 from pagedeck_tasks.commands.init.settings import Generator
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.pages.model import Omit

@@ -1,6 +1,7 @@
 """Guesses a config from a built site and its old sitemap."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, partial
@@ -8,14 +9,21 @@ from typing import NamedTuple
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, count, few, os_errors
 from pagedeck_tasks.base.files import read_file
-from pagedeck_tasks.base.languages import language_of
+from pagedeck_tasks.base.languages import language_of, normalize_tag
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.urls import bare_host
 from pagedeck_tasks.commands.init import evidence, exclusions, old_sitemap, settings
 from pagedeck_tasks.commands.init.draft import ConfigDraft
 from pagedeck_tasks.commands.init.evidence import Files, Mount, PageEvidence
-from pagedeck_tasks.commands.init.locales import LocalePlace, Proposal, code_for, with_free_tag
-from pagedeck_tasks.config.model import CheckSettings, file_in, fold
+from pagedeck_tasks.commands.init.locales import (
+    LocalePlace,
+    commonest,
+    marker_of,
+    same_language,
+    with_distinct_tags,
+)
+from pagedeck_tasks.commands.init.proposal import Proposal
+from pagedeck_tasks.config.model import CheckSettings, file_in
 from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.site import Site
@@ -26,7 +34,6 @@ from pagedeck_tasks.sources.html.walk import walk
 from pagedeck_tasks.sources.sources import hosting_of
 
 _PAGES = (None, Omit.COPY, Omit.BAD_CANONICAL)
-_OWN_TAG = "Each needs its own, such as en-GB, and one that has none is left out."
 _MARKS = "Where locales share a prefix, a page's `lang` or its path must name its locale."
 
 
@@ -51,15 +58,13 @@ class Guess:
         public = {name: t for name, t in self._tags.items() if not (t.refresh or t.noindex)}
         home = min(public, key=lambda n: (n.count("/"), "index." not in n, n), default="")
         home_page = (home and read_file(os.path.join(folder, home))) or b""
-        self.generator = settings.generator_of(home_page)
+        self._generator = settings.generator_of(home_page)
         self.old = old_sitemap.read_old_sitemap(folder, given, public, home_page)
         self._trees = list(self._read_trees(public))
         if not self._trees:
             raise InputError(_no_pages(folder, self._tags))
         self._home = min(self._trees, key=lambda tree: tree.mount.origin != given.origin)
         self._remarks = self._add_address()
-        self.dates: dict[str, str] = {}
-        """The old sitemap's dates that are to be stored, by URL."""
 
     def propose(self) -> tuple[list[LocalePlace], list[str]]:
         """Return the likeliest locales, and the reasons to doubt them."""
@@ -69,11 +74,8 @@ class Guess:
             proposal = Proposal(tree.pages, "".join(tree.mount))
             doubts += proposal.doubts
             origin = "" if tree is self._home else tree.mount.origin
-            for locale in (each._replace(origin=origin) for each in proposal.locales):
-                free = with_free_tag(locale, locales, origin.rpartition(".")[2])
-                if free != [locale]:
-                    doubts.append(f"Another host has the tag of {locale}. {_OWN_TAG}")
-                locales += free
+            locales += [each._replace(origin=origin) for each in proposal.locales]
+        locales = with_distinct_tags(locales, doubts)
         empty = self._add_locales(locales)
         doubts += [f"No page would be in {each}, so it is left out. {_MARKS}" for each in empty]
         return [each for each in locales if each not in empty], doubts
@@ -88,10 +90,10 @@ class Guess:
             raise InputError(Diagnostic("--locales", problem, remedy if locale.prefix else _MARKS))
         if hosting := hosting_of(self._folder):
             draft.set("hosting", *hosting)
-        old_sitemap.add_index(draft, self.old, self.generator)
+        old_sitemap.add_index(draft, self.old, self._generator)
         # If the build will stop, the remaining guesses are skipped, and `init` prints the fault.
         with suppress(InputError):
-            settings.add_spelling(draft, self._site().html, old, self.generator)
+            settings.add_spelling(draft, self._site().html, old, self._generator)
             others = {file_in(self._folder, name) for name in self._walk.others}
             old_sitemap.add_documents(draft, site := self._site(), old, others)
             lines += self._add_exclusions(site)
@@ -100,9 +102,9 @@ class Guess:
             settings.add_default(draft, linked.html)
             old_sitemap.add_pairs(draft, site, linked)
             old_sitemap.add_media(draft, old)
-            self.dates, remarks = old_sitemap.add_dates(draft, site, old)
-            lines += remarks
-        return lines
+            lines += old_sitemap.add_dates(draft, site, old)
+        lines += old_sitemap.save_copies(self.old, self._folder)
+        return lines + old_sitemap.describe(draft.config(), self.old, self._generator)
 
     def _read_trees(self, public: Files) -> Iterator[_HostPages]:
         # The old sitemap gives the site's address only if no page does.
@@ -153,23 +155,22 @@ class Guess:
 
     def _add_locales(self, locales: list[LocalePlace]) -> list[LocalePlace]:
         """Put these locales in the draft, and return those to which the build gives no page."""
-        draft, by_code = self.draft, {}
-        draft.locales = {}
-        placed = [self._place(each) for each in locales]
-        for given, (tree, place) in zip(locales, placed, strict=True):
-            prefixes = [each.prefix for other, each in placed if other.folder == tree.folder]
-            code = code_for(place, tree.pages, prefixes.count(place.prefix) > 1)
-            taken = [*draft.locales, *(each.tags[0] for each in locales if each is not given)]
-            code = place.tags[0] if fold(code) in map(fold, taken) else code
-            table, by_code[code] = draft.add_locale(code, place, len(prefixes) == 1), given
+        placed = {given: self._place(given) for given in locales}
+        sharing = Counter((tree.folder, place.prefix) for tree, place in placed.values())
+        names = {
+            place: _code_in_paths(place, tree)
+            if sharing[tree.folder, place.prefix] > 1
+            else place.code
+            for tree, place in placed.values()
+        }
+        codes = self.draft.set_locales(names)
+        for tree, place in placed.values():
             if tree is not self._home:
-                table["dir"] = tree.folder
-        draft.comments["locales.picker"] = "The home page lets visitors choose a language."
-        for built in self._site().html.files:
-            # A locale with a folder of its own may be unlaunched, and have only `noindex` pages.
-            if built.locale and (built.locale.prefix or built.omit in _PAGES):
-                by_code.pop(built.locale.code, None)
-        return list(by_code.values())
+                self.draft.locales[codes[place]]["dir"] = tree.folder
+        # A locale with a folder of its own may be unlaunched, and have only `noindex` pages.
+        files = self._site().html.files
+        used = {b.locale.code for b in files if b.locale and (b.locale.prefix or b.omit in _PAGES)}
+        return [given for given, (_, place) in placed.items() if codes[place] not in used]
 
     def _place(self, locale: LocalePlace) -> tuple[_HostPages, LocalePlace]:
         """Find a locale's files, and take the site's base out of a prefix that was in a URL."""
@@ -201,7 +202,7 @@ class Guess:
         old = () if self.old.unread else self.old.entries
         pages, lines = exclusions.listed_pages(site), []
         left = set(pages)
-        for reason, patterns in exclusions.proposals(site, old, self.generator, self._anchors):
+        for reason, patterns in exclusions.proposals(site, old, self._generator, self._anchors):
             if patterns and len(exclusions.matching(site.config, patterns, pages)) == len(pages):
                 lines.append("robots.txt disallows every page, so `doit check` will fail.")
                 continue
@@ -212,6 +213,14 @@ class Guess:
                 lines.append(f"Excluded {count(len(excluded), 'page')}: {few(useful)}. {reason}")
             left -= excluded
         return lines
+
+
+def _code_in_paths(locale: LocalePlace, tree: _HostPages) -> str:
+    """Name a locale that shares its prefix as its pages' paths do, which pairs those pages."""
+    tag = locale.tags[0]
+    own = [page for page in tree.pages if same_language(page.language, tag)] or tree.pages
+    markers = [marker_of(tag, page.address) for page in own]
+    return tag if tag in map(normalize_tag, markers) else commonest(markers) or locale.code
 
 
 def _no_pages(folder: str, files: Files) -> Diagnostic:

@@ -65,14 +65,10 @@ def init(folder: str, address: str, pattern: str | None, locales: str | None) ->
     if doubts:
         raise InputError(_question(name, mount, pattern, chosen, doubts))
     lines = guess.complete(chosen)
-    old, dates = OldSitemap({}, [], [], [], {}), dict[str, str]()
-    if isinstance(guess, Guess):
-        old, dates = guess.old, guess.dates
-        lines += old_sitemap.save_copies(old, name)
-        lines += old_sitemap.describe(guess.draft.config(), old, guess.generator)
+    old = guess.old if isinstance(guess, Guess) else OldSitemap({}, [], [], [], {})
     site, closing = _write(guess.draft)
     try:
-        lines += _outcome(site, old, dates)
+        lines += _outcome(site, old, guess.draft.dates)
     except InputError as error:
         lines += ["The build will stop on this:", report(error.faults)]
         if site.config.lastmod != "declared" and any(e.lastmod for e in old.entries.values()):
@@ -128,8 +124,10 @@ def _outcome(site: Site, old: OldSitemap, dates: dict[str, str]) -> list[str]:
     if old.entries:
         lines += old_sitemap.differences(site, old)
     if dates:
-        number = count(len(dates), "date")
-        lines.append(f"Kept {number} in {config.lastmod_file}, for builds without a history.")
+        lines.append(
+            f"Kept {count(len(dates), 'date')} in {config.lastmod_file}. "
+            "That file is needed only until a build with a history is deployed."
+        )
     return lines
 
 

@@ -269,8 +269,8 @@ def add_media(draft: ConfigDraft, old: Entries) -> None:
         draft.news = {"name": " ".join(name.split())[:100]}
 
 
-def add_dates(draft: ConfigDraft, site: Site, old: Entries) -> tuple[dict[str, str], list[str]]:
-    """Choose where dates come from. Return those that must be stored, by URL, and any remark."""
+def add_dates(draft: ConfigDraft, site: Site, old: Entries) -> list[str]:
+    """Choose where dates come from, and return any remark about that."""
     config, pages = site.config, pages_by_old_url(site, old)
     stored = {pages[url].url: date for url, date in credible_dates(old)[0].items() if url in pages}
     sitemap = config.sitemap._replace(lastmod="declared")
@@ -291,10 +291,11 @@ def add_dates(draft: ConfigDraft, site: Site, old: Entries) -> tuple[dict[str, s
         reasons.append(f"{len(of_build):,} pages declare {day}, which may be the day of a build.")
     if declared and not reasons and declared.keys() >= stored.keys():
         draft.set("sitemap.lastmod", "declared", "The pages declare when they changed.")
-        return {}, []
+        return []
     if stored:
         draft.set("sitemap.lastmod", "content", "A page keeps its old date until it changes.")
-    return stored, [f'lastmod = "declared" was not chosen: {each}' for each in reasons[:1]]
+        draft.dates = stored
+    return [f'lastmod = "declared" was not chosen: {each}' for each in reasons[:1]]
 
 
 class _Change(NamedTuple):

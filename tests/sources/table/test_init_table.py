@@ -55,16 +55,16 @@ def test_the_table_settles_its_locales(project, text, locales):
     ("text", "doubt", "proposal"),
     [
         ("locale,path\nen,/a\nde,/b\n", "do not show each locale's prefix", "en=/en,de=/de"),
-        ("url\n@/a\n@/de/a\n", f"no language for 1 page at {ORIGIN}/.", "en=/,de=/de"),
-        ("url\n@/uk/a\n@/de/a\n", f"no language for 1 page at {ORIGIN}/uk/.", "de=/de,uk=/uk"),
+        ("url\n@/a\n@/de/a\n", f"pages at {ORIGIN}/ is not given", "en=/,de=/de"),
+        ("url\n@/uk/a\n@/de/a\n", f"that {ORIGIN}/uk/ is in uk", "de=/de,uk=/uk"),
         (
             "url\n@/de/a\nhttps://example.fr/a\n",
-            "https://example.fr/.",
+            "https://example.fr/ is not given",
             "de=/de,fr=https://example.fr",
         ),
         ("en,jp\n@/a,@/jp/a\n", "'jp' is not a language's tag", "en=/,ja=/jp"),
         ("locale,path\ndefault,/a\n", "'default' is not a language's tag", "en=/"),
-        ("Handle,Image Src\npot,@/a.jpg\n", "no language for 1 page", "en=/"),
+        ("Handle,Image Src\npot,@/a.jpg\n", "is not given", "en=/"),
     ],
 )
 def test_it_asks_and_its_command_then_works(project, text, doubt, proposal):
@@ -118,7 +118,7 @@ def test_a_table_that_cannot_be_used(project, file, text, message):
 
 
 def test_it_says_which_rows_the_build_will_stop_on(project):
-    result = init(project, "url\n@/de/a\nhttp://example.com/de/b\n")
+    result = init(project, "url\n@/de/a\nhttp://example.com/de/b\n", "--locales", "de=/de")
     result.says("The build will stop on this", "line 3: 'http://example.com/de/b' is outside")
 
 
