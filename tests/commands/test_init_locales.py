@@ -165,6 +165,16 @@ ASKED = {
         "de=/,en=/",
         "map-en.html look like translations into en",
     ),
+    "the file names' language as a fixed lang": (
+        "en: / /index_en /equipo /equipo_en",
+        "en=/",
+        "equipo_en.html look like translations into en",
+    ),
+    "a fixed lang and other spellings of a code": (
+        "de: / /index_ENG /team /team_ENG",
+        "de=/,en=/",
+        "index_ENG.html look like translations into en",
+    ),
     "untranslated copies": (
         "es: / /a /b /en/a /en/b /eu/ /eu/a /eu/b; en: /en/",
         "es=/,en=/en,eu=/eu",
@@ -265,6 +275,12 @@ def test_the_command_can_be_pasted_into_a_shell(bare):
 def test_a_root_language_is_proposed_from_titles_or_the_domain(bare, origin, lang, title, tag):
     bare.html({"index.html": page(title=title, lang=lang)})
     assert question(bare, origin)[1][-1] == f"{tag}=/"
+
+
+def test_japanese_is_proposed_though_most_titles_have_no_kana(bare):
+    titles = {"index": "東京のホテル", "a": "会社概要", "b": "採用情報"}
+    bare.html({f"{name}.html": page(title=title) for name, title in titles.items()})
+    assert question(bare)[1][-1] == "ja=/"
 
 
 @pytest.mark.parametrize(("code", "title", "tag"), [("ru", "Цены", "ru"), ("kr", "가격", "ko")])

@@ -105,6 +105,13 @@ def test_a_malformed_old_url_gives_no_base(bare, start):
     assert bare.paths() == ["/", "/a/"]
 
 
+@pytest.mark.parametrize("url", ["None", f"{ORIGIN}/gone", f"{ORIGIN}/old/page/"])
+def test_one_old_url_that_is_no_pages_gives_no_base(bare, url):
+    old_sitemap(bare.html("index.html", "a/index.html"), url, origin="")
+    assert "base" not in init(bare)
+    assert bare.paths() == ["/", "/a/"]
+
+
 def test_a_base_that_was_not_given_is_named(bare):
     old_sitemap(bare.html("index.html", "a/index.html"), "/docs/ /docs/a/")
     assert init(bare)["base"] == "/docs"

@@ -20,7 +20,7 @@ from pagedeck_tasks.base.urls import normalize_path, split_url, stem
 _CODE = r"[A-Za-z]{2,3}(?:[-_][A-Za-z]{4})?(?:[-_][A-Za-z]{2}|-\d{3})?"
 _CODES = (
     re.compile(rf"/({_CODE})(?=/|\.html?$|$)"),
-    re.compile(r"[._-]([a-z]{2}(?:[-_][A-Za-z]{2}|[-_][Hh]an[st])?)(?=\.html?$|/$)"),
+    re.compile(r"[._-]([a-z]{2}(?:[a-z]|[-_][a-z]{2}|[-_]han[st])?)(?=\.html?$|/$)", re.IGNORECASE),
 )
 _EXAMPLE = "Write each as a language's tag and its prefix, as in en=/,pt-BR=/pt."
 

@@ -116,9 +116,10 @@ def files_at(urls: Collection[str], files: Files) -> dict[str, str]:
         [by_stem.get("/".join(["", *each[depth:]])) for each in parts]
         for depth in range(_DEEPEST_BASE)
     ]
-    most = max(len(set(names) - {None}) for names in options)
+    # Any one URL fits the home page, with its whole path as the base.
+    fits = [len(set(names) - {None}) - bool(depth) for depth, names in enumerate(options)]
     # Without its first folder, a translation's URL fits a file too, so a base must fit far more.
-    best = next(names for names in options if len(set(names) - {None}) * 3 >= most * 2)
+    best = next(o for o, fit in zip(options, fits, strict=True) if fit * 3 >= max(fits) * 2)
     return {name: url for name, url in zip(best, urls, strict=True) if name}
 
 

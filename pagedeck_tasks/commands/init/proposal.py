@@ -167,7 +167,8 @@ class Proposal:
             return tags
         labels = bare_host(f"{self._url}/").split(".")
         by_host = tag_of_code(labels[0]) or language_of_country(labels[-1])
-        return (commonest(written) or by_host or "en",)
+        # Many Japanese titles have only the characters that Chinese has too.
+        return ("ja" if "ja" in written else commonest(written) or by_host or "en",)
 
     def _add(self, locale: LocalePlace, pages: Pages) -> None:
         rival = self._rival(locale, pages)
@@ -243,12 +244,19 @@ class Proposal:
             # A few paths such as `/tags/ml/` have a code by chance.
             if len(pages) < _MANY_PATHS * len(rest) or not self._look_translated(code, pages):
                 continue
-            if language_of(tag := tag_of_code(code)) not in self._languages():
+            is_new = language_of(tag := tag_of_code(code)) not in self._languages()
+            if is_new or all(self._repeats_language(page, code) for page in pages):
                 self.doubts.append(
                     f"Paths such as {self._url}{pages[0].address} look like translations into "
                     f"{tag}, but the pages do not say so."
                 )
+            if is_new:
                 self._found[LocalePlace((tag,), "")] = pages
+
+    def _repeats_language(self, page: PageEvidence, code: str) -> bool:
+        """Return whether all versions of a path give one language, as a fixed `lang` does."""
+        versions = self._versions[codes_in(page.address)[code]]
+        return all(each.language == page.language for each in versions)
 
     def _languages(self) -> set[str]:
         return {language_of(each.tags[0]) for each in self._found}
