@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from pagedeck_tasks.pages.listing import Lookup, Page
     from pagedeck_tasks.pages.model import Links, Listings
     from pagedeck_tasks.sources.html.files import HtmlFiles
-    from pagedeck_tasks.state.deployment import Deployed
+    from pagedeck_tasks.state.history import Deployed
 
 
 @dataclass(eq=False, frozen=True)
@@ -105,9 +105,9 @@ class Site:
     @cached_property
     def listings(self) -> "Listings":
         """What each locale lists, and why it leaves out the rest. This holds every page."""
-        from pagedeck_tasks.state.dating import with_dates
+        from pagedeck_tasks.state.dating import dated_listings, with_dates
 
-        listings = self.stored.listings(self.sources.pages)
+        listings = dated_listings(self.config, self.stored, self.sources.pages)
         if not (self.config.history and self.config.lastmod):
             return listings
         return {c: with_dates(own, self.build.state.dates(c)) for c, own in listings.items()}

@@ -124,6 +124,11 @@ def has_passed(time: str) -> bool:
     return bool(time) and time <= present()
 
 
+def earliest(*times: str) -> str:
+    """Return the first of some times. An empty time means never."""
+    return min(filter(None, times), default="")
+
+
 def format_time(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
 

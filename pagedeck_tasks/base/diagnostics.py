@@ -108,6 +108,11 @@ def total(diagnostics: Sequence[Diagnostic]) -> int:
     return sum(1 + each.more for each in diagnostics)
 
 
+def counting(first: list[Diagnostic], number: int) -> list[Diagnostic]:
+    """Return the first few of so many diagnostics. The last one counts the rest."""
+    return [*first[:-1], *(each._replace(more=number - len(first)) for each in first[-1:])]
+
+
 def os_error(error: OSError, action: str, place: str) -> InputError:
     """Turn an error of the operating system into a fault, which is printed with no traceback."""
     remedy = "Check the path, its permissions and the free space on its disk, then run again."

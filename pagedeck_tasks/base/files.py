@@ -56,22 +56,29 @@ class Draft:
 
     def publish(self) -> None:
         os.replace(self.temporary, self.path)
+        self.temporary = ""
 
     def discard(self) -> None:
+        """Remove the temporary file, unless it was published."""
         with suppress(OSError):
             os.unlink(self.temporary)
 
 
-def write_file(path: str, data: bytes) -> None:
-    """Replace one of our own files, which a later run can make again."""
+@contextmanager
+def replacing(path: str) -> Iterator[BinaryIO]:
+    """Yield a stream whose bytes replace one of our own files, which a later run can make again."""
     draft = Draft(path)
     try:
         with draft.open() as stream:
-            stream.write(data)
+            yield stream
         draft.publish()
-    except BaseException:
+    finally:
         draft.discard()
-        raise
+
+
+def write_file(path: str, data: bytes) -> None:
+    with replacing(path) as stream:
+        stream.write(data)
 
 
 def write_user_files(root: str, files: Iterable[tuple[str, bytes]]) -> None:
@@ -91,10 +98,9 @@ def write_user_files(root: str, files: Iterable[tuple[str, bytes]]) -> None:
         for file, draft in drafts.items():
             with os_errors("written", file):
                 draft.publish()
-    except BaseException:
+    finally:
         for draft in drafts.values():
             draft.discard()
-        raise
 
 
 def _sync(drafts: dict[str, Draft]) -> None:

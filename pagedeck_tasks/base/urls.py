@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from string import ascii_letters, digits
 from typing import NamedTuple
@@ -97,8 +98,8 @@ def refuse_control_characters(text: str) -> None:
         raise InvalidValue("holds a control character", "Remove it.")
 
 
-def exact_path(text: str) -> str:
-    """Normalize a path that someone else serves, where `/a//b` need not be `/a/b`."""
+def _exact_path(text: str) -> str:
+    text = "/" + text.removeprefix("/")
     return text if _NORMALIZED.fullmatch(text) else _rewrite(text.strip(), dropped=(".",))
 
 
@@ -201,31 +202,27 @@ def origin_of(url: str) -> Origin | None:
     return Origin(parts.scheme, host, "" if usual else f":{port}")
 
 
-def split_url(url: str) -> tuple[str, str] | None:
-    """Return the normalized origin and path of a full http(s) URL, and None for any other."""
-    match = _URL.match(url)
-    if not match or not (origin := _origin(match[1])):
-        return None
-    try:
-        return origin, normalize_path("/" + match[2].lstrip("/"))
-    except InvalidValue:
-        return None
-
-
 def normalize_url(url: str) -> str | None:
-    parts = split_url(url)
-    return parts and "".join(parts)
+    """Return a full http(s) URL in its normal form, and None for any other text."""
+    return _url_with(url, lambda path: normalize_path("/" + path.lstrip("/")))
 
 
 def exact_url(url: str) -> str | None:
-    """Normalize a URL from a sitemap or a server. Unlike `normalize_url`, this keeps a `//`."""
-    match = _URL.match(url)
-    if not match or not (origin := _origin(match[1])):
-        return None
-    try:
-        return origin + exact_path("/" + match[2].removeprefix("/"))
-    except InvalidValue:
-        return None
+    """Normalize a URL from a sitemap or a server, where `/a//b` need not be `/a/b`."""
+    return _url_with(url, _exact_path)
+
+
+def split_url(url: str) -> tuple[str, str] | None:
+    """Return the normalized origin and path of a full http(s) URL."""
+    normal = normalize_url(url)
+    return (origin := origin_in(normal), normal.removeprefix(origin)) if normal else None
+
+
+def _url_with(url: str, normal_path: Callable[[str], str]) -> str | None:
+    with suppress(InvalidValue):
+        if (match := _URL.match(url)) and (origin := _origin(match[1])):
+            return origin + normal_path(match[2])
+    return None
 
 
 def absolute_url(href: str, page: str) -> str | None:

@@ -59,6 +59,7 @@ B = TypeVar("B")
 # A thread may hold a whole file in memory, and past a few the GIL is the limit anyway.
 _MOST_THREADS = 4
 _MOST_PROCESSES = 8
+_BATCH = 400
 WORKER_DIED = Diagnostic(
     "a worker process",
     "was killed, most likely because the machine ran out of memory",
@@ -124,6 +125,13 @@ def map_with_progress(
         for result in (in_processes if parallel and len(items) > 2 else map)(work, items):
             advance(1)
             yield result
+
+
+def in_batches(
+    label: str, work: Callable[[Sequence[A]], B], pages: Sequence[A], parallel: bool
+) -> Iterator[B]:
+    batches = [pages[start : start + _BATCH] for start in range(0, len(pages), _BATCH)]
+    return map_with_progress(label, work, batches, parallel)
 
 
 @contextmanager

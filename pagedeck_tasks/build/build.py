@@ -10,16 +10,18 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import compress
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from blake3 import blake3
 
-from pagedeck_tasks.base.blobs import Blob
-from pagedeck_tasks.base.dates import has_passed
+from pagedeck_tasks.base.blobs import Blob, shared_hashes
+from pagedeck_tasks.base.dates import earliest, has_passed
 from pagedeck_tasks.base.diagnostics import Diagnostic
 from pagedeck_tasks.base.store import Cache, StoredBlobs
 from pagedeck_tasks.base.workers import map_with_progress
-from pagedeck_tasks.build.part import Built, Decisions, PartBuilder, shared_urls
+from pagedeck_tasks.build.part import Built, Decisions, PartBuilder
+from pagedeck_tasks.build.revision import Revision, moves_in
+from pagedeck_tasks.build.table import TablePart, rows_with_keys, split_table
 from pagedeck_tasks.pages.listing import Lookup, Remarks, by_row
 from pagedeck_tasks.pages.model import Extras, Listings, Omission, Omit, Pages
 from pagedeck_tasks.plan.parts import plan_part
@@ -27,16 +29,11 @@ from pagedeck_tasks.plan.plan import Plan, Snapshot
 from pagedeck_tasks.plan.settings import settings_of
 from pagedeck_tasks.sources.sources import Sources
 from pagedeck_tasks.sources.table.pages import Conventions, TablePages, conventions_of
+from pagedeck_tasks.state.dating import Earlier, dated_listings, stamped_lines
 from pagedeck_tasks.state.delta import Delta
-from pagedeck_tasks.state.history import REMOVED, Histories, NextHistory, blobs_of
+from pagedeck_tasks.state.history import REMOVED, Deployed, Histories, NextHistory, blobs_of
 from pagedeck_tasks.state.lastmod import StoredDates
 from pagedeck_tasks.state.snapshot import SnapshotState
-
-if TYPE_CHECKING:
-    from pagedeck_tasks.build.revision import Revision
-    from pagedeck_tasks.build.table import TablePart
-    from pagedeck_tasks.state.dating import Earlier
-    from pagedeck_tasks.state.deployment import Deployed
 
 _A = TypeVar("_A")
 _B = TypeVar("_B")
@@ -61,7 +58,7 @@ class Build:
         self,
         sources: Sources,
         stored: StoredDates,
-        deployed: "Deployed | None",
+        deployed: Deployed | None,
         redate: bool = False,
         trusts_cache: bool = False,
     ) -> None:
@@ -73,8 +70,7 @@ class Build:
         """The difference from the deployed history, if there is one."""
         self._built = built = [*parts.built.values(), *parts.shared]
         self.faults, self.remarks = self._faults(built), self._remarks(built)
-        times = [each.valid_until for each in (self._revision, *built) if each]
-        self.valid_until = min(filter(None, times), default="")
+        self.valid_until = earliest(*(e.valid_until for e in (self._revision, *built) if e))
         """The time at which the result changes though no input does, if there is one."""
         self.plan = Plan(
             self.config, self._snapshot(deployed.digest if deployed else ""), self.blobs
@@ -96,12 +92,10 @@ class Build:
                 listings[code].omissions[path] = Omission(Omit[kind], *details)
         return Lookup(self.config, listings)
 
-    def earlier(self, listings: Listings) -> "Earlier":
+    def earlier(self, listings: Listings) -> Earlier:
         """Return the stored digests and dates, from the history or else from `lastmod.toml`."""
-        from pagedeck_tasks.build.revision import moves_in
-
         if (revision := self._revision) is None:
-            return self._stored.earlier(listings)
+            return stamped_lines(self.config, self._stored, listings)
         return revision.earlier(listings, moves_in(self.delta) if self.delta else ())
 
     def next_history(self) -> NextHistory | None:
@@ -174,7 +168,7 @@ class _Parts:
         self,
         sources: Sources,
         stored: StoredDates,
-        deployed: "Deployed | None",
+        deployed: Deployed | None,
         redate: bool,
         trusts_cache: bool,
     ) -> None:
@@ -182,19 +176,15 @@ class _Parts:
         self._config, self._sources, self.blobs = config, sources, StoredBlobs(store)
         self._is_usable = StoredBlobs.exist if trusts_cache else StoredBlobs.are_intact
         self._rows: dict[str, TablePart] = {}
-        self.whole = {} if sources.is_large_table else stored.listings(sources.pages)
+        self.whole = {} if sources.is_large_table else dated_listings(config, stored, sources.pages)
         """The listings of a site that is one part."""
         if not self.whole:
-            from pagedeck_tasks.build.table import split_table
-
             self._rows = split_table(
                 config, store, sources.table, sources.parallel, self._is_usable
             )
-        self.revision = None
-        if deployed is not None:
-            from pagedeck_tasks.build.revision import Revision
-
-            self.revision = Revision(config, store, deployed, stored, self._digest(), redate)
+        self.revision = deployed and Revision(
+            config, store, deployed, stored, self._digest(), redate
+        )
         self._builder = PartBuilder(config, store, stored, self.revision)
         self._decisions: dict[str, Decisions] = defaultdict(Decisions)
         self.built: dict[str, Built] = {}
@@ -266,10 +256,8 @@ class _Parts:
 
     def _settle_shared_urls(self, known: set[str], conventions: Conventions) -> None:
         """Pages of several parts that meet at one URL are listed together, apart from the rest."""
-        from pagedeck_tasks.build.table import rows_with_keys
-
         urls = {digits: each.urls for digits, each in self.built.items() if each.urls}
-        if not (shared_by := shared_urls(urls, known, self.blobs)):
+        if not (shared_by := shared_hashes(urls, known, self.blobs)):
             return
         builder, parts = self._builder, [self._rows[digits] for digits in sorted(shared_by)]
         tasks = [(part, conventions, shared_by[part.digits]) for part in parts]
@@ -284,8 +272,6 @@ class _Parts:
         """A page that has moved was dated as a new one, and gets its earlier date back."""
         if (revision := self.revision) is None:
             return
-        from pagedeck_tasks.build.revision import moves_in
-
         self._compare_histories(revision)
         depth = len(next(iter(self.built)))
         for move in moves_in(self.delta) if self.delta else ():
@@ -295,7 +281,7 @@ class _Parts:
             self._compute(affected)
             self._compare_histories(revision)
 
-    def _compare_histories(self, revision: "Revision") -> None:
+    def _compare_histories(self, revision: Revision) -> None:
         revised = [built.history for built in self.built.values()]
         self.histories = revision.histories(revised)
         if revision.deployed.histories:

@@ -1,19 +1,20 @@
 """Computes one part of the next state: lists its pages, dates them and plans their entries."""
 
 import json
-from array import array
-from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import stringzilla
 
-from pagedeck_tasks.base.blobs import Blob, Blobs
+from pagedeck_tasks.base.blobs import Blob, packed_hashes
+from pagedeck_tasks.base.dates import earliest
 from pagedeck_tasks.base.diagnostics import Diagnostic
 from pagedeck_tasks.base.store import Store, StoredBlobs
 from pagedeck_tasks.base.workers import gc_disabled
+from pagedeck_tasks.build.revision import Move, Revision
+from pagedeck_tasks.build.table import TablePart
 from pagedeck_tasks.config.model import Config, Locale
 from pagedeck_tasks.pages.listing import Remarks, remarks_on
 from pagedeck_tasks.pages.model import Listings, Pages
@@ -21,15 +22,9 @@ from pagedeck_tasks.pages.patterns import without_prefix
 from pagedeck_tasks.plan.parts import Part, digits_of, plan_part
 from pagedeck_tasks.sources.sources import Sources
 from pagedeck_tasks.sources.table.pages import Conventions, Evidence, TablePages
-from pagedeck_tasks.state.dating import built_digests
+from pagedeck_tasks.state.dating import built_digests, dated_listings
 from pagedeck_tasks.state.history import Revised
 from pagedeck_tasks.state.lastmod import StoredDates
-
-if TYPE_CHECKING:
-    from pagedeck_tasks.build.revision import Move, Revision
-    from pagedeck_tasks.build.table import TablePart
-
-_HASH_RANGES = 64
 
 
 @dataclass
@@ -40,7 +35,7 @@ class Decisions:
     shared: Listings = field(default_factory=dict)
     """The pages that meet another part's at some URL. Those were listed together."""
     shared_keys: Collection[str] = ()
-    moves: list["Move"] = field(default_factory=list)
+    moves: list[Move] = field(default_factory=list)
 
 
 class Built(NamedTuple):
@@ -74,10 +69,10 @@ class PartBuilder(NamedTuple):
     config: Config
     store: Store
     stored: StoredDates
-    revision: "Revision | None"
+    revision: Revision | None
 
     @gc_disabled()
-    def of_rows(self, task: tuple["TablePart", Decisions]) -> Built:
+    def of_rows(self, task: tuple[TablePart, Decisions]) -> Built:
         part, decisions = task
         rows = part.rows(self.config, self.store, decisions.shared_keys)
         table = TablePages(self.config, rows, decisions.conventions)
@@ -86,7 +81,7 @@ class PartBuilder(NamedTuple):
         bases = sorted({locale.base_url for locale in self.config.locales.values()})
         if part.has_keys or self.config.rules or any(map(str.startswith, bases[1:], bases)):
             hashes = (_url_hashes(self.config, code, own) for code, own in listings.items())
-            urls = StoredBlobs(self.store).put(array("Q", sorted(chain(*hashes))).tobytes())
+            urls = StoredBlobs(self.store).put(packed_hashes(chain(*hashes)))
         for code, shared in decisions.shared.items():
             paths = {k: p for k, p in shared.paths.items() if digits_of(k).startswith(part.digits)}
             listings[code] = listings[code].merged(shared.only(paths))
@@ -95,9 +90,9 @@ class PartBuilder(NamedTuple):
 
     def listings(self, pages: dict[str, Pages]) -> Listings:
         sources = Sources(self.config, self.store, None, "", parallel=False)
-        return self.stored.listings(sources.completed(pages))
+        return dated_listings(self.config, self.stored, sources.completed(pages))
 
-    def of_listings(self, digits: str, listings: Listings, moves: Sequence["Move"] = ()) -> Built:
+    def of_listings(self, digits: str, listings: Listings, moves: Sequence[Move] = ()) -> Built:
         config, blobs, history = self.config, StoredBlobs(self.store), Revised()
         remarks = remarks_on(config, listings)
         if self.revision:
@@ -114,7 +109,6 @@ class PartBuilder(NamedTuple):
             if each.published
         ]
         digests = {c: built_digests(own) for c, own in listings.items() if config.reads_html}
-        times = [history.valid_until, *(own.valid_until for own in listings.values())]
         return Built(
             plan_part(config, digits, listings, blobs, digests),
             history,
@@ -122,11 +116,11 @@ class PartBuilder(NamedTuple):
             remarks,
             blobs.put(json.dumps(omissions).encode()),
             articles,
-            min(filter(None, times), default=""),
+            earliest(history.valid_until, *(own.valid_until for own in listings.values())),
         )
 
     @gc_disabled()
-    def keys_at(self, task: tuple["TablePart", Conventions, set[int]]) -> set[str]:
+    def keys_at(self, task: tuple[TablePart, Conventions, set[int]]) -> set[str]:
         """Return the keys of a part's pages whose URLs have these hashes."""
         part, conventions, hashes = task
         pages = TablePages(self.config, part.rows(self.config, self.store), conventions).pages
@@ -138,26 +132,6 @@ class PartBuilder(NamedTuple):
                 urls = _url_hashes_of(self.config, locale, paths)
                 keys.update(key for key, url in zip(own.paths, urls, strict=True) if url in hashes)
         return keys
-
-
-def shared_urls(urls: dict[str, Blob], known: set[str], blobs: Blobs) -> dict[str, set[int]]:
-    """Return the hashes that each part has in common with another.
-
-    The `known` parts have been compared with each other. One range of hashes is compared at a time,
-    since a set of them all would take much memory.
-    """
-    order = sorted(urls, key=known.__contains__) if urls.keys() - known else []
-    parts = {digits: memoryview(blobs.get(urls[digits])).cast("Q") for digits in order}
-    shared, step = set[int](), (1 << 64) // _HASH_RANGES
-    for low in range(0, 1 << 64, step):
-        seen = set[int]()
-        for digits, hashes in parts.items():
-            some = hashes[bisect_left(hashes, low) : bisect_left(hashes, low + step)]
-            shared |= seen.intersection(some)
-            seen.update(() if digits in known else some)
-    return {
-        d: own for d, hashes in parts.items() if shared and (own := shared.intersection(hashes))
-    }
 
 
 def _url_hashes(config: Config, code: str, own: Pages) -> Iterator[int]:

@@ -15,11 +15,10 @@ from msgspec.json import decode, encode
 from pagedeck_tasks.base.dates import clock, format_time
 from pagedeck_tasks.base.store import Cache, Store, StoredBlobs
 from pagedeck_tasks.config.model import Config, Locale, Tree
-from pagedeck_tasks.pages.model import Extras, Listings, Pages
+from pagedeck_tasks.pages.model import NO_EXTRAS, Extras, Listings, Pages
 from pagedeck_tasks.plan.settings import public_settings, settings_of
-from pagedeck_tasks.state.dating import Dated, Dating, Earlier, Lines, method_of, stored_digests
+from pagedeck_tasks.state.dating import Dated, Dating, Earlier, Lines, stamped_lines, stored_digests
 from pagedeck_tasks.state.delta import Delta, Successor
-from pagedeck_tasks.state.deployment import Deployed
 from pagedeck_tasks.state.history import (
     DATED,
     FALLBACK,
@@ -28,6 +27,7 @@ from pagedeck_tasks.state.history import (
     RECENT,
     REMOVED,
     VIDEOS,
+    Deployed,
     Histories,
     HistoryPart,
     HistoryState,
@@ -42,7 +42,6 @@ from pagedeck_tasks.state.model import Entries, Entry, Row
 
 _TIME_KEPT_FOR = timedelta(days=1)
 _MOST_CHANGES = 1000
-_NO_EXTRAS = Extras()
 _NO_ROW: Row = ("", "", "", "", "", "", 0)
 
 _Rows = dict[str, list[Row]]
@@ -76,7 +75,11 @@ class Revision:
         self._mains = {folder: each.main for folder, each in deployed.histories.items()}
         self._known = {p.digest: p for each in deployed.histories.values() for p in each.parts}
         self._stored = None if deployed.histories else stored
-        self._first = deployed.first_dates(config, store)
+        self._first: dict[str, str] = {}
+        if any(deployed.sitemaps.values()):
+            from pagedeck_tasks.state.discovery import live_dates
+
+            self._first = live_dates(config, deployed, self._blobs)
         self._basis = [self._stored.digest if self._stored else "", repr(deployed.sitemaps)]
 
         def decide(last: _Decision | None) -> _Decision:
@@ -202,7 +205,7 @@ class Revision:
                 parts,
                 url=tree.base_url,
                 prefixes={code: config.locales[code].prefix for code in sorted(tree.codes)},
-                method=method_of(config),
+                method=config.digest_method,
                 changes=changes,
                 settings=public_settings(settings_of(config), sorted(tree.codes)),
                 locales=sorted(config.locales),
@@ -220,7 +223,7 @@ class Revision:
 
     @property
     def _is_comparable(self) -> bool:
-        return all(main.method == method_of(self._config) for main in self._mains.values())
+        return all(main.method == self._config.digest_method for main in self._mains.values())
 
     def _with_deployed_dates(
         self, listings: Listings, old: _Rows, hashed: Callable[[str], str]
@@ -235,7 +238,7 @@ class Revision:
                 digests, extras = stored_digests(own), dict(own.extras)
                 for key, path in own.paths.items():
                     was, locale, _, digest, date, flags, _ = rows.pop(prefix + path, _NO_ROW)
-                    shown, now = extras.get(path, _NO_EXTRAS), digests.get(path, "")
+                    shown, now = extras.get(path, NO_EXTRAS), digests.get(path, "")
                     if is_content:
                         # This skips the Python code in a named tuple's constructor.
                         shown = extras[path] = tuple.__new__(Extras, (now and date, *shown[1:]))
@@ -248,7 +251,7 @@ class Revision:
         # A changed page is dated from its source again.
         for code, own in listings.items() if changed else ():
             for path in (path for key, path in own.paths.items() if hashed(key) in changed):
-                dated[code].extras[path] = own.extras.get(path, _NO_EXTRAS)
+                dated[code].extras[path] = own.extras.get(path, NO_EXTRAS)
         return dated, changed
 
     def _parts(
@@ -269,11 +272,11 @@ class Revision:
 
     def _earlier(self, listings: Listings, old: _Rows, moves: Sequence[Move]) -> Earlier:
         if self._stored:
-            return self._stored.earlier(listings)._replace(first=self._first)
+            return stamped_lines(self._config, self._stored, listings)._replace(first=self._first)
         config, lines = self._config, defaultdict[str, Lines](dict)
         for folder, rows in old.items():
             prefixes, method = self._mains[folder].prefixes, self._mains[folder].method
-            is_comparable = method == method_of(config)
+            is_comparable = method == config.digest_method
             # Each page of a locale that has another address is announced.
             numbers = {
                 each.code: self._numbers[each.folder]
@@ -331,7 +334,7 @@ def _listed_rows(
     code, prefix, rows = locale.code, locale.prefix, []
     for key, path in own.paths.items():
         digest, date, is_held, change = lines[path]
-        flags = _flags(own.extras.get(path, _NO_EXTRAS), path in own.fallback_from, is_held)
+        flags = _flags(own.extras.get(path, NO_EXTRAS), path in own.fallback_from, is_held)
         rows.append((hashed(key), code, prefix + path, digest, date, flags, change))
     return rows
 

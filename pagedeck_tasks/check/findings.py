@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from pagedeck_tasks.base.dates import present
-from pagedeck_tasks.base.diagnostics import SHOWN, Diagnostic, count, printable, total
+from pagedeck_tasks.base.diagnostics import SHOWN, Diagnostic, count, counting, printable, total
 from pagedeck_tasks.base.store import Record, Store
 from pagedeck_tasks.config.model import CheckSettings
 from pagedeck_tasks.protocol import limits
@@ -54,14 +54,10 @@ class _Group:
     def for_terminal(self) -> list[Diagnostic]:
         first, *others = self.kept
         if not first.cause or self.number <= _EXAMPLES:
-            return self.counted()
+            return counting(self.kept, self.number)
         examples = ", ".join(each.page for each in others[: _EXAMPLES - 1])
         more = f"The same on {self.number - 1:,} more pages, such as {examples}"
         return [first._replace(problem=". ".join(filter(None, [first.problem, more])))]
-
-    def counted(self) -> list[Diagnostic]:
-        """Return those that were kept. The last one counts the rest."""
-        return [*self.kept[:-1], self.kept[-1]._replace(more=self.number - len(self.kept))]
 
 
 class Findings:
@@ -95,7 +91,7 @@ class Findings:
     def all(self) -> list[Diagnostic]:
         """Return the findings that were kept, in a form that `extend` restores."""
         groups = (group for own in self._groups.values() for group in own.values())
-        return [finding for group in groups for finding in group.counted()]
+        return [finding for group in groups for finding in counting(group.kept, group.number)]
 
     def verdict(self, subject: str, closing: str = "", **facts: Any) -> Verdict:
         """`subject` says what was examined, and `facts` go into the JSON beside the findings."""

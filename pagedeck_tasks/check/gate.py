@@ -2,12 +2,12 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from pagedeck_tasks.base.dates import has_passed
+from pagedeck_tasks.base.dates import earliest, has_passed
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, count, few, os_errors
 from pagedeck_tasks.base.grouping import grouped
 from pagedeck_tasks.base.store import Cache
@@ -16,16 +16,22 @@ from pagedeck_tasks.base.workers import gc_disabled
 from pagedeck_tasks.check.findings import Findings, Verdict
 from pagedeck_tasks.check.sitemaps import Catalog, ExpectedFiles, FileChecks, LinkSet
 from pagedeck_tasks.check.source import SourceFacts, source_facts
-from pagedeck_tasks.check.summaries import Child, FileSummary, ListedUrls, Reader, summaries_of
-from pagedeck_tasks.config.model import DEPLOYED, Config, Shrink, Tree, history_name, locale_in
+from pagedeck_tasks.check.summaries import (
+    Child,
+    FileSummary,
+    Reader,
+    count_if_unique,
+    listed_urls,
+    summaries_of,
+)
+from pagedeck_tasks.config.model import Config, Shrink, Tree, locale_in
 from pagedeck_tasks.plan.shards import content_digest
-from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.protocol.robots import RobotsTxt
 from pagedeck_tasks.publish.ownership import candidates, is_marked, listed_by_others
 from pagedeck_tasks.publish.records import MANIFEST, Job, Row, read_manifest
 from pagedeck_tasks.publish.trees import index_dates
-from pagedeck_tasks.read.crawl import Folder, children_of, crawl
+from pagedeck_tasks.read.crawl import Folder, children_of, crawl, is_sitemap
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.sources.sources import crawled_robots
 from pagedeck_tasks.state.lastmod import IndexDates
@@ -81,7 +87,6 @@ def check(site: Site, unbuilt: Collection[str]) -> Verdict:
     closing, source = "", SourceFacts()
     # A source that cannot be read has been reported already.
     with suppress(InputError):
-        findings.extend(_host_findings(site, children))
         source = source_facts(site)
     findings.extend(source.findings)
     with _found(findings, Kind.UNREADABLE):
@@ -130,12 +135,15 @@ class _TreeFiles(FileChecks):
         rows: dict[str, Row] | None,
         stamped: IndexDates | None,
     ) -> None:
-        built, index = ExpectedFiles(rows, self._external), self._index.url
+        built, index, host = ExpectedFiles(rows, self._external), self._index.url, self._config.host
         if all(child.url != index for child in self.children):
             self.record(self._index, built)
         for child in self.children:
             self.findings.extend(summaries[child].findings)
             self.record(summaries[child].as_file(child.url), built)
+            if summaries[child].digests and os.path.getsize(child.path) > host.file_bytes:
+                problem = f"{host.title} takes no file over {host.file_bytes:,} bytes"
+                self.findings.add(Kind.OVER_CAP, child.name, "", problem, "Run `doit sitemap`.")
         sitemaps = (file for url, file in self.files.items() if url != index)
         dates = stamped and {file.url: stamped.of(file.url, file.digests) for file in sitemaps}
         self.reconcile(index, built._replace(dates=dates))
@@ -200,8 +208,6 @@ def _is_foreign(config: Config, tree: Tree, name: str) -> bool:
     inner = tree.file(os.path.dirname(name))
     if is_marked(folder, name) or any(other.folder == inner for other in config.trees):
         return False
-    from pagedeck_tasks.read.discovery import is_sitemap
-
     return is_sitemap(os.path.join(folder, name))
 
 
@@ -231,7 +237,6 @@ class _CrossFileChecks:
         """The `complete` trees are those whose files were all read in full."""
         self._site, self._summaries, self._complete = site, summaries, complete
         self._reader = Reader()
-        self._urls = ListedUrls(site.store, {c: each.listed for c, each in summaries.items()})
         facts = [(child.url, each.digests, each.error) for child, each in summaries.items()]
         # A file that was not read in full has no digest, so its results cannot be cached.
         self._is_cacheable = not any(each.error for each in summaries.values())
@@ -271,7 +276,7 @@ class _CrossFileChecks:
         summaries = self._summaries.values()
         is_balanced = not sum(each.balance for each in summaries)
         are_returned = is_balanced and not any(each.has(Kind.NO_SELF_LINK) for each in summaries)
-        if are_returned and (number := self._urls.count_if_unique()) is not None:
+        if are_returned and (number := count_if_unique(self._site.store, self._summaries)):
             return _BetweenFiles(number, [])
         catalog, trees = Catalog(Findings()), self._site.config.trees
         for child in self._summaries:
@@ -294,14 +299,14 @@ class _CrossFileChecks:
             checks.check_entries(tree, listed, lambda url, file: links(file)[url])
             checks.check_files(files[tree.origin], tree in self._complete)
         expiries = {built.tags.noindex_from for built in html.files}
-        until = min((each for each in expiries if each and not has_passed(each)), default="")
+        until = earliest(*(each for each in expiries if not has_passed(each)))
         return _AgainstPages(findings.all(), bare, until, checks.other_files)
 
     @cached_property
     def _listed(self) -> dict[str, dict[str, str]]:
         """Map each origin's URLs to the first file that lists them, news files last."""
         listed: dict[str, dict[str, str]] = defaultdict(dict)
-        files = [(child.name, self._urls.of(child)) for child in self._summaries]
+        files = [(c.name, listed_urls(self._site.store, c, s)) for c, s in self._summaries.items()]
         pages = [(name, urls) for name, (urls, _) in files]
         for name, urls in (*pages, *((name, articles) for name, (_, articles) in files)):
             for url in urls:
@@ -312,32 +317,3 @@ class _CrossFileChecks:
         child = next(child for child in self._summaries if child.name == name)
         _, entries = self._reader.entries(child, Findings())
         return defaultdict(lambda: LinkSet((), ()), {e.url: e.links for e in reversed(entries)})
-
-
-_AGAINST_RULES = Cache("against-host-rules", list[Diagnostic])
-
-
-def _host_findings(site: Site, children: list[Child]) -> Iterator[Diagnostic]:
-    """Check that the host would serve the files that the build has written."""
-    config = site.config
-    for child in children if config.file_bytes < limits.FILE_BYTES else ():
-        if os.path.isfile(child.path) and os.path.getsize(child.path) > config.file_bytes:
-            problem = f"{config.host.title} takes no file over {config.file_bytes:,} bytes"
-            yield Diagnostic(child.name, problem, "Run `doit sitemap`.", Kind.OVER_CAP)
-    urls = [child.url for child in children]
-    inputs = config.digest, site.sources.rules_fingerprint, urls
-    yield from site.store.memo(_AGAINST_RULES, inputs, lambda: list(_against_rules(site, urls)))
-
-
-def _against_rules(site: Site, sitemaps: list[str]) -> Iterable[Diagnostic]:
-    config, names = site.config, [site.config.sitemap.index_name]
-    # A history that is read from a folder need not be served.
-    if config.history == DEPLOYED or "://" in (config.history or ""):
-        names += [history_name(config.sitemap), history_name(config.sitemap, "*")]
-    if config.index_now:
-        names.append(f"{config.index_now.key}.txt")
-    for tree, host in site.sources.hosts.items():
-        yield from (each._replace(kind=Kind.RULES_NOT_READ) for each in host.unread)
-        for url in (*map(tree.url, names), *filter(tree.holds, sitemaps)):
-            if place := host.rule_hiding(url.removeprefix(tree.base_url)):
-                yield Diagnostic(place, f"it applies to {url}", kind=Kind.FILE_REDIRECTED)

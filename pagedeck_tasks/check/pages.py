@@ -295,7 +295,7 @@ class TreeChecks(PageChecks):
 
     def may_exist(self, url: str) -> bool:
         """Only within the trees can a page be known to be missing."""
-        is_ours = any(tree.holds(url) for tree in self._config.trees)
+        is_ours = self._config.tree_at(url)
         return not is_ours or bool(self._dynamic or self._html.locate(url.partition("?")[0]))
 
     def _is_dynamic(self, prefixes: Prefixes, address: str) -> bool:

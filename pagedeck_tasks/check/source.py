@@ -10,13 +10,15 @@ from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
 from pagedeck_tasks.base.store import Cache
 from pagedeck_tasks.base.urls import readable
 from pagedeck_tasks.check.findings import Findings
+from pagedeck_tasks.config.model import DEPLOYED, history_name
+from pagedeck_tasks.pages.model import Listings, Omit
+from pagedeck_tasks.pages.patterns import PagePatterns
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.site import Site
 
 if TYPE_CHECKING:
     from pagedeck_tasks.build.build import Build
     from pagedeck_tasks.pages.listing import Remarks
-    from pagedeck_tasks.pages.model import Listings
 
 
 class SourceFacts(NamedTuple):
@@ -47,9 +49,8 @@ def source_facts(site: Site, build: "Build | None" = None) -> SourceFacts:
 
 
 def _gather(site: Site, build: "Build") -> SourceFacts:
-    from pagedeck_tasks.pages.model import Omit
-
     config, findings, withheld = site.config, Findings(), []
+    findings.extend(_against_host_rules(site, build))
     findings.extend(_unused_patterns(site, build.remarks))
     is_explained = any(each.kind == Kind.SAME_DATE for each in build.remarks.findings)
     if config.lastmod == "declared" and not (build.remarks.has_dates or is_explained):
@@ -67,9 +68,21 @@ def _gather(site: Site, build: "Build") -> SourceFacts:
     return SourceFacts(findings.all(), withheld, build.valid_until)
 
 
-def _unused_patterns(site: Site, remarks: "Remarks") -> Iterator[Diagnostic]:
-    from pagedeck_tasks.pages.patterns import PagePatterns
+def _against_host_rules(site: Site, build: "Build") -> Iterator[Diagnostic]:
+    """Check that the host would serve the files that the build writes."""
+    config, index = site.config, site.config.sitemap.index_name
+    names = [index, *([f"{config.index_now.key}.txt"] if config.index_now else [])]
+    # A history that is read from a folder need not be served.
+    if config.history == DEPLOYED or "://" in (config.history or ""):
+        names += [history_name(index), history_name(index, "*")]
+    for tree, host in site.sources.hosts.items():
+        yield from (each._replace(kind=Kind.RULES_NOT_READ) for each in host.unread)
+        for name in (*names, *(s.name for code in tree.codes for s in build.plan.shards[code])):
+            if place := host.rule_hiding(f"/{name}"):
+                yield Diagnostic(place, f"it applies to {tree.url(name)}", "", Kind.FILE_REDIRECTED)
 
+
+def _unused_patterns(site: Site, remarks: "Remarks") -> Iterator[Diagnostic]:
     for key, patterns in site.config.patterns.items():
         if unused := remarks.unused[key]:
             # A pattern also serves if it keeps `check` from asking for a file that is not a row.
@@ -81,7 +94,7 @@ def _unused_patterns(site: Site, remarks: "Remarks") -> Iterator[Diagnostic]:
                 yield Diagnostic(site.config.file, problem, kind=Kind.UNUSED_PATTERN)
 
 
-def _unpaired(site: Site, listings: "Listings") -> Iterator[Diagnostic]:
+def _unpaired(site: Site, listings: Listings) -> Iterator[Diagnostic]:
     """Compare each locale with the largest, in the first-level folders that both have."""
     main = max(
         listings,

@@ -1,23 +1,23 @@
 """Reads each sitemap once, and caches a summary of it for as long as its digest is the same."""
 
 import os
-from array import array
 from collections import defaultdict, deque
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache, partial
 from io import BytesIO
+from itertools import chain
 from operator import getitem, itemgetter
 from typing import NamedTuple
 
 from blake3 import blake3
 from stringzilla import hash as stable_hash
 
-from pagedeck_tasks.base.blobs import blob_digest
+from pagedeck_tasks.base.blobs import Blob, MissingBlob, packed_hashes, shared_hashes
 from pagedeck_tasks.base.diagnostics import Diagnostic
 from pagedeck_tasks.base.files import FileDigest, file_digest, is_unchanged, present_stat_key
-from pagedeck_tasks.base.store import Cache, Record, Store
+from pagedeck_tasks.base.store import Cache, Record, Store, StoredBlobs
 from pagedeck_tasks.base.urls import are_exact, exact_url, origin_in
 from pagedeck_tasks.base.workers import gc_disabled, in_processes, in_threads, progress
 from pagedeck_tasks.check.findings import Findings
@@ -200,8 +200,12 @@ class FileSummary(NamedTuple):
     findings: list[Diagnostic]
     balance: int
     """The balances of all files add up to 0 if every link is returned: see `shares_of`."""
-    listed: str
-    """The name of the records that hold its URLs: see `save_urls`."""
+    urls: Blob
+    hashes: Blob
+    """The hashes of its URLs. An article's differs from that of the same URL as a page."""
+    is_unique: bool
+    """Whether each entry has a valid URL that no other in the file has."""
+    is_news: bool
 
     def has(self, kind: Kind) -> bool:
         return any(each.kind == kind for each in self.findings)
@@ -212,7 +216,8 @@ class FileSummary(NamedTuple):
         return file
 
 
-_SUMMARIES = Cache("summaries", dict[str, FileSummary], version=2)
+_SUMMARIES = Cache("summaries", dict[str, FileSummary], version=3)
+_DISJOINT = Record("cache/disjoint-files", list[str])
 
 
 def summaries_of(store: Store, children: list[Child], parallel: bool) -> dict[Child, FileSummary]:
@@ -231,9 +236,9 @@ def summaries_of(store: Store, children: list[Child], parallel: bool) -> dict[Ch
                 advance(len(summaries))
         return {keys[child]: found[child] for child in children}
 
-    by_key = store.update(_SUMMARIES, (), refresh)
-    for record in (_URLS, _HASHES):
-        store.prune(record.name, {each.listed for each in by_key.values()})
+    # Another release of the library may compute other hashes.
+    by_key = store.update(_SUMMARIES, stable_hash("https://example.com/" * 9), refresh)
+    _blobs(store).keep_only(blob for each in by_key.values() for blob in (each.urls, each.hashes))
     return {child: by_key[keys[child]] for child in children}
 
 
@@ -271,78 +276,45 @@ def _summarize(store: Store, children: list[Child]) -> dict[Child, FileSummary]:
     for child in children:
         findings, key = Findings(), present_stat_key(child.path)
         contents = in_bulk.read(child, findings) or by_entry.read(child, findings)
-        file = contents.file
-        facts = file.count, file.size, file.digests, file.error, findings.all()
-        summaries[child] = FileSummary(key, *facts, contents.balance, save_urls(store, contents))
+        summaries[child] = summary_of(store, contents, findings, key)
     return summaries
 
 
-_URLS = Record("listed", list[str])
-# The version changes if a release of the library computes other hashes.
-_HASHES = Record("hashed", list[str], version=stable_hash("https://example.com/" * 9))
-_DISJOINT = Record("cache/disjoint-files", list[str])
+def summary_of(store: Store, contents: FileContents, findings: Findings, key: int) -> FileSummary:
+    (file, pages, articles, balance), blobs = contents, _blobs(store)
+    hashes = {*map(stable_hash, pages), *(stable_hash(url, 1) for url in articles)}
+    urls = blobs.put_columns("\n".join(pages), "\n".join(articles))
+    listed = urls, blobs.put(packed_hashes(hashes)), len(hashes) == file.count, bool(articles)
+    facts = file.count, file.size, file.digests, file.error, findings.all(), balance
+    return FileSummary(key, *facts, *listed)
 
 
-def save_urls(store: Store, contents: FileContents) -> str:
-    """Save a file's URLs and their hashes, and return the name of both records."""
-    lists = contents.pages, contents.articles
-    texts = ["\n".join(each) for each in lists]
-    name = blob_digest("\0".join(texts).encode(errors="replace"))
-    with suppress(OSError):
-        store.save(_URLS.named(name), texts)
-        store.save(_HASHES.named(name), [_hashed(each).tobytes().hex() for each in lists])
-    return name
+def listed_urls(store: Store, child: Child, summary: FileSummary) -> list[list[str]]:
+    """Return the URLs of a file's pages, and those of its news articles."""
+    try:
+        return [text.splitlines() for text in _blobs(store).columns(summary.urls)]
+    except MissingBlob:
+        return list(Reader().read(child, Findings())[1:3])
 
 
-class ListedUrls:
-    """The URLs of a site's files. A file whose record is lost is read again."""
+def count_if_unique(store: Store, summaries: dict[Child, FileSummary]) -> int | None:
+    """Return the number of URLs, or None if one may be repeated.
 
-    def __init__(self, store: Store, names: dict[Child, str]) -> None:
-        """`names` maps each file to the name that `save_urls` returned."""
-        self._store, self._names = store, names
-
-    def of(self, child: Child) -> list[list[str]]:
-        """Return the URLs of a file's pages, and those of its news articles."""
-        if texts := self._store.load(_URLS.named(self._names[child])):
-            return [text.splitlines() for text in texts]
-        return self._read_again(child)
-
-    def count_if_unique(self) -> int | None:
-        """Return the number of URLs, or None if one may be repeated.
-
-        Only files with new URLs are compared with the others. An article may also be a page.
-        Two URLs with the same hash only cause a closer look.
-        """
-        # Of two files with the same URLs, only the first counts as known.
-        known, articles = set(self._store.load(_DISJOINT) or ()), list[int]()
-        old, new = list["array[int]"](), list["array[int]"]()
-        for child, name in self._names.items():
-            own_pages, own_articles = self._hashes(child)
-            (old if name in known else new).append(own_pages)
-            articles += own_articles
-            known.discard(name)
-        new_pages, only_articles = set[int]().union(*new), set(articles)
-        if (
-            len(new_pages) < sum(map(len, new))
-            or len(only_articles) < len(articles)
-            or (new_pages and not all(map(new_pages.isdisjoint, old)))
-        ):
-            return None
-        self._store.try_save(_DISJOINT, list(self._names.values()))
-        if only_articles:
-            only_articles.difference_update(*old, new_pages)
-        return sum(map(len, old)) + len(new_pages) + len(only_articles)
-
-    def _hashes(self, child: Child) -> list["array[int]"]:
-        if texts := self._store.load(_HASHES.named(self._names[child])):
-            return [array("Q", bytes.fromhex(text)) for text in texts]
-        return list(map(_hashed, self._read_again(child)))
-
-    def _read_again(self, child: Child) -> list[list[str]]:
-        contents = Reader().read(child, Findings())
-        save_urls(self._store, contents)
-        return [contents.pages, contents.articles]
+    Only files with new URLs are compared with the others. Equal hashes only cause a closer look.
+    """
+    if not all(each.is_unique for each in summaries.values()):
+        return None
+    hashes = {f"{c.url} {each.hashes.digest}": each.hashes for c, each in summaries.items()}
+    with suppress(MissingBlob):
+        if not shared_hashes(hashes, set(store.load(_DISJOINT) or ()), _blobs(store)):
+            store.try_save(_DISJOINT, list(hashes))
+            if not any(each.is_news for each in summaries.values()):
+                return sum(each.entries for each in summaries.values())
+            # An article may also be listed as a page.
+            lists = (urls for each in summaries.items() for urls in listed_urls(store, *each))
+            return len(set(map(hash, chain.from_iterable(lists))))
+    return None
 
 
-def _hashed(urls: Iterable[str]) -> "array[int]":
-    return array("Q", map(stable_hash, urls))
+def _blobs(store: Store) -> StoredBlobs:
+    return StoredBlobs(store, "cache/listed")

@@ -11,8 +11,8 @@ from functools import partial
 from itertools import chain, groupby
 from typing import Any, NamedTuple
 
-from pagedeck_tasks.base.dates import AHEAD, moment_of
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue, count, few
+from pagedeck_tasks.base.dates import AHEAD, earliest, moment_of
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, count, few
 from pagedeck_tasks.base.files import file_digest
 from pagedeck_tasks.base.grouping import grouped
 from pagedeck_tasks.base.urls import (
@@ -34,7 +34,7 @@ from pagedeck_tasks.check.sitemaps import (
     Listed,
     check_entries,
 )
-from pagedeck_tasks.config.model import Config, Tree, history_beside
+from pagedeck_tasks.config.model import Config, Tree, history_name
 from pagedeck_tasks.network.bodies import unpack
 from pagedeck_tasks.network.options import Options
 from pagedeck_tasks.network.server import Answer, Server, Servers
@@ -44,7 +44,6 @@ from pagedeck_tasks.protocol.kinds import Kind, UnreadableFile
 from pagedeck_tasks.protocol.robots import RobotsTxt, read_directives
 from pagedeck_tasks.publish.records import Row, read_manifest, rows_of
 from pagedeck_tasks.read.crawl import Document, crawl
-from pagedeck_tasks.read.discovery import USUAL_NAMES, build_times, names_a_file
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.sources.html.tags import (
     PageTags,
@@ -53,17 +52,19 @@ from pagedeck_tasks.sources.html.tags import (
     read_tags,
     refresh_target,
 )
+from pagedeck_tasks.state.dating import build_times
 from pagedeck_tasks.state.delta import compare
+from pagedeck_tasks.state.deployment import Deployment
+from pagedeck_tasks.state.discovery import USUAL_NAMES, names_a_file
 from pagedeck_tasks.state.files import FileState
-from pagedeck_tasks.state.guard import MANY
-from pagedeck_tasks.state.history import REMOVED, read_main, read_part
+from pagedeck_tasks.state.history import REMOVED
 from pagedeck_tasks.state.model import Entry, MemoryState
+from pagedeck_tasks.survey.guard import MANY
 
 _MANY_ENTRIES = 20
 _NEARLY_ALL = 0.9
 # The tags that we check are near the start of a page, so no more than this is read.
 _READ_BYTES = 2 * limits.MIB
-_ANY_DATE = "9999"
 _FEED = re.compile("rss|atom|json", re.IGNORECASE)
 _NO_LOCALE = ""
 
@@ -171,14 +172,14 @@ class _Audit:
         # A history is beside the site's own index, which was read first.
         if not (index := next(iter(host.files.values()), None)) or not index.is_index:
             return 0
-        add, file, asked = self._findings.add, history_beside(index.url), 0
+        add, file, asked = self._findings.add, history_name(index.url), 0
+        place, _, name = index.url.rpartition("/")
         try:
-            gone = _old_addresses(host.server, index.url)
-        except (UnreadableFile, InvalidValue) as error:
+            gone = _old_addresses(Deployment(place, name, self._servers))
+        except InputError as error:
             # Without a config, it is not known that there should be a history.
             if self._site:
-                fault = error.finding if isinstance(error, UnreadableFile) else error.fault
-                add(Kind.UNREADABLE, file, detail=fault.problem)
+                add(Kind.UNREADABLE, file, detail=error.faults[0].problem)
             return 0
         urls = self._spread(sorted(gone.keys() - self._catalog.listed.keys()))
         for answer in host.server.get_all(urls, _READ_BYTES, follow=False):
@@ -443,27 +444,17 @@ def _check_age(
             findings.add(Kind.NOT_UPDATED, readable(group), detail=detail)
 
 
-def _old_addresses(server: Server, index: str) -> dict[str, str]:
+def _old_addresses(deployment: Deployment) -> dict[str, str]:
     """Map each URL that has gone to the new one of its page, if the page has kept its key."""
-
-    def read(url: str) -> bytes:
-        for opener in server.open_all([url]):
-            with opener() as body:
-                return unpack(body.stream, limits.FILE_BYTES)[-1]
-        raise UnreadableFile(Kind.UNREADABLE, "the budget ran out")
-
-    main, base_url = read_main(read(history_beside(index))), index.rpartition("/")[0]
-    recent, found = {number for number, _ in main.changes}, dict[str, str]()
-    for part in (part for part in main.parts if part.change in recent):
-        columns = read_part(read(history_beside(index, part.digest)), part.digest, _ANY_DATE)
-        old, new = [], {}
-        for key, code, address, _, _, flags, change in columns.rows():
-            if change in recent and flags == REMOVED:
-                old.append((base_url + address, (key, code)))
-            elif change in recent:
-                new[key, code] = base_url + address
-        found |= {url: new.get(page, "") for url, page in old}
-    return found
+    if (main := deployment.main()) is None:
+        raise InputError(Diagnostic(deployment.place, "is missing"))
+    old, new = {}, {}
+    for key, code, address, _, _, flags, _ in deployment.changed_rows(main, {*dict(main.changes)}):
+        if flags == REMOVED:
+            old[deployment.place + address] = key, code
+        else:
+            new[key, code] = deployment.place + address
+    return {url: new.get(page, "") for url, page in old.items()}
 
 
 def _is_indexable(answer: Answer) -> bool:
@@ -498,7 +489,7 @@ def _page_tags(answer: Answer) -> PageTags | None:
     refresh = elsewhere(refresh_target(headers.get("Refresh", "")))
     return tags._replace(
         base=resolve(tags.base, answer.url) or answer.url,
-        noindex_from=min(filter(None, times), default=""),
+        noindex_from=earliest(*times),
         canonical=canonical or tags.canonical,
         refresh=refresh or tags.refresh,
         hreflangs=tags.hreflangs + hreflangs,

@@ -15,13 +15,13 @@ from pagedeck_tasks.base.urls import exact_url, origin_in, readable
 from pagedeck_tasks.base.workers import gc_disabled
 from pagedeck_tasks.config.model import DEPLOYED, Config, Shrink, Tree
 from pagedeck_tasks.network.options import Options
-from pagedeck_tasks.read.discovery import RemoteDiscovery, built_files, names_a_file
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.state.delta import Delta, changed_links, compare
 from pagedeck_tasks.state.deployment import place_of
+from pagedeck_tasks.state.discovery import RemoteDiscovery, built_files, names_a_file
 from pagedeck_tasks.state.files import in_site
-from pagedeck_tasks.state.guard import guard
 from pagedeck_tasks.state.model import MemoryState, is_replaced_by_copy
+from pagedeck_tasks.survey.guard import guard
 
 _LABELS = {kind: kind for kind in ("added", "removed", "moved", "redated", "relinked")}
 _LABELS["media"] = "with other media"
@@ -207,7 +207,7 @@ def diff_site(site: Site, place: str, options: Options, shrink: Shrink) -> Outco
     faults = []
     # Without any loss, the pages need not be read.
     if any(locale.fallbacks for locale in config.locales.values()) or delta.has_losses():
-        pages = in_site(site.build, delta)
+        pages = in_site(delta, site.sources, site.build.state)
         faults = guard(site.build, [(pages, config.locales)], shrink, "diff")
         for url, target in list(delta.moved.items()):
             # A page only seems to have moved if a fallback copy has taken its place.
@@ -225,7 +225,7 @@ def add_place(discovery: RemoteDiscovery, config: Config, option: str, place: st
     own = {t: t.base_url for t in config.trees if place == DEPLOYED or url == t.base_url}
     if place == DEPLOYED and "://" in (config.history or ""):
         own = {tree: place_of(config, tree) for tree in own}
-    elif url and not (own or names_a_file(url) or any(t.holds(url) for t in config.trees)):
+    elif url and not (own or names_a_file(url) or config.tree_at(url)):
         # The site at another address stands for this one, as production does for a preview.
         own = dict.fromkeys(filter(config.is_main, config.trees), url)
     for tree, base_url in own.items():

@@ -25,13 +25,17 @@ _BINARY = re.compile(r"[\0-\x08\x0e-\x1a]")
 
 
 @gc_disabled()
-def update_heads(site: Site, shrink: Shrink) -> int:
-    """Bring every page's managed tags up to date, and return the number of pages that changed."""
+def update_heads(site: Site, shrink: Shrink | None) -> int:
+    """Bring every page's managed tags up to date, and return the number of pages that changed.
+
+    The guard applies unless `shrink` is None.
+    """
     config = site.config
     # While a locale has faults its pages are unreliable, and correct tags might be removed.
     if faults := [fault for own in site.undated.listings.values() for fault in own.faults]:
         raise InputError(*faults)
-    refuse_losses(site, shrink)
+    if shrink is not None:
+        refuse_losses(site, shrink)
     for walk in site.sources.html.walks.values():
         for path in walk.temporaries:
             with os_errors("removed", os.path.relpath(path, config.root)):

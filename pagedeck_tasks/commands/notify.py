@@ -18,15 +18,14 @@ from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.base.store import Record, Store
 from pagedeck_tasks.base.urls import origin_in
 from pagedeck_tasks.config.model import Config, IndexNow, Tree, history_name
-from pagedeck_tasks.network.bodies import digests_of, unpack
+from pagedeck_tasks.network.bodies import digests_of
 from pagedeck_tasks.network.options import Options
 from pagedeck_tasks.network.server import BudgetExhausted, Server, Servers
 from pagedeck_tasks.protocol import limits
-from pagedeck_tasks.protocol.kinds import UnreadableFile
 from pagedeck_tasks.publish.records import MANIFEST, read_manifest, rows_of
-from pagedeck_tasks.read.discovery import built_files
 from pagedeck_tasks.state.delta import Delta
 from pagedeck_tasks.state.deployment import Deployment, deployments
+from pagedeck_tasks.state.discovery import built_files
 from pagedeck_tasks.state.history import Main
 from pagedeck_tasks.state.model import Entry
 
@@ -76,10 +75,20 @@ def notify(config: Config, store: Store, options: Options, is_dry: bool) -> None
         remedy = "Add that table, with a `key` and an `endpoint`."
         raise InputError(Diagnostic(config.file, "has no [build.indexNow]", remedy))
     store, record = store._replace(read_only=is_dry), _BY_HISTORY if config.history else _BY_DIFF
-    if config.history:
-        last, deployed = _from_history(config, index_now, store.load(record), options)
-    else:
-        last, deployed = _from_files(config, index_now, store, options, is_dry)
+    try:
+        with deployments(config, options) as by_tree:
+            if config.history:
+                last, deployed = _from_history(config, store.load(record), by_tree, options.wait)
+            else:
+                last, deployed = _from_files(config, store, {} if is_dry else by_tree)
+            for tree, deployment in by_tree.items():
+                if config.history or (deployed and not is_dry):
+                    name = f"{index_now.key}.txt"
+                    if deployment.read(name)[-1].strip() != index_now.key.encode():
+                        raise InputError(Diagnostic(tree.url(name), "does not hold the key"))
+    except InputError as error:
+        remedy = "Nothing was sent. Deploy this build, then run it again."
+        raise InputError(*(f._replace(remedy=f.remedy or remedy) for f in error.faults)) from None
     unsent = {url for url, version in deployed.items() if version != last.versions.get(url)}
 
     def accept(urls: Iterable[str]) -> None:
@@ -102,33 +111,27 @@ def notify(config: Config, store: Store, options: Options, is_dry: bool) -> None
 
 
 def _from_history(
-    config: Config, index_now: IndexNow, last: _Announced | None, options: Options
+    config: Config, last: _Announced | None, by_tree: dict[Tree, Deployment], wait: float
 ) -> tuple[_Announced, _Versions]:
     """Return what the engines know, and the deployed versions. "" undoes a change."""
     known, confirmed = last or _Announced({})
-    deployed, seen, key_file = dict[str, str](), list[str](), f"{index_now.key}.txt"
-    try:
-        with deployments(config, options) as by_tree:
-            for tree, deployment in by_tree.items():
-                main, digest = _await_history(config, tree, deployment, confirmed, options.wait)
-                seen.append(digest)
-                if deployment.read(key_file)[-1].strip() != index_now.key.encode():
-                    raise InputError(Diagnostic(tree.url(key_file), "does not hold the key"))
-                changes = {number: f"{number} {time}" for number, time in main.changes}
-                recent = {number for number, _ in main.recent(clock())}
-                live, oldest = set(changes.values()), min(changes, default=0)
-                for url, version in known.items():
-                    # A change that has left the history, and not by its age, was rolled back.
-                    if tree.holds(url) and (version in live or int(version.split()[0]) >= oldest):
-                        deployed[url] = version if version in live else ""
-                earlier = set() if last else set(list(changes)[:-_WITHOUT_RECORD])
-                for url, number, _ in deployment.changed_urls(main, recent):
-                    deployed[url] = changes[number]
-                    if number in earlier:
-                        known[url] = changes[number]
-    except InputError as error:
-        remedy = "Nothing was sent. Run it again once the site is deployed."
-        raise InputError(*(f._replace(remedy=f.remedy or remedy) for f in error.faults)) from None
+    deployed, seen = dict[str, str](), list[str]()
+    for tree, deployment in by_tree.items():
+        main, digest = _await_history(config, tree, deployment, confirmed, wait)
+        seen.append(digest)
+        changes = {number: f"{number} {time}" for number, time in main.changes}
+        live, oldest = set(changes.values()), min(changes, default=0)
+        for url, version in known.items():
+            # A change that has left the history, and not by its age, was rolled back.
+            if tree.holds(url) and (version in live or int(version.split()[0]) >= oldest):
+                deployed[url] = version if version in live else ""
+        earlier = set() if last else set(list(changes)[:-_WITHOUT_RECORD])
+        for _, _, address, *_, number in deployment.changed_rows(
+            main, {*dict(main.recent(clock()))}
+        ):
+            deployed[main.url + address] = changes[number]
+            if number in earlier:
+                known[main.url + address] = changes[number]
     return _Announced(known, seen), deployed
 
 
@@ -141,7 +144,7 @@ def _await_history(
 
     Once a build has been `confirmed`, another history is a rollback or a later deployment.
     """
-    name = history_name(config.sitemap)
+    name = history_name(config.sitemap.index_name)
     with os_errors("read", tree.file(name)):
         built = read_file(config.at(tree.file(name)))
     digest = blake3(built or b"").hexdigest()
@@ -169,20 +172,27 @@ def _await_history(
 
 
 def _from_files(
-    config: Config, index_now: IndexNow, store: Store, options: Options, is_dry: bool
+    config: Config, store: Store, by_tree: dict[Tree, Deployment]
 ) -> tuple[_Announced, _Versions]:
-    """The built sitemaps give the versions, once they are confirmed to be the deployed ones."""
+    """The built sitemaps give the versions, once they are seen to be deployed in these trees."""
     if (last := store.load(_BY_DIFF)) is None:
         remedy = (
             'Set history = "deployed" under [build]. Or run `doit diff --against deployed` '
             "before the deployment, and keep .pagedeck/."
         )
         raise InputError(Diagnostic("notify", "has no diff to send", remedy))
-    if last.versions and not is_dry:
-        with closing(Servers(options)) as servers:
-            if faults := list(_undeployed(config, index_now, store, servers)):
-                raise InputError(*faults)
-    entries = built_files(config, config.trees).find(last.versions) if last.versions else {}
+    if not last.versions:
+        return last, {}
+    # If it is notified early, a crawler fetches the old pages.
+    manifest = read_manifest(store)
+    for tree, deployment in by_tree.items():
+        if not manifest or not (rows := rows_of(tree, [*manifest.indexes, *manifest.sitemaps])):
+            problem = f"has no file of {tree.host}"
+            raise InputError(Diagnostic(store.file(MANIFEST), problem, "Run `doit sitemap`."))
+        for url, row in rows.items():
+            if row["blake3"] not in digests_of(deployment.read(tree.name_at(url))):
+                raise InputError(Diagnostic(url, "is not this build's"))
+    entries = built_files(config, config.trees).find(last.versions)
     return last, {url: _dated_version(entries.get(url)) for url in last.versions}
 
 
@@ -205,36 +215,6 @@ def _batches(config: Config, index_now: IndexNow, urls: list[str]) -> Iterator[d
                 "keyLocation": tree.url(f"{index_now.key}.txt"),
                 "urlList": own[at : at + limits.NOTIFIED_URLS],
             }
-
-
-def _undeployed(
-    config: Config, index_now: IndexNow, store: Store, servers: Servers
-) -> Iterator[Diagnostic]:
-    """Yield a fault for each undeployed file. If notified early, a crawler fetches old pages."""
-    manifest = read_manifest(store)
-    remedy = "Nothing was sent. Deploy this build, then run it again."
-    for tree in config.trees:
-        if not manifest or not (rows := rows_of(tree, [*manifest.indexes, *manifest.sitemaps])):
-            raise InputError(
-                Diagnostic(
-                    store.file(MANIFEST), f"has no file of {tree.host}", "Run `doit sitemap`."
-                )
-            )
-        urls = [tree.url(f"{index_now.key}.txt"), *rows]
-        openers = servers[tree.origin].open_all(urls)
-        for url in urls:
-            if (opener := next(openers, None)) is None:
-                raise InputError(Diagnostic(url, "was not read, since the budget ran out", remedy))
-            try:
-                with opener() as body:
-                    layers = unpack(body.stream, limits.FILE_BYTES)
-            except UnreadableFile as error:
-                yield Diagnostic(url, f"is not deployed ({error.finding.problem})", remedy)
-                continue
-            if url in rows and rows[url]["blake3"] not in digests_of(layers):
-                yield Diagnostic(url, "is not this build's", remedy)
-            elif url not in rows and layers[-1].strip() != index_now.key.encode():
-                yield Diagnostic(url, "does not hold the key", remedy)
 
 
 def _send(endpoint: str, batches: list[dict[str, Any]], options: Options) -> Iterator[list[str]]:

@@ -21,7 +21,7 @@ from pagedeck_tasks.state.dating import (
     Dating,
     Earlier,
     Lines,
-    method_of,
+    credible_dates,
     stored_digests,
 )
 from pagedeck_tasks.state.delta import compare
@@ -77,7 +77,6 @@ def stamp(
 def first_dates(config: Config, place: str, options: Options) -> tuple[dict[str, str], str]:
     """Return an old sitemap's dates by their URLs' stems, and a remark on those not taken."""
     from pagedeck_tasks.commands.diff import add_place, discoveries
-    from pagedeck_tasks.read.discovery import credible_dates
 
     if config.lastmod != "content":
         remedy = 'Set lastmod = "content" under [build.sitemap]: only then are pages\' dates kept.'
@@ -120,14 +119,14 @@ def _with_pages_stamped(
     for entry in [] if prune else missing:
         lines.setdefault(entry.locale, {})[entry.path] = entry.digest or UNKNOWN, entry.date
     held = {code: [p for p in own if own[p].is_held] for code, own in dating.lines.items()}
-    stamped = old._replace(pages=lines, method=method_of(config), templates=dating.templates)
+    stamped = old._replace(pages=lines, method=config.digest_method, templates=dating.templates)
     return stamped, remarks, held
 
 
 def _earlier(site: Site, pages: dict[str, Pages], old: Lastmods) -> tuple[Earlier, list[Entry]]:
     """Return the stored lines under their pages' present paths, and those of missing pages."""
     config, held = site.config, {c: set(own) for c, own in (site.store.load(_HELD) or {}).items()}
-    is_comparable, before, after = old.method == method_of(config), Entries(), Entries()
+    is_comparable, before, after = old.method == config.digest_method, Entries(), Entries()
 
     def name(code: str, path: str) -> str:
         """Locales may share a prefix, and a line may be of one that is gone."""

@@ -15,12 +15,13 @@ from pagedeck_tasks.pages.model import Extras, Omit, links_of
 from pagedeck_tasks.pages.patterns import PagePatterns
 from pagedeck_tasks.pages.template import Changed
 from pagedeck_tasks.protocol.kinds import Kind
-from pagedeck_tasks.publish.ownership import intact
+from pagedeck_tasks.publish.ownership import intact, names_in_trees
 from pagedeck_tasks.publish.records import load_record
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.state.dating import Edits, built_digests, stored_digests
 from pagedeck_tasks.state.deployment import refresh_copy
-from pagedeck_tasks.survey.last_state import published_files, refuse_losses
+from pagedeck_tasks.state.files import FileState
+from pagedeck_tasks.survey.last_state import refuse_losses
 from pagedeck_tasks.survey.survey import own_pages
 
 _PARTS = {
@@ -50,8 +51,7 @@ def why(site: Site, text: str) -> str:
         raise InputError(Diagnostic("URL", f"{shown(text)} is not a URL", remedy))
     if url in config.sitemap.external:
         return f"{url} is another team's sitemap, which the index names (build.sitemap.external)."
-    tree = next((each for each in config.trees if each.holds(url)), None)
-    if tree is None:
+    if (tree := config.tree_at(url)) is None:
         return f"{url} is not listed: {_elsewhere(config)}."
     if config.history:
         _read_deployment(site)
@@ -67,7 +67,7 @@ def why_not_listed(site: Site, text: str) -> Absence:
     config = site.config
     if (url := normalize_url(text)) is None:
         return Absence("it is not a valid URL")
-    if not any(tree.holds(url) for tree in config.trees):
+    if not config.tree_at(url):
         path = url.removeprefix(origin_in(url))
         own = (t.origin + path for t in config.trees if bare_host(t.origin) == bare_host(url))
         listed = (p.url for p in map(site.page_at, own) if p and p.key is not None)
@@ -103,7 +103,8 @@ def _elsewhere(config: Config) -> str:
 
 
 def _published(config: Config, tree: Tree, url: str) -> str:
-    if entry := published_files(config, tree.codes).find([url]).get(url):
+    files = FileState.on_disk(config, names_in_trees(config, tree.codes))
+    if entry := files.find([url]).get(url):
         return f"the URL is in {entry.file}."
     return f"the URL is in no sitemap in {tree.folder}."
 

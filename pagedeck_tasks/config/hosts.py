@@ -50,6 +50,7 @@ class Host(NamedTuple):
     spelling: Spelling = Spelling()
     """The default, which a rule file may change."""
     file_bytes: int = limits.FILE_BYTES
+    """The largest sitemap that both the protocol and the host allow."""
     ignores_slash: bool = True
     """Whether a rule in `_redirects` or `_headers` matches with and without a trailing slash."""
     removes_headers: bool = True

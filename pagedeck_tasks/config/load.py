@@ -15,7 +15,6 @@ from pagedeck_tasks.base.store import Record, Store
 from pagedeck_tasks.base.urls import (
     Origin,
     exact_url,
-    in_lower_case,
     normalize_pattern,
     normalize_url,
     origin_of,
@@ -87,8 +86,7 @@ def parse_config(
         raise InputError(*dict.fromkeys(top.faults))
     if store and not is_validated:
         store.try_save(_VALIDATED, digest)
-    is_lower_case = config.host.spelling.lower_case and config.reads_html
-    return _with_lower_case_paths(config) if is_lower_case else config
+    return config
 
 
 def _merged(value: Any, override: Any) -> Any:
@@ -115,7 +113,10 @@ def _config(top: TomlTable, has_function: bool, file: str, digest: str) -> Confi
     if "sitemap" in build:
         remedy = "Use 'suffix' for /sitemap-de.xml or 'directory' for /de/sitemap.xml."
         build.table("sitemap").require("pattern", remedy)
-    origin = _origin(build)
+    origin, hosting = _origin(build), build.choice("hosting", list(filter(None, HOSTS)))
+    has_rows = has_function or "routes" in build
+    reads_html = bool(build.get("html", bool)) or not has_rows
+    top.lower_case = build.lower_case = HOSTS[hosting].spelling.lower_case and reads_html
     layout = Layout(
         out_dir=build.file_path("outDir") or ".",
         origin=origin or _NO_ORIGIN,
@@ -123,7 +124,6 @@ def _config(top: TomlTable, has_function: bool, file: str, digest: str) -> Confi
         trailing_slash=build.choice("trailingSlash", ("always", "never")),
     )
     locales, trees = read_locales(top, layout)
-    has_rows = has_function or "routes" in build
     return Config(
         root=top.root,
         file=file,
@@ -134,12 +134,12 @@ def _config(top: TomlTable, has_function: bool, file: str, digest: str) -> Confi
         x_default=build.locale("xDefault", locales),
         routes=build.file_path("routes"),
         has_rows=has_rows,
-        reads_html=bool(build.get("html", bool)) or not has_rows,
+        reads_html=reads_html,
         documents=build.patterns("documents"),
         dynamic=build.patterns("dynamic"),
         trailing_slash=layout.trailing_slash,
         clean_urls=build.get("cleanUrls", bool),
-        hosting=build.choice("hosting", list(filter(None, HOSTS))),
+        hosting=hosting,
         exclude=build.patterns("exclude"),
         rules=tuple(_routing_rules(build.table("routing"), locales, layout.trailing_slash)),
         has_sitemap="sitemap" in build,
@@ -469,32 +469,3 @@ def _refuse_unused_settings(config: Config, table: TomlTable) -> None:
 def _needs(table: TomlTable, key: str, is_met: bool, what: str) -> None:
     if key in table and not is_met:
         table.refuse(key, f"has no effect without {what}", "Remove it, or add what it needs.")
-
-
-def _with_lower_case_paths(config: Config) -> Config:
-    """Convert the config's paths, for a host that redirects built pages to lower case."""
-    lower = in_lower_case
-
-    def each(patterns: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(map(lower, patterns))
-
-    news = config.media.news
-    sitemap = config.sitemap._replace(
-        sections={name: lower(path) for name, path in config.sitemap.sections.items()},
-        media=config.media._replace(news=news and news._replace(paths=each(news.paths))),
-    )
-    return config._replace(
-        base=lower(config.base),
-        documents=each(config.documents),
-        dynamic=each(config.dynamic),
-        exclude=each(config.exclude),
-        rules=tuple(r._replace(path=lower(r.path), target=lower(r.target)) for r in config.rules),
-        sitemap=sitemap,
-        locales={
-            code: own._replace(
-                prefix=lower(own.prefix), base_url=lower(own.base_url), lower_case=True
-            )
-            for code, own in config.locales.items()
-        },
-        trees=tuple(t._replace(base_url=lower(t.base_url), lower_case=True) for t in config.trees),
-    )

@@ -33,13 +33,15 @@ def read_locales(top: TomlTable, layout: Layout) -> tuple[dict[str, Locale], tup
         origin = str(layout.origin._replace(host=host))
         url = origin + layout.base
         folder = _folder(host, members, layout, taken)
-        trees.append(Tree(host, origin, url, folder, tuple(members)))
+        trees.append(Tree(host, origin, url, folder, tuple(members), top.lower_case))
         for code, prefix in _prefixes(members).items():
             bare = layout.trailing_slash == "never" and (layout.base or prefix)
             chain = _chain(code, nearest_fallback, members[code])
             home = "" if bare else "/"
             address = host, folder, prefix, url + prefix, home
-            locales.append(Locale(code, tags[code], positions[code], *address, chain))
+            locales.append(
+                Locale(code, tags[code], positions[code], *address, chain, top.lower_case)
+            )
     by_code = {each.code: each for each in sorted(locales, key=lambda each: each.tags)}
     _refuse_copies_at_one_url(by_code, tables)
     return by_code, tuple(trees)
@@ -128,7 +130,7 @@ def _folder(host: str, members: dict[str, TomlTable], layout: Layout, taken: dic
 def _prefixes(members: dict[str, TomlTable]) -> dict[str, str]:
     default = "/{}" if len(members) > 1 else ""
     return {
-        code: table.mount("prefix") if "prefix" in table else default.format(code)
+        code: table.mount("prefix") if "prefix" in table else table.folded(default.format(code))
         for code, table in members.items()
     }
 

@@ -14,6 +14,8 @@ USUAL_LASTMOD_FILE = "config/lastmod.toml"
 DEPLOYED = "deployed"
 YES = ("yes", "true", "1")
 NO = ("no", "false", "0")
+# Raise this when the text that is taken from a page changes: every date is then kept.
+_TEXT_REVISION = 4
 
 
 class Locale(NamedTuple):
@@ -65,6 +67,10 @@ class Tree(NamedTuple):
 
     def holds(self, url: str) -> bool:
         return f"{url}/".startswith(f"{self.base_url}/")
+
+    def folded(self, name: str) -> str:
+        """Return a file's name in the form in which the host compares it."""
+        return name.lower() if self.lower_case else name
 
     def name_at(self, url: str) -> str:
         """Return the name that a server looks for in the folder when it is asked for a URL."""
@@ -179,11 +185,6 @@ class Config(NamedTuple):
         return HOSTS[self.hosting]
 
     @property
-    def file_bytes(self) -> int:
-        """The largest sitemap that both the protocol and the host allow."""
-        return self.host.file_bytes
-
-    @property
     def lastmod(self) -> str | None:
         return self.sitemap.lastmod
 
@@ -191,6 +192,15 @@ class Config(NamedTuple):
     def reads_content(self) -> bool:
         """Whether the digests of the pages' content are needed."""
         return self.lastmod == "content" or bool(self.history)
+
+    @property
+    def digest_method(self) -> str:
+        """Describe how those digests are made."""
+        methods = ["digest column"] if self.has_rows else []
+        if self.reads_html:
+            selector = self.sitemap.content_selector
+            methods.append(f"text {_TEXT_REVISION} of {selector or 'the content'}")
+        return ", else ".join(methods)
 
     @property
     def media(self) -> Media:
@@ -216,6 +226,9 @@ class Config(NamedTuple):
 
     def locales_of(self, tree: Tree) -> list[Locale]:
         return [self.locales[code] for code in tree.codes]
+
+    def tree_at(self, url: str) -> Tree | None:
+        return next((tree for tree in self.trees if tree.holds(url)), None)
 
     def is_main(self, tree: Tree) -> bool:
         """Whether this is the tree for which another address of the site stands."""
@@ -286,17 +299,14 @@ def shard_in(name: str) -> str:
     return re.sub(r"(?<=sitemap)-[\w-]+|^[\w-]+/", "", name)
 
 
-def history_name(sitemap: Sitemap, part: str = "") -> str:
-    """Return the name of the history's main file, or of the part with this digest."""
-    return history_beside(sitemap.index_name, part)
-
-
-def history_beside(index: str, part: str = "") -> str:
-    """Like `history_name`, from an index's name or URL."""
+def history_name(index: str, part: str = "") -> str:
+    """Return the name of the history's main file beside an index, or of the part with a digest."""
     start = f"{index.removesuffix('.xml')}-history"
     return f"{start}.{part}.gz" if part else f"{start}.json"
 
 
 def is_history_file(sitemap: Sitemap, name: str) -> bool:
     part = name.removesuffix(".gz").rpartition(".")[2]
-    return name == history_name(sitemap, part if re.fullmatch("[0-9a-f]{16}", part) else "")
+    return name == history_name(
+        sitemap.index_name, part if re.fullmatch("[0-9a-f]{16}", part) else ""
+    )

@@ -16,7 +16,7 @@ from pagedeck_tasks.base.diagnostics import (
     shown,
 )
 from pagedeck_tasks.base.patterns import compile_patterns
-from pagedeck_tasks.base.urls import CONTROL, normalize_path
+from pagedeck_tasks.base.urls import CONTROL, in_lower_case, normalize_path
 from pagedeck_tasks.config.model import fold
 from pagedeck_tasks.protocol import limits
 
@@ -51,6 +51,8 @@ class TomlTable:
     is_validated: bool
     """Whether these values have already passed the checks that need a library."""
     name: str = ""
+    lower_case: bool = False
+    """Whether paths are converted, for a host that redirects built pages to lower case."""
     faults: list[Diagnostic] = field(default_factory=list)
     """All tables of a file share this list."""
 
@@ -119,17 +121,20 @@ class TomlTable:
                 self.refuse(key, f"cannot be used: {error}", "Write it as in .gitignore.")
             for pattern in (each for each in patterns if re.match("!?https?://|#", each)):
                 self.refuse(key, f"holds {pattern!r}, which can match no path", "Give a path.")
-        return patterns
+        return tuple(map(self.folded, patterns))
 
     def normalized(
         self, key: str, text: str | None, trailing_slash: str | None = None
     ) -> str | None:
         """Normalize `text`, which is a path that was given under `key`."""
         try:
-            return None if text is None else normalize_path(text, trailing_slash)
+            return None if text is None else self.folded(normalize_path(text, trailing_slash))
         except InvalidValue as bad:
             self.refuse(key, bad.fault.problem, bad.fault.remedy)
             return None
+
+    def folded(self, path: str) -> str:
+        return in_lower_case(path) if self.lower_case else path
 
     def mount(self, key: str) -> str:
         """Read a path prefix. The result has a leading slash and no trailing one, or is empty."""

@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from pagedeck_tasks.base.dates import any_date, format_time
+from pagedeck_tasks.base.dates import any_date, earliest, format_time
 from pagedeck_tasks.base.diagnostics import InvalidValue, shown
 from pagedeck_tasks.base.urls import absolute_url, are_exact
 from pagedeck_tasks.config.model import Config, Locale, News
@@ -220,7 +220,7 @@ def _article(
     if now >= end:
         own.old_news.add(path)
         return
-    own.valid_until = min(own.valid_until or "9", format_time(start if now < start else end))
+    own.valid_until = earliest(own.valid_until, format_time(start if now < start else end))
     if not (title := plain_text(title, _TITLE_LENGTH)):
         own.note_left_out(path, "the article has no title")
     elif now >= start:

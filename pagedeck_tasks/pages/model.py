@@ -6,7 +6,8 @@ from enum import Enum
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from pagedeck_tasks.base.diagnostics import SHOWN, Diagnostic
+from pagedeck_tasks.base.dates import earliest
+from pagedeck_tasks.base.diagnostics import SHOWN, Diagnostic, counting
 from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.base.urls import file_name_of, names_serving
 from pagedeck_tasks.config.model import Config, Locale, file_in
@@ -80,6 +81,9 @@ class Extras(NamedTuple):
         return Extras._make(own or theirs for own, theirs in zip(self, other, strict=True))
 
 
+NO_EXTRAS = Extras()
+
+
 class SourceLocations(NamedTuple):
     """Where pages came from, as two columns: paths, and their table rows or files."""
 
@@ -130,7 +134,7 @@ class Pages:
             self.fallback_from | other.fallback_from,
             self.faults + other.faults,
             other.host or self.host,
-            min(filter(None, [self.valid_until, other.valid_until]), default=""),
+            earliest(self.valid_until, other.valid_until),
             self.findings + other.findings,
             self.old_news | other.old_news,
             self.directives | other.directives,
@@ -150,6 +154,9 @@ class Pages:
         kept = {p: each for p, each in self.omissions.items() if each.kind is not Omit.MISDATED}
         return replace(self, omissions=kept)
 
+    def lastmod(self, path: str) -> str:
+        return self.extras.get(path, NO_EXTRAS).lastmod
+
     def place(self, path: str) -> str:
         table, place = self._places.get(path) or self._places["" if path == "/" else "/"]
         return f"{table} {place}" if table else str(place)
@@ -162,9 +169,7 @@ class Pages:
         """Return the faults of these omitted pages. Past the first few, they are only counted."""
         found = [(path, fault) for path in paths if (fault := self.omissions[path].fault)]
         faults = [fault._replace(place=self.place(path)) for path, fault in found[:SHOWN]]
-        if len(found) > SHOWN:
-            faults[-1] = faults[-1]._replace(more=len(found) - SHOWN)
-        return faults
+        return counting(faults, len(found))
 
     def find(self, locale: Locale, path: str) -> str:
         """Return the path of the page that answers at `path`, since a file has many addresses."""
@@ -272,7 +277,7 @@ def _with_both(built: Pages, rows: Pages) -> Pages:
     for path, omission in built.omissions.items():
         if omission.kind is not Omit.MISDATED:
             both.omissions[path] = omission
-        elif path in rows.extras and rows.extras[path].lastmod and path not in rows.omissions:
+        elif rows.lastmod(path) and path not in rows.omissions:
             del both.omissions[path]
     return both
 

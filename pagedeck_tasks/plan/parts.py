@@ -94,7 +94,9 @@ class Files(NamedTuple):
 
     def holds(self, name: str, pieces: Sequence[Piece]) -> bool:
         entries = sum(each.entries for each in pieces)
-        return entries <= self.most_entries and self.size(name, pieces) <= self.config.file_bytes
+        return (
+            entries <= self.most_entries and self.size(name, pieces) <= self.config.host.file_bytes
+        )
 
 
 def digits_of(key: str) -> str:

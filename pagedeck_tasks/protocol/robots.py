@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
 
-from pagedeck_tasks.base.dates import any_date
+from pagedeck_tasks.base.dates import any_date, earliest
 from pagedeck_tasks.base.diagnostics import InvalidValue
 from pagedeck_tasks.base.patterns import SubstringIndex
 from pagedeck_tasks.base.urls import exact_url
@@ -150,7 +150,7 @@ class Directives(NamedTuple):
     def merged(self, other: "Directives") -> "Directives":
         """Of directives that disagree, crawlers obey the stricter."""
         return Directives(
-            min(filter(None, [self.noindex_from, other.noindex_from]), default=""),
+            earliest(self.noindex_from, other.noindex_from),
             self.no_images or other.no_images,
             self.no_news or other.no_news,
         )

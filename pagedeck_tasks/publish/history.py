@@ -12,8 +12,8 @@ from pagedeck_tasks.config.model import Config, Tree, history_name, is_history_f
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.state.dating import DIGEST_LENGTH
-from pagedeck_tasks.state.deployment import NEXT_HISTORY, last_deployed
-from pagedeck_tasks.state.history import FORMAT, read_main
+from pagedeck_tasks.state.deployment import last_deployed
+from pagedeck_tasks.state.history import FORMAT, NEXT_HISTORY, read_main
 from pagedeck_tasks.state.lastmod import DatedDigest, IndexDates
 
 
@@ -44,8 +44,11 @@ def write_history(
             name: (digest[:DIGEST_LENGTH], dates.of(tree.url(name), [digest]))
             for name, digest in sorted(contents.items())
         }
-    files = {history_name(config.sitemap, p.digest): blobs.get(p.packed) for p in history.parts}
-    files[name := history_name(config.sitemap)] = main.text().encode()
+    files = {
+        history_name(config.sitemap.index_name, p.digest): blobs.get(p.packed)
+        for p in history.parts
+    }
+    files[name := history_name(config.sitemap.index_name)] = main.text().encode()
     _refuse_other_file(config, tree.file(name))
     for name, data in files.items():
         with os_errors("written", tree.file(name)):
@@ -61,7 +64,7 @@ def history_files(config: Config, folder: str) -> list[str]:
 
 def history_faults(config: Config, store: Store, tree: Tree) -> Iterator[Diagnostic]:
     """Yield what is wrong with a tree's history, since deploying it would lose the dates."""
-    file, planned = tree.file(history_name(config.sitemap)), store.load(NEXT_HISTORY)
+    file, planned = tree.file(history_name(config.sitemap.index_name)), store.load(NEXT_HISTORY)
     histories = planned.histories.values() if planned else ()
     known = {part.digest: part.packed.digest for each in histories for part in each.parts}
     try:
@@ -73,7 +76,7 @@ def history_faults(config: Config, store: Store, tree: Tree) -> Iterator[Diagnos
         yield Diagnostic(file, problem, "Run `doit sitemap`.", Kind.STALE)
         return
     for part in main.parts:
-        file = tree.file(history_name(config.sitemap, part.digest))
+        file = tree.file(history_name(config.sitemap.index_name, part.digest))
         with suppress(OSError):
             data = read_file(config.at(file))
             if data and known.get(part.digest) in (None, blob_digest(data)):

@@ -170,15 +170,15 @@ def last_good(config: Config, locale: Locale, record: LocaleRecord | None) -> li
     if recorded := record and record.files_for(locale):
         found = [intact(config, folder, f) or _whole_file(config, folder, f.name) for f in recorded]
     else:
-        names = names_in_trees(config, [locale])[locale.code]
+        names = names_in_trees(config, [locale.code])[locale.code]
         found = [_whole_file(config, folder, name) for name in names]
     return [each for each in found if each]
 
 
-def names_in_trees(config: Config, locales: Iterable[Locale]) -> dict[str, list[str]]:
+def names_in_trees(config: Config, locales: Iterable[str]) -> dict[str, list[str]]:
     """Return each of these locales' marked files, for when there is no record of them."""
     index, by_code = config.sitemap.index_name, {}
-    folders = {locale.code: locale.folder for locale in locales}
+    folders = {code: config.locales[code].folder for code in locales}
     for folder, codes in grouped(folders.values(), folders).items():
         at = config.at(folder)
         named = _named_by(at, index) if is_marked(at, index) else set()

@@ -175,7 +175,7 @@ class Trees:
                 raise InputError(fault)
             named = {row["url"]: row.get("lastmod") for row in manifest.sitemaps}
             named |= dict.fromkeys(config.external_of(tree))
-            history = history_name(config.sitemap) if config.history else ""
+            history = history_name(config.sitemap.index_name) if config.history else ""
             data = xml.index(name, named.items(), self._key, history)
             with os_errors("written", tree.file(name)):
                 write_file(config.at(tree.file(name)), data)

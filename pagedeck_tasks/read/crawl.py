@@ -4,7 +4,7 @@ import os
 import re
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from io import BytesIO
@@ -186,3 +186,9 @@ class Document(NamedTuple):
                     return False
                 first, last = first or chunk[:2], last[-256:] + chunk[-256:]
         return first == b"\x1f\x8b" or b"urlset>" in last[-256:]
+
+
+def is_sitemap(path: str) -> bool:
+    with suppress(UnreadableFile):
+        return bool(re.search(rb"<urlset|<sitemapindex", Document.on_disk(path, path).start()))
+    return False

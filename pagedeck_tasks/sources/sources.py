@@ -98,7 +98,7 @@ class Sources:
         """Each locale's own pages, with their declared dates if the config has `lastmod`."""
         from pagedeck_tasks.pages.model import merge_sources
 
-        found = [source.read(bool(self.config.lastmod)) for source in self._all]
+        found = [source.read() for source in self._all]
         return self.completed(merge_sources(self.config, *found) if found[1:] else found[0])
 
     def completed(self, pages: dict[str, "Pages"]) -> dict[str, "Pages"]:

@@ -1,28 +1,34 @@
 """Dates pages: a page keeps its date for as long as the digest of its content is the same."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from math import inf
+from typing import NamedTuple
 
 from blake3 import blake3
 
-from pagedeck_tasks.base.dates import EARLIEST
-from pagedeck_tasks.base.diagnostics import count, few, shown
+from pagedeck_tasks.base.dates import EARLIEST, moment_of, normalize_date
+from pagedeck_tasks.base.diagnostics import Diagnostic, InvalidValue, count, counting, few, shown
 from pagedeck_tasks.base.urls import stem
 from pagedeck_tasks.config.model import Config
-from pagedeck_tasks.pages.model import Extras, Listings, Omit, Pages
-
-if TYPE_CHECKING:
-    from pagedeck_tasks.pages.template import Changed
+from pagedeck_tasks.pages.listing import list_pages
+from pagedeck_tasks.pages.model import NO_EXTRAS, Extras, Listings, Omit, Pages
+from pagedeck_tasks.pages.template import MANY_PAGES, Changed
+from pagedeck_tasks.protocol.kinds import Kind
+from pagedeck_tasks.state.lastmod import UNKNOWN, StoredDates
+from pagedeck_tasks.state.model import Entries
 
 DIGEST_LENGTH = 16
-# Raise this when the text that is taken from a page changes: every date is then kept.
-_TEXT_REVISION = 4
 _EXAMPLES = 3
-_NO_EXTRAS = Extras()
+_MOST_NAMED = 1000
+_BETWEEN_EDITS = 60
+"""Times that are fewer seconds apart belong to one build or one edit."""
+_ONE_EDIT = 9
 
 
 class Dated(NamedTuple):
@@ -187,13 +193,11 @@ class Dating:
         """Return the earlier dates of unedited built pages, if many now declare one later day."""
         if self._redate or not self._config.reads_html:
             return {}
-        from pagedeck_tasks.pages.template import MANY_PAGES
-
         later = []
         for code, own in self._pages.items():
             lines = self._earlier.lines.get(code, {})
             for path in built_digests(own).keys() & lines.keys() - self._edits.edited[code].keys():
-                date = own.extras.get(path, _NO_EXTRAS).lastmod
+                date = own.lastmod(path)
                 if lines[path].digest and date > lines[path].date:
                     later.append((date[:10], code, path, lines[path].date))
         days = Counter(day for day, *_ in later)
@@ -222,7 +226,7 @@ class Dating:
         return pages
 
     def _first_date(self, code: str, own: Pages, path: str) -> str:
-        declared, older = own.extras.get(path, _NO_EXTRAS).lastmod, self._older_date(code, path)
+        declared, older = own.lastmod(path), self._older_date(code, path)
         if older and (not declared or f"{code} {path}" in self._dated_by_a_build):
             return older
         if declared:
@@ -232,8 +236,6 @@ class Dating:
 
     @cached_property
     def _dated_by_a_build(self) -> set[str]:
-        from pagedeck_tasks.read.discovery import build_times
-
         extras = ((f"{c} {p}", e) for c, own in self._pages.items() for p, e in own.extras.items())
         dates = {page: each.lastmod for page, each in extras if each.lastmod}
         return set(build_times(dates, len(dates)))
@@ -250,7 +252,7 @@ class Dating:
         if self._config.lastmod == "declared":
             stale = self._stale.get(code, {})
             for path, line in lines.items():
-                if (date := stale.get(path, own.extras.get(path, _NO_EXTRAS).lastmod)) != line.date:
+                if (date := stale.get(path, own.lastmod(path))) != line.date:
                     is_redated = date and path in earlier and earlier[path].date not in ("", date)
                     change = self._numbers[code] if is_redated else line.change
                     lines[path] = line._replace(date=date, change=change)
@@ -261,13 +263,43 @@ class Dating:
                     lines[path] = lines[path]._replace(date=self.lines[other][original].date)
 
 
-def method_of(config: Config) -> str:
-    """Describe how the digests of the pages' content are made."""
-    methods = ["digest column"] if config.has_rows else []
-    if config.reads_html:
-        selector = config.sitemap.content_selector
-        methods.append(f"text {_TEXT_REVISION} of {selector or 'the content'}")
-    return ", else ".join(methods)
+def stamped_lines(config: Config, stored: StoredDates, pages: dict[str, Pages]) -> Earlier:
+    """Return what `lastmod.toml` has for these pages."""
+    lastmods, lines = stored.lastmods, {code: Lines() for code in pages}
+    is_comparable = lastmods.method == config.digest_method
+    for code in filter(lastmods.of, pages):
+        for path in pages[code].paths.values():
+            if line := stored.line(code, path):
+                digest = line[0] if is_comparable and line[0] != UNKNOWN else ""
+                lines[code][path] = Dated(digest, line[1])
+    # Under another method, a page may have been there all along without a digest.
+    complete = [code for code in pages if lastmods.of(code) and is_comparable]
+    return Earlier(lines, complete, templates=lastmods.templates)
+
+
+def dated_listings(config: Config, stored: StoredDates, pages: dict[str, Pages]) -> Listings:
+    """List the pages. Under `"content"` without a history, they get their stamped dates."""
+    if config.lastmod == "content":
+        pages = {code: own.without_date_faults() for code, own in pages.items()}
+    if config.lastmod != "content" or config.history:
+        return list_pages(config, pages)
+    earlier, dates = stamped_lines(config, stored, pages), {}
+    edited = Edits(config, pages, earlier).edited
+    for code, lines in earlier.lines.items():
+        digests, built = stored_digests(pages[code]), built_digests(pages[code])
+        dates[code] = {
+            path: line.date
+            for path, line in lines.items()
+            if (digest := digests.get(path))
+            if line.digest in ("", digest) or (path in built and path not in edited[code])
+        }
+    listings = list_pages(config, {c: with_dates(own, dates[c]) for c, own in pages.items()})
+    for code, own in listings.items():
+        paths = sorted(pages[code].digests.keys() - dates[code].keys() - own.omissions.keys())
+        urls = map(config.locales[code].url, paths[:_MOST_NAMED])
+        notes = [Diagnostic(config.lastmod_file, "", "", Kind.UNSTAMPED, url) for url in urls]
+        own.findings = [*own.findings, *counting(notes, len(paths))]
+    return listings
 
 
 def built_digests(own: Pages) -> dict[str, str]:
@@ -292,8 +324,45 @@ def with_dates(own: Pages, dates: Mapping[str, str]) -> Pages:
     """Give the pages these dates, by path, in place of those that they have."""
     extras = dict(own.extras)
     for path in own.paths.values():
-        was, date = extras.get(path, _NO_EXTRAS), dates.get(path, "")
+        was, date = extras.get(path, NO_EXTRAS), dates.get(path, "")
         if (date := date if date >= EARLIEST else "") != was[0]:
             # This skips the Python code in a named tuple's constructor.
             extras[path] = tuple.__new__(Extras, (date, *was[1:]))
     return replace(own, extras=extras)
+
+
+def credible_dates(
+    entries: Entries, is_ours: bool = False
+) -> tuple[dict[str, str], dict[str, list[str]]]:
+    """Return each URL's date if it can be believed, and the other dated URLs by reason."""
+    dates, rejected, now = dict[str, str](), defaultdict(list), datetime.now(UTC)
+    for url, entry in entries.items():
+        with suppress(InvalidValue):
+            if entry.lastmod and (date := normalize_date(entry.lastmod, now)):
+                dates[url] = date
+        if entry.lastmod and url not in dates:
+            rejected["not a valid date in the past"].append(url)
+    for url in () if is_ours else build_times(dates, len(entries)):
+        rejected[f"many entries are dated {dates.pop(url)[:10]}, likely by a build"].append(url)
+    return dates, rejected
+
+
+def build_times(dates: Mapping[str, str], total: int) -> list[str]:
+    """Return the URLs that a generator's clock has dated, if most of `total` share one day.
+
+    Seconds pass between the pages of a build, and minutes between the edits of one evening.
+    """
+    days = Counter(date[:10] for date in dates.values())
+    day, number = next(iter(days.most_common(1)), ("", 0))
+    if number < 2 or number * 2 <= total:
+        return []
+    moments = {url: moment_of(date) for url, date in dates.items() if date[:10] == day}
+    runs: list[list[str]] = []
+    last = -inf
+    for time, url in sorted((each.timestamp(), url) for url, each in moments.items() if each):
+        if time - last >= _BETWEEN_EDITS:
+            runs.append([])
+        runs[-1].append(url)
+        last = time
+    # Each locale may be built in a run of its own, and one edit may change a few pages.
+    return [url for run in runs if len(run) > min(total / 2, _ONE_EDIT) for url in run]

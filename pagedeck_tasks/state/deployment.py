@@ -5,16 +5,13 @@ a first run would erase every date.
 """
 
 import os
-from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
 from io import BytesIO
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, NamedTuple
-
-from blake3 import blake3
+from typing import TYPE_CHECKING
 
 from pagedeck_tasks.base.blobs import Blob, Blobs
 from pagedeck_tasks.base.dates import AHEAD, format_time
@@ -28,8 +25,6 @@ from pagedeck_tasks.base.diagnostics import (
 from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.base.store import Record, Store, StoredBlobs
 from pagedeck_tasks.base.urls import (
-    bare_host,
-    exact_url,
     file_name_of,
     names_serving,
     origin_in,
@@ -42,25 +37,24 @@ from pagedeck_tasks.network.options import Options, default_options
 from pagedeck_tasks.plan.xml import history_mark
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.kinds import Kind, UnreadableFile
+from pagedeck_tasks.state.discovery import Discovery, RemoteDiscovery
 from pagedeck_tasks.state.history import (
-    REMOVED,
-    Histories,
+    NEXT_HISTORY,
+    Deployed,
     History,
     HistoryPart,
     Main,
     NewerVersion,
-    NextHistory,
-    blobs_of,
     described,
     pack,
     read_main,
     read_part,
     refuse_future,
 )
+from pagedeck_tasks.state.model import Row
 
 if TYPE_CHECKING:
     from pagedeck_tasks.network.server import Answer, Server, Servers
-    from pagedeck_tasks.state.files import FileState
 
 OwnPages = Callable[[Tree], dict[str, str | None]]
 """Gives the addresses of a few of a tree's pages, each with its title if it is a built page."""
@@ -81,52 +75,7 @@ class _TooNew(InputError):
     """A later release wrote the history."""
 
 
-class Deployed(NamedTuple):
-    """A copy of what is deployed."""
-
-    histories: Histories = {}
-    sitemaps: dict[str, dict[str, Blob]] = {}
-    """The live sitemaps of each tree that has no history, by folder and name."""
-    places: str = ""
-
-    @property
-    def digest(self) -> str:
-        texts = [history.text for history in self.histories.values()]
-        texts += [blob.digest for own in self.sitemaps.values() for blob in own.values()]
-        return blake3("".join(texts).encode()).hexdigest()
-
-    def blobs(self) -> Iterator[Blob]:
-        yield from blobs_of(self.histories)
-        yield from (blob for own in self.sitemaps.values() for blob in own.values())
-
-    def files(self, folder: str, store: Store) -> "FileState":
-        from pagedeck_tasks.read.crawl import Document
-        from pagedeck_tasks.state.files import FileState
-
-        state, blobs = FileState(), StoredBlobs(store)
-        for name, blob in self.sitemaps.get(folder, {}).items():
-            state.add(Document.rendered(name, len(blobs.get(blob)), partial(blobs.get, blob)))
-        return state
-
-    def first_dates(self, config: Config, store: Store) -> dict[str, str]:
-        """Return the live sitemaps' credible dates, by the stems of this build's URLs."""
-        found = {}
-        for tree in (tree for tree in config.trees if self.sitemaps.get(tree.folder)):
-            from pagedeck_tasks.read.discovery import credible_dates
-
-            state = self.files(tree.folder, store)
-            entries = {url: entry for url, entry in state.entries().items() if exact_url(url)}
-            hosts = Counter(map(bare_host, entries))
-            # A preview reads the sitemaps of another host.
-            host = max(hosts, key=lambda h: (h == bare_host(tree.origin), hosts[h]), default="")
-            for url, date in credible_dates(entries, state.is_ours)[0].items():
-                if bare_host(url) == host:
-                    found[stem(tree.origin + url.removeprefix(origin_in(url)))] = date
-        return found
-
-
 _COPY = Record("deployment", Deployed)
-NEXT_HISTORY = Record("next-history", NextHistory)
 
 
 def last_deployed(config: Config, store: Store) -> Deployed:
@@ -136,7 +85,8 @@ def last_deployed(config: Config, store: Store) -> Deployed:
     histories = {}
     for tree in config.trees:
         with suppress(InputError):
-            if history := Deployment(config, tree.folder, None).history(Blobs(), []):
+            built = Deployment(tree.folder, config.sitemap.index_name, None, config.root)
+            if history := built.history(Blobs(), []):
                 histories[tree.folder] = history
     return Deployed(histories)
 
@@ -163,7 +113,8 @@ def refresh_copy(
                         continue
                 started.append(deployment.place)
                 with _unless(is_fresh):
-                    files = copy.sitemaps[tree.folder] = deployment.sitemaps(blobs, is_fresh)
+                    files = deployment.sitemaps(blobs, config.sitemap.external, is_fresh)
+                    copy.sitemaps[tree.folder] = files
                     if not (files or is_fresh):
                         deployment.require_own_pages(partial(own_pages, tree))
     except InputError as error:
@@ -219,23 +170,23 @@ def own_origins(config: Config) -> list[str]:
 
 @contextmanager
 def deployments(config: Config, options: Options) -> Iterator[dict[Tree, "Deployment"]]:
-    places = {tree: place_of(config, tree) for tree in config.trees}
-    if not any("://" in place for place in places.values()):
-        yield {tree: Deployment(config, place, None) for tree, place in places.items()}
-        return
-    from pagedeck_tasks.network.server import Servers
+    places, index = {t: place_of(config, t) for t in config.trees}, config.sitemap.index_name
+    with ExitStack() as stack:
+        servers = None
+        if any("://" in place for place in places.values()):
+            from pagedeck_tasks.network.server import Servers
 
-    with closing(Servers(options._replace(own=own_origins(config), is_uncached=True))) as servers:
-        yield {tree: Deployment(config, place, servers) for tree, place in places.items()}
+            options = options._replace(own=own_origins(config), is_uncached=True)
+            servers = stack.enter_context(closing(Servers(options)))
+        yield {t: Deployment(place, index, servers, config.root) for t, place in places.items()}
 
 
 class Deployment:
-    """The files of one tree's deployment."""
+    """The files of one tree's deployment, at a URL or in a folder below `root`."""
 
-    def __init__(self, config: Config, place: str, servers: "Servers | None") -> None:
-        self.place, self._config = place, config
-        self._servers = servers if "://" in place else None
-        self._name = history_name(config.sitemap)
+    def __init__(self, place: str, index: str, servers: "Servers | None", root: str = "") -> None:
+        self.place, self._index, self._name = place, index, history_name(index)
+        self._servers, self._folder = servers if "://" in place else None, os.path.join(root, place)
         self.main_bytes = b""
         """The main file as it was last read."""
         self._unclear: Diagnostic | None = None
@@ -261,29 +212,24 @@ class Deployment:
             parts[part.digest] = part
         return History(main.text(), [parts[each.digest] for each in main.parts])
 
-    def changed_urls(self, main: Main, numbers: set[int]) -> Iterator[tuple[str, int, bool]]:
-        """Yield each URL of these changes, with its change and whether that removed it."""
+    def changed_rows(self, main: Main, numbers: set[int]) -> Iterator[Row]:
+        """Yield the rows whose latest change is one of these."""
         for part in (part for part in main.parts if numbers and part.change >= min(numbers)):
             blobs = Blobs()
-            rows = _checked_part(blobs, self._part_file(part.digest)).load(blobs)
-            for address, change, flags in zip(rows.address, rows.change, rows.flags, strict=True):
-                if change in numbers:
-                    yield main.url + address, change, flags == REMOVED
+            rows = _checked_part(blobs, self._part_file(part.digest)).load(blobs).rows()
+            yield from (row for row in rows if row[-1] in numbers)
 
-    def sitemaps(self, blobs: Blobs, may_have_history: bool) -> dict[str, Blob]:
+    def sitemaps(self, blobs: Blobs, external: Collection[str], is_fresh: bool) -> dict[str, Blob]:
         """Return the live sitemaps, if they list anything."""
-        from pagedeck_tasks.read.discovery import Discovery, RemoteDiscovery
-
-        sitemap = self._config.sitemap
         with TemporaryDirectory() as scratch:
             found: Discovery
             if self._servers:
-                found = RemoteDiscovery(self._servers, scratch, sitemap.external)
-                found.add_copy(self.place, f"{self.place}/{sitemap.index_name}")
+                found = RemoteDiscovery(self._servers, scratch, external)
+                found.add_copy(self.place, f"{self.place}/{self._index}")
             else:
-                (found := Discovery(sitemap.external)).add_path(self._config.at(self.place))
-            if history_mark(self._name).encode() in found.comments and not may_have_history:
-                problem = f"is missing, though {sitemap.index_name} shows that it was deployed"
+                (found := Discovery(external)).add_path(self._folder)
+            if history_mark(self._name).encode() in found.comments and not is_fresh:
+                problem = f"is missing, though {self._index} shows that it was deployed"
                 raise Unreachable(
                     self._unclear or Diagnostic(f"{self.place}/{self._name}", problem)
                 )
@@ -298,7 +244,7 @@ class Deployment:
 
     def require_own_pages(self, own_pages: Callable[[], dict[str, str | None]]) -> None:
         """Raise unless the site itself is there, and plainly has neither a history nor an index."""
-        index = self._config.sitemap.index_name
+        index = self._index
         if not self._unclear and self.read(index, is_optional=True):
             raise Unreachable(Diagnostic(f"{self.place}/{index}", "is not a sitemap with a URL"))
         if self._unclear:
@@ -322,14 +268,14 @@ class Deployment:
         return data
 
     def _part_file(self, digest: str) -> tuple[str, str, bytes]:
-        name = history_name(self._config.sitemap, digest)
+        name = history_name(self._index, digest)
         return f"{self.place}/{name}", digest, self._bytes(name, False) or b""
 
     def _from_folder(self, name: str) -> bytes | None:
-        if not os.path.isdir(self._config.at(self.place)):
+        if not os.path.isdir(self._folder):
             raise InputError(Diagnostic(self.place, "is not a folder"))
         with os_errors("read", f"{self.place}/{name}"):
-            return read_file(self._config.at(self.place, name), limits.FILE_BYTES + 1)
+            return read_file(os.path.join(self._folder, name), limits.FILE_BYTES + 1)
 
     def _from_host(self, url: str, is_optional: bool) -> bytes | None:
         answer = self._get(url)
@@ -366,7 +312,7 @@ class Deployment:
 
     def _holds_any(self, pages: dict[str, str | None]) -> bool:
         names = (name for address in pages for name in names_serving(file_name_of(address[1:])))
-        return any(os.path.isfile(self._config.at(self.place, name)) for name in names)
+        return any(os.path.isfile(os.path.join(self._folder, name)) for name in names)
 
     @property
     def _server(self) -> "Server":

@@ -6,24 +6,23 @@ from collections.abc import Collection, Container, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from itertools import compress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, printable
 from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.base.urls import are_exact, exact_url, stem
 from pagedeck_tasks.base.workers import in_threads
-from pagedeck_tasks.config.model import is_news_file, locale_in, shard_in
+from pagedeck_tasks.config.model import Config, Locale, file_in, is_news_file, locale_in, shard_in
 from pagedeck_tasks.plan import xml
 from pagedeck_tasks.plan.plan import Plan
 from pagedeck_tasks.plan.shards import Shard, render
 from pagedeck_tasks.protocol.kinds import Kind, UnreadableFile
 from pagedeck_tasks.read.crawl import Document
 from pagedeck_tasks.read.parser import Parser, RawEntry
+from pagedeck_tasks.sources.sources import Sources
 from pagedeck_tasks.state.delta import Delta
 from pagedeck_tasks.state.model import Entries, Entry, State, links_text, merged
-
-if TYPE_CHECKING:
-    from pagedeck_tasks.state.guard import NextBuild
+from pagedeck_tasks.state.snapshot import SnapshotState
 
 _CACHED_LINK_SETS = 20_000
 _DEEPEST_MOUNT = 5
@@ -46,6 +45,16 @@ class FileState(State):
         state = cls()
         for shard in (shard for code in codes for shard in plan.shards[code]):
             state.add(rendered(shard), shard.name)
+        return state
+
+    @classmethod
+    def on_disk(cls, config: Config, names: dict[str, list[str]]) -> "FileState":
+        """Return the files with these names in their trees, by locale."""
+        state = cls()
+        for code, own in names.items():
+            for name in own:
+                file = file_in(config.locales[code].folder, name)
+                state.add(Document.on_disk(file, config.at(file)), name)
         return state
 
     def add(self, document: Document, mark: str | None = None) -> None:
@@ -155,16 +164,16 @@ class FileState(State):
                     yield _listed(entry, code, document.name, link_sets[entry.links])
 
 
-def in_site(build: "NextBuild", files: Delta) -> Delta:
+def in_site(files: Delta, sources: Sources, state: SnapshotState) -> Delta:
     """Turn a delta of sitemap files into one of the site's pages, as another store would give it.
 
     Files show no path, key or fallback copy, and origin, base and prefix may all have changed
     since. So those are guessed here.
     """
-    config, locales, urls = build.config, build.sources.locales, defaultdict(list)
+    config, locales, urls = sources.config, sources.locales, defaultdict(list)
     for url, entry in files.old.items():
         urls[locales.code_of(url, entry.locale)].append(url)
-    depths = {code: _old_depth(build, files, code, own) for code, own in urls.items()}
+    depths = {c: _old_depth(files, state, e, urls[c]) for c, e in config.locales.items() if urls[c]}
 
     def placed(url: str, code: str) -> tuple[str, str]:
         """Return an old URL's present form, and its path."""
@@ -204,15 +213,13 @@ def in_site(build: "NextBuild", files: Delta) -> Delta:
             links = versions(entry.links)[1] if len(versions(entry.links)[0]) > 1 else ""
             values = {"locale": code, "path": path, "links": links, "key": links or now}
             old[now] = entry._replace(**values, is_fallback=is_fallback)  # type: ignore[arg-type]
-    new = build.state.find(old.keys() | files.new.keys())
-    return Delta(files.before, old, new, build.sources.successor)
+    new = state.find(old.keys() | files.new.keys())
+    return Delta(files.before, old, new, sources.successor)
 
 
-def _old_depth(build: "NextBuild", files: Delta, code: str, urls: list[str]) -> int | None:
+def _old_depth(files: Delta, state: SnapshotState, locale: Locale, urls: list[str]) -> int | None:
     """Return how many folders a locale's old base URL had, or None if it has not moved."""
-    if code not in build.config.locales:
-        return None
-    present, paths = build.config.locales[code].base_url, list(build.state.dates(code))
+    present, paths = locale.base_url, list(state.dates(locale.code))
     # An address that is in both states shows that the locale has not moved.
     if not paths or any(present + p in files.old or present + p not in files.new for p in paths):
         return None

@@ -24,10 +24,11 @@ from msgspec.structs import astuple
 from pagedeck_tasks.base.blobs import Blob, Blobs
 from pagedeck_tasks.base.dates import format_time
 from pagedeck_tasks.base.diagnostics import InvalidValue
+from pagedeck_tasks.base.store import Record
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.plan.settings import hashed_setting
 from pagedeck_tasks.protocol import limits
-from pagedeck_tasks.state.dating import DIGEST_LENGTH, method_of
+from pagedeck_tasks.state.dating import DIGEST_LENGTH
 from pagedeck_tasks.state.lastmod import STORED_TEMPLATE
 from pagedeck_tasks.state.model import UNKNOWN_VALUE, Block, Entry, Row, StateInParts
 
@@ -151,12 +152,34 @@ def blobs_of(histories: Histories) -> list[Blob]:
     return [part.packed for each in histories.values() for part in each.parts]
 
 
+class Deployed(NamedTuple):
+    """A copy of what is deployed."""
+
+    histories: Histories = {}
+    sitemaps: dict[str, dict[str, Blob]] = {}
+    """The live sitemaps of each tree that has no history, by folder and name."""
+    places: str = ""
+
+    @property
+    def digest(self) -> str:
+        texts = [history.text for history in self.histories.values()]
+        texts += [blob.digest for own in self.sitemaps.values() for blob in own.values()]
+        return blake3("".join(texts).encode()).hexdigest()
+
+    def blobs(self) -> Iterator[Blob]:
+        yield from blobs_of(self.histories)
+        yield from (blob for own in self.sitemaps.values() for blob in own.values())
+
+
 class NextHistory(NamedTuple):
     """What the index tasks are to publish."""
 
     histories: Histories
     time: str
     remarks: list[str]
+
+
+NEXT_HISTORY = Record("next-history", NextHistory)
 
 
 class Revised(NamedTuple):
@@ -282,7 +305,7 @@ class HistoryState(StateInParts):
             for code, prefix in main.prefixes.items():
                 locale = config.locales.get(code)
                 base_url = locale.base_url if locale else tree.base_url + prefix
-                self._places[code] = prefix, base_url, main.method == method_of(config)
+                self._places[code] = prefix, base_url, main.method == config.digest_method
         self.blocks = [
             Block(part.digits, part.digest, partial(self._rows, part))
             for history in histories.values()

@@ -7,7 +7,7 @@ import os
 import re
 from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from blake3 import blake3
 
@@ -19,15 +19,10 @@ from pagedeck_tasks.config.model import USUAL_FILE, USUAL_LASTMOD_FILE, Config
 from pagedeck_tasks.config.toml import parse_toml
 from pagedeck_tasks.protocol import limits
 
-if TYPE_CHECKING:
-    from pagedeck_tasks.pages.model import Listings, Pages
-    from pagedeck_tasks.state.dating import Earlier
-
 UNKNOWN = "0" * 16
 """The digest of a known page whose content has not been hashed by the current method."""
 STORED_TEMPLATE = "(?:[A-Za-z0-9+/]{16})*+(?:[A-Za-z0-9+/]{6}==|[A-Za-z0-9+/]{11}=)?"
 """Matches a template as both stores have it: four bytes for each item, in base64."""
-_MOST_NAMED = 1000
 
 DatedDigest = tuple[str, str]
 """A digest and the date on which it was first seen, which is empty if unknown."""
@@ -111,7 +106,7 @@ def _other_owner(config: Config, lastmods: Lastmods) -> str:
     if (owner := other_config(config, lastmods)) and os.path.isfile(config.at(owner)):
         return f"the site of {owner}"
     urls = [] if lastmods.config or config.file == USUAL_FILE else list(lastmods.files)
-    is_foreign = urls and not any(tree.holds(url) for url in urls for tree in config.trees)
+    is_foreign = urls and not any(map(config.tree_at, urls))
     return f"another site, which has {urls[0]}" if is_foreign else ""
 
 
@@ -204,56 +199,13 @@ class StoredDates:
         return self._stamped or (read_lastmods(self._config) if self.digest else Lastmods())
 
     def fingerprint(self) -> str:
-        """Return a key that changes when `listings` may."""
+        """Return a key that changes when the stamped dates may."""
         return self.digest if self._config.lastmod == "content" and not self._config.history else ""
 
-    def listings(self, pages: "dict[str, Pages]") -> "Listings":
-        """List the pages. Under `"content"` without a history, they get their stamped dates."""
-        from pagedeck_tasks.pages.listing import list_pages
-        from pagedeck_tasks.protocol.kinds import Kind
-        from pagedeck_tasks.state.dating import Edits, built_digests, stored_digests, with_dates
-
-        config = self._config
-        if config.lastmod == "content":
-            pages = {code: own.without_date_faults() for code, own in pages.items()}
-        if config.lastmod != "content" or config.history:
-            return list_pages(config, pages)
-        earlier, dates = self.earlier(pages), {}
-        edited = Edits(config, pages, earlier).edited
-        for code, lines in earlier.lines.items():
-            digests, built = stored_digests(pages[code]), built_digests(pages[code])
-            dates[code] = {
-                path: line.date
-                for path, line in lines.items()
-                if (digest := digests.get(path))
-                if line.digest in ("", digest) or (path in built and path not in edited[code])
-            }
-        listings = list_pages(config, {c: with_dates(own, dates[c]) for c, own in pages.items()})
-        for code, own in listings.items():
-            paths = sorted(pages[code].digests.keys() - dates[code].keys() - own.omissions.keys())
-            urls = map(config.locales[code].url, paths[:_MOST_NAMED])
-            notes = [Diagnostic(config.lastmod_file, "", "", Kind.UNSTAMPED, url) for url in urls]
-            notes[-1:] = [each._replace(more=len(paths) - len(notes)) for each in notes[-1:]]
-            own.findings = [*own.findings, *notes]
-        return listings
-
-    def earlier(self, pages: "dict[str, Pages]") -> "Earlier":
-        """Find each page's line, in any spelling: `/a/`, `/a` and `/a.html` have one content."""
-        from pagedeck_tasks.state.dating import Dated, Earlier, method_of
-
-        is_comparable = self.lastmods.method == method_of(self._config)
-        lines: dict[str, dict[str, Dated]] = {code: {} for code in pages}
-        for code, own in pages.items():
-            recorded = self.lastmods.of(code)
-            for path in own.paths.values() if recorded else ():
-                if line := recorded.get(path or "/") or self._by_stem.get(
-                    (code, stem(path).lower())
-                ):
-                    is_known = is_comparable and line[0] != UNKNOWN
-                    lines[code][path] = Dated(line[0] if is_known else "", line[1])
-        # Under another method, a page may have been there all along without a digest.
-        complete = [code for code in pages if self.lastmods.of(code) and is_comparable]
-        return Earlier(lines, complete, templates=self.lastmods.templates)
+    def line(self, code: str, path: str) -> DatedDigest | None:
+        """Find a page's line, in any spelling: `/a/`, `/a` and `/a.html` have one content."""
+        line = self.lastmods.of(code).get(path or "/")
+        return line or self._by_stem.get((code, stem(path).lower()))
 
     @cached_property
     def _by_stem(self) -> dict[tuple[str, str], DatedDigest]:
@@ -272,9 +224,7 @@ class StoredDates:
         )
 
     def _read_index_dates(self) -> IndexDates:
-        from pagedeck_tasks.state.dating import method_of
-
         config, lastmods = self._config, self.lastmods
         is_used = config.lastmod == "content" and lastmods.pages is not None
-        needs_stamp = is_used and lastmods.method != method_of(config)
+        needs_stamp = is_used and lastmods.method != config.digest_method
         return IndexDates(lastmods.files, needs_stamp, other_config(config, lastmods))

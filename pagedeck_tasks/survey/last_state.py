@@ -1,24 +1,21 @@
 """Finds each locale's last state, in whichever store has it, and compares the build with that."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache, cached_property
-from typing import TYPE_CHECKING
 
 from pagedeck_tasks.base.dates import clock
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, Reason
 from pagedeck_tasks.build.build import Build
-from pagedeck_tasks.config.model import Config, Shrink, file_in
+from pagedeck_tasks.config.model import Shrink, Tree
 from pagedeck_tasks.publish.ownership import names_in_trees
 from pagedeck_tasks.publish.records import LocaleRecord, load_record, load_snapshot
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.state.delta import Delta, compare
-from pagedeck_tasks.state.guard import guard
-from pagedeck_tasks.state.reasons import Reasons, summary
+from pagedeck_tasks.state.history import Deployed
 from pagedeck_tasks.state.snapshot import SnapshotState
-
-if TYPE_CHECKING:
-    from pagedeck_tasks.state.files import FileState
+from pagedeck_tasks.survey.guard import guard
+from pagedeck_tasks.survey.reasons import Reasons, summary
 
 Records = Mapping[str, LocaleRecord | None]
 
@@ -73,26 +70,31 @@ class LastState:
 
     @cached_property
     def _since_deployment(self) -> dict[str, Delta]:
-        deltas, deployed, build = dict[str, Delta](), self._site.deployed, self._build
-        for tree in self._config.trees if deployed else ():
-            if deployed and deployed.sitemaps.get(tree.folder):
-                files = deployed.files(tree.folder, self._site.store)
-                deltas |= dict.fromkeys(tree.codes, self._since_files(files, tree.codes))
-            elif build.delta:
-                deltas |= dict.fromkeys(tree.codes, build.delta)
+        deltas, deployed = dict[str, Delta](), self._site.deployed or Deployed()
+        for tree in self._config.trees:
+            is_live = deployed.sitemaps.get(tree.folder)
+            if delta := self._since_files(tree) if is_live else self._build.delta:
+                deltas |= dict.fromkeys(tree.codes, delta)
         return deltas
 
     def _since_last_build(self, records: Records) -> dict[str, Delta]:
         known = {c: r and self._since_snapshot(r.snapshot) for c, r in records.items()}
-        has_files = not all(known.values()) and any(_names(self._config, known).values())
-        from_files = self._since_files(published_files(self._config)) if has_files else None
+        has_files = not all(known.values()) and any(names_in_trees(self._config, known).values())
+        from_files = self._since_files(None) if has_files else None
         return {code: delta for code, own in known.items() if (delta := own or from_files)}
 
-    def _since_files(self, files: "FileState", codes: Collection[str] = ()) -> Delta:
+    def _since_files(self, live: Tree | None) -> Delta:
+        """Compare with a tree's live sitemaps, or else with all that are on disk."""
+        from pagedeck_tasks.state.discovery import live_files
         from pagedeck_tasks.state.files import FileState, in_site
 
-        planned = FileState.of_plan(self._build.plan, codes or self._config.locales)
-        return in_site(self._build, Delta(files, *files.differing(planned)))
+        build, codes = self._build, live.codes if live else self._config.locales
+        if live and (deployed := self._site.deployed):
+            files = live_files(deployed, live.folder, build.blobs)
+        else:
+            files = FileState.on_disk(self._config, names_in_trees(self._config, codes))
+        planned = FileState.of_plan(build.plan, codes)
+        return in_site(Delta(files, *files.differing(planned)), build.sources, build.state)
 
     def _compare_snapshot(self, name: str) -> Delta | None:
         build = self._build
@@ -110,25 +112,8 @@ class LastState:
         return Reasons(self._build, delta, clock(allow_future=True), old)
 
 
-def published_files(config: Config, codes: Iterable[str] = ()) -> "FileState":
-    """Return the state of the locales' files in their trees."""
-    from pagedeck_tasks.read.crawl import Document
-    from pagedeck_tasks.state.files import FileState
-
-    state = FileState()
-    for code, names in _names(config, codes or config.locales).items():
-        for name in names:
-            file = file_in(config.locales[code].folder, name)
-            state.add(Document.on_disk(file, config.at(file)), name)
-    return state
-
-
 def refuse_losses(site: Site, shrink: Shrink, build: Build | None = None) -> None:
     """Apply the build's guard for another command that is about to write."""
     if site.config.has_sitemap:
         records = {code: load_record(site.store, code) for code in site.config.locales}
         LastState(site, build or site.build).refuse_losses(records, shrink)
-
-
-def _names(config: Config, codes: Iterable[str]) -> dict[str, list[str]]:
-    return names_in_trees(config, map(config.locales.__getitem__, codes))

@@ -13,7 +13,7 @@ from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.publish.ownership import obstacle
 from pagedeck_tasks.publish.records import Job, LocaleRecord, PublishedFile
 from pagedeck_tasks.site import Site
-from pagedeck_tasks.state.history import blobs_of
+from pagedeck_tasks.state.history import NEXT_HISTORY, blobs_of
 from pagedeck_tasks.survey.last_state import LastState
 
 
@@ -27,8 +27,6 @@ class Planner:
     def save_history(self) -> bool:
         """Store what the index tasks are to publish, and return whether there is a history."""
         if history := self.build.next_history():
-            from pagedeck_tasks.state.deployment import NEXT_HISTORY
-
             self._site.store.must_save(NEXT_HISTORY, history)
         return history is not None
 

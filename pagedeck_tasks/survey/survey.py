@@ -153,8 +153,7 @@ def own_pages(site: Site, tree: Tree) -> dict[str, str | None]:
 
 def _stored_history(site: Site) -> str:
     """Return a digest of the history that the index tasks would publish, if all of it is there."""
-    from pagedeck_tasks.state.deployment import NEXT_HISTORY
-    from pagedeck_tasks.state.history import blobs_of
+    from pagedeck_tasks.state.history import NEXT_HISTORY, blobs_of
 
     found = site.store.load(NEXT_HISTORY)
     is_whole = found and StoredBlobs(site.store).are_intact(blobs_of(found.histories))

@@ -127,9 +127,11 @@ def _stamp(task: Task, site: Site) -> None:
 def _head(task: Task, site: Site) -> None:
     from pagedeck_tasks.commands.head import update_heads
 
-    if refusal := attached(task).progress.refusal:
+    context = attached(task)
+    if refusal := context.progress.refusal:
         raise AlreadyRefused(refusal)
-    changed = update_heads(site.fresh(), attached(task).shrink)
+    # If `sitemap` is in this run, it has applied the guard.
+    changed = update_heads(site.fresh(), None if context.progress.may_write else context.shrink)
     print(f"Changed the head of {count(changed, 'page')}.")
 
 

@@ -276,7 +276,7 @@ def _index(task: Task, site: Site, tree: Tree) -> None:
     for file in Trees.change(site.config, site.store, Trees.publish, tree, dates, not unbuilt):
         print(f"Removed {file}")
     if site.config.history and tree == site.config.trees[0]:
-        from pagedeck_tasks.state.deployment import NEXT_HISTORY
+        from pagedeck_tasks.state.history import NEXT_HISTORY
 
         for remark in planned.remarks if (planned := site.store.load(NEXT_HISTORY)) else ():
             print(remark)

@@ -13,9 +13,9 @@ from pagedeck_tasks.check.summaries import (
     BulkReader,
     Child,
     FileContents,
-    ListedUrls,
     Reader,
-    save_urls,
+    count_if_unique,
+    summary_of,
 )
 from pagedeck_tasks.read.crawl import Folder, SitemapFile
 
@@ -142,12 +142,14 @@ def test_the_count_of_urls_does_not_depend_on_earlier_counts(tmp_path):
         urls = [f"{ORIGIN}/{chance.randrange(12)}" for _ in range(chance.randrange(3))]
         usual = ([], urls) if chance.random() < 0.3 else (urls, [])
         files[child] = chance.choice([usual, usual, usual, *list(files.values())[:1]])
-        names = {
-            each: save_urls(store, FileContents(SitemapFile(""), *own, 0))
-            for each, own in files.items()
+        summaries = {
+            each: summary_of(
+                store, FileContents(SitemapFile("", count=len(a + b)), a, b, 0), Findings(), 0
+            )
+            for each, (a, b) in files.items()
         }
         pages, articles = ([url for own in files.values() for url in own[at]] for at in (0, 1))
         is_unique = all(len(set(each)) == len(each) for each in (pages, articles))
-        counts.append(ListedUrls(store, names).count_if_unique())
+        counts.append(count_if_unique(store, summaries))
         assert counts[-1] == (len({*pages, *articles}) if is_unique else None)
     assert 50 < counts.count(None) < 350

@@ -69,10 +69,10 @@ def test_it_sends_what_has_changed_and_only_once(site):
 
 
 def test_nothing_is_sent_before_this_build_is_deployed(site):
-    no_key, old_files = f"{KEY}.txt: is not deployed", "sitemap-de.xml: is not this build's"
+    no_files, old_files = "sitemap.xml: is missing", "sitemap-de.xml: is not this build's"
     if site.has_history:
-        no_key = old_files = "does not hold the build that is in site"
-    site.prepare("en /a", "de /a").notify(code=1).says(no_key)
+        no_files = old_files = "does not hold the build that is in site"
+    site.prepare("en /a", "de /a").notify(code=1).says(no_files)
     site.deploy().prepare("en /a", "de /a", "de /b")
     site.notify(code=1).says(old_files, "Nothing was sent")
     if site.has_history:
@@ -131,7 +131,7 @@ def test_a_key_in_a_folder_does_not_cover_the_folders_own_name(site):
 
 
 @pytest.mark.parametrize("has_records", [True, False])
-def test_no_key_file_is_a_document_or_stays_behind(built_site, has_records):
+def test_no_files_file_is_a_document_or_stays_behind(built_site, has_records):
     index_now = {"key": KEY, "endpoint": "http://127.0.0.1/"}
     built_site.set({"build.documents": ["*.txt"], "build.indexNow": index_now})
     built_site.html("a.html", {"notes.txt": "notes.", "their-own-key.txt": "their-own-key"}).doit()

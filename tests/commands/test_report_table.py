@@ -188,9 +188,9 @@ def test_a_table_with_some_built_pages(project):
 
 def test_only_changed_pages_are_parsed_again(built_site, monkeypatch):
     built_site.html({"index.html": linking("/a/"), "a/index.html": linking("/b/")}, "b/index.html")
-    keys, parsed, read = {}, [], links.read_page
+    keys, parsed, read = {}, [], links.parse_page
     monkeypatch.setattr(links, "present_stat_key", lambda path: keys.get(path, 1))
-    monkeypatch.setattr(links, "read_page", lambda root, f: parsed.append(f) or read(root, f))
+    monkeypatch.setattr(links, "parse_page", lambda root, f: parsed.append(f) or read(root, f))
     assert report(built_site)[1] == report(built_site)[1]
     assert len(parsed) == 3
     keys[str(built_site.write("site/index.html", linking("/b/")))] = 2

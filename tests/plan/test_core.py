@@ -17,8 +17,8 @@ from pagedeck_tasks.plan.shards import render
 from pagedeck_tasks.sources.sources import Sources
 from pagedeck_tasks.state.delta import compare
 from pagedeck_tasks.state.lastmod import StoredDates
-from pagedeck_tasks.state.reasons import Reasons
 from pagedeck_tasks.state.snapshot import SnapshotState
+from pagedeck_tasks.survey.reasons import Reasons
 
 from harness import ORIGIN
 

@@ -26,17 +26,16 @@ from pagedeck_tasks.pages.model import Extras, Omit
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.robots import RobotsTxt
 from pagedeck_tasks.publish.ownership import obstacle
-from pagedeck_tasks.read.discovery import (
-    USUAL_NAMES,
-    Discovery,
-    build_times,
-    credible_dates,
-    sitemaps_in,
-)
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.sources.html.files import HtmlFiles, address_of
 from pagedeck_tasks.sources.html.tags import PageTags
 from pagedeck_tasks.sources.sources import crawled_robots
+from pagedeck_tasks.state.dating import build_times, credible_dates
+from pagedeck_tasks.state.discovery import (
+    USUAL_NAMES,
+    Discovery,
+    sitemaps_in,
+)
 from pagedeck_tasks.state.model import Entries, Entry, links_text, merged
 
 COPIES = "config/old-sitemap"

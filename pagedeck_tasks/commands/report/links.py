@@ -5,28 +5,27 @@ import re
 from array import array
 from base64 import b64decode, b64encode
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache, partial
 from itertools import chain, count
 from typing import NamedTuple
 from zlib import crc32
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from pagedeck_tasks.base.files import present_stat_key
 from pagedeck_tasks.base.languages import language_of
 from pagedeck_tasks.base.store import Cache
 from pagedeck_tasks.base.urls import bare_host, names_serving, normalize_url, origin_in, stem
-from pagedeck_tasks.base.workers import map_with_progress
+from pagedeck_tasks.base.workers import in_batches
 from pagedeck_tasks.config.model import Tree
 from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.pages.patterns import PagePatterns
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.sources.html.content import content_of
 from pagedeck_tasks.sources.html.files import HtmlFile
-from pagedeck_tasks.sources.html.scan import out_of_memory, read_page
+from pagedeck_tasks.sources.html.scan import hrefs_in, parse_page
 
-_BATCH = 500
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:", re.IGNORECASE)
 
 _PASSAGES = 16
@@ -204,24 +203,20 @@ class LinkGraph:
         return self._node(str(first).partition("?")[0], self._dead)
 
     def _is_other_file(self, url: str) -> bool:
-        if not (tree := self._tree_of(url)):
+        if not (tree := self._site.config.tree_at(url)):
             return False
         name = tree.name_at(url)
-        names = [*names_serving(name), os.path.join(name, "index.php")]
-        names += [name.lower()] if tree.lower_case else []
+        names = [*names_serving(name), os.path.join(name, "index.php"), tree.folded(name)]
         return any(os.path.isfile(self._site.config.at(tree.file(each))) for each in names)
 
     def _may_be_proxied(self, url: str) -> bool:
         """Check for a URL outside `base`, or one of the host, another server or another team."""
-        if not (tree := self._tree_of(url)) or tree.name_at(url).startswith(_SERVICES):
+        if not (tree := self._site.config.tree_at(url)) or tree.name_at(url).startswith(_SERVICES):
             return True
         host, external = self._site.sources.hosts.get(tree), self._site.config.external_of(tree)
         folders = {each.rpartition("/")[0] + "/" for each in external}
         is_rewritten = host is not None and host.has_rule_for(url.removeprefix(tree.base_url))
         return is_rewritten or f"{url}/".startswith(tuple(folders))
-
-    def _tree_of(self, url: str) -> Tree | None:
-        return next((each for each in self._site.config.trees if each.holds(url)), None)
 
     def _find_node_of(self, built: HtmlFile) -> int:
         """A table may list a file's page in another spelling than the file's name gives."""
@@ -261,9 +256,8 @@ def _read_bodies(site: Site, wanted: dict[str, tuple[str, bool]]) -> _Bodies:
         if len(kept) == len(now) == len(last.pages):
             return last
         files = [(file, *how) for file, how in wanted.items() if file not in kept]
-        batches = [files[start : start + _BATCH] for start in range(0, len(files), _BATCH)]
         read = partial(_read_batch, root, selector)
-        parts = map_with_progress("Reading links", read, batches, site.parallel)
+        parts = in_batches("Reading links", read, files, site.parallel)
         numbers, pages = defaultdict[str, int](count().__next__), {}
         for part in chain([last._replace(pages=kept)], parts):
             for file, page in part.pages.items():
@@ -274,13 +268,10 @@ def _read_bodies(site: Site, wanted: dict[str, tuple[str, bool]]) -> _Bodies:
     return site.store.update(_BODIES, selector, refresh)
 
 
-def _read_batch(root: str, selector: str | None, files: list[tuple[str, str, bool]]) -> _Bodies:
+def _read_batch(root: str, selector: str | None, files: Sequence[tuple[str, str, bool]]) -> _Bodies:
     numbers, pages = defaultdict[str, int](count().__next__), {}
     for file, base, needs_text in files:
-        try:
-            page = LexborHTMLParser(read_page(root, file), encoding=True)
-        except (MemoryError, SelectolaxError):
-            raise out_of_memory(file) from None
+        page = parse_page(root, file)
         links = _packed(map(numbers.__getitem__, _links_in(page, base)))
         pages[file] = PageBody(links, *_text_in(page, selector)) if needs_text else PageBody(links)
     return _Bodies(list(numbers), pages, {})
@@ -293,8 +284,7 @@ def _links_in(page: LexborHTMLParser, base: str) -> set[str]:
     folders = address.removeprefix(origin).split("/")[:-1]
     for up in range(len(folders)):
         starts["./" + "../" * up] = origin + "/".join([*folders[: len(folders) - up], ""])
-    hrefs = [node.attributes.get("href") for tag in ("a", "area") for node in page.tags(tag)]
-    parts, top = filter(None, map(_split, filter(None, hrefs))), f"{origin}/"
+    parts, top = filter(None, map(_split, hrefs_in(page))), f"{origin}/"
     return {starts.get(start, top) + rest for start, rest in parts}
 
 

@@ -19,7 +19,7 @@ from markupsafe import Markup, escape
 
 from pagedeck_tasks.base.dates import format_time, present
 from pagedeck_tasks.base.diagnostics import InputError, count, few, os_errors, printable, total
-from pagedeck_tasks.base.files import Draft, write_file
+from pagedeck_tasks.base.files import replacing, write_file
 from pagedeck_tasks.base.store import Record, Store
 from pagedeck_tasks.base.urls import bare_host, readable
 from pagedeck_tasks.base.workers import gc_disabled
@@ -275,20 +275,15 @@ def _unknown_in_search(config: Config, search: SearchData) -> Iterator[str]:
 
 def _write_csv(store: Store, name: str, rows: Iterable[Sequence[object]]) -> None:
     """Excel reads a file as UTF-8 only if it starts with a byte order mark."""
-    draft = Draft(store.path(name))
-    try:
-        with os_errors("written", store.file(name)):
-            with (
-                draft.open() as stream,
-                TextIOWrapper(stream, "utf-8", "replace", newline="") as text,
-            ):
-                text.write("\ufeff")
-                writer = csv.writer(text)
-                writer.writerow(_COLUMNS[name])
-                writer.writerows(map(_without_formulas, rows))
-            draft.publish()
-    finally:
-        draft.discard()
+    with (
+        os_errors("written", store.file(name)),
+        replacing(store.path(name)) as stream,
+        TextIOWrapper(stream, "utf-8", "replace", newline="") as text,
+    ):
+        text.write("\ufeff")
+        writer = csv.writer(text)
+        writer.writerow(_COLUMNS[name])
+        writer.writerows(map(_without_formulas, rows))
 
 
 def _without_formulas(row: Sequence[object]) -> list[object]:

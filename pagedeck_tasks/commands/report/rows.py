@@ -130,7 +130,11 @@ class PageRows:
         """The locales whose sitemaps do not list exactly the source's URLs."""
 
     def __iter__(self) -> Iterator[PageRow]:
-        names, graph, search = names_in_trees(self.config, self._locales), self.graph, self.search
+        names, graph, search = (
+            names_in_trees(self.config, self.config.locales),
+            self.graph,
+            self.search,
+        )
         for locale in self._locales:
             code, listing = locale.code, self.listings.get(locale.code, Pages({}))
             keys, copies = {path: key for key, path in listing.paths.items()}, listing.fallback_from
@@ -164,7 +168,7 @@ class PageRows:
                 self.unreadable.append(file)
         if not names:
             self.unbuilt.append(locale.code)
-            yield "", [(locale.url(p), _date(listing, p)) for p in sorted(listing.paths.values())]
+            yield "", [(locale.url(p), listing.lastmod(p)) for p in sorted(listing.paths.values())]
 
 
 def _is_before(one: str, other: str) -> bool:
@@ -211,17 +215,12 @@ def _versions(config: Config, locales: list[Locale], listings: Listings) -> dict
         listing = listings[code]
         for key in translated[code].difference(found):
             missing = " ".join([other for other in codes if key not in translated[other]])
-            found[key] = Versions(code, _date(listing, listing.paths[key]), sys.intern(missing))
+            found[key] = Versions(code, listing.lastmod(listing.paths[key]), sys.intern(missing))
     return found
 
 
 def _own_keys(listing: Pages) -> Iterator[str]:
     return (key for key, path in listing.paths.items() if path not in listing.fallback_from)
-
-
-def _date(listing: Pages, path: str) -> str:
-    extras = listing.extras.get(path)
-    return extras.lastmod if extras else ""
 
 
 class CoverageCell(NamedTuple):

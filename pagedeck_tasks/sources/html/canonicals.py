@@ -44,7 +44,7 @@ def implausible_canonicals(html: HtmlFiles) -> Iterator[tuple[Diagnostic, list[H
             by_cause[_LOOP].append(built)
         elif target := html.locate(url):
             by_target[target].append(built)
-        elif any(tree.holds(url) for tree in config.trees):
+        elif config.tree_at(url):
             by_cause[_NOWHERE].append(built)
         elif bare_host(url) in own_hosts:
             is_own_origin = any(url.startswith(f"{tree.origin}/") for tree in config.trees)

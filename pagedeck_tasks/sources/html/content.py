@@ -43,8 +43,8 @@ def _default_region(page: LexborHTMLParser) -> list[LexborNode]:
     """Without a `<main>`, an article is the content only if it has the page's heading."""
     if main := page.css_first("main, [role=main]"):
         return [main]
-    headed = [article for article in page.css("article") if article.css_first("h1")]
-    return headed if len(headed) == 1 else page.css("body")
+    headed = [article for article in page.tags("article") if article.css_first("h1")]
+    return headed if len(headed) == 1 else list(filter(None, [page.body]))
 
 
 def _is_boilerplate(part: LexborNode, region: LexborNode) -> bool:

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from selectolax.lexbor import LexborHTMLParser, SelectolaxError
-
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, count
 from pagedeck_tasks.base.languages import (
     X_DEFAULT,
@@ -36,7 +34,7 @@ from pagedeck_tasks.pages.rules import Exclusions, HostRules
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.sources.html.canonicals import implausible_canonicals
 from pagedeck_tasks.sources.html.nonpages import mark_non_pages, special_kind
-from pagedeck_tasks.sources.html.scan import out_of_memory, read_page
+from pagedeck_tasks.sources.html.scan import hrefs_in, parse_page
 from pagedeck_tasks.sources.html.tags import PageTags
 
 
@@ -215,14 +213,13 @@ class HtmlFiles:
             built.is_document = files[name] is None
             code = built.locale and built.locale.code
             if not built.is_document or self.documents.matches(code, built.path):
-                yield name.lower() if tree.lower_case else name, built
+                yield tree.folded(name), built
 
     def _serving(self, url: str) -> Iterator[HtmlFile]:
         tree = self._trees.get("/".join(url.split("/", 3)[:3]))
         url = in_lower_case(url) if tree and tree.lower_case else url
         if tree and tree.holds(url) and "?" not in url:
-            name, files = tree.name_at(url), self._by_name[tree]
-            name = name.lower() if tree.lower_case else name
+            name, files = tree.folded(tree.name_at(url)), self._by_name[tree]
             found = [files[each] for each in names_serving(name) if each in files]
             # `a.html` answers at `/a/` only where there is no `a/index.html`.
             beside = files.get(f"{name[:-1]}.html") if name.endswith("/") else None
@@ -367,12 +364,7 @@ def _finding(
 
 
 def anchors_of(root: str, file: str) -> list[str]:
-    try:
-        page = LexborHTMLParser(read_page(root, file), encoding=True)
-    except (MemoryError, SelectolaxError):
-        raise out_of_memory(file) from None
-    # The selector also matches `xlink:href` in SVG.
-    return [node.attrs.get("href") or "" for node in page.css("a[href], area[href]")]
+    return hrefs_in(parse_page(root, file))
 
 
 def links_without_ending(html: HtmlFiles) -> list[tuple[HtmlFile, str]]:

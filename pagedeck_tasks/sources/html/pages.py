@@ -4,46 +4,82 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from posixpath import dirname
 
-from pagedeck_tasks.base.dates import normalize_date
-from pagedeck_tasks.base.diagnostics import Diagnostic, InvalidValue, few, shown
+from pagedeck_tasks.base.dates import earliest, normalize_date
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue, few, shown
 from pagedeck_tasks.base.languages import X_DEFAULT
+from pagedeck_tasks.config.model import Config, Tree
 from pagedeck_tasks.pages.model import Extras, Omission, Omit, Pages, SourceLocations
+from pagedeck_tasks.pages.template import Items, Template
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.protocol.robots import Directives
 from pagedeck_tasks.sources.html.canonicals import leading_away
-from pagedeck_tasks.sources.html.files import HtmlFile, HtmlFiles
+from pagedeck_tasks.sources.html.files import HtmlFile, HtmlFiles, refuse_unsettled_addresses
 from pagedeck_tasks.sources.html.media import PageMedia
+from pagedeck_tasks.sources.html.scan import read_page
+from pagedeck_tasks.sources.html.tags import ReadOptions, read_items
+from pagedeck_tasks.sources.html.walk import Walk
 
 _MANY_PAGES = 20
 _NEARLY_ALL = 0.9
 
 
-def pages_of(html: HtmlFiles, media: PageMedia, now: datetime | None) -> dict[str, Pages]:
-    """Declared dates are read only if `now` is given."""
-    files: dict[str, list[HtmlFile]] = {code: [] for code in html.config.locales}
+def pages_of(html: HtmlFiles, walks: dict[Tree, Walk]) -> dict[str, Pages]:
+    config, media, now = html.config, PageMedia(html, walks), datetime.now(UTC)
+    if config.reads_html:
+        _refuse_empty_trees(html, walks)
+        refuse_unsettled_addresses(html)
+    files: dict[str, list[HtmlFile]] = {code: [] for code in config.locales}
     for built in html.files:
         if built.locale:
             files[built.locale.code].append(built)
     public = {built: code for code, each in files.items() for built in each if not built.omit}
-    keys = _translation_keys(html, public)
-    build_time, findings = _build_time(list(public) if now else [])
-    pages = {}
-    for code, locale in html.config.locales.items():
+    keys, pages = _translation_keys(html, public), {}
+    build_time, findings = _build_time(list(public))
+    for code, locale in config.locales.items():
         own, by_path = _pages(files[code], keys)
         own.faults = leading_away(html, locale, files[code])
         for built in by_path.values():
-            if now and built.tags.modified != build_time:
+            if built.tags.modified not in ("", build_time):
                 _add_date(own, built, now)
             if built.tags.media:
-                _add_media(media, own, built)
+                media.add(own, built)
+        if config.reads_html and config.reads_content:
+            own.template = _template(config, by_path)
+            own.digests = own.template.digests
         _note_duplicates(html, own, by_path.values())
+        for built in (b for b in files[code] if b.omit is Omit.DAMAGED and not html.is_excluded(b)):
+            problem = f"it is {Omit.DAMAGED.value}, so its page is not listed"
+            own.findings.append(Diagnostic(built.file, problem, kind=Kind.CUT_SHORT))
         pages[code] = own
     for own in pages.values():
-        own.findings += [*findings, *html.findings, *media.findings()]
+        own.findings += [*findings, *html.findings, *media.findings.values()]
+    selector = config.lastmod == "content" and config.sitemap.content_selector
+    if selector and not any(each.digests for each in pages.values()):
+        place = f"{config.file}, build.sitemap.contentSelector"
+        remedy = "Name the element that holds a page's own text, or remove the setting."
+        raise InputError(Diagnostic(place, f"{selector!r} matches nothing in any page", remedy))
     return pages
+
+
+def _refuse_empty_trees(html: HtmlFiles, walks: dict[Tree, Walk]) -> None:
+    folders = " or ".join(tree.folder for tree in walks)
+    if not any(walk.stat_keys for walk in walks.values()):
+        remedy = "Build the site first, correct `build.outDir`, or give a table in `build.routes`."
+        raise InputError(Diagnostic(folders, "holds no HTML", remedy))
+    if not any(built.locale for built in html.files):
+        remedy = 'Correct the locales\' `prefix`; the one at the root needs prefix = "".'
+        raise InputError(Diagnostic(folders, "holds no HTML under any locale's prefix", remedy))
+
+
+def _template(config: Config, files: dict[str, HtmlFile]) -> Template:
+    def read(path: str) -> Items[str]:
+        file = files[path].file
+        return read_items(read_page(config.root, file), ReadOptions.of(config), file)
+
+    return Template({path: b.tags.items for path, b in files.items() if b.tags.items}, read)
 
 
 def _pages(files: list[HtmlFile], keys: dict[HtmlFile, str]) -> tuple[Pages, dict[str, HtmlFile]]:
@@ -59,7 +95,7 @@ def _pages(files: list[HtmlFile], keys: dict[HtmlFile, str]) -> tuple[Pages, dic
             continue
         public[path], tags = built, built.tags
         if tags.noindex_from:
-            pages.valid_until = min(pages.valid_until or "9", tags.noindex_from)
+            pages.valid_until = earliest(pages.valid_until, tags.noindex_from)
         if tags.no_images or tags.no_news:
             pages.directives[path] = Directives("", tags.no_images, tags.no_news)
     return pages, public
@@ -94,7 +130,7 @@ def _build_time(files: list[HtmlFile]) -> tuple[str, list[Diagnostic]]:
 
 def _add_date(pages: Pages, built: HtmlFile, now: datetime) -> None:
     try:
-        if built.tags.modified and (lastmod := normalize_date(built.tags.modified, now)):
+        if lastmod := normalize_date(built.tags.modified, now):
             pages.extras[built.path] = Extras(_not_before(lastmod, built.tags.published, now))
     except InvalidValue as bad:
         fault = bad.at("", f"date {shown(built.tags.modified)}")
@@ -107,15 +143,6 @@ def _not_before(lastmod: str, published: str, now: datetime) -> str:
         if published and (date := normalize_date(published, now)) and not date.startswith(lastmod):
             return max(lastmod, date)
     return lastmod
-
-
-def _add_media(media: PageMedia, pages: Pages, built: HtmlFile) -> None:
-    extras, problems = media.of(built)
-    for problem in problems:
-        pages.note_left_out(built.path, problem)
-    if any(extras):
-        dated = pages.extras.get(built.path)
-        pages.extras[built.path] = extras._replace(lastmod=dated.lastmod) if dated else extras
 
 
 _Group = dict[str, HtmlFile]

@@ -6,26 +6,25 @@ the page again causes another parse.
 
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from gzip import GzipFile
 from io import BytesIO
-from itertools import count
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 import stringzilla
-from selectolax.lexbor import SelectolaxError
+from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
 from pagedeck_tasks.base.files import over_limit, read_limited
 from pagedeck_tasks.base.store import Cache, Store
-from pagedeck_tasks.base.workers import in_processes, progress
+from pagedeck_tasks.base.workers import in_batches
+from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.sources.html.markup import without_managed
 from pagedeck_tasks.sources.html.tags import GZIP, PageTags, ReadOptions, read_tags
 
-_BATCH = 500
-_MIN_FILES_FOR_PROCESSES = 1000
 _LINKS = PageTags._fields.index("hreflangs")
 _MANAGED = PageTags._fields.index("managed")
 
@@ -60,9 +59,9 @@ class _TagColumns(NamedTuple):
 _PAGE_TAGS = Cache("page-tags", _TagColumns, version=6)
 
 
-def scan(store: Store, stat_keys: dict[str, int], options: ReadOptions, parallel: bool) -> Scan:
+def scan(config: Config, store: Store, stat_keys: dict[str, int], parallel: bool) -> Scan:
     """Read the files, which are given by their paths from the project's root."""
-    files, keys = list(stat_keys), list(stat_keys.values())
+    files, keys, options = list(stat_keys), list(stat_keys.values()), ReadOptions.of(config)
 
     def refresh(last: _TagColumns | None) -> _TagColumns:
         last = last or _TagColumns()
@@ -100,36 +99,45 @@ def read_pages(
 def _read_all(
     root: str, hashes: dict[str, int | None], options: ReadOptions, parallel: bool
 ) -> Iterator[tuple[str, _Read]]:
-    files = list(hashes.items())
-    batches = [dict(files[start : start + _BATCH]) for start in range(0, len(files), _BATCH)]
     read = partial(_read_batch, root, options)
-    spread = parallel and len(files) >= _MIN_FILES_FOR_PROCESSES
-    with progress("Reading pages", len(files), "page") as advance:
-        results = in_processes(read, batches) if spread else map(read, batches)
-        for batch, found in zip(batches, results, strict=True):
-            yield from zip(batch, found, strict=True)
-            advance(len(batch))
+    batches = in_batches("Reading pages", read, list(hashes.items()), parallel)
+    return zip(hashes, chain.from_iterable(batches), strict=True)
 
 
-def _read_batch(root: str, options: ReadOptions, hashes: dict[str, int | None]) -> list[_Read]:
+def _read_batch(
+    root: str, options: ReadOptions, files: Sequence[tuple[str, int | None]]
+) -> list[_Read]:
     """The tags are returned as plain tuples, which pickle more quickly."""
     found: list[_Read] = []
-    for file, known in hashes.items():
-        try:
+    for file, known in files:
+        with _parsing(file):
             data, managed = without_managed(read_page(root, file))
             # The hash is only a cache key, and blake3 would take ten times as long.
             content = stringzilla.hash(data)
             tags = None if content == known else tuple(read_tags(data, options, file))
-            found.append((content, managed, tags))
-        except (MemoryError, SelectolaxError):
-            raise out_of_memory(file) from None
+        found.append((content, managed, tags))
     return found
 
 
-def out_of_memory(file: str) -> InputError:
+def parse_page(root: str, file: str) -> LexborHTMLParser:
+    with _parsing(file):
+        return LexborHTMLParser(read_page(root, file), encoding=True)
+
+
+def hrefs_in(page: LexborHTMLParser) -> list[str]:
+    nodes = *page.tags("a"), *page.tags("area")
+    return [href for node in nodes if (href := node.attrs.get("href"))]
+
+
+@contextmanager
+def _parsing(file: str) -> Iterator[None]:
     """The parser accepts any markup, so its only error means that memory ran out."""
-    remedy = "Allow more memory, or move the page out of the tree."
-    return InputError(Diagnostic(file, "does not fit in memory as it is parsed", remedy))
+    try:
+        yield
+    except (MemoryError, SelectolaxError):
+        remedy = "Allow more memory, or move the page out of the tree."
+        problem = "does not fit in memory as it is parsed"
+        raise InputError(Diagnostic(file, problem, remedy)) from None
 
 
 def read_page(root: str, file: str) -> bytes:

@@ -3,13 +3,12 @@
 import os
 from array import array
 from collections.abc import Callable
-from datetime import UTC, datetime
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from blake3 import blake3
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
+from pagedeck_tasks.base.diagnostics import os_errors
 from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.base.store import Cache, Store
 from pagedeck_tasks.base.workers import gc_disabled
@@ -19,10 +18,9 @@ from pagedeck_tasks.sources.html.walk import Walk, walk_tree
 if TYPE_CHECKING:
     from pagedeck_tasks.pages.model import Pages
     from pagedeck_tasks.pages.rules import HostRules
-    from pagedeck_tasks.pages.template import Items, Template
-    from pagedeck_tasks.sources.html.files import HtmlFile, HtmlFiles
+    from pagedeck_tasks.sources.html.files import HtmlFiles
     from pagedeck_tasks.sources.html.scan import Scan
-    from pagedeck_tasks.sources.html.tags import PageTags, ReadOptions
+    from pagedeck_tasks.sources.html.tags import PageTags
 
 
 T = TypeVar("T")
@@ -67,13 +65,10 @@ class HtmlSource:
         scope: Callable[[], object],
     ) -> None:
         """`scope` identifies the run and the hosts' rules. Results are shared only within it."""
-        self._scope = scope
-        self._config = config
-        self._store = store
+        self._config, self._store, self._hosts = config, store, hosts
+        self._parallel, self._scope = parallel, scope
         self.known: dict[str, PageTags] = {}
         """A caller that has read some files already can put their tags here."""
-        self._hosts = hosts
-        self._parallel = parallel
 
     @cached_property
     def walks(self) -> dict[Tree, Walk]:
@@ -85,53 +80,37 @@ class HtmlSource:
 
     @cached_property
     def files(self) -> "HtmlFiles":
+        tags, hashes = self._scan
         if self.known:
-            return self._placed(self.known | self._scan.tags)
-        tags = self._scan.tags
-        html = reuse("files", self._built_inputs, lambda: self._placed(tags))
+            return self._placed(self.known | tags)
+        inputs = self._scope(), self._config, self.names_digest, hashes
+        html = reuse("files", inputs, lambda: self._placed(tags))
         # Only the managed tags can differ, and they have no effect on a file's place in the site.
         for built in html.files:
             built.tags = tags.get(built.file, built.tags)
         return html
 
-    @property
-    def _built_inputs(self) -> object:
-        return self._scope(), self._config, self.names_digest, self._scan.hashes
+    @gc_disabled()
+    def read(self) -> dict[str, "Pages"]:
+        from pagedeck_tasks.sources.html.pages import pages_of
 
-    @cached_property
-    def _options(self) -> "ReadOptions":
-        from pagedeck_tasks.sources.html.tags import ReadOptions
-        from pagedeck_tasks.sources.html.targets import tree_urls
-
-        config, sitemap = self._config, self._config.sitemap
-        if not (config.has_sitemap and config.reads_html):
-            return ReadOptions()
-        return ReadOptions(
-            dates=bool(sitemap.lastmod),
-            content=config.reads_content,
-            selector=sitemap.content_selector,
-            date_selector=sitemap.date_selector,
-            images=sitemap.media.images,
-            videos=sitemap.media.videos,
-            news=bool(sitemap.media.news),
-            trees=tree_urls(config) if config.reads_content else (),
-        )
+        html = self.files if self._config.reads_html else self._placed({})
+        return reuse("pages", html, lambda: pages_of(html, self.walks))
 
     @cached_property
     def _scan(self) -> "Scan":
         from pagedeck_tasks.sources.html.scan import scan
 
-        options = self._options
         stat_keys = {
             tree.file(name): key
             for tree, walk in self.walks.items()
             for name, key in walk.stat_keys.items()
         }
         unread = {file: key for file, key in stat_keys.items() if file not in self.known}
-        read = partial(scan, self._store, unread, options, self._parallel)
+        read = partial(scan, self._config, self._store, unread, self._parallel)
         if not all(unread.values()):
             return read()
-        return reuse("scan", (self._scope(), self._store, list(unread.items()), options), read)
+        return reuse("scan", (self._scope(), self._config, self._store, [*unread.items()]), read)
 
     def _placed(self, tags: dict[str, "PageTags"]) -> "HtmlFiles":
         """Place these HTML files, and all documents, in the site."""
@@ -164,15 +143,7 @@ class HtmlSource:
         hasher = blake3()
         for tree, walk in self.walks.items():
             # The same file is another page in another tree, or behind a link to its folder.
-            names = [
-                *walk.stat_keys,
-                "",
-                *walk.aliases,
-                *self._not_ours(tree),
-                "",
-                *walk.unseen,
-                "/",
-            ]
+            names = *walk.stat_keys, "", *walk.aliases, *self._not_ours(tree), "", *walk.unseen, "/"
             hasher.update(os.fsencode("\0".join(names)))
         return hasher.hexdigest()
 
@@ -191,78 +162,6 @@ class HtmlSource:
         stat_keys = [key for walk in self.walks.values() for key in walk.stat_keys.values()]
         inputs = self.names_digest, blake3(array("q", stat_keys).tobytes()).hexdigest()
         return self._store.memo(_DIGESTS, inputs, compute, lambda _: all(stat_keys))
-
-    @gc_disabled()
-    def read(self, declared: bool) -> dict[str, "Pages"]:
-        from pagedeck_tasks.sources.html.files import refuse_unsettled_addresses
-        from pagedeck_tasks.sources.html.media import ImageFiles, PageMedia
-        from pagedeck_tasks.sources.html.pages import pages_of
-
-        def media_of(html: "HtmlFiles") -> PageMedia:
-            return PageMedia(html, ImageFiles(self._config, self.walks, self._hosts()))
-
-        if not self._config.reads_html:
-            documents = self._placed({})
-            return pages_of(documents, media_of(documents), None)
-        folders = " or ".join(tree.folder for tree in self.walks)
-        if not any(walk.stat_keys for walk in self.walks.values()):
-            remedy = (
-                "Build the site first, correct `build.outDir`, or give a table in `build.routes`."
-            )
-            raise InputError(Diagnostic(folders, "holds no HTML", remedy))
-        if not any(built.locale for built in self.files.files):
-            remedy = 'Correct the locales\' `prefix`; the one at the root needs prefix = "".'
-            raise InputError(Diagnostic(folders, "holds no HTML under any locale's prefix", remedy))
-        refuse_unsettled_addresses(self.files)
-        media = reuse("media", self.files, lambda: media_of(self.files))
-        pages = pages_of(self.files, media, datetime.now(UTC) if declared else None)
-        if self._options.content:
-            for code, template in reuse("templates", self.files, self._templates).items():
-                pages[code].template, pages[code].digests = template, template.digests
-        self._check_selector(pages)
-        self._note_damaged(pages)
-        return pages
-
-    def _templates(self) -> dict[str, "Template"]:
-        from pagedeck_tasks.pages.template import Template
-
-        files: dict[str, dict[str, HtmlFile]] = {code: {} for code in self._config.locales}
-        for built in self.files.files:
-            if built.locale and built.tags.items and not built.omit:
-                files[built.locale.code][built.path] = built
-        return {
-            code: Template({p: own[p].tags.items for p in own}, partial(self._items, own))
-            for code, own in files.items()
-        }
-
-    def _items(self, files: dict[str, "HtmlFile"], path: str) -> "Items[str]":
-        from pagedeck_tasks.sources.html.scan import read_page
-        from pagedeck_tasks.sources.html.tags import read_items
-
-        file = files[path].file
-        return read_items(read_page(self._config.root, file), self._options, file)
-
-    def _note_damaged(self, pages: dict[str, "Pages"]) -> None:
-        from pagedeck_tasks.pages.model import Omit
-        from pagedeck_tasks.pages.rules import Exclusions
-        from pagedeck_tasks.protocol.kinds import Kind
-
-        exclusions = Exclusions(self._config)
-        for built in self.files.files:
-            locale = built.locale if built.omit is Omit.DAMAGED else None
-            if locale and not exclusions.omission(locale, built.path):
-                problem = f"it is {Omit.DAMAGED.value}, so its page is not listed"
-                pages[locale.code].findings.append(
-                    Diagnostic(built.file, problem, kind=Kind.CUT_SHORT)
-                )
-
-    def _check_selector(self, pages: dict[str, "Pages"]) -> None:
-        sitemap = self._config.sitemap
-        selector = sitemap.lastmod == "content" and sitemap.content_selector
-        if selector and not any(each.digests for each in pages.values()):
-            place = f"{self._config.file}, build.sitemap.contentSelector"
-            remedy = "Name the element that holds a page's own text, or remove the setting."
-            raise InputError(Diagnostic(place, f"{selector!r} matches nothing in any page", remedy))
 
 
 def _is_key_file(config: Config, tree: Tree, name: str) -> bool:

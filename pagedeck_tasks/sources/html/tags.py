@@ -11,6 +11,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from stringzilla import contains, find
 
 from pagedeck_tasks.base.dates import present
+from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.pages.template import Items, pack
 from pagedeck_tasks.protocol.robots import CRAWLERS, Directives, read_directives
@@ -28,7 +29,7 @@ from pagedeck_tasks.sources.html.structured import (
     published_date,
     shown_images,
 )
-from pagedeck_tasks.sources.html.targets import LinkTargets, TreeUrls
+from pagedeck_tasks.sources.html.targets import LinkTargets, TreeUrls, tree_urls
 
 GZIP = b"\x1f\x8b"
 _TITLE = 200
@@ -90,6 +91,22 @@ class ReadOptions(NamedTuple):
     news: bool = False
     trees: tuple[TreeUrls, ...] = ()
     """Needed to resolve the links in the content."""
+
+    @classmethod
+    def of(cls, config: Config) -> "ReadOptions":
+        sitemap = config.sitemap
+        if not (config.has_sitemap and config.reads_html):
+            return cls()
+        return cls(
+            dates=bool(sitemap.lastmod),
+            content=config.reads_content,
+            selector=sitemap.content_selector,
+            date_selector=sitemap.date_selector,
+            images=sitemap.media.images,
+            videos=sitemap.media.videos,
+            news=bool(sitemap.media.news),
+            trees=tree_urls(config) if config.reads_content else (),
+        )
 
     @property
     def has_media(self) -> bool:

@@ -33,7 +33,7 @@ class _Table(ABC):
     def __init__(self, config: Config, name: str) -> None:
         self._config, self.name = config, name
 
-    def read(self, _declared: bool) -> dict[str, "Pages"]:
+    def read(self) -> dict[str, "Pages"]:
         from pagedeck_tasks.sources.table.pages import TablePages
         from pagedeck_tasks.sources.table.rows import Rows
 

@@ -251,6 +251,6 @@ def test_blank_pages_share_the_digits_of_their_text_and_lists_do_not():
 
 
 def test_digests_stay_as_they_are_stored():
-    """If this fails, raise the revision in `method_of`, or every page would get a new date."""
+    """If this fails, raise `_TEXT_REVISION`, or every page would get a new date."""
     found = template(posts(lambda n: f'<p>Share</p><img src="/{n}.png">{links([n + 1])}'))
     assert (found.digests["/p0"], found.stored) == ("f9129238a34da6f1", "LseyXlB/Uxw=")

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 from pagedeck_tasks.base.diagnostics import Reason, count, few
 from pagedeck_tasks.base.urls import readable, stem
+from pagedeck_tasks.build.build import Build
 from pagedeck_tasks.pages.media import is_old_news
 from pagedeck_tasks.pages.patterns import PagePatterns
 from pagedeck_tasks.plan.plan import Snapshot
 from pagedeck_tasks.plan.settings import HISTORY, RULES
 from pagedeck_tasks.state.delta import Delta, is_same_time
-from pagedeck_tasks.state.guard import NextBuild
 from pagedeck_tasks.state.model import UNKNOWN_VALUE, Entries, Entry, is_replaced_by_copy
 
 _SHARDING = ("build.sitemap.maxUrls", "build.sitemap.sections")
@@ -47,7 +47,7 @@ class Reasons:
     """Explains one delta, for each locale that asks."""
 
     def __init__(
-        self, build: NextBuild, delta: Delta, now: datetime, old: Snapshot | None = None
+        self, build: Build, delta: Delta, now: datetime, old: Snapshot | None = None
     ) -> None:
         """The `old` snapshot, if there is one, shows which settings reached a locale before."""
         self._build, self._delta, self._now = build, delta, now
@@ -172,7 +172,7 @@ class Reasons:
         return self._build.config.locales[code].base_url
 
 
-def summary(build: NextBuild, delta: Delta, since: str) -> str:
+def summary(build: Build, delta: Delta, since: str) -> str:
     """Say what the run changes, with the first few removed pages and why each went."""
     same = delta.same_content
     replaced = {url for url in delta.moved if is_replaced_by_copy(delta.old[url], delta.now(url))}
@@ -200,7 +200,7 @@ def summary(build: NextBuild, delta: Delta, since: str) -> str:
     return "\n".join([*lines, *more])
 
 
-def _omission(build: NextBuild, code: str, path: str) -> str:
+def _omission(build: Build, code: str, path: str) -> str:
     listing = build.omitted.listings.get(code)
     return str(listing.omissions.get(path, "")) if listing else ""
 

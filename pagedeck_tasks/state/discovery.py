@@ -3,36 +3,32 @@
 import os
 import re
 import shutil
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
-from datetime import UTC, datetime
-from math import inf
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 from tempfile import NamedTemporaryFile
 from typing import TYPE_CHECKING
 
-from pagedeck_tasks.base.dates import moment_of, normalize_date
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue, os_errors
+from pagedeck_tasks.base.blobs import Blobs
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
 from pagedeck_tasks.base.files import read_file
-from pagedeck_tasks.base.urls import bare_host, exact_url, file_name_of, origin_in
+from pagedeck_tasks.base.urls import bare_host, exact_url, file_name_of, origin_in, stem
 from pagedeck_tasks.config.model import Config, Tree
 from pagedeck_tasks.network.options import read_url
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.kinds import Kind, UnreadableFile
 from pagedeck_tasks.protocol.robots import READ_BYTES, RobotsTxt
-from pagedeck_tasks.read.crawl import Document
+from pagedeck_tasks.read.crawl import Document, is_sitemap
 from pagedeck_tasks.read.parser import Parser
+from pagedeck_tasks.state.dating import credible_dates
 from pagedeck_tasks.state.files import FileState
-from pagedeck_tasks.state.model import Entries
+from pagedeck_tasks.state.history import Deployed
 
 if TYPE_CHECKING:
     from pagedeck_tasks.network.server import Servers
 
 
 USUAL_NAMES = ("sitemap.xml", "sitemap_index.xml", "sitemap-index.xml")
-_BETWEEN_EDITS = 60
-"""Times that are fewer seconds apart belong to one build or one edit."""
-_ONE_EDIT = 9
 _HTTPS_NAMESPACE = re.compile(
     rb"(xmlns[\w:]*\s*=\s*[\"']http)s(?=://www\.(?:sitemaps\.org|w3\.org|google\.com)/)"
 )
@@ -229,12 +225,6 @@ def sitemaps_in(top: str) -> Iterator[str]:
                 yield path
 
 
-def is_sitemap(path: str) -> bool:
-    with suppress(UnreadableFile):
-        return bool(re.search(rb"<urlset|<sitemapindex", Document.on_disk(path, path).start()))
-    return False
-
-
 def _local_path(url: str, beside: str, top: str) -> str:
     """The base URL is not known, so the longest ending of the URL that is a file is taken."""
     path = re.sub(r"^\w+://[^/]*", "", url.partition("?")[0])
@@ -245,38 +235,24 @@ def _local_path(url: str, beside: str, top: str) -> str:
     return next(filter(os.path.isfile, paths), os.path.join(beside, *parts))
 
 
-def credible_dates(
-    entries: Entries, is_ours: bool = False
-) -> tuple[dict[str, str], dict[str, list[str]]]:
-    """Return each URL's date if it can be believed, and the other dated URLs by reason."""
-    dates, rejected, now = dict[str, str](), defaultdict(list), datetime.now(UTC)
-    for url, entry in entries.items():
-        with suppress(InvalidValue):
-            if entry.lastmod and (date := normalize_date(entry.lastmod, now)):
-                dates[url] = date
-        if entry.lastmod and url not in dates:
-            rejected["not a valid date in the past"].append(url)
-    for url in () if is_ours else build_times(dates, len(entries)):
-        rejected[f"many entries are dated {dates.pop(url)[:10]}, likely by a build"].append(url)
-    return dates, rejected
+def live_files(deployed: Deployed, folder: str, blobs: Blobs) -> FileState:
+    """Return the deployed sitemaps of a tree that has no history."""
+    state = FileState()
+    for name, blob in deployed.sitemaps.get(folder, {}).items():
+        state.add(Document.rendered(name, len(blobs.get(blob)), partial(blobs.get, blob)))
+    return state
 
 
-def build_times(dates: Mapping[str, str], total: int) -> list[str]:
-    """Return the URLs that a generator's clock has dated, if most of `total` share one day.
-
-    Seconds pass between the pages of a build, and minutes between the edits of one evening.
-    """
-    days = Counter(date[:10] for date in dates.values())
-    day, number = next(iter(days.most_common(1)), ("", 0))
-    if number < 2 or number * 2 <= total:
-        return []
-    moments = {url: moment_of(date) for url, date in dates.items() if date[:10] == day}
-    runs: list[list[str]] = []
-    last = -inf
-    for time, url in sorted((each.timestamp(), url) for url, each in moments.items() if each):
-        if time - last >= _BETWEEN_EDITS:
-            runs.append([])
-        runs[-1].append(url)
-        last = time
-    # Each locale may be built in a run of its own, and one edit may change a few pages.
-    return [url for run in runs if len(run) > min(total / 2, _ONE_EDIT) for url in run]
+def live_dates(config: Config, deployed: Deployed, blobs: Blobs) -> dict[str, str]:
+    """Return the live sitemaps' credible dates, by the stems of this build's URLs."""
+    found = {}
+    for tree in config.trees:
+        state = live_files(deployed, tree.folder, blobs)
+        entries = {url: entry for url, entry in state.entries().items() if exact_url(url)}
+        hosts = Counter(map(bare_host, entries))
+        # A preview reads the sitemaps of another host.
+        host = max(hosts, key=lambda h: (h == bare_host(tree.origin), hosts[h]), default="")
+        for url, date in credible_dates(entries, state.is_ours)[0].items():
+            if bare_host(url) == host:
+                found[stem(tree.origin + url.removeprefix(origin_in(url)))] = date
+    return found

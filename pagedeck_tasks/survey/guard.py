@@ -5,20 +5,17 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache, cached_property
-from typing import Literal, NamedTuple, Protocol, get_args
+from typing import Literal, NamedTuple, get_args
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, count, few
 from pagedeck_tasks.base.urls import readable, sections_of, stem
+from pagedeck_tasks.build.build import Build
 from pagedeck_tasks.config.model import Config, Shrink, shrink_word
-from pagedeck_tasks.pages.listing import Lookup, Remarks
 from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.pages.patterns import without_prefix
-from pagedeck_tasks.plan.plan import Plan
 from pagedeck_tasks.protocol.kinds import Kind
-from pagedeck_tasks.sources.sources import Sources
 from pagedeck_tasks.state.delta import TEXT_DIGITS, Delta
 from pagedeck_tasks.state.model import Entry, is_replaced_by_copy
-from pagedeck_tasks.state.snapshot import SnapshotState
 
 ALL_OF = 5
 """Losing all pages is refused if there are at least this many."""
@@ -29,23 +26,6 @@ _SHOWN = 3
 _BY_MISTAKE = (Omit.BAD_CANONICAL, Omit.UNKNOWN_LOCALE, Omit.MISDATED, Omit.UNUSABLE)
 
 _What = Literal["pages", "links", "dates", "images", "videos"]
-
-
-class NextBuild(Protocol):
-    """What the guard needs of the build, beside its delta."""
-
-    config: Config
-    sources: Sources
-    plan: Plan
-    state: SnapshotState
-    faults: dict[str, list[Diagnostic]]
-    remarks: Remarks
-
-    @property
-    def has_stored_dates(self) -> bool: ...
-
-    @property
-    def omitted(self) -> Lookup: ...
 
 
 class _Loss(NamedTuple):
@@ -74,7 +54,7 @@ class _Refusal(NamedTuple):
 
 
 def guard(
-    build: NextBuild,
+    build: Build,
     deltas: Iterable[tuple[Delta, Collection[str]]],
     shrink: Shrink,
     task: str = "sitemap",
@@ -96,7 +76,7 @@ def guard(
     return faults
 
 
-def _all_left_out(build: NextBuild) -> list[Diagnostic]:
+def _all_left_out(build: Build) -> list[Diagnostic]:
     omissions = (e for own in build.omitted.listings.values() for e in own.omissions.values())
     counts = Counter(each for each in omissions if not each.original_locale)
     if any(build.faults.values()) or not counts:
@@ -111,7 +91,7 @@ class _Guard:
     """Applies the thresholds to the losses in one delta."""
 
     def __init__(
-        self, build: NextBuild, delta: Delta, codes: Collection[str], shrink: Shrink, task: str
+        self, build: Build, delta: Delta, codes: Collection[str], shrink: Shrink, task: str
     ) -> None:
         self._build, self._config, self._delta, self._task = build, build.config, delta, task
         self._codes, self._finder = codes, _LossFinder(build, delta, shrink)
@@ -287,7 +267,7 @@ class _Guard:
 class _LossFinder:
     """Finds what each old entry has lost, unless the config or `shrink` explains it."""
 
-    def __init__(self, build: NextBuild, delta: Delta, shrink: Shrink) -> None:
+    def __init__(self, build: Build, delta: Delta, shrink: Shrink) -> None:
         self._build, self._config, self._delta, self._shrink = build, build.config, delta, shrink
         self._unlinked_cause = cache(self._find_unlinked_cause)
         self.changed = delta.before.changed_settings(build.plan.snapshot.settings).__contains__
