@@ -97,6 +97,11 @@ SETTLED = {
         "/de/a /en/a",
     ),
     "file names": ("en: /a.en /b_en; de: /a.de /b_de", "de=/,en=/", "/b_de /b_en"),
+    "file names, and pages without a translation": (
+        "de: / /a /impressum; en: /index_en /a_en /imprint /privacy",
+        "de=/,en=/",
+        "/a /a_en",
+    ),
     "a country in file names": ("en: / /a; ja: /index-jp /a-jp", "en=/,ja=/", "/a /a-jp"),
     "below versions": (
         "en: /1.0/en/a /2.0/en/a; de: /1.0/de/a /2.0/de/a",
@@ -275,6 +280,11 @@ def test_the_command_can_be_pasted_into_a_shell(bare):
 def test_a_root_language_is_proposed_from_titles_or_the_domain(bare, origin, lang, title, tag):
     bare.html({"index.html": page(title=title, lang=lang)})
     assert question(bare, origin)[1][-1] == f"{tag}=/"
+
+
+def test_one_letter_of_another_script_is_no_reason_to_ask(bare):
+    bare.html({"index.html": page(title="关于我 | 猫の小窝", lang="zh")}).init()
+    assert locales(bare) == "zh=/"
 
 
 def test_japanese_is_proposed_though_most_titles_have_no_kana(bare):

@@ -57,7 +57,7 @@ class PageEvidence(NamedTuple):
     def language(self) -> str:
         return language_of(self.tags[0]) if self.tags else ""
 
-    def has_any(self, tags: tuple[str, ...]) -> bool:
+    def has_any(self, tags: Collection[str]) -> bool:
         return not set(tags).isdisjoint(self.tags)
 
     def is_written_in(self, tag: str) -> bool:
@@ -172,5 +172,5 @@ def _title_language(title: str) -> str:
     scripts = Counter(unicodedata.name(each, "?").split()[0] for each in title if each.isalpha())
     is_latin = scripts["LATIN"] > 2 * (scripts.total() - scripts["LATIN"])
     return next(
-        (t for name, t in _LANGUAGE_OF_SCRIPT.items() if scripts[name] and not is_latin), ""
+        (t for name, t in _LANGUAGE_OF_SCRIPT.items() if scripts[name] > 1 and not is_latin), ""
     )

@@ -127,8 +127,10 @@ class Proposal:
         translations = set(filter(self._is_translation, rest))
         tags = usual_tags(page for page in rest if home and page.language == home.language)
         tags = tags or usual_tags(page for page in rest if page not in translations)
-        others = [page for page in rest if page in translations and not page.has_any(tags)]
-        if own := [page for page in rest if page not in translations or page.has_any(tags)]:
+        # Once a language shares the root, the build gives it every page that declares it.
+        sharing = {tag for page in translations for tag in page.tags}
+        others = [page for page in rest if page.has_any(sharing) and not page.has_any(tags)]
+        if own := [page for page in rest if page.has_any(tags) or not page.has_any(sharing)]:
             root = LocalePlace(self._root_tags(tags, own), "")
             self._root_tag = root.tags[0]
             is_judged = tags and (home or not self._rival(root, own))
