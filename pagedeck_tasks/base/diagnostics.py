@@ -65,6 +65,8 @@ class Diagnostic(NamedTuple):
     """The number of similar ones that were only counted: a bad export can have one on every row."""
     cause: str = ""
     """Many findings of one kind and cause are printed as one."""
+    row: int = 0
+    """The number of the table's row that `place` names."""
 
     def __str__(self) -> str:
         where = f"{self.page} in {self.place}" if self.page else self.place
@@ -106,6 +108,11 @@ def report(faults: Sequence[Diagnostic]) -> str:
 
 def total(diagnostics: Sequence[Diagnostic]) -> int:
     return sum(1 + each.more for each in diagnostics)
+
+
+def by_row(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """Sort them in the order of the table's rows. Any others come first, as they are."""
+    return sorted(diagnostics, key=lambda each: each.row)
 
 
 def counting(first: list[Diagnostic], number: int) -> list[Diagnostic]:

@@ -9,7 +9,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from io import FileIO
 from itertools import count
@@ -19,6 +19,7 @@ from typing import BinaryIO, NamedTuple
 from blake3 import blake3
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_error, os_errors
+from pagedeck_tasks.base.workers import in_threads
 
 MIB = 1024 * 1024
 WORLD_READABLE = 0o644
@@ -208,10 +209,7 @@ def is_unchanged(path: str, known: FileDigest) -> bool:
         return False
 
 
-def file_digest(path: str, known: FileDigest | None = None, threads: int = 1) -> FileDigest:
-    """Return a file's digest, without reading the file if `known` is still valid."""
-    if known and is_unchanged(path, known):
-        return known
+def file_digest(path: str, threads: int = 1) -> FileDigest:
     key, hasher = present_stat_key(path), blake3(max_threads=threads)
     with open(path, "rb") as stream:
         while chunk := stream.read(_BLOCK):
@@ -229,3 +227,17 @@ def just_written(path: str, digest: str) -> FileDigest:
     """A file that we wrote and backdated has a stat key at once, unless the clock is coarse."""
     status = os.stat(path)
     return FileDigest(digest, stat_key(status, _NEVER_YOUNG) if status.st_ctime_ns % _SECOND else 0)
+
+
+def verified(files: Sequence[tuple[str, FileDigest]]) -> list[FileDigest | None]:
+    """Return each file with a fresh stat key, or None if it no longer has the given digest."""
+
+    def rehashed(file: tuple[str, FileDigest]) -> FileDigest | None:
+        with suppress(OSError):
+            if os.path.isfile(file[0]) and (now := file_digest(file[0])).digest == file[1].digest:
+                return now
+        return None
+
+    doubtful = [file for file in files if not is_unchanged(*file)]
+    found = dict(zip(doubtful, in_threads("Verifying sitemaps", rehashed, doubtful), strict=True))
+    return [found.get(file, file[1]) for file in files]

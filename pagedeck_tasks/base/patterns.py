@@ -68,7 +68,7 @@ class Patterns:
         bare = path.partition("?")[0].rstrip("/")
         forms = {unquote(form) for form in ((bare, f"{bare}/") if bare else (_HOME,))}
         forms |= {unquote(path)} if "?" in path else set()
-        chosen = tuple(self._index.candidates(max(forms, key=len) + _HOME * (not bare)))
+        chosen = tuple(self._index.candidates(max(forms, key=len) + ("" if bare else _HOME)))
         if not chosen:
             return False
         for at in set(chosen) - self.used:

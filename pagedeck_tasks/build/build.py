@@ -16,13 +16,13 @@ from blake3 import blake3
 
 from pagedeck_tasks.base.blobs import Blob, shared_hashes
 from pagedeck_tasks.base.dates import earliest, has_passed
-from pagedeck_tasks.base.diagnostics import Diagnostic
+from pagedeck_tasks.base.diagnostics import Diagnostic, by_row
 from pagedeck_tasks.base.store import Cache, StoredBlobs
 from pagedeck_tasks.base.workers import map_with_progress
 from pagedeck_tasks.build.part import Built, Decisions, PartBuilder
 from pagedeck_tasks.build.revision import Revision, moves_in
 from pagedeck_tasks.build.table import TablePart, rows_with_keys, split_table
-from pagedeck_tasks.pages.listing import Lookup, Remarks, by_row
+from pagedeck_tasks.pages.listing import Lookup, Remarks
 from pagedeck_tasks.pages.model import Extras, Listings, Omission, Omit, Pages
 from pagedeck_tasks.plan.parts import plan_part
 from pagedeck_tasks.plan.plan import Plan, Snapshot
@@ -95,7 +95,7 @@ class Build:
     def earlier(self, listings: Listings) -> Earlier:
         """Return the stored digests and dates, from the history or else from `lastmod.toml`."""
         if (revision := self._revision) is None:
-            return stamped_lines(self.config, self._stored, listings)
+            return stamped_lines(self._stored, listings)
         return revision.earlier(listings, moves_in(self.delta) if self.delta else ())
 
     def next_history(self) -> NextHistory | None:
@@ -141,7 +141,7 @@ class Build:
             for key, patterns in self.config.patterns.items()
         }
         findings = by_row(finding for each in own for finding in each.findings)
-        return Remarks(findings, unused, any(each.has_dates for each in own))
+        return Remarks(findings, unused, all(each.lacks_dates for each in own))
 
     def _snapshot(self, history: str) -> Snapshot:
         """News files are split by their paths, so those stand for the keys."""

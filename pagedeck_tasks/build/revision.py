@@ -17,7 +17,7 @@ from pagedeck_tasks.base.store import Cache, Store, StoredBlobs
 from pagedeck_tasks.config.model import Config, Locale, Tree
 from pagedeck_tasks.pages.model import NO_EXTRAS, Extras, Listings, Pages
 from pagedeck_tasks.plan.settings import public_settings, settings_of
-from pagedeck_tasks.state.dating import Dated, Dating, Earlier, Lines, stamped_lines, stored_digests
+from pagedeck_tasks.state.dating import Dating, Earlier, stamped_lines, stored_digests
 from pagedeck_tasks.state.delta import Delta, Successor
 from pagedeck_tasks.state.history import (
     DATED,
@@ -37,7 +37,7 @@ from pagedeck_tasks.state.history import (
     new_history,
     write_parts,
 )
-from pagedeck_tasks.state.lastmod import StoredDates
+from pagedeck_tasks.state.lastmod import Dated, Lines, StoredDates
 from pagedeck_tasks.state.model import Entries, Entry, Row
 
 _TIME_KEPT_FOR = timedelta(days=1)
@@ -272,7 +272,7 @@ class Revision:
 
     def _earlier(self, listings: Listings, old: _Rows, moves: Sequence[Move]) -> Earlier:
         if self._stored:
-            return stamped_lines(self._config, self._stored, listings)._replace(first=self._first)
+            return stamped_lines(self._stored, listings)._replace(first=self._first)
         config, lines = self._config, defaultdict[str, Lines](dict)
         for folder, rows in old.items():
             prefixes, method = self._mains[folder].prefixes, self._mains[folder].method

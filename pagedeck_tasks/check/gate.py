@@ -25,11 +25,10 @@ from pagedeck_tasks.check.summaries import (
     summaries_of,
 )
 from pagedeck_tasks.config.model import Config, Shrink, Tree, locale_in
-from pagedeck_tasks.plan.shards import content_digest
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.protocol.robots import RobotsTxt
 from pagedeck_tasks.publish.ownership import candidates, is_marked, listed_by_others
-from pagedeck_tasks.publish.records import MANIFEST, Job, Row, read_manifest
+from pagedeck_tasks.publish.records import MANIFEST, Job, ManifestRow, load_record, read_manifest
 from pagedeck_tasks.publish.trees import index_dates
 from pagedeck_tasks.read.crawl import Folder, children_of, crawl, is_sitemap
 from pagedeck_tasks.site import Site
@@ -65,7 +64,7 @@ def check(site: Site, unbuilt: Collection[str]) -> Verdict:
         else:
             findings.add(Kind.NO_MANIFEST, site.store.file(MANIFEST))
 
-    trees = [_TreeFiles(config, tree, findings) for tree in config.trees]
+    trees = [_TreeFiles(site, tree, findings) for tree in config.trees]
     children = [child for each in trees for child in each.children]
     summaries = summaries_of(site.store, children, site.parallel)
     dates = None
@@ -116,7 +115,8 @@ def _found(findings: Findings, kind: Kind) -> Iterator[None]:
 class _TreeFiles(FileChecks):
     """Reads a tree's index at once. The sitemaps of all trees are then read together."""
 
-    def __init__(self, config: Config, tree: Tree, findings: Findings) -> None:
+    def __init__(self, site: Site, tree: Tree, findings: Findings) -> None:
+        config = site.config
         folder = Folder(tree.base_url, tree.folder, config.root)
         super().__init__(findings, folder)
         self.tree, self._config, self._external = tree, config, config.external_of(tree)
@@ -127,12 +127,15 @@ class _TreeFiles(FileChecks):
         # The file at the index's address may be a plain sitemap.
         is_urlset = next(self._index.entries, None) is not None
         named = [url] if is_urlset else [u for u in children_of(self._index, folder) if u != url]
-        self.children = [Child(u, folder, robots) for u in named if u not in self._external]
+        records = filter(None, (load_record(site.store, code) for code in tree.codes))
+        written = {tree.url(each.name): each.file for record in records for each in record.files}
+        own = (url for url in named if url not in self._external)
+        self.children = [Child(url, folder, robots, written.get(url)) for url in own]
 
     def check(
         self,
         summaries: dict[Child, FileSummary],
-        rows: dict[str, Row] | None,
+        rows: dict[str, ManifestRow] | None,
         stamped: IndexDates | None,
     ) -> None:
         built, index, host = ExpectedFiles(rows, self._external), self._index.url, self._config.host
@@ -167,7 +170,7 @@ class _TreeFiles(FileChecks):
         for url in (url for url in self.files if not self._robots.allows(url)):
             add(Kind.FILE_BLOCKED, self.place.name_of(url))
 
-    def _check_surroundings(self, rows: dict[str, Row]) -> None:
+    def _check_surroundings(self, rows: dict[str, ManifestRow]) -> None:
         tree, config, add = self.tree, self._config, self.findings.add
         names = set(map(tree.name_at, self.files))
         if self.readings[self._index.url].complete:
@@ -194,7 +197,8 @@ class _TreeFiles(FileChecks):
             differing = (
                 shard.name
                 for shard, _ in job.stale
-                if shard.name not in files or content_digest(shard) not in files[shard.name].digests
+                if shard.name not in files
+                or shard.content_digest() not in files[shard.name].digests
             )
             wanted = [*(shard.name for shard, _ in job.stale), *(each.name for each in job.kept)]
             # A locale that was never built, or whose files are damaged, has a finding already.

@@ -14,7 +14,6 @@ from pagedeck_tasks.check.sitemaps import LinkSet
 from pagedeck_tasks.config.model import Tree
 from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.pages.patterns import PagePatterns, Prefixes
-from pagedeck_tasks.pages.rules import Exclusions
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.protocol.robots import RobotsTxt
 from pagedeck_tasks.sources.html.files import HtmlFile, HtmlFiles, anchors_of
@@ -157,7 +156,6 @@ class TreeChecks(PageChecks):
         self.other_files: dict[str, bool] = {}
         """Other files that were checked: whether each path exists."""
         self._covered = set(map(html.locate, exempt))
-        self._exclusions = Exclusions(html.config)
         self._dynamic = PagePatterns(html.config, html.config.dynamic)
 
     def check_entries(
@@ -188,7 +186,7 @@ class TreeChecks(PageChecks):
         self._check_links_to_excluded(files)
         add = self._findings.add
         for built in (each for each in files if each not in self._covered):
-            if built.omit is Omit.COPY and not self._exclusions.omission(built.locale, built.path):
+            if built.omit is Omit.COPY and not self._html.is_excluded(built):
                 target = built.resolve(built.tags.canonical)
                 if target and not self._html.locate(target.partition("?")[0]):
                     problem, cause = f"it names {target}", origin_in(target)
@@ -209,7 +207,7 @@ class TreeChecks(PageChecks):
             self._findings.add(Kind.RESPELLED, built.file, url, problem, remedy, cause=problem)
 
     def _why_not_public(self, built: HtmlFile) -> Omit | None:
-        if omission := self._exclusions.omission(built.locale, built.path):
+        if omission := self._html.exclusions.omission(built.locale, built.path):
             return omission.kind
         if built.omit:
             return built.omit

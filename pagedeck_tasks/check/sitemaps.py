@@ -14,7 +14,7 @@ from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.protocol.robots import RobotsTxt
-from pagedeck_tasks.publish.records import Row
+from pagedeck_tasks.publish.records import ManifestRow
 from pagedeck_tasks.read.crawl import Location, SitemapFile
 from pagedeck_tasks.read.parser import RawEntry
 
@@ -168,6 +168,9 @@ def check_entries(
 
 def check_locations(urls: list[str], file_url: str, name: str, findings: Findings) -> None:
     root, folder = f"{origin_in(file_url)}/", file_url.rpartition("/")[0] + "/"
+    # Whatever sorts between two URLs of a folder is in it too.
+    if not urls or (min(urls).startswith(folder) and max(urls).startswith(folder)):
+        return
     outside = [url for url in urls if not url.startswith(folder)]
     for url in (url for url in outside if not url.startswith(root)):
         findings.add(Kind.OTHER_HOST, name, url)
@@ -274,7 +277,7 @@ class Reading(NamedTuple):
 class ExpectedFiles(NamedTuple):
     """What the site's own index should name, as far as that is known."""
 
-    rows: Mapping[str, Row] | None = None
+    rows: Mapping[str, ManifestRow] | None = None
     external: Collection[str] = ()
     dates: Mapping[str, str] | None = None
 
@@ -362,7 +365,7 @@ class FileChecks:
                 add(kind, name, child.loc)
 
 
-def _difference(row: Row | None, file: SitemapFile) -> str:
+def _difference(row: ManifestRow | None, file: SitemapFile) -> str:
     """Describe how a file differs from its row in the manifest, if it does."""
     if row is None:
         return "the manifest has no such file"

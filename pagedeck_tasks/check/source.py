@@ -53,7 +53,7 @@ def _gather(site: Site, build: "Build") -> SourceFacts:
     findings.extend(_against_host_rules(site, build))
     findings.extend(_unused_patterns(site, build.remarks))
     is_explained = any(each.kind == Kind.SAME_DATE for each in build.remarks.findings)
-    if config.lastmod == "declared" and not (build.remarks.has_dates or is_explained):
+    if build.remarks.lacks_dates and not is_explained:
         findings.add(Kind.NO_DATES, config.file)
     findings.extend(build.remarks.findings)
     if config.reads_html:

@@ -16,10 +16,10 @@ from stringzilla import hash as stable_hash
 
 from pagedeck_tasks.base.blobs import Blob, MissingBlob, packed_hashes, shared_hashes
 from pagedeck_tasks.base.diagnostics import Diagnostic
-from pagedeck_tasks.base.files import FileDigest, file_digest, is_unchanged, present_stat_key
+from pagedeck_tasks.base.files import FileDigest, is_unchanged, present_stat_key, verified
 from pagedeck_tasks.base.store import Cache, Record, Store, StoredBlobs
 from pagedeck_tasks.base.urls import are_exact, exact_url, origin_in
-from pagedeck_tasks.base.workers import gc_disabled, in_processes, in_threads, progress
+from pagedeck_tasks.base.workers import gc_disabled, in_processes, progress
 from pagedeck_tasks.check.findings import Findings
 from pagedeck_tasks.check.sitemaps import (
     LinkSets,
@@ -47,6 +47,8 @@ class Child(NamedTuple):
     url: str
     folder: Folder
     robots: bytes
+    written: FileDigest | None = None
+    """As the build wrote it. While this stat key holds, the file is not hashed again."""
 
     @property
     def name(self) -> str:
@@ -143,7 +145,9 @@ class BulkReader:
                 for kind, detail in tag_faults(tags):
                     findings.add(kind, child.name, url, detail)
         check_locations(urls, child.url, child.name, findings)
-        size, digests = len(layers[-1]), digests_of(layers)
+        known, size = child.written, len(layers[-1])
+        is_known = known and not layers[1:] and is_unchanged(child.path, known)
+        digests = [known.digest] if known and is_known else digests_of(layers)
         file = SitemapFile(child.url, complete=True, count=len(urls), size=size, digests=digests)
         return FileContents(file, urls, [], balance)
 
@@ -243,22 +247,16 @@ def summaries_of(store: Store, children: list[Child], parallel: bool) -> dict[Ch
 
 
 def _unchanged(known: dict[Child, FileSummary]) -> dict[Child, FileSummary]:
-    def rehashed(child: Child) -> FileSummary | None:
-        with suppress(OSError):
-            last, is_compressed = known[child], len(known[child].digests) > 1
-            if not (is_compressed or os.path.getsize(child.path) == last.size):
-                return None
-            now = os.path.isfile(child.path) and file_digest(child.path)
-            if now and now.digest == last.digests[0]:
-                return last._replace(stat_key=now.stat_key)
-        return None
+    def may_hold(child: Child, last: FileSummary) -> bool:
+        # A date in the future is a finding only until it comes.
+        if last.error or last.has(Kind.BAD_LASTMOD) or not os.path.isfile(child.path):
+            return False
+        return len(last.digests) > 1 or os.path.getsize(child.path) == last.size
 
-    # A date in the future is a finding only until it comes.
-    known = {c: each for c, each in known.items() if not (each.error or each.has(Kind.BAD_LASTMOD))}
-    found = {c: s for c, s in known.items() if is_unchanged(c.path, FileDigest("", s.stat_key))}
-    doubtful = [child for child in known if child not in found]
-    hashed = zip(doubtful, in_threads("Verifying sitemaps", rehashed, doubtful), strict=True)
-    return found | {child: each for child, each in hashed if each}
+    known = {child: last for child, last in known.items() if may_hold(child, last)}
+    files = verified([(c.path, FileDigest(s.digests[0], s.stat_key)) for c, s in known.items()])
+    pairs = zip(known.items(), files, strict=True)
+    return {child: last._replace(stat_key=file.stat_key) for (child, last), file in pairs if file}
 
 
 def _groups(children: list[Child]) -> list[list[Child]]:

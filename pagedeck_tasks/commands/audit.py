@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from pagedeck_tasks.base.dates import AHEAD, earliest, moment_of
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, count, few
-from pagedeck_tasks.base.files import file_digest
+from pagedeck_tasks.base.files import FileDigest, verified
 from pagedeck_tasks.base.grouping import grouped
 from pagedeck_tasks.base.urls import (
     exact_url,
@@ -42,7 +42,7 @@ from pagedeck_tasks.pages.patterns import TOP_LEVEL, Sections
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.protocol.kinds import Kind, UnreadableFile
 from pagedeck_tasks.protocol.robots import RobotsTxt, read_directives
-from pagedeck_tasks.publish.records import Row, read_manifest, rows_of
+from pagedeck_tasks.publish.records import ManifestRow, read_manifest, rows_of
 from pagedeck_tasks.read.crawl import Document, crawl
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.sources.html.tags import (
@@ -53,12 +53,10 @@ from pagedeck_tasks.sources.html.tags import (
     refresh_target,
 )
 from pagedeck_tasks.state.dating import build_times
-from pagedeck_tasks.state.delta import compare
 from pagedeck_tasks.state.deployment import Deployment
 from pagedeck_tasks.state.discovery import USUAL_NAMES, names_a_file
 from pagedeck_tasks.state.files import FileState
 from pagedeck_tasks.state.history import REMOVED
-from pagedeck_tasks.state.model import Entry, MemoryState
 from pagedeck_tasks.survey.guard import MANY
 
 _MANY_ENTRIES = 20
@@ -339,27 +337,24 @@ def _compare(site: Site, hosts: list[tuple[_Expected, _HostFiles]], catalog: Cat
 
 
 def _compare_urls(
-    config: Config, rows: Mapping[str, Row], host: _HostFiles, entries: list[Listed]
+    config: Config, rows: Mapping[str, ManifestRow], host: _HostFiles, entries: list[Listed]
 ) -> None:
     """Report the URLs in which the deployment differs, if the built files match the manifest."""
     is_stale = any(each.status == Kind.STALE for each in host.readings.values())
     if rows.keys() <= host.readings.keys() and not is_stale:
         return
+    files = [(config.at(row["file"]), FileDigest(row["blake3"])) for row in rows.values()]
+    if not all(verified(files)):
+        return
     built = FileState()
-    for url, row in rows.items():
-        try:
-            if file_digest(config.at(row["file"])).digest != row["blake3"]:
-                return
-        except OSError:
-            return
-        built.add(Document.on_disk(url, config.at(row["file"])))
+    for url, (path, _) in zip(rows, files, strict=True):
+        built.add(Document.on_disk(url, path))
+    planned, live = built.entries(), {each.url: each.file for each in entries}
     unread = {url for url, reading in host.readings.items() if not reading.complete}
-    found = compare(MemoryState({each.url: Entry(file=each.file) for each in entries}), built)
-    for url in sorted([*found.added, *found.moved.values()]):
-        if found.new[url].file not in unread:
-            host.findings.add(Kind.ADDITION_ABSENT, found.new[url].file, url)
-    for url in sorted([*found.removed, *found.moved]):
-        host.findings.add(Kind.REMOVAL_DEPLOYED, found.old[url].file, url)
+    for url in sorted(url for url in planned.keys() - live if planned[url].file not in unread):
+        host.findings.add(Kind.ADDITION_ABSENT, planned[url].file, url)
+    for url in sorted(live.keys() - planned):
+        host.findings.add(Kind.REMOVAL_DEPLOYED, live[url], url)
 
 
 def _by_locale(site: Site, entries: list[Listed], source: dict[str, set[str]]) -> _ByLocale:

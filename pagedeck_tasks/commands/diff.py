@@ -133,10 +133,7 @@ class Outcome:
         if kind == "relinked":
             return {"url": url, "links": [e._asdict() for e in changed_links(old[url], new[url])]}
         if kind == "removed" and self._site:
-            page = self._site.page_at(url)
-            why = "the source no longer has it" if page else "it is in no locale now"
-            if page and page.omission and page.has_source:
-                why = f"it is {page.omission}"
+            why = self._site.build.omitted.why_gone(url)
             return {"url": url, "why": why, "redirect": self._site.redirect(url)}
         return {"url": url}
 

@@ -138,11 +138,9 @@ def _from_history(
 def _await_history(
     config: Config, tree: Tree, deployment: Deployment, confirmed: list[str], wait: float
 ) -> tuple[Main, str]:
-    """Wait for the deployed history to be that of the build on disk, if there is one.
+    """Return the deployed history once it is that of the build on disk, and the latter's digest.
 
-    Return it, and the digest of the one on disk.
-
-    Once a build has been `confirmed`, another history is a rollback or a later deployment.
+    After a build has been `confirmed`, another history is a rollback or a later deployment.
     """
     name = history_name(config.sitemap.index_name)
     with os_errors("read", tree.file(name)):

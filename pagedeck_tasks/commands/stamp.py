@@ -6,38 +6,26 @@ from collections.abc import Mapping
 from pagedeck_tasks.base.dates import clock, format_time
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, count, os_errors
 from pagedeck_tasks.base.files import remove_temporaries, write_user_files
-from pagedeck_tasks.base.store import Record
 from pagedeck_tasks.base.urls import stem
 from pagedeck_tasks.base.workers import in_threads
 from pagedeck_tasks.build.build import Build
 from pagedeck_tasks.config.model import USUAL_FILE, Config, Shrink
 from pagedeck_tasks.network.options import Options
 from pagedeck_tasks.pages.model import Pages
-from pagedeck_tasks.plan.shards import content_digest
+from pagedeck_tasks.plan.plan import Shard
 from pagedeck_tasks.site import Site
-from pagedeck_tasks.state.dating import (
-    DIGEST_LENGTH,
-    Dated,
-    Dating,
-    Earlier,
-    Lines,
-    credible_dates,
-    stored_digests,
-)
+from pagedeck_tasks.state.dating import Dating, Earlier, credible_dates, stored_digests
 from pagedeck_tasks.state.delta import compare
 from pagedeck_tasks.state.lastmod import (
-    UNKNOWN,
-    DatedDigest,
+    DIGEST_LENGTH,
+    Dated,
     Lastmods,
+    Lines,
     StoredDates,
     lastmods_text,
-    read_lastmods,
 )
 from pagedeck_tasks.state.model import Entries, Entry, MemoryState
 from pagedeck_tasks.survey.last_state import refuse_losses
-
-_HELD = Record("held", dict[str, list[str]])
-"""The pages that kept their dates at a change of template, for a later `redate=yes`."""
 
 
 def stamp(
@@ -49,11 +37,10 @@ def stamp(
         return f"{config.file} has no build.sitemap.lastmod, so there is nothing to date."
     if config.history:
         return f"{config.file} has build.history, so `doit sitemap` dates the pages itself."
-    now, old = format_time(clock()), read_lastmods(config)
+    now, old = format_time(clock()), site.stored.lastmods
     new, summary = old._replace(config="" if config.file == USUAL_FILE else config.file), ""
-    held: dict[str, list[str]] = {}
     if config.lastmod == "content":
-        new, summary, held = _with_pages_stamped(site, new, now, prune, redate, first)
+        new, summary = _with_pages_stamped(site, new, now, prune, redate, first)
     build = Build(site.sources, StoredDates(config, site.store, new), None)
     if faults := [fault for own in build.faults.values() for fault in own]:
         raise InputError(*faults)
@@ -64,11 +51,9 @@ def stamp(
     path = os.path.realpath(config.at(file))
     with os_errors("written", file):
         remove_temporaries(os.path.dirname(path))
-    if new != old:
-        write_user_files(config.root, [(os.path.relpath(path, config.root), lastmods_text(new))])
-    site.store.try_save(_HELD, held)
     if new == old:
         return f"{summary}{file} is up to date."
+    write_user_files(config.root, [(os.path.relpath(path, config.root), lastmods_text(new))])
     dated = sum(_count_redated(old.of(code), new.of(code)) for code in new.pages or ())
     sitemaps = count(_count_redated(old.files, new.files), "sitemap")
     return f"{summary}Dated {count(dated, 'page')} and {sitemaps} in {file}. Commit it."
@@ -94,10 +79,10 @@ def first_dates(config: Config, place: str, options: Options) -> tuple[dict[str,
 
 def _with_pages_stamped(
     site: Site, old: Lastmods, now: str, prune: bool, redate: bool, first: Mapping[str, str]
-) -> tuple[Lastmods, str, dict[str, list[str]]]:
-    """Return the new lines, any remarks on them, and the pages that are held."""
+) -> tuple[Lastmods, str]:
+    """Return the new lines, and any remarks on them."""
     config, pages = site.config, site.sources.pages
-    earlier, missing = _earlier(site, pages, old)
+    earlier, missing = _earlier(site, pages)
     dating = Dating(
         config, pages, earlier._replace(first=first), now, dict.fromkeys(pages, 0), redate
     )
@@ -106,10 +91,7 @@ def _with_pages_stamped(
         new = dating.lines[code].keys() - earlier.lines[code].keys() if config.has_rows else ()
         if faults := own.faults_at(filter(new.__contains__, own.omissions)):
             raise InputError(*faults)
-    lines = {
-        code: {path or "/": (line.digest or UNKNOWN, line.date) for path, line in own.items()}
-        for code, own in dating.lines.items()
-    }
+    lines = {code: {path or "/": own[path] for path in own} for code, own in dating.lines.items()}
     remarks = "" if any(own.digests for own in pages.values()) else "No row has a `digest`. "
     remarks += "".join(f"{remark} " for remark in dating.remarks)
     if missing:
@@ -117,24 +99,21 @@ def _with_pages_stamped(
         kept = f"Kept the lines of {gone} no longer there; `doit stamp prune=yes` drops them. "
         remarks += f"Dropped the lines of {gone}. " if prune else kept
     for entry in [] if prune else missing:
-        lines.setdefault(entry.locale, {})[entry.path] = entry.digest or UNKNOWN, entry.date
-    held = {code: [p for p in own if own[p].is_held] for code, own in dating.lines.items()}
+        lines.setdefault(entry.locale, {})[entry.path] = Dated(entry.digest, entry.date)
     stamped = old._replace(pages=lines, method=config.digest_method, templates=dating.templates)
-    return stamped, remarks, held
+    return stamped, remarks
 
 
-def _earlier(site: Site, pages: dict[str, Pages], old: Lastmods) -> tuple[Earlier, list[Entry]]:
+def _earlier(site: Site, pages: dict[str, Pages]) -> tuple[Earlier, list[Entry]]:
     """Return the stored lines under their pages' present paths, and those of missing pages."""
-    config, held = site.config, {c: set(own) for c, own in (site.store.load(_HELD) or {}).items()}
-    is_comparable, before, after = old.method == config.digest_method, Entries(), Entries()
+    config, stored, before, after = site.config, site.stored, Entries(), Entries()
 
     def name(code: str, path: str) -> str:
         """Locales may share a prefix, and a line may be of one that is gone."""
         return f"{code} {path or '/'}"
 
-    for code, own in (old.pages or {}).items():
-        for path, (digest, date) in own.items():
-            digest = digest if is_comparable and digest != UNKNOWN else ""
+    for code, own in stored.lines.items():
+        for path, (digest, date, *_) in own.items():
             before[name(code, path)] = Entry(code, path=path, digest=digest, date=date)
     for code, listing in pages.items():
         digests, locale = stored_digests(listing), config.locales[code]
@@ -157,27 +136,26 @@ def _earlier(site: Site, pages: dict[str, Pages], old: Lastmods) -> tuple[Earlie
     pairs = {each: each for each in delta.kept} | moves
     lines: dict[str, Lines] = {code: {} for code in pages}
     for was, now in ((before[a], after[b]) for a, b in pairs.items()):
-        lines[now.locale][now.path] = Dated(
-            was.digest, was.date, now.path in held.get(now.locale, ())
-        )
-    # Under another method, a page may have been there all along without a digest.
-    complete = [code for code in pages if old.of(code) and is_comparable]
+        lines[now.locale][now.path] = stored.lines[was.locale][was.path]
     moved = {url(after[now]): url(before[was]) for was, now in moves.items() if url(before[was])}
     missing = [entry for each, entry in before.items() if each not in pairs]
-    return Earlier(lines, complete, moved, {}, old.templates), missing
+    return Earlier(lines, stored.complete, moved, {}, stored.lastmods.templates), missing
 
 
-def _dated_sitemaps(build: Build, old: Lastmods, now: str) -> dict[str, DatedDigest]:
+def _dated_sitemaps(build: Build, old: Lastmods, now: str) -> Lines:
     """Return each sitemap's digest as the next build will write it, and when it became that."""
     base_urls = {code: tree.base_url for tree in build.config.trees for code in tree.codes}
     shards = {f"{base_urls[c]}/{s.name}": s for c, own in build.plan.shards.items() for s in own}
-    digests = in_threads("Hashing sitemaps", content_digest, list(shards.values()))
+    digests = in_threads("Hashing sitemaps", Shard.content_digest, list(shards.values()))
     hashed = [digest[:DIGEST_LENGTH] for digest in digests]
     return {
-        url: old.files[url] if url in old.files and old.files[url][0] == digest else (digest, now)
+        url: old.files[url]
+        if url in old.files and old.files[url][0] == digest
+        else Dated(digest, now)
         for url, digest in zip(shards, hashed, strict=True)
     }
 
 
-def _count_redated(before: dict[str, DatedDigest], after: dict[str, DatedDigest]) -> int:
-    return sum(date not in ("", before.get(name, ("", ""))[1]) for name, (_, date) in after.items())
+def _count_redated(before: Lines, after: Lines) -> int:
+    dates = {name: line.date for name, line in before.items()}
+    return sum(line.date not in ("", dates.get(name)) for name, line in after.items())

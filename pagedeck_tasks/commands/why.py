@@ -15,7 +15,7 @@ from pagedeck_tasks.pages.model import Extras, Omit, links_of
 from pagedeck_tasks.pages.patterns import PagePatterns
 from pagedeck_tasks.pages.template import Changed
 from pagedeck_tasks.protocol.kinds import Kind
-from pagedeck_tasks.publish.ownership import intact, names_in_trees
+from pagedeck_tasks.publish.ownership import intact_files, names_in_trees
 from pagedeck_tasks.publish.records import load_record
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.state.dating import Edits, built_digests, stored_digests
@@ -221,10 +221,7 @@ def _hints(config: Config, tree: Tree, url: str) -> list[str]:
 def _file(site: Site, locale: Locale, key: str) -> str:
     shard = site.build.plan.shard_of(locale.code, key)
     signature = site.build.plan.signature(locale.code).shards[shard.name]
-    record = load_record(site.store, locale.code)
-    written = record is not None and any(
-        each.signature == signature and intact(site.config, locale.folder, each)
-        for each in record.files_for(locale)
-    )
+    files = intact_files(site.config, {locale.code: load_record(site.store, locale.code)})
+    written = any(each.signature == signature for each in files[locale.code])
     file = file_in(locale.folder, shard.name)
     return file if written else f"{file}, after the next `doit sitemap`"

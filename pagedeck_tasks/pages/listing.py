@@ -4,12 +4,12 @@ A listing has the locale's own pages and its fallback copies, minus those that a
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, shown
+from pagedeck_tasks.base.diagnostics import Diagnostic, by_row, shown
 from pagedeck_tasks.base.urls import normalize_path, origin_in
 from pagedeck_tasks.config.model import Config, Locale, Tree, fold, owner_of
 from pagedeck_tasks.pages.model import Extras, Links, Listings, Omission, Omit, Pages, links_of
@@ -198,7 +198,7 @@ class Remarks(NamedTuple):
     findings: list[Diagnostic]
     unused: dict[str, list[str]]
     """The patterns of each setting that match no page."""
-    has_dates: bool
+    lacks_dates: bool
 
 
 def remarks_on(config: Config, listings: Listings) -> Remarks:
@@ -209,18 +209,9 @@ def remarks_on(config: Config, listings: Listings) -> Remarks:
                 for path in (*listing.paths.values(), *listing.omissions):
                     matcher.matches(code, path)
         unused[key] = matcher.unused()
-    has_dates = any(extras.lastmod for own in listings.values() for extras in own.extras.values())
-    return Remarks(by_row(_findings(config, listings)), unused, has_dates)
-
-
-def by_row(findings: Iterable[Diagnostic]) -> list[Diagnostic]:
-    """Sort findings in the order of the table's rows. Those of built pages stay as they are."""
-
-    def number(finding: Diagnostic) -> int:
-        last = finding.place.rpartition(" ")[2]
-        return int(last) if last.isascii() and last.isdigit() else 0
-
-    return sorted(findings, key=number)
+    dates = (extras.lastmod for own in listings.values() for extras in own.extras.values())
+    lacks_dates = config.lastmod == "declared" and not any(dates)
+    return Remarks(by_row(_findings(config, listings)), unused, lacks_dates)
 
 
 def _findings(config: Config, listings: Listings) -> Iterator[Diagnostic]:
@@ -234,7 +225,7 @@ def _findings(config: Config, listings: Listings) -> Iterator[Diagnostic]:
                 shared[finding] = None
             elif (path := finding.page) not in listing.omissions:
                 url = config.locales[code].url(path)
-                yield finding._replace(place=listing.place(path), page=url)
+                yield listing.located(finding._replace(page=url), path)
     yield from shared
 
 
@@ -299,6 +290,12 @@ class Lookup:
                     if page.has_source:
                         return page
         return pages[1]._replace(omission=self.rule_omission(pages[1].locale, pages[1].path))
+
+    def why_gone(self, url: str) -> str:
+        """Say why a URL that was listed is not any more."""
+        if (page := self.page_at(url)) is None:
+            return "it is in no locale now"
+        return f"it is now {page.omission}" if page.omission else "the source no longer has it"
 
     def page(self, locale: Locale, path: str) -> Page:
         listing = self.listings[locale.code]

@@ -195,7 +195,7 @@ def _moment(date: str) -> datetime:
     return datetime.fromisoformat(date if "T" in date else f"{date}T00:00Z")
 
 
-def language_of(locale: Locale) -> str:
+def news_language(locale: Locale) -> str:
     """Return the Google News language: a bare code, except for the two scripts of Chinese."""
     language, *rest = locale.tags[0].split("-")
     if language != "zh":

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from pagedeck_tasks.base.dates import earliest
 from pagedeck_tasks.base.diagnostics import SHOWN, Diagnostic, counting
@@ -158,8 +158,11 @@ class Pages:
         return self.extras.get(path, NO_EXTRAS).lastmod
 
     def place(self, path: str) -> str:
-        table, place = self._places.get(path) or self._places["" if path == "/" else "/"]
-        return f"{table} {place}" if table else str(place)
+        return self.located(Diagnostic("", ""), path).place
+
+    def located(self, fault: Diagnostic, path: str) -> Diagnostic:
+        table, at = self._places.get(path) or self._places["" if path == "/" else "/"]
+        return fault._replace(place=f"{table} {at}", row=at) if table else fault._replace(place=at)
 
     def note_left_out(self, path: str, problem: str) -> None:
         """Record why an image, a video or an article of a page is left out."""
@@ -168,7 +171,7 @@ class Pages:
     def faults_at(self, paths: Iterable[str]) -> list[Diagnostic]:
         """Return the faults of these omitted pages. Past the first few, they are only counted."""
         found = [(path, fault) for path in paths if (fault := self.omissions[path].fault)]
-        faults = [fault._replace(place=self.place(path)) for path, fault in found[:SHOWN]]
+        faults = [self.located(fault, path) for path, fault in found[:SHOWN]]
         return counting(faults, len(found))
 
     def find(self, locale: Locale, path: str) -> str:
@@ -188,7 +191,7 @@ class Pages:
         return {path: key for key, path in self.paths.items()}
 
     @cached_property
-    def _places(self) -> dict[str, tuple[str, object]]:
+    def _places(self) -> dict[str, tuple[str, Any]]:
         return {
             path: (each.table, place)
             for each in self.given

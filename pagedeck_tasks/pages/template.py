@@ -78,7 +78,7 @@ class Comparison(NamedTuple):
     """Whether there are enough of those to show that the template has changed."""
 
 
-def pack(items: Items[str]) -> str:
+def packed_items(items: Items[str]) -> str:
     """Return the items' hashes and the texts' lengths as one string, which is quick to cache."""
     hashes = {text: _hash(text) for text in set().union(*items)}.__getitem__
     columns = [*(list(map(hashes, each)) for each in items), list(map(len, items.texts))]

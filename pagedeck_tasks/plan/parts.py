@@ -20,7 +20,7 @@ from pagedeck_tasks.base.grouping import append_each, grouped
 from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.base.urls import sections_of
 from pagedeck_tasks.config.model import Config, Locale, file_name
-from pagedeck_tasks.pages.media import language_of
+from pagedeck_tasks.pages.media import news_language
 from pagedeck_tasks.pages.model import Extras, Linking, Listings, Pages
 from pagedeck_tasks.plan import xml
 from pagedeck_tasks.protocol import limits
@@ -204,7 +204,7 @@ def _column(cells: Iterable[str]) -> str:
 
 def _markup(files: Files, extras: list[Extras]) -> Sequence[str]:
     if files.is_news and (news := files.config.media.news):
-        return [xml.article(news.name, language_of(files.locale), each) for each in extras]
+        return [xml.article(news.name, news_language(files.locale), each) for each in extras]
     return [xml.videos(each.videos) for each in extras]
 
 

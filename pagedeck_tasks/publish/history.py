@@ -11,16 +11,15 @@ from pagedeck_tasks.base.store import Store, StoredBlobs
 from pagedeck_tasks.config.model import Config, Tree, history_name, is_history_file
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.site import Site
-from pagedeck_tasks.state.dating import DIGEST_LENGTH
 from pagedeck_tasks.state.deployment import last_deployed
 from pagedeck_tasks.state.history import FORMAT, NEXT_HISTORY, read_main
-from pagedeck_tasks.state.lastmod import DatedDigest, IndexDates
+from pagedeck_tasks.state.lastmod import DIGEST_LENGTH, IndexDates
 
 
 def deployed_index_dates(site: Site) -> IndexDates:
     """A sitemap that differs from the deployed one gets the time of this build."""
     histories = site.deployed.histories if site.deployed else {}
-    files: dict[str, DatedDigest] = {}
+    files: dict[str, tuple[str, str]] = {}
     for tree in (tree for tree in site.config.trees if tree.folder in histories):
         files |= {tree.url(n): line for n, line in histories[tree.folder].main.sitemaps.items()}
     planned = site.store.load(NEXT_HISTORY)

@@ -11,7 +11,7 @@ from pagedeck_tasks.base.files import Draft, FileDigest, backdate, file_digest, 
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.workers import in_threads
 from pagedeck_tasks.config.model import Config, file_in
-from pagedeck_tasks.plan.shards import Shard, render
+from pagedeck_tasks.plan.plan import Shard, render
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.publish.records import LOCALES, Job, LocaleRecord, PublishedFile, RebuildLog
 

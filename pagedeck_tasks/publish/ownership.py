@@ -7,7 +7,7 @@ Among marked files, the site's own are those of its locales, and the indexes tha
 import os
 import zlib
 from collections import deque
-from collections.abc import Collection, Container, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from blake3 import blake3
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
-from pagedeck_tasks.base.files import TEMPORARY, file_digest
+from pagedeck_tasks.base.files import TEMPORARY, file_digest, verified
 from pagedeck_tasks.base.grouping import grouped
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.config.model import Config, Locale, file_in, file_name, locale_in
@@ -155,24 +155,25 @@ def remove(config: Config, folder: str, names: list[str]) -> None:
                 os.rmdir(config.at(folder, inner))
 
 
-def intact(config: Config, folder: str, published: PublishedFile) -> PublishedFile | None:
-    """Return a published file with a fresh stat key, if it is still as it was written."""
-    try:
-        file = file_digest(config.at(folder, published.name), published.file)
-    except OSError:
-        return None
-    return published._replace(file=file) if file.digest == published.file.digest else None
+def intact_files(
+    config: Config, records: Mapping[str, LocaleRecord | None]
+) -> dict[str, list[PublishedFile]]:
+    """Return each locale's files that are still as they were written, with fresh stat keys."""
+    found: dict[str, list[PublishedFile]] = {code: [] for code in records}
+    files = [(c, f) for c, r in records.items() if r for f in r.files_for(config.locales[c])]
+    on_disk = verified([(config.at(config.locales[c].folder, f.name), f.file) for c, f in files])
+    for (code, published), file in zip(files, on_disk, strict=True):
+        found[code] += [published._replace(file=file)] if file else []
+    return found
 
 
 def last_good(config: Config, locale: Locale, record: LocaleRecord | None) -> list[PublishedFile]:
     """Return the files that an index may name: whole, ours, and of the last build that left any."""
-    folder = locale.folder
-    if recorded := record and record.files_for(locale):
-        found = [intact(config, folder, f) or _whole_file(config, folder, f.name) for f in recorded]
-    else:
-        names = names_in_trees(config, [locale.code])[locale.code]
-        found = [_whole_file(config, folder, name) for name in names]
-    return [each for each in found if each]
+    code, recorded = locale.code, record.files_for(locale) if record else []
+    names = [each.name for each in recorded] or names_in_trees(config, [code])[code]
+    intact = {each.name: each for each in intact_files(config, {code: record})[code]}
+    found = (intact.get(name) or _whole_file(config, locale.folder, name) for name in names)
+    return list(filter(None, found))
 
 
 def names_in_trees(config: Config, locales: Iterable[str]) -> dict[str, list[str]]:

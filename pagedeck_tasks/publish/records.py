@@ -14,8 +14,7 @@ from pagedeck_tasks.config.toml import parse_toml
 
 if TYPE_CHECKING:
     from pagedeck_tasks.build.build import Build
-    from pagedeck_tasks.plan.plan import Snapshot
-    from pagedeck_tasks.plan.shards import Shard
+    from pagedeck_tasks.plan.plan import Shard, Snapshot
 
 
 class PublishedFile(NamedTuple):
@@ -151,7 +150,7 @@ MANIFEST = "manifest.toml"
 _REMEDY = "Run `doit sitemap`, which writes it."
 
 
-class Row(TypedDict):
+class ManifestRow(TypedDict):
     url: str
     file: str
     locale: NotRequired[str]
@@ -162,12 +161,14 @@ class Row(TypedDict):
 
 
 class Manifest(NamedTuple):
-    sitemaps: list[Row]
-    indexes: list[Row]
+    sitemaps: list[ManifestRow]
+    indexes: list[ManifestRow]
 
 
-def row_of(tree: Tree, name: str, entries: int, size: int, digest: str) -> Row:
-    return Row(url=tree.url(name), file=tree.file(name), entries=entries, bytes=size, blake3=digest)
+def row_of(tree: Tree, name: str, entries: int, size: int, digest: str) -> ManifestRow:
+    return ManifestRow(
+        url=tree.url(name), file=tree.file(name), entries=entries, bytes=size, blake3=digest
+    )
 
 
 def manifest_text(manifest: Manifest) -> str:
@@ -188,5 +189,5 @@ def read_manifest(store: Store) -> Manifest | None:
         raise InputError(Diagnostic(store.file(MANIFEST), "is damaged", _REMEDY)) from None
 
 
-def rows_of(tree: Tree, rows: list[Row]) -> dict[str, Row]:
+def rows_of(tree: Tree, rows: list[ManifestRow]) -> dict[str, ManifestRow]:
     return {row["url"]: row for row in rows if tree.holds(row["url"])}

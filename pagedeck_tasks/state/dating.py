@@ -20,31 +20,14 @@ from pagedeck_tasks.pages.listing import list_pages
 from pagedeck_tasks.pages.model import NO_EXTRAS, Extras, Listings, Omit, Pages
 from pagedeck_tasks.pages.template import MANY_PAGES, Changed
 from pagedeck_tasks.protocol.kinds import Kind
-from pagedeck_tasks.state.lastmod import UNKNOWN, StoredDates
+from pagedeck_tasks.state.lastmod import DIGEST_LENGTH, Dated, Lines, StoredDates
 from pagedeck_tasks.state.model import Entries
 
-DIGEST_LENGTH = 16
 _EXAMPLES = 3
 _MOST_NAMED = 1000
 _BETWEEN_EDITS = 60
 """Times that are fewer seconds apart belong to one build or one edit."""
 _ONE_EDIT = 9
-
-
-class Dated(NamedTuple):
-    """What a store remembers of one page."""
-
-    digest: str
-    """Empty if it is not known, or was made by another method."""
-    date: str
-    is_held: bool = False
-    """Whether it kept its date at the latest change of template, and has not been edited since."""
-    change: int = 0
-    """The number of the latest change that included the page, or 0."""
-
-
-Lines = dict[str, Dated]
-"""A locale's pages, by path."""
 
 
 class Earlier(NamedTuple):
@@ -263,18 +246,13 @@ class Dating:
                     lines[path] = lines[path]._replace(date=self.lines[other][original].date)
 
 
-def stamped_lines(config: Config, stored: StoredDates, pages: dict[str, Pages]) -> Earlier:
+def stamped_lines(stored: StoredDates, pages: dict[str, Pages]) -> Earlier:
     """Return what `lastmod.toml` has for these pages."""
-    lastmods, lines = stored.lastmods, {code: Lines() for code in pages}
-    is_comparable = lastmods.method == config.digest_method
-    for code in filter(lastmods.of, pages):
-        for path in pages[code].paths.values():
-            if line := stored.line(code, path):
-                digest = line[0] if is_comparable and line[0] != UNKNOWN else ""
-                lines[code][path] = Dated(digest, line[1])
-    # Under another method, a page may have been there all along without a digest.
-    complete = [code for code in pages if lastmods.of(code) and is_comparable]
-    return Earlier(lines, complete, templates=lastmods.templates)
+    lines = {code: Lines() for code in pages}
+    for code in pages.keys() & stored.lines.keys():
+        paths = pages[code].paths.values()
+        lines[code] = {path: line for path in paths if (line := stored.line(code, path))}
+    return Earlier(lines, stored.complete, templates=stored.lastmods.templates)
 
 
 def dated_listings(config: Config, stored: StoredDates, pages: dict[str, Pages]) -> Listings:
@@ -283,7 +261,7 @@ def dated_listings(config: Config, stored: StoredDates, pages: dict[str, Pages])
         pages = {code: own.without_date_faults() for code, own in pages.items()}
     if config.lastmod != "content" or config.history:
         return list_pages(config, pages)
-    earlier, dates = stamped_lines(config, stored, pages), {}
+    earlier, dates = stamped_lines(stored, pages), {}
     edited = Edits(config, pages, earlier).edited
     for code, lines in earlier.lines.items():
         digests, built = stored_digests(pages[code]), built_digests(pages[code])

@@ -14,8 +14,7 @@ from pagedeck_tasks.base.urls import are_exact, exact_url, stem
 from pagedeck_tasks.base.workers import in_threads
 from pagedeck_tasks.config.model import Config, Locale, file_in, is_news_file, locale_in, shard_in
 from pagedeck_tasks.plan import xml
-from pagedeck_tasks.plan.plan import Plan
-from pagedeck_tasks.plan.shards import Shard, render
+from pagedeck_tasks.plan.plan import Plan, Shard, render
 from pagedeck_tasks.protocol.kinds import Kind, UnreadableFile
 from pagedeck_tasks.read.crawl import Document
 from pagedeck_tasks.read.parser import Parser, RawEntry

@@ -28,8 +28,7 @@ from pagedeck_tasks.base.store import Record
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.plan.settings import hashed_setting
 from pagedeck_tasks.protocol import limits
-from pagedeck_tasks.state.dating import DIGEST_LENGTH
-from pagedeck_tasks.state.lastmod import STORED_TEMPLATE
+from pagedeck_tasks.state.lastmod import DIGEST_LENGTH, STORED_TEMPLATE
 from pagedeck_tasks.state.model import UNKNOWN_VALUE, Block, Entry, Row, StateInParts
 
 FORMAT = "pagedeck-tasks history"

@@ -19,38 +19,49 @@ from pagedeck_tasks.config.model import USUAL_FILE, USUAL_LASTMOD_FILE, Config
 from pagedeck_tasks.config.toml import parse_toml
 from pagedeck_tasks.protocol import limits
 
-UNKNOWN = "0" * 16
-"""The digest of a known page whose content has not been hashed by the current method."""
+DIGEST_LENGTH = 16
+_UNKNOWN = "0" * DIGEST_LENGTH
 STORED_TEMPLATE = "(?:[A-Za-z0-9+/]{16})*+(?:[A-Za-z0-9+/]{6}==|[A-Za-z0-9+/]{11}=)?"
 """Matches a template as both stores have it: four bytes for each item, in base64."""
 
-DatedDigest = tuple[str, str]
-"""A digest and the date on which it was first seen, which is empty if unknown."""
-_Lines = dict[str, DatedDigest]
+
+class Dated(NamedTuple):
+    """What a store remembers of one page."""
+
+    digest: str
+    """Empty if it is not known, or was made by another method."""
+    date: str
+    is_held: bool = False
+    """Whether it kept its date at the latest change of template, and has not been edited since."""
+    change: int = 0
+    """The number of the latest change that included the page, or 0."""
+
+
+Lines = dict[str, Dated]
+"""A locale's pages, by path."""
 
 
 class Lastmods(NamedTuple):
-    pages: dict[str, _Lines] | None = None
+    pages: dict[str, Lines] | None = None
     """Pages are by locale and path. This is None until they are first stamped."""
-    files: _Lines = {}
+    files: Lines = {}
     method: str = ""
     config: str = ""
     """The config that the file belongs to, or empty for the default config."""
     templates: dict[str, str] = {}
 
-    def of(self, code: str) -> _Lines:
+    def of(self, code: str) -> Lines:
         return (self.pages or {}).get(code, {})
 
 
-# Version 2 adds `config`, and version 3 `template`. Each is written only where that is needed.
+# Version 2 adds `config`, and version 3 `template` and `held`. The lowest that fits is written.
 _VERSIONS = (1, 2, 3)
 _KEYS = {"version", "config", "method", "template", "pages", "files", "end"}
 _HEADING = (
     "# Written by `doit stamp`; commit it. Each line has a digest, and the date it changed.\n"
 )
-_LINE = re.compile(
-    rf"([0-9a-f]{{{len(UNKNOWN)}}})(?: (\d{{4}}-\d\d-\d\d(?:T\d\d:\d\d:\d\dZ)?))?", re.ASCII
-)
+_DATE = r"\d{4}-\d\d-\d\d(?:T\d\d:\d\d:\d\dZ)?"
+_LINE = re.compile(f"([0-9a-f]{{{DIGEST_LENGTH}}})(?: ({_DATE}))?( held)?", re.ASCII)
 _RESTORE = "Restore it from version control: its dates cannot be made again."
 
 
@@ -88,7 +99,8 @@ def lastmods_text(lastmods: Lastmods) -> bytes:
     if lastmods.pages is not None:
         values["method"] = lastmods.method
         values["pages"] = {code: _texts(each) for code, each in sorted(lastmods.pages.items())}
-    if lastmods.templates:
+    has_held = any(line.is_held for own in (lastmods.pages or {}).values() for line in own.values())
+    if lastmods.templates or has_held:
         values |= {"version": 3, "template": dict(sorted(lastmods.templates.items()))}
     # A file cut at a line's end is still valid TOML. The missing last table shows the cut.
     values |= {"files": _texts(lastmods.files), "end": {}}
@@ -129,8 +141,11 @@ def _values(data: bytes, file: str) -> dict[str, Any]:
     return values
 
 
-def _texts(lines: dict[str, DatedDigest]) -> dict[str, str]:
-    return {name: " ".join(each).strip() for name, each in sorted(lines.items())}
+def _texts(lines: Lines) -> dict[str, str]:
+    return {
+        name: f"{digest or _UNKNOWN} {date}".strip() + (" held" if is_held else "")
+        for name, (digest, date, is_held, _) in sorted(lines.items())
+    }
 
 
 def _table(value: object, place: str) -> dict[str, Any]:
@@ -139,14 +154,14 @@ def _table(value: object, place: str) -> dict[str, Any]:
     return value
 
 
-def _lines(table: object, place: str) -> dict[str, DatedDigest]:
+def _lines(table: object, place: str) -> Lines:
     lines = {}
     for key, text in _table(table, place).items():
         match = _LINE.fullmatch(text) if isinstance(text, str) else None
         if not match or not _is_real(match[2]):
             problem = f"{shown(text)} is not a digest and a date"
             raise InputError(Diagnostic(f"{place}, {shown(key)}", problem, _RESTORE))
-        lines[key] = match[1], match[2] or ""
+        lines[key] = Dated(match[1].replace(_UNKNOWN, ""), match[2] or "", bool(match[3]))
     return lines
 
 
@@ -202,15 +217,27 @@ class StoredDates:
         """Return a key that changes when the stamped dates may."""
         return self.digest if self._config.lastmod == "content" and not self._config.history else ""
 
-    def line(self, code: str, path: str) -> DatedDigest | None:
+    @cached_property
+    def lines(self) -> dict[str, Lines]:
+        """The pages' lines, without digests that were made by another method."""
+        pages = self.lastmods.pages or {}
+        if self.lastmods.method == self._config.digest_method:
+            return pages
+        return {c: {p: own[p]._replace(digest="") for p in own} for c, own in pages.items()}
+
+    @property
+    def complete(self) -> list[str]:
+        """Under another method, a page may have been there all along without a digest."""
+        is_comparable = self.lastmods.method == self._config.digest_method
+        return [code for code, own in self.lines.items() if own and is_comparable]
+
+    def line(self, code: str, path: str) -> Dated | None:
         """Find a page's line, in any spelling: `/a/`, `/a` and `/a.html` have one content."""
-        line = self.lastmods.of(code).get(path or "/")
-        return line or self._by_stem.get((code, stem(path).lower()))
+        return self.lines[code].get(path or "/") or self._by_stem.get((code, stem(path).lower()))
 
     @cached_property
-    def _by_stem(self) -> dict[tuple[str, str], DatedDigest]:
-        pages = (self.lastmods.pages or {}).items()
-        return {(code, stem(p).lower()): line for code, own in pages for p, line in own.items()}
+    def _by_stem(self) -> dict[tuple[str, str], Dated]:
+        return {(c, stem(p).lower()): own[p] for c, own in self.lines.items() for p in own}
 
     def of_index(self) -> IndexDates:
         config = self._config
@@ -227,4 +254,5 @@ class StoredDates:
         config, lastmods = self._config, self.lastmods
         is_used = config.lastmod == "content" and lastmods.pages is not None
         needs_stamp = is_used and lastmods.method != config.digest_method
-        return IndexDates(lastmods.files, needs_stamp, other_config(config, lastmods))
+        files = {url: (line.digest, line.date) for url, line in lastmods.files.items()}
+        return IndexDates(files, needs_stamp, other_config(config, lastmods))

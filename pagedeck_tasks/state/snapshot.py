@@ -1,11 +1,11 @@
 """The state of a plan's snapshot: what the last build left in `.pagedeck/`, or the next one."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import partial
-from itertools import compress, repeat
+from functools import lru_cache, partial
+from itertools import chain, compress, repeat, starmap
 from typing import Any
 
-from pagedeck_tasks.base.blobs import CELL, Blobs
+from pagedeck_tasks.base.blobs import CELL, Blob, Blobs
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.pages.model import Linking
 from pagedeck_tasks.plan.parts import Piece, PieceColumns
@@ -19,6 +19,8 @@ class SnapshotState(StateInParts):
     def __init__(self, config: Config, snapshot: Snapshot, blobs: Blobs) -> None:
         self._snapshot, self._blobs = snapshot, blobs
         self._linking = Linking.of(config, config.locales)
+        # Locales often have the very same pages, and are read one after the other.
+        self._loaded = lru_cache(maxsize=1)(self._load)
         self._codes = config.locales.keys()
         self._base_urls = snapshot.base_urls | {c: e.base_url for c, e in config.locales.items()}
         self.blocks = [
@@ -73,20 +75,20 @@ class SnapshotState(StateInParts):
     def dates(self, code: str) -> dict[str, str]:
         """Return a locale's dates, by path."""
         pieces = (piece for part in self._snapshot.parts for piece in part.pieces.get(code, ()))
-        return {
-            p: d
-            for each in pieces
-            for p, d in zip(*self._cells(each, "paths", "dates"), strict=True)
-        }
+        cells = (self._cells(piece, "paths", "dates") for piece in pieces)
+        return dict(chain.from_iterable(starmap(zip, cells)))
 
     def changed_settings(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         old = self._snapshot.settings
         return {name: old[name] for name, new in settings.items() if old.get(name, new) != new}
 
-    def _cells(self, piece: Piece, *names: str) -> list[list[str]]:
-        columns = PieceColumns(*self._blobs.columns(piece.columns))
+    def _load(self, blob: Blob, entries: int, *names: str) -> list[list[str]]:
+        columns = PieceColumns(*self._blobs.columns(blob))
         texts = (getattr(columns, name) for name in names)
-        return [text.split(CELL) if text else [""] * piece.entries for text in texts]
+        return [text.split(CELL) if text else [""] * entries for text in texts]
+
+    def _cells(self, piece: Piece, *names: str) -> list[list[str]]:
+        return self._loaded(piece.columns, piece.entries, *names)
 
     def _rows(self, code: str, piece: Piece) -> Iterable[Row]:
         return zip(*self._cells(piece, *PieceColumns._fields), repeat(code), strict=False)

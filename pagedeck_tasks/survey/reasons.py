@@ -118,7 +118,8 @@ class Reasons:
             return _PageChange(code, "moved", now, f"{was or '/'} -> {now or '/'}")
         if was is None:
             return _PageChange(code, "added", path, path or "/")
-        why = _omission(self._build, code, path)
+        listing = self._build.omitted.listings.get(code)
+        why = listing and listing.omissions.get(path)
         return _PageChange(
             code, "removed", path, f"{path or '/'} (now {why})" if why else path or "/"
         )
@@ -187,22 +188,11 @@ def summary(build: Build, delta: Delta, since: str) -> str:
         return ""
     lines = [f"Pages since {since}: {', '.join(f'{n:,} {what}' for what, n in numbers.items())}."]
     for url in removed[:_SHOWN]:
-        entry = delta.old[url]
-        why = "the source no longer has it"
-        if entry.locale not in build.config.locales:
-            why = "it is in no locale now"
-        elif target := build.sources.successor(url):
-            why = f"it leads to {readable(target)}"
-        elif omission := _omission(build, entry.locale, entry.path):
-            why = f"it is now {omission}"
+        target = build.sources.successor(url)
+        why = f"it leads to {readable(target)}" if target else build.omitted.why_gone(url)
         lines.append(f"  removed {readable(url)}: {why}")
     more = [f"  ... and {len(removed) - _SHOWN:,} more"] if removed[_SHOWN:] else []
     return "\n".join([*lines, *more])
-
-
-def _omission(build: Build, code: str, path: str) -> str:
-    listing = build.omitted.listings.get(code)
-    return str(listing.omissions.get(path, "")) if listing else ""
 
 
 def _setting_reason(name: str, old: Any, new: Any) -> Reason:

@@ -10,12 +10,11 @@ from blake3 import blake3
 from pagedeck_tasks.base.blobs import MissingBlob
 from pagedeck_tasks.base.dates import has_passed
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
-from pagedeck_tasks.base.files import is_unchanged
 from pagedeck_tasks.base.store import Cache, StoredBlobs
 from pagedeck_tasks.base.urls import stem
-from pagedeck_tasks.base.workers import gc_disabled, in_threads
-from pagedeck_tasks.config.model import Config, Shrink, Tree
-from pagedeck_tasks.publish.ownership import intact, refuse_collisions
+from pagedeck_tasks.base.workers import gc_disabled
+from pagedeck_tasks.config.model import Shrink, Tree
+from pagedeck_tasks.publish.ownership import intact_files, refuse_collisions
 from pagedeck_tasks.publish.records import (
     Job,
     LocaleRecord,
@@ -73,7 +72,7 @@ def survey(
 ) -> Survey:
     """`prepare` may fetch an input first. If it fails, so does every job."""
     records = {code: load_record(site.store, code) for code in site.config.locales}
-    files = _intact_files(site.config, records)
+    files = intact_files(site.config, records)
     digests = {code: files_digest(r.files if r else (), files[code]) for code, r in records.items()}
     try:
         if prepare:
@@ -158,23 +157,3 @@ def _stored_history(site: Site) -> str:
     found = site.store.load(NEXT_HISTORY)
     is_whole = found and StoredBlobs(site.store).are_intact(blobs_of(found.histories))
     return blake3(repr(found).encode()).hexdigest() if is_whole else ""
-
-
-def _intact_files(config: Config, records: _Records) -> _Files:
-    found: _Files = {code: [] for code in records}
-    unverified = []
-    for code, record in records.items():
-        locale = config.locales[code]
-        if record:
-            for each in record.files_for(locale):
-                if is_unchanged(config.at(locale.folder, each.name), each.file):
-                    found[code].append(each)
-                else:
-                    unverified.append((locale, each))
-
-    hashed = in_threads(
-        "Verifying sitemaps", lambda each: intact(config, each[0].folder, each[1]), unverified
-    )
-    for (locale, _), verified in zip(unverified, hashed, strict=True):
-        found[locale.code] += [verified] if verified else []
-    return {code: sorted(files) for code, files in found.items()}

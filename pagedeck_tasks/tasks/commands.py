@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from doit.exceptions import TaskFailed
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, count, os_errors
-from pagedeck_tasks.config.model import Shrink
 from pagedeck_tasks.network.options import (
     AUDIT_OPTIONS,
     DIFF_OPTIONS,
@@ -24,11 +23,9 @@ from pagedeck_tasks.tasks.doit_internals import CommandTask, Task, attach, attac
 from pagedeck_tasks.tasks.run import (
     NOT_DEPLOYABLE,
     AlreadyRefused,
-    Progress,
     Run,
     action_for,
     cleaning,
-    is_yes,
 )
 
 if TYPE_CHECKING:
@@ -37,16 +34,6 @@ if TYPE_CHECKING:
 ORDER = ("stamp", "sitemap", "head", "check", "diff", "audit", "notify", "report")
 
 _PLACE = "a folder, a sitemap file, a URL, or 'deployed'"
-
-
-class _RunContext(NamedTuple):
-    """What an action needs from the command line and the run, which a worker cannot see."""
-
-    shrink: Shrink
-    is_guarded: bool
-    prune: bool
-    redate: bool
-    progress: Progress
 
 
 def command_tasks(run: Run, locales: list[Task]) -> Iterator[Task]:
@@ -102,36 +89,30 @@ def _order_task(run: Run, task: Task) -> str:
     """Make a task wait for those that go before it, but only if they are run anyway."""
     earlier = [*run.after, *ORDER[: ORDER.index(task.name)]]
     if task.name != "stamp":
-        earlier += sorted(name for name in run.selected if name.startswith("sitemap:"))
-    run_after(task, [name for name in earlier if name in run.selected])
-    # A stamp loses nothing unless it prunes, but a run that `sitemap` will refuse must not write.
-    is_guarded = is_yes("prune") or any(name.startswith("sitemap") for name in run.selected)
-    attach(
-        task, _RunContext(run.shrink, is_guarded, is_yes("prune"), is_yes("redate"), run.progress)
-    )
+        earlier += sorted(name for name in run.state.selected if name.startswith("sitemap:"))
+    run_after(task, [name for name in earlier if name in run.state.selected])
+    attach(task, run.state)
     return "it checks the files on disk, on every run"
 
 
 def _stamp(task: Task, site: Site) -> None:
-    from pagedeck_tasks.commands.stamp import stamp
+    from pagedeck_tasks.commands.stamp import first_dates, stamp
 
-    context, first, remark = attached(task), dict[str, str](), ""
-    if place := task.options["from"]:
-        from pagedeck_tasks.commands.stamp import first_dates
-
-        first, remark = first_dates(site.config, place, _options(task, site))
-    shrink = context.shrink if context.is_guarded else None
-    print(remark + stamp(site.fresh(), context.prune, context.redate, shrink, first))
+    run, place = attached(task), task.options["from"]
+    first, remark = first_dates(site.config, place, _options(task, site)) if place else ({}, "")
+    # A stamp loses nothing unless it prunes, but a run that `sitemap` will refuse must not write.
+    is_guarded = run.prune or any(name.startswith("sitemap") for name in run.selected)
+    shrink = run.shrink if is_guarded else None
+    print(remark + stamp(site.fresh(), run.prune, run.redate, shrink, first))
 
 
 def _head(task: Task, site: Site) -> None:
     from pagedeck_tasks.commands.head import update_heads
 
-    context = attached(task)
-    if refusal := context.progress.refusal:
-        raise AlreadyRefused(refusal)
+    if (run := attached(task)).refusal:
+        raise AlreadyRefused(run.refusal)
     # If `sitemap` is in this run, it has applied the guard.
-    changed = update_heads(site.fresh(), None if context.progress.may_write else context.shrink)
+    changed = update_heads(site.fresh(), None if run.may_write else run.shrink)
     print(f"Changed the head of {count(changed, 'page')}.")
 
 
@@ -144,14 +125,12 @@ def _clean_heads(*args: Any) -> list[str]:
 def _check(task: Task, site: Site) -> object:
     from pagedeck_tasks.check.gate import check, refused
 
-    progress = attached(task).progress
-    verdict = (
-        refused(progress.refusal) if progress.refusal else check(site.fresh(), progress.unbuilt)
-    )
+    run = attached(task)
+    verdict = refused(run.refusal) if run.refusal else check(site.fresh(), run.unbuilt)
     verdict.keep(site.store, "check")
-    if progress.refusal:
+    if run.refusal:
         attach(task, verdict.json)
-        raise AlreadyRefused(progress.refusal)
+        raise AlreadyRefused(run.refusal)
     return _print_verdict(task, verdict, f"\n{NOT_DEPLOYABLE}")
 
 

@@ -38,11 +38,10 @@ from pagedeck_tasks.tasks.doit_internals import Task
 from pagedeck_tasks.tasks.run import (
     NOT_DEPLOYABLE,
     AlreadyRefused,
-    Progress,
     Run,
+    RunState,
     action_for,
     cleaning,
-    is_yes,
 )
 
 
@@ -193,10 +192,10 @@ class SitemapTasks:
     @cached_property
     def _survey(self) -> Survey:
         """The first locale's status check makes the survey, so it follows the `after` tasks."""
-        run, site = self._run, self._site.fresh(read_only=not self._run.selected)
-        found = survey(site, run.shrink, is_yes("redate"), partial(self._fetch_history, site))
-        run.progress.refusal = report(found.refusal)
-        run.progress.may_write, run.summary = not found.refusal, found.summary
+        run, site = self._run.state, self._site.fresh(read_only=not self._run.state.selected)
+        found = survey(site, run.shrink, run.redate, partial(self._fetch_history, site))
+        run.refusal, run.may_write = report(found.refusal), not found.refusal
+        self._run.summary = found.summary
         if run.selected and not found.refusal:
             # If the records cannot be written, the locales' tasks will say so.
             with suppress(OSError):
@@ -211,7 +210,7 @@ class SitemapTasks:
             from pagedeck_tasks.state.deployment import refresh_copy
 
             run, pages, store = self._run, partial(own_pages, site), self._site.store
-            may_be_offline, is_fresh = "check" not in run.selected, run.starts_history
+            may_be_offline, is_fresh = "check" not in run.state.selected, run.starts_history
             if remark := refresh_copy(site.config, store, pages, may_be_offline, is_fresh):
                 print(remark, file=sys.stderr)
 
@@ -225,7 +224,7 @@ class SitemapTasks:
         digests = [*(job.digests or ["unknown"] * 3), self._survey.files[code]]
         SignatureChecker.digests.update(zip(dependencies_of(code), digests, strict=True))
         if job.idle:
-            self._run.progress.unbuilt.discard(code)
+            self._run.state.unbuilt.discard(code)
         internals.attach(task, job)
         internals.on_success(task, partial(self._record_built, code))
         task.meta = internals.Explanation(lambda: _at_length(job, _reasons(task), self._run.after))
@@ -233,13 +232,13 @@ class SitemapTasks:
 
     def _record_built(self, code: str) -> None:
         """doit is about to save the digests, and that of the files must be the new one."""
-        self._run.progress.unbuilt.discard(code)
+        self._run.state.unbuilt.discard(code)
         files = record.files if (record := load_record(self._site.store, code)) else []
         SignatureChecker.digests[dependencies_of(code)[-1]] = files_digest(files, files)
 
     def _index_status(self, tree: Tree, task: Task) -> str:
         internals.run_after(task, [f"sitemap:{c}" for c in sorted(self._trees.moved_out(tree))])
-        internals.attach(task, self._run.progress)
+        internals.attach(task, self._run.state)
         return "an index is written on every run"
 
 
@@ -268,10 +267,10 @@ def _build(task: Task, site: Site) -> None:
 
 
 def _index(task: Task, site: Site, tree: Tree) -> None:
-    progress: Progress = internals.attached(task)
-    if not progress.may_write:
+    run: RunState = internals.attached(task)
+    if not run.may_write:
         return
-    site, unbuilt = site.fresh(), [code for code in tree.codes if code in progress.unbuilt]
+    site, unbuilt = site.fresh(), [code for code in tree.codes if code in run.unbuilt]
     dates = index_dates(site)
     for file in Trees.change(site.config, site.store, Trees.publish, tree, dates, not unbuilt):
         print(f"Removed {file}")

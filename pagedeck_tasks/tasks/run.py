@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -132,31 +132,28 @@ def _print(tasks: list[Task], descriptor: int) -> None:
 
 
 @dataclass
-class Progress:
-    """A shared object, so that it is current when a later task is sent to a worker."""
+class RunState:
+    """What actions need of the run. It is shared, so it is current when a task goes to a worker."""
 
     unbuilt: set[str]
     """The locales whose files are not yet known to be correct."""
+    selected: set[str] = field(default_factory=set)
+    shrink: Shrink = field(default_factory=Shrink)
+    prune: bool = False
+    redate: bool = False
     may_write: bool = False
     """Whether the survey has been made, and has not refused the whole run."""
     refusal: str = ""
 
 
-def is_yes(variable: str) -> bool:
-    return str(get_var(variable)).lower() in YES
-
-
 class Run:
     def __init__(self, site: Site, after: list[str]) -> None:
-        self.site = site
-        self.after = after
-        self.selected: set[str] = set()
-        self.progress = Progress(set(site.config.locales))
-        self.summary = ""
+        self.site, self.after, self.summary = site, after, ""
+        prune, redate = (str(get_var(word)).lower() in YES for word in ("prune", "redate"))
+        self.state = RunState(set(site.config.locales), prune=prune, redate=redate)
         self._lock: object = None
 
-    @property
-    def shrink(self) -> Shrink:
+    def _shrink(self) -> Shrink:
         """Return the losses that `shrink=` accepts."""
         config, locales, folders = self.site.config, list[str](), list[str]()
         codes = {fold(code): code for code in config.locales}
@@ -196,25 +193,25 @@ class Run:
     def _check_status(self, look: Callable[[Task], str], task: Task, tasks: dict[str, Task]) -> str:
         # An index's status is checked before the `after` tasks run, so the lock covers them too.
         if not self._lock:
-            self.selected = selected(tasks)
+            self.state.shrink, self.state.selected = self._shrink(), selected(tasks)
             reserve_stdout(tasks.values())
             atexit.register(self._close)
             for name in (name for name in variable_names() if name not in _WORDS):
                 _suggest_word(name)
             sys.excepthook = partial(_quiet_on_interrupt, sys.excepthook)
-            self._lock = lock_for_run(self.site.store, tasks, self.selected)
+            self._lock = lock_for_run(self.site.store, tasks, self.state.selected)
         return look(task)
 
     def _close(self) -> None:
         """Print the run's last words. doit has no hook that follows a failed task."""
-        progress = self.progress
-        if progress.refusal and self.selected:
+        state = self.state
+        if state.refusal and state.selected:
             sys.stdout.flush()
-            print(f"\n{progress.refusal}\nNo file has changed. {NOT_DEPLOYABLE}", file=sys.stderr)
-        elif "sitemap" in self.selected and self.site.config.has_sitemap and not progress.may_write:
+            print(f"\n{state.refusal}\nNo file has changed. {NOT_DEPLOYABLE}", file=sys.stderr)
+        elif "sitemap" in state.selected and self.site.config.has_sitemap and not state.may_write:
             # When an `after` task fails, doit stops before any task of ours could say this.
             print(f"No sitemap was built. {NOT_DEPLOYABLE}", file=sys.stderr)
-        elif self.summary and self.selected and not progress.unbuilt:
+        elif self.summary and state.selected and not state.unbuilt:
             print(self.summary)
 
 

@@ -57,10 +57,7 @@ class Site:
         return {"SOURCE_DATE_EPOCH": str(START + self.day * 86400)}
 
 
-KNOW_THE_LATEST_CHANGE = ["history", "history, no cache", "stamp"]
-
-
-@pytest.fixture(params=[*KNOW_THE_LATEST_CHANGE, "stamp, no cache"])
+@pytest.fixture(params=["history", "history, no cache", "stamp", "stamp, no cache"])
 def site(project, request):
     return Site(project, *request.param.split(", "))
 
@@ -74,7 +71,6 @@ def posts(more="", folder="", number=8):
     return {f"{folder}/p{n}": post(n, more) for n in range(number)}
 
 
-@pytest.mark.parametrize("site", KNOW_THE_LATEST_CHANGE, indirect=True)
 def test_a_change_of_template_is_named_and_an_edit_beside_it_is_dated(site):
     site.deploy(posts())
     pages = posts("<p>Now free</p>") | {"/p1": post(1, "<p>More</p><p>Now free</p>")}
@@ -85,7 +81,6 @@ def test_a_change_of_template_is_named_and_an_edit_beside_it_is_dated(site):
     assert site.deploy(pages, "redate=yes") == set()
 
 
-@pytest.mark.parametrize("site", KNOW_THE_LATEST_CHANGE, indirect=True)
 def test_redate_dates_only_the_pages_of_the_latest_change(site):
     def shop(label, offer):
         return posts(label, "/blog") | {f"/tea{n}": post(f"t{n}", label + offer) for n in range(5)}

@@ -12,8 +12,7 @@ from pagedeck_tasks.build.build import Build
 from pagedeck_tasks.config.load import parse_config
 from pagedeck_tasks.pages.listing import list_pages
 from pagedeck_tasks.pages.model import Extras, Omission, Omit, Pages, SourceLocations
-from pagedeck_tasks.plan.plan import Snapshot
-from pagedeck_tasks.plan.shards import render
+from pagedeck_tasks.plan.plan import Snapshot, render
 from pagedeck_tasks.sources.sources import Sources
 from pagedeck_tasks.state.delta import compare
 from pagedeck_tasks.state.lastmod import StoredDates

@@ -12,9 +12,9 @@ from pagedeck_tasks.base.files import write_user_files
 def test_no_stat_key_outlives_a_restart(tmp_path, monkeypatch):
     (tmp_path / "a").write_bytes(b"lost")
     known = digests.FileDigest("recorded", digests.stat_key((tmp_path / "a").stat(), 1 << 64))
-    assert digests.file_digest(str(tmp_path / "a"), known) == known
+    assert digests.verified([(str(tmp_path / "a"), known)]) == [known]
     monkeypatch.setattr(digests, "BOOT_ID", digests.BOOT_ID + 1)
-    assert digests.file_digest(str(tmp_path / "a"), known).digest != known.digest
+    assert digests.verified([(str(tmp_path / "a"), known)]) == [None]
 
 
 @pytest.mark.parametrize("number", [1, 50])

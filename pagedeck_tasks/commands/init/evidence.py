@@ -1,6 +1,5 @@
 """Collects what the built pages say about their address and their language."""
 
-import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
@@ -159,14 +158,7 @@ def _pages(html: HtmlFiles) -> list[HtmlFile]:
         for built in html.files
         if built.omit in (None, Omit.BAD_CANONICAL)
         or (built in originals and is_moved and originals[built] in (None, built))
-        or _is_named_as_translation(html, built, originals.get(built))
     ]
-
-
-def _is_named_as_translation(html: HtmlFiles, copy: HtmlFile, original: HtmlFile | None) -> bool:
-    if original is None or copy.tags.title == original.tags.title:
-        return False
-    return any(html.linked(original, href) is copy for _, href in original.tags.alternates)
 
 
 def _valid(written: str, address: str) -> str:
@@ -175,11 +167,10 @@ def _valid(written: str, address: str) -> str:
 
 
 def _title_language(title: str) -> str:
-    """The page's own name also counts by itself, since the site's may be long and in English."""
-    own = re.split(r"\s[|·\u2013\u2014-]\s", title)[0]
-    for part in () if title.isascii() else (title, own):
-        scripts = Counter(unicodedata.name(each, "?").split()[0] for each in part if each.isalpha())
-        found = [tag for name, tag in _LANGUAGE_OF_SCRIPT.items() if scripts[name] > 1]
-        if found and scripts["LATIN"] * 3 <= scripts.total() * 2:
-            return found[0]
-    return ""
+    if title.isascii():
+        return ""
+    scripts = Counter(unicodedata.name(each, "?").split()[0] for each in title if each.isalpha())
+    is_latin = scripts["LATIN"] > 2 * (scripts.total() - scripts["LATIN"])
+    return next(
+        (t for name, t in _LANGUAGE_OF_SCRIPT.items() if scripts[name] > 1 and not is_latin), ""
+    )

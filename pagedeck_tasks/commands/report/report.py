@@ -74,7 +74,7 @@ def write_report(site: Site, exports: Sequence[str] = ()) -> str:
     no_past = _why_no_past(site)
     removed = _removed(site, graph) if graph else set()
 
-    rows = PageRows(config, listings, graph, search)
+    rows = PageRows(config, listings, graph if graph and graph.has_pages else None, search)
     tally = Tally(rows)
     _write_csv(store, TABLE, tally.counting())
     dead = _dead_urls(graph, tally, removed, search) if graph else []

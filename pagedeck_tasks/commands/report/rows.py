@@ -117,7 +117,7 @@ class PageRows:
     def __init__(
         self, config: Config, listings: Listings, graph: LinkGraph | None, search: SearchData | None
     ) -> None:
-        if graph and graph.has_pages:
+        if graph:
             listings = _with_copies_marked(config, listings, graph)
         self.config, self.listings, self.graph, self.search = config, listings, graph, search
         self.sections = Sections(config, (p for e in listings.values() for p in e.paths.values()))

@@ -155,7 +155,7 @@ class HtmlFiles:
         self.aliases = tuple(aliases)
         self.hosts = hosts
         self.documents = PagePatterns(config, config.documents)
-        self._exclusions = Exclusions(config)
+        self.exclusions = Exclusions(config)
         self._trees = {tree.origin: tree for tree in tags}
         self._by_name = {tree: dict(self._placed(tree, each)) for tree, each in tags.items()}
         self.files = [built for each in self._by_name.values() for built in each.values()]
@@ -201,7 +201,7 @@ class HtmlFiles:
 
     def is_excluded(self, built: HtmlFile) -> bool:
         """Check whether the config leaves a file out, whatever it holds."""
-        return self._exclusions.omission(built.locale, built.path) is not None
+        return self.exclusions.omission(built.locale, built.path) is not None
 
     def _placed(
         self, tree: Tree, files: dict[str, PageTags | None]

@@ -13,7 +13,7 @@ from stringzilla import contains, find
 from pagedeck_tasks.base.dates import present
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.pages.model import Omit
-from pagedeck_tasks.pages.template import Items, pack
+from pagedeck_tasks.pages.template import Items, packed_items
 from pagedeck_tasks.protocol.robots import CRAWLERS, Directives, read_directives
 from pagedeck_tasks.sources.html.content import content_of
 from pagedeck_tasks.sources.html.items import ItemReader
@@ -154,7 +154,7 @@ def read_tags(data: bytes, options: ReadOptions, file: str = "") -> PageTags:
     if not (reader and regions):
         return tags
     targets = LinkTargets(options.trees, file, tags.base, tags.canonical)
-    return tags._replace(digest=reader.read(regions, targets.of), items=pack(reader.items))
+    return tags._replace(digest=reader.read(regions, targets.of), items=packed_items(reader.items))
 
 
 def read_items(data: bytes, options: ReadOptions, file: str) -> Items[str]:

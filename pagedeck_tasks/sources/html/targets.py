@@ -155,4 +155,5 @@ def _target(href: str, start: str, roots: tuple[str, ...], own_hosts: frozenset[
         path = _OTHER_LOCALE + path
     version = _VERSION if is_asset else _HASHED_VERSION
     kept = [p for p in query.split("&") if p and not (_TRACKING.match(p) or version.match(p))]
-    return path + unquote("?" * bool(kept) + "&".join(kept) + "#" * bool(fragment) + fragment)
+    query = "&".join(kept)
+    return path + unquote((query and f"?{query}") + (fragment and f"#{fragment}"))

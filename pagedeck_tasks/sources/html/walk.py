@@ -2,8 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable
 from stat import S_ISREG
 from typing import NamedTuple
 
@@ -49,18 +48,18 @@ def walk(
     pending = [(os.path.normpath(folder), "")] if os.path.isdir(folder) else []
     while pending:
         path, inside = pending.pop()
-        with _entries(path) as entries:
+        with os.scandir(path) as entries:
             for entry in entries:
                 name = entry.name
                 if name[0] == ".":
                     if TEMPORARY.fullmatch(name):
-                        found.temporaries.append(os.path.join(path, name))
+                        found.temporaries.append(entry.path)
                     elif others and name != FOLDER:
                         found.unseen.append(inside + name)
                 elif entry.is_dir(follow_symlinks=False) or (
-                    entry.is_symlink() and os.path.isdir(os.path.join(path, name))
+                    entry.is_symlink() and os.path.isdir(entry.path)
                 ):
-                    inner, named = os.path.join(path, name), inside + name
+                    inner, named = entry.path, inside + name
                     if (
                         entry.is_symlink()
                         and named not in followed
@@ -86,7 +85,7 @@ def walk(
                         found.stat_keys[inside + name] = stat_key(status, now)
                         if entry.is_symlink():
                             found.symlinks.append(inside + name)
-                elif others and os.path.isfile(os.path.join(path, name)):
+                elif others and os.path.isfile(entry.path):
                     found.others.append(inside + name)
     return found
 
@@ -97,14 +96,3 @@ def _is_alias(tree: str, link: str) -> bool:
         os.path.realpath(each) + os.sep for each in (tree, os.path.dirname(link), link)
     )
     return target.startswith(top) and not beside.startswith(target)
-
-
-@contextmanager
-def _entries(path: str) -> Iterator[Iterable[os.DirEntry[str]]]:
-    """List a folder by its descriptor where possible, which makes each `stat` quicker."""
-    with ExitStack() as stack:
-        folder: str | int = path
-        if os.scandir in os.supports_fd:
-            folder = os.open(path, os.O_RDONLY)
-            stack.callback(os.close, folder)
-        yield stack.enter_context(os.scandir(folder))

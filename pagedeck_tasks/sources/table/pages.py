@@ -10,7 +10,7 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from pagedeck_tasks.base.dates import any_date, date_orders, normalize_date, normalize_iso_dates
-from pagedeck_tasks.base.diagnostics import SHOWN, Diagnostic, InvalidValue, shown
+from pagedeck_tasks.base.diagnostics import SHOWN, Diagnostic, InvalidValue, counting, shown
 from pagedeck_tasks.base.grouping import grouped
 from pagedeck_tasks.base.urls import all_normalized, normalize_path, refuse_control_characters
 from pagedeck_tasks.config.model import Config, Locale, fold
@@ -241,24 +241,20 @@ class _LocaleTable:
         """Add a column, and return the rows whose cell in it is bad."""
         column = self.columns[name] = parser.of(cells)
         bad = [at for at, each in enumerate(column) if each == BAD] if parser.invalid else []
-        if name == "lastmod":
-            return self._set_aside_dates(cells, bad, parser)
-        for at in bad[:SHOWN]:
-            place, cell = self.rows.place(self.numbers[at]), shown(cells[at].removeprefix(BAD))
-            self.faults.append(parser.invalid[cells[at]].at(place, f"{name} {cell}"))
-        if len(bad) > SHOWN:
-            self.faults[-1] = self.faults[-1]._replace(more=len(bad) - SHOWN)
-        return bad
 
-    def _set_aside_dates(self, cells: list[str], bad: list[int], parser: CellParser) -> list[int]:
-        """A date that cannot be read is a fault only if its page comes to need it."""
-        for at in bad:
-            fault = parser.invalid[cells[at]].at(
-                "", f"lastmod {shown(cells[at].removeprefix(BAD))}"
-            )
-            path = self.locale.local(self.columns["path"][at])
-            self.misdated[path] = Omission(Omit.MISDATED, fault=fault)
-        return []
+        def fault(at: int) -> Diagnostic:
+            cell = shown(cells[at].removeprefix(BAD))
+            return parser.invalid[cells[at]].at("", f"{name} {cell}")
+
+        if name == "lastmod":
+            # A date that cannot be read is a fault only if its page comes to need it.
+            for at in bad:
+                path = self.locale.local(self.columns["path"][at])
+                self.misdated[path] = Omission(Omit.MISDATED, fault=fault(at))
+            return []
+        faults = [self.rows.located(fault(at), self.numbers[at]) for at in bad[:SHOWN]]
+        self.faults += counting(faults, len(bad))
+        return bad
 
     def evidence(self, base: str) -> Evidence:
         code, prefix, paths, found = self.locale.code, self.locale.prefix, self.columns["path"], []
@@ -304,7 +300,9 @@ class _LocaleTable:
                     f"both have the {same}, with another {name}"
                 )
                 remedy = "Remove one of the two; until then neither counts."
-                self.faults.append(Diagnostic(self.rows.place(self.numbers[at]), problem, remedy))
+                self.faults.append(
+                    self.rows.located(Diagnostic("", problem, remedy), self.numbers[at])
+                )
                 return False
             # They are sorted, since the order of the rows must not matter.
             cells[own[0]] = BAD.join(sorted(values))

@@ -75,6 +75,9 @@ class Rows:
     def place(self, number: int) -> str:
         return f"{self.source}, {self.unit} {number}"
 
+    def located(self, fault: Diagnostic, number: int) -> Diagnostic:
+        return fault._replace(place=self.place(number), row=number)
+
     def read(self, shape: Shape, columns: Columns, numbers: Sequence[int]) -> None:
         """Add a batch of rows as the table has them."""
         columns, numbers = self._converter.convert(shape, columns, numbers)
@@ -86,7 +89,7 @@ class Rows:
         own = self._folded.get(fold(locale))
         faults = own.faults if own else self._faults
         if len(faults) < SHOWN:
-            faults.append(fault._replace(place=self.place(number)))
+            faults.append(self.located(fault, number))
         else:
             faults[-1] = faults[-1]._replace(more=faults[-1].more + 1)
 
