@@ -273,6 +273,7 @@ def test_the_command_can_be_pasted_into_a_shell(bare):
         (ORIGIN, "", "東京のホテル", "ja"),
         (ORIGIN, "en", "我的博客 | Blog", "zh"),
         (ORIGIN, "en", "Docs | 我的博客", "zh"),
+        (ORIGIN, "en", "채용 · The Engineering Blog", "ko"),
         ("https://example.de", "", "Start", "de"),
         ("https://example.io", "", "Start", "en"),
     ],
@@ -287,16 +288,25 @@ def test_one_letter_of_another_script_is_no_reason_to_ask(bare):
     assert locales(bare) == "zh=/"
 
 
-def test_japanese_is_proposed_though_most_titles_have_no_kana(bare):
-    titles = {"index": "東京のホテル", "a": "会社概要", "b": "採用情報"}
+@pytest.mark.parametrize(("title", "tag"), [("概要", "ja"), ("소개", "ko")])
+def test_a_title_with_kana_decides_only_between_japanese_and_chinese(bare, title, tag):
+    titles = {"index": "東京のホテル", "a": title, "b": title}
     bare.html({f"{name}.html": page(title=title) for name, title in titles.items()})
-    assert question(bare)[1][-1] == "ja=/"
+    assert question(bare)[1][-1] == f"{tag}=/"
 
 
 @pytest.mark.parametrize(("code", "title", "tag"), [("ru", "Цены", "ru"), ("kr", "가격", "ko")])
 def test_the_titles_script_confirms_a_folders_name(bare, code, title, tag):
     write(bare, "en: / /a").html({f"{code}/a.html": page(title=title, lang="en")}).init()
     assert locales(bare) == f"en=/,{tag}=/{code}"
+
+
+@pytest.mark.parametrize("folder", ["ko", "kr", "korean"])
+def test_a_declared_country_code_that_is_a_language_too(bare, folder):
+    head = alternates(en="/", kr=f"/{folder}/")
+    bare.html({"index.html": page(head, lang="en")})
+    bare.html({f"{folder}/index.html": page(head, lang="kr", title="소개")}).init()
+    assert locales(bare) == f"en=/,ko=/{folder}"
 
 
 def test_links_outrank_a_folders_lang(bare):
@@ -393,3 +403,20 @@ def test_a_translation_that_names_the_original_is_not_taken_for_a_copy(bare, tit
         bare.html({f"de/{name}": page(head, title=f"{title} | Laden", lang="de")})
     bare.init()
     assert locales(bare) == expected
+
+
+def test_a_translation_with_the_originals_lang_and_canonical_is_known_by_its_link(bare):
+    for name in ("a.html", "b.html"):
+        head = canonical(f"{ORIGIN}/{name}") + alternates(en=f"/{name}", de=f"/de/{name}")
+        bare.html({name: page(head, title=f"Page {name}", lang="en")})
+        bare.html({f"de/{name}": page(head, title=f"Seite {name}", lang="en")})
+    bare.init()
+    assert locales(bare) == "de=/de,en=/"
+    bare.fail().says("canonicals lead away from every page of de")
+
+
+def test_copies_with_the_originals_lang_in_a_languages_folder_are_asked_about(bare):
+    for name in ("a.html", "b.html"):
+        html = page(canonical(f"{ORIGIN}/{name}"), title=name, lang="en")
+        bare.html({name: html, f"ko/{name}": html})
+    assert question(bare)[1][-1] == "en=/,ko=/ko"

@@ -1,5 +1,6 @@
 """Collects what the built pages say about their address and their language."""
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
@@ -13,7 +14,14 @@ from pagedeck_tasks.base.languages import (
     normalize_tag,
 )
 from pagedeck_tasks.base.urls import split_url, stem
-from pagedeck_tasks.commands.init.locales import commonest, marker_of, same_language, usable_tag
+from pagedeck_tasks.commands.init.locales import (
+    commonest,
+    marker_of,
+    same_language,
+    stands_for,
+    tag_of_code,
+    usable_tag,
+)
 from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.sources.html.files import HtmlFile, HtmlFiles, address_of
 from pagedeck_tasks.sources.html.tags import PageTags
@@ -158,7 +166,14 @@ def _pages(html: HtmlFiles) -> list[HtmlFile]:
         for built in html.files
         if built.omit in (None, Omit.BAD_CANONICAL)
         or (built in originals and is_moved and originals[built] in (None, built))
+        or (built in originals and _is_in_other_language(built))
     ]
+
+
+def _is_in_other_language(built: HtmlFile) -> bool:
+    """A template that gives a translation the original's `lang` may give it its canonical too."""
+    tag = tag_of_code(built.name.partition("/")[0])
+    return bool(tag and built.tags.lang) and not stands_for(tag, normalize_tag(built.tags.lang))
 
 
 def _valid(written: str, address: str) -> str:
@@ -167,10 +182,11 @@ def _valid(written: str, address: str) -> str:
 
 
 def _title_language(title: str) -> str:
-    if title.isascii():
-        return ""
-    scripts = Counter(unicodedata.name(each, "?").split()[0] for each in title if each.isalpha())
-    is_latin = scripts["LATIN"] > 2 * (scripts.total() - scripts["LATIN"])
-    return next(
-        (t for name, t in _LANGUAGE_OF_SCRIPT.items() if scripts[name] > 1 and not is_latin), ""
-    )
+    """The page's own name also counts by itself, since the site's may be long and in English."""
+    own = re.split(r"\s[|·\u2013\u2014-]\s", title)[0]
+    for part in () if title.isascii() else (title, own):
+        scripts = Counter(unicodedata.name(each, "?").split()[0] for each in part if each.isalpha())
+        found = [tag for name, tag in _LANGUAGE_OF_SCRIPT.items() if scripts[name] > 1]
+        if found and scripts["LATIN"] * 3 <= scripts.total() * 2:
+            return found[0]
+    return ""

@@ -72,6 +72,7 @@ class Proposal:
         tags = tags or self._tags_by_name(prefix, pages)
         if not (tags and is_tag(tags[0])):
             return ()
+        tags = tags if tags[1:] else (_meant(tags[0], pages),)
         # A template often has a fixed `lang`, and then the titles' script confirms the name.
         pages = [p._replace(tags=tags) if p.is_written_in(tags[0]) else p for p in pages]
         self._doubt_agreement(LocalePlace(tags, prefix), pages, 0.5)
@@ -94,15 +95,13 @@ class Proposal:
         """No page declares the language that the folder's name may mean."""
         name = prefix.rpartition("/")[2]
         tag = tag_of_code("-".join(reversed(prefix[1:].split("/"))))
-        # `/kr/` is more likely Korea's than Kanuri, and `/uk/` may be Britain's.
-        spoken = language_of_country(name.replace("uk", "gb")) or tag
-        for each in filter(None, (tag, tag and spoken)):
-            if any(page.is_written_in(each) for page in pages):
-                return (each,)
+        if tag and any(page.is_written_in(_meant(tag, pages)) for page in pages):
+            return (tag,)
         is_translated = self._look_translated(name, pages)
         if not (tag and (is_translated or _is_national(tag))):
             return ()
-        # A site with `/en/` names its folders after languages.
+        # `/uk/` may be Britain's, but a site with `/en/` names its folders after languages.
+        spoken = language_of_country(name.replace("uk", "gb")) or tag
         is_language = same_language(spoken, tag) or (_is_national(tag) and "/en" in self._pages)
         if not (usual_tags(pages) or (is_translated and is_language)):
             self.doubts.append(f"Only its name says that {self._url}{prefix}/ is in {tag}.")
@@ -170,7 +169,8 @@ class Proposal:
         labels = bare_host(f"{self._url}/").split(".")
         by_host = tag_of_code(labels[0]) or language_of_country(labels[-1])
         # Many Japanese titles have only the characters that Chinese has too.
-        return ("ja" if "ja" in written else commonest(written) or by_host or "en",)
+        guess = "ja" if commonest(written) == "zh" and "ja" in written else commonest(written)
+        return (guess or by_host or "en",)
 
     def _add(self, locale: LocalePlace, pages: Pages) -> None:
         rival = self._rival(locale, pages)
@@ -305,6 +305,13 @@ def _objection(page: PageEvidence, locale: LocalePlace) -> str:
     if page.lang and not same_language(page.lang, tag):
         return f"says {page.lang}, but links say {tag}"
     return "has a title in another script" if page.title_language else ""
+
+
+def _meant(tag: str, pages: Pages) -> str:
+    """`kr` is Kanuri, but stands for Korea if the titles are in Korean."""
+    spoken = language_of_country(tag)
+    is_country = spoken and any(p.is_written_in(spoken) and not p.is_written_in(tag) for p in pages)
+    return spoken if is_country else tag
 
 
 def _is_national(tag: str) -> bool:
