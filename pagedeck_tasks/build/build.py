@@ -79,7 +79,7 @@ class Build:
 
     @property
     def has_stored_dates(self) -> bool:
-        return bool(self._revision) or self._stored.lastmods.pages is not None
+        return bool(self.delta) or self._stored.lastmods.pages is not None
 
     @cached_property
     def omitted(self) -> Lookup:

@@ -374,7 +374,8 @@ class _LossFinder:
         if config.lastmod == "declared":
             return "" if (Kind.SAME_DATE, "") in findings else f"Likely {source}."
         if not self._build.has_stored_dates:
-            return f"{config.lastmod_file} has no dates: restore it."
+            missing = f"{config.lastmod_file} has no dates: restore it."
+            return f"No history is deployed, and {missing}" if config.history else missing
         # A page that was edited has no date until it is stamped.
         if not config.history and any(kind == Kind.UNSTAMPED for kind, _ in findings):
             return ""

@@ -228,6 +228,17 @@ def test_declared_dates_that_move_with_every_build_are_not_published(project, sh
     assert {date[:10] for date in site.dates.values()} == {"2020-01-03"}
 
 
+def test_a_first_history_does_not_drop_stamped_dates_whose_file_is_gone(project):
+    site = Site(project, "stamp")
+    site.deploy(posts())
+    site.deploy(posts() | posts("", "/new"))
+    (project / FILE).unlink()
+    shutil.rmtree(project / ".pagedeck")
+    shutil.rmtree(project / "live")
+    refusal = project.set({"build.history": "live"}).doit("sitemap", "history=fresh", code=1)
+    refusal.says("would lose the dates of all 8", f"No history is deployed, and {FILE} has no")
+
+
 def test_corrected_declared_dates_are_published(project):
     site = Site(project, "history")
     project.set({"build.sitemap.lastmod": "declared"})

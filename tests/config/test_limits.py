@@ -95,7 +95,7 @@ def test_a_pages_size(project):
 
 def test_title_rows(project):
     project.write("config/routes.csv", "Title\n" * 101 + "locale,path\nen,/a\n")
-    refused(project, "the limit is 100 lines above the header")
+    refused(project, "within the first 101 lines")
     project.write("config/routes.csv", "Title\n" * 100 + "locale,path\nen,/a\n")
     project.build()
 

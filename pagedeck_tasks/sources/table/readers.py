@@ -101,9 +101,11 @@ def _find_header(text: TextIO, rows: Rows) -> _Header:
         raise InputError(not_utf8(rows.source))
     first = next(filter(None, map(str.strip, lines)), "")
     start = f"it starts with {shown(first)}" if first else "it is empty"
-    if len(lines) > limits.TITLE_ROWS:
-        start += f", and the limit is {limits.TITLE_ROWS} lines above the header"
-    remedy = "Put a header such as 'url', 'locale,path' or 'en,de' above the rows."
+    remedy = (
+        "Head the column of the pages' addresses 'url', or one for each locale, as in 'en,de'. "
+        "If there are no addresses, as in WooCommerce's export, add such a column. "
+        f"The header must be within the first {limits.TITLE_ROWS + 1} lines."
+    )
     raise InputError(Diagnostic(rows.source, f"{_NO_PAGES}: {start}", remedy))
 
 
