@@ -95,7 +95,8 @@ class Proposal:
         """No page declares the language that the folder's name may mean."""
         name = prefix.rpartition("/")[2]
         tag = tag_of_code("-".join(reversed(prefix[1:].split("/"))))
-        if tag and any(page.is_written_in(_meant(tag, pages)) for page in pages):
+        meant = _meant(tag, pages)
+        if tag and any(page.is_written_in(meant) for page in pages):
             return (tag,)
         is_translated = self._look_translated(name, pages)
         if not (tag and (is_translated or _is_national(tag))):
