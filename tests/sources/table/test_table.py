@@ -80,7 +80,7 @@ TABLE_FAULTS = {
     "cut.jsonl": ('{"locale": "en", "path": "/a"}\n{"locale": "e', "line 2: "),
     "array.jsonl": ('[{"locale": "en", "path": "/a"}]', "is not a row"),
     "two.jsonl": ('{"locale": "en", "path": "/a"} {}', "is not JSON"),
-    "deep-header.csv": ("title\n" * 101 + "locale,path\n", "the limit is 100 lines above"),
+    "deep-header.csv": ("title\n" * 101 + "locale,path\n", "the first 101 lines"),
     "no-path.jsonl": ('{"locale": "en", "slug": "/a"}', "no `locale` and `path` columns"),
 }
 
