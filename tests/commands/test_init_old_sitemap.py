@@ -54,6 +54,7 @@ def test_old_dates_are_stored_and_those_of_no_page_are_counted(bare):
     assert init(bare)["sitemap"]["lastmod"] == "content"
     assert dates(bare) == {"/": "2020-01-02", "/a.html": "2021-03-04"}
     bare.printed.says(f"1 URL would be lost: there is no such file.\n    {ORIGIN}/gone.html")
+    assert changes(bare) == ["1 URL would be lost"]
 
 
 def test_declared_dates_come_before_the_old_sitemaps(bare):
