@@ -113,7 +113,7 @@ def _outcome(site: Site, old: OldSitemap, dates: dict[str, str]) -> list[str]:
     if dates:
         stamp(site, False, False, None, {stem(url): date for url, date in dates.items()})
         # The site has cached the dates from before that file was written.
-        del site.stored
+        site = site.fresh(read_only=True)
     if site.faults:
         raise InputError(*site.faults)
     locales_at = Counter(locale.base_url for locale in config.locales.values())
