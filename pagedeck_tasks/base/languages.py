@@ -90,5 +90,14 @@ def is_of_country(tag: str, code: str) -> bool:
     return likely_subtags(tag).country == code.upper().replace("UK", "GB")
 
 
+@lru_cache(maxsize=4096)
+def are_close(one: str, other: str) -> bool:
+    """Return whether two tags' languages are the same, or as alike as Croatian and Bosnian."""
+    from langcodes import tag_distance
+
+    pair = language_of(one), language_of(other)
+    return all(map(is_tag, pair)) and min(tag_distance(*pair), tag_distance(*pair[::-1])) <= 15
+
+
 def language_of(tag: str) -> str:
     return tag.strip().lower().replace("_", "-").partition("-")[0]

@@ -148,7 +148,7 @@ ASKED = {
         "most pages at https://example.com/ is not given",
     ),
     "little lang": ("-: / /a /b; fr: /c", "fr=/", "is not given"),
-    "a fixed lang": ("en: / /a /it/ /it/a", "en=/,it=/it", "https://example.com/it/a.html says en"),
+    "a fixed lang": ("en: / /a /it/ /it/a", "en=/,it=/it", "https://example.com/it/ says en"),
     "a fixed lang on one page": ("de: / /en/", "de=/,en=/en", "1 page of 1 in another language"),
     "a fixed lang and translated paths": (
         "en: / /prices /about /fi/hinnat /fi/meista",
@@ -266,39 +266,79 @@ def test_the_command_can_be_pasted_into_a_shell(bare):
     assert (config.out_dir, config.base, config.sitemap.pattern) == (folder, "/a&b", "directory")
 
 
-@pytest.mark.parametrize(
-    ("origin", "lang", "title", "tag"),
-    [
-        (ORIGIN, "", "안녕하세요", "ko"),
-        (ORIGIN, "", "東京のホテル", "ja"),
-        (ORIGIN, "en", "我的博客 | Blog", "zh"),
-        (ORIGIN, "en", "Docs | 我的博客", "zh"),
-        (ORIGIN, "en", "채용 · The Engineering Blog", "ko"),
-        ("https://example.de", "", "Start", "de"),
-        ("https://example.io", "", "Start", "en"),
-    ],
-)
-def test_a_root_language_is_proposed_from_titles_or_the_domain(bare, origin, lang, title, tag):
-    bare.html({"index.html": page(title=title, lang=lang)})
+@pytest.mark.parametrize(("origin", "tag"), [("https://example.de", "de"), ("https://a.io", "en")])
+def test_without_text_a_root_language_is_proposed_from_the_domain(bare, origin, tag):
+    bare.html({"index.html": page(title="Start", lang="")})
     assert question(bare, origin)[1][-1] == f"{tag}=/"
 
 
-def test_one_letter_of_another_script_is_no_reason_to_ask(bare):
-    bare.html({"index.html": page(title="关于我 | 猫の小窝", lang="zh")}).init()
-    assert locales(bare) == "zh=/"
+TEXTS = {
+    "ca": "Som una petita botiga de te i aquesta setmana també hem obert a les tardes.",
+    "de": "Wir sind ein kleiner Teeladen und haben in dieser Woche auch am Abend geöffnet.",
+    "en": "We are a small shop that sells tea, and this week we are open in the evening too.",
+    "hr": "Mi smo mala trgovina čajem, a ovaj tjedan otvoreni smo i navečer tijekom cijelog dana.",
+    "ja": "私たちは小さなお茶の店です。今週は夜も営業しています。",
+    "ko": "저희는 작은 찻집이며 이번 주에는 저녁에도 문을 엽니다.",
+    "la": "Lorem ipsum dolor sit amet, consectetur adipiscing elit, sed do eiusmod tempor.",
+    "zh": "我们是一家小茶店、本周晚上也营业。",
+}
 
 
-@pytest.mark.parametrize(("title", "tag"), [("概要", "ja"), ("소개", "ko")])
-def test_a_title_with_kana_decides_only_between_japanese_and_chinese(bare, title, tag):
-    titles = {"index": "東京のホテル", "a": title, "b": title}
-    bare.html({f"{name}.html": page(title=title) for name, title in titles.items()})
-    assert question(bare)[1][-1] == f"{tag}=/"
+def written(project, site):
+    """`site` gives the paths of each text and `lang`, as in "de as en: / /a". `-` is no `lang`."""
+    for part in site.split(";"):
+        text, _, lang, *paths = part.replace(":", "").split()
+        for path in paths:
+            body = f"<p>{TEXTS[text]}</p><pre>{TEXTS['en'] * 9}</pre>"
+            project.html({file_of(path): page(lang=lang.strip("-"), title=path, body=body)})
+    return project
 
 
-@pytest.mark.parametrize(("code", "title", "tag"), [("ru", "Цены", "ru"), ("kr", "가격", "ko")])
-def test_the_titles_script_confirms_a_folders_name(bare, code, title, tag):
-    write(bare, "en: / /a").html({f"{code}/a.html": page(title=title, lang="en")}).init()
-    assert locales(bare) == f"en=/,{tag}=/{code}"
+SETTLED_BY_TEXT = {
+    "no lang": ("ja as -: / /a; en as -: /en/ /en/a", "en=/en,ja=/"),
+    "the template's English": ("zh as en: / /a; en as en: /en/ /en/a", "en=/en,zh=/"),
+    "a fixed lang": ("de as de: / /a; en as de: /en/ /en/a", "de=/,en=/en"),
+    "a country's folder": ("en as en: / /a; ko as en: /kr/ /kr/a", "en=/,ko=/kr"),
+    "a folder half translated": ("en as en: / /a /de/a; de as en: /de/", "de=/de,en=/"),
+    "suffixes without lang": ("de as -: / /a; en as -: /index_en /a_en", "de=/,en=/"),
+    "a region that some declare": ("en as en-GB: /a; en as -: / /b /c", "en-GB=/"),
+    "a root that repeats a folder": ("de as de: / /a /de/ /de/a; en as en: /en/", "de=/,en=/en"),
+    "not yet translated": ("en as en: / /a; en as de: /de/ /de/a", "de=/de,en=/"),
+    "a language of another's country": ("ca as ca: / /a; ca as es: /es/ /es/a", "ca=/,es=/es"),
+    "a close language": ("hr as bs: / /a", "bs=/"),
+    "lorem ipsum": ("la as en: / /a", "en=/"),
+}
+
+
+@pytest.mark.parametrize(("site", "expected"), SETTLED_BY_TEXT.values(), ids=SETTLED_BY_TEXT)
+def test_the_text_settles_a_language(bare, site, expected):
+    written(bare, site).init()
+    assert locales(bare) == expected
+    bare.doit("--continue").says(f"Checked {site.count(' /')} URLs", "0 errors")
+
+
+def test_a_lang_that_is_overruled_is_named(bare):
+    result = written(bare, "zh as en: / /a; en as en: /en/").tool(*INIT, ORIGIN)
+    result.says("The text of 2 pages overruled their `lang`", "/ says en, and is in zh.")
+
+
+ASKED_FOR_TEXT = {
+    "a lang that is no default": ("zh as de: / /a", "zh=/", "/ is written in zh"),
+    "copies without lang": ("de as -: / /a /fr/ /fr/a", "de=/,fr=/fr", "/fr/ is written in de"),
+    "only the home page": ("de as en: /; en as en: /a /b /c /en/ /en/a", "en=/", "same language"),
+    "the build would go by lang": (
+        "zh as en: / /a /b /a_zh; en as en: /a_en /b_en",
+        "zh=/,en=/",
+        "/a.html would be in en, but it is in zh",
+    ),
+}
+
+
+@pytest.mark.parametrize(("site", "proposal", "doubt"), ASKED_FOR_TEXT.values(), ids=ASKED_FOR_TEXT)
+def test_a_text_that_settles_nothing(bare, site, proposal, doubt):
+    result, command = question(written(bare, site))
+    result.says(doubt)
+    assert command[-1] == proposal
 
 
 @pytest.mark.parametrize("folder", ["ko", "kr", "korean"])

@@ -1,27 +1,29 @@
 """Collects what the built pages say about their address and their language."""
 
-import re
-import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from pagedeck_tasks.base.grouping import grouped
 from pagedeck_tasks.base.languages import (
     X_DEFAULT,
+    are_close,
     is_tag,
     language_of,
-    likely_subtags,
     normalize_tag,
 )
 from pagedeck_tasks.base.urls import split_url, stem
 from pagedeck_tasks.commands.init.locales import (
+    codes_in,
     commonest,
+    is_national,
     marker_of,
     same_language,
     stands_for,
     tag_of_code,
     usable_tag,
 )
+from pagedeck_tasks.commands.init.text import languages_of
 from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.sources.html.files import HtmlFile, HtmlFiles, address_of
 from pagedeck_tasks.sources.html.tags import PageTags
@@ -29,19 +31,9 @@ from pagedeck_tasks.sources.html.tags import PageTags
 Files = dict[str, PageTags]
 """The tags of HTML files, by their names within a folder."""
 
-_LANGUAGE_OF_SCRIPT = {
-    "HIRAGANA": "ja",
-    "KATAKANA": "ja",
-    "HANGUL": "ko",
-    "CJK": "zh",
-    "GREEK": "el",
-    "HEBREW": "he",
-    "THAI": "th",
-    "CYRILLIC": "ru",
-    "ARABIC": "ar",
-    "DEVANAGARI": "hi",
-}
-"""The commonest language in each script. Japanese also has CJK characters, so it comes first."""
+_CLEAR_SHARE = 0.75
+_SHARE_BESIDE_A_CODE = 0.3
+"""A language's folder often has many pages that are not yet translated."""
 _FEW_SYNDICATED = 0.1
 
 
@@ -58,22 +50,23 @@ class PageEvidence(NamedTuple):
     is_linked: bool = False
     versions: frozenset[str] = frozenset()
     """The other pages that its hreflang links name, by the stems of their addresses."""
-    title_language: str = ""
-    """The commonest language in its title's script, unless that is Latin."""
+    text: str = ""
+    """The language that most pages of its kind are written in, if that is known."""
 
     @property
     def language(self) -> str:
         return language_of(self.tags[0]) if self.tags else ""
 
+    @property
+    def is_overruled(self) -> bool:
+        """Whether its language is known only from its text."""
+        return self.language == self.text != "" and not same_language(self.lang, self.text)
+
     def has_any(self, tags: Collection[str]) -> bool:
         return not set(tags).isdisjoint(self.tags)
 
     def is_written_in(self, tag: str) -> bool:
-        """Return whether the title is in the script of a language that does not use Latin."""
-        own = self.title_language
-        return (own, language_of(tag)) in (("zh", "ja"), ("zh", "zh")) or bool(
-            own and is_tag(tag) and likely_subtags(own).script == likely_subtags(tag).script
-        )
+        return bool(self.text) and are_close(self.text, tag)
 
 
 def mount_of(files: Files, language: str = "") -> Mount | None:
@@ -128,16 +121,44 @@ def evidence_of(
             if len(set(map(language_of, tags))) > 1:
                 tags = {tag for tag in tags if same_language(tag, other.tags.lang)}
             claims[other].append(tuple(sorted(tags - {""})))
-    found = []
+    by_code: dict[str, dict[str, PageEvidence]] = defaultdict(dict)
     for built, address in pages.items():
         lang, old = (_valid(tag, address) for tag in (built.tags.lang, old_tags.get(built, "")))
         linked = _agreed(claims[built])
         # Old sitemaps have wrong pairs, so their tag needs the support of the page or its path.
         is_supported = not lang or same_language(old, lang) or bool(marker_of(old, address))
         claim = linked or tuple(filter(None, [old if old and is_supported else lang]))
-        title = _title_language(built.tags.title)
-        found.append(PageEvidence(address, claim, lang, bool(linked), versions[built], title))
-    return found
+        code = next(filter(tag_of_code, codes_in(address)), "")
+        by_code[code][built.file] = PageEvidence(
+            address, claim, lang, bool(linked), versions[built]
+        )
+    found = (p for code, own in by_code.items() for p in _with_text(html.config.root, code, own))
+    return sorted(found, key=lambda page: page.address)
+
+
+def _with_text(root: str, code: str, pages: dict[str, PageEvidence]) -> Iterator[PageEvidence]:
+    """Read the files whose paths have one code, or none, for each language that they declare.
+
+    Their text overrules that language if a code agrees with the text: the one in the paths, or the
+    declared one if it is a country's, as `kr` is. Otherwise the text overrules only English, which
+    templates come with, and no link.
+    """
+    for declared, files in grouped((page.language for page in pages.values()), pages).items():
+        shares, is_usual = languages_of(root, files), declared and is_national(declared)
+        codes = [code] if is_usual else [code, declared]
+        common = (tag for tag, share in shares.items() if share >= _SHARE_BESIDE_A_CODE)
+        named = next((tag for tag in common if any(stands_for(c, tag) for c in codes)), "")
+        text = named or next((tag for tag, share in shares.items() if share > 0.5), "")
+        is_clear = declared in ("", "en") and shares.get(text, 0) >= _CLEAR_SHARE
+        is_kept = are_close(declared, text) or (is_usual and same_language(code, declared))
+        tags = usual_tags(p for p in pages.values() if are_close(p.language, text)) or (text,)
+        for file in files:
+            page = pages[file]
+            if not is_kept and (named or (is_clear and not page.is_linked)):
+                page = page._replace(tags=tags)
+            # A home page may be translated before all others.
+            own = languages_of(root, [file]) if page.address == "/" else {}
+            yield page._replace(text=next(iter(own), text))
 
 
 def usual_tags(pages: Iterable[PageEvidence]) -> tuple[str, ...]:
@@ -179,14 +200,3 @@ def _is_in_other_language(built: HtmlFile) -> bool:
 def _valid(written: str, address: str) -> str:
     """An unknown tag is kept only if a folder has its name."""
     return usable_tag(written) or (written if written and f"/{written}/" in address else "")
-
-
-def _title_language(title: str) -> str:
-    """The page's own name also counts by itself, since the site's may be long and in English."""
-    own = re.split(r"\s[|·\u2013\u2014-]\s", title)[0]
-    for part in () if title.isascii() else (title, own):
-        scripts = Counter(unicodedata.name(each, "?").split()[0] for each in part if each.isalpha())
-        found = [tag for name, tag in _LANGUAGE_OF_SCRIPT.items() if scripts[name] > 1]
-        if found and scripts["LATIN"] * 3 <= scripts.total() * 2:
-            return found[0]
-    return ""

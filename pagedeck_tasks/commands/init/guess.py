@@ -1,7 +1,7 @@
 """Guesses a config from a built site and its old sitemap."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, partial
@@ -11,7 +11,7 @@ from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, count, few, 
 from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.base.languages import language_of, normalize_tag
 from pagedeck_tasks.base.store import Store
-from pagedeck_tasks.base.urls import bare_host
+from pagedeck_tasks.base.urls import bare_host, readable
 from pagedeck_tasks.commands.init import evidence, exclusions, old_sitemap, settings
 from pagedeck_tasks.commands.init.draft import ConfigDraft
 from pagedeck_tasks.commands.init.evidence import Files, Mount, PageEvidence
@@ -22,12 +22,12 @@ from pagedeck_tasks.commands.init.locales import (
     same_language,
     with_distinct_tags,
 )
-from pagedeck_tasks.commands.init.proposal import Proposal
+from pagedeck_tasks.commands.init.proposal import MOST_OTHERS, Proposal
 from pagedeck_tasks.config.model import CheckSettings, file_in
 from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.site import Site
-from pagedeck_tasks.sources.html.files import HtmlFiles, anchors_of
+from pagedeck_tasks.sources.html.files import HtmlFiles, address_of, anchors_of
 from pagedeck_tasks.sources.html.scan import read_pages
 from pagedeck_tasks.sources.html.tags import PageTags, ReadOptions
 from pagedeck_tasks.sources.html.walk import walk
@@ -78,7 +78,14 @@ class Guess:
         locales = with_distinct_tags(locales, doubts)
         empty = self._add_locales(locales)
         doubts += [f"No page would be in {each}, so it is left out. {_MARKS}" for each in empty]
-        return [each for each in locales if each not in empty], doubts
+        pages = (page for tree in self._trees for page in tree.pages)
+        if overruled := [page for page in pages if page.is_overruled and page.lang]:
+            first = overruled[0]
+            self._remarks.append(
+                f"The text of {count(len(overruled), 'page')} overruled their `lang`, so correct "
+                f"that: {readable(first.address)} says {first.lang}, and is in {first.text}."
+            )
+        return [each for each in locales if each not in empty], doubts or self._misfiled()
 
     def complete(self, locales: list[LocalePlace]) -> list[str]:
         """Fill in the draft, and return the lines to print about it."""
@@ -105,6 +112,24 @@ class Guess:
             lines += old_sitemap.add_dates(draft, site, old)
         lines += old_sitemap.save_copies(self.old, self._folder)
         return lines + old_sitemap.describe(draft.config(), self.old, self._generator)
+
+    def _misfiled(self) -> list[str]:
+        """Where locales share a prefix, the build goes by a page's `lang`, which may be wrong."""
+        site, pages, wrong = self._site(), Counter[str](), defaultdict(list)
+        known = {(tree.folder, page.address): page for tree in self._trees for page in tree.pages}
+        for built in site.html.files:
+            page = known.get((built.tree.folder, address_of(built.name)))
+            if page and page.tags and (locale := built.locale):
+                pages[page.language] += 1
+                sharing = (e for e in site.config.locales.values() if e.base_url == locale.base_url)
+                right = [e for e in sharing if page.language in map(language_of, e.tags)]
+                if right and locale not in right:
+                    wrong[page.language].append(f"{built.address} would be in {locale.code}")
+        return [
+            f"{own[0]}, but it is in {language}. {_MARKS}"
+            for language, own in wrong.items()
+            if len(own) > MOST_OTHERS * pages[language]
+        ]
 
     def _read_trees(self, public: Files) -> Iterator[_HostPages]:
         # The old sitemap gives the site's address only if no page does.

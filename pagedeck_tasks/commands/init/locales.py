@@ -13,6 +13,8 @@ from pagedeck_tasks.base.languages import (
     is_tag,
     is_withdrawn,
     language_of,
+    language_of_country,
+    likely_subtags,
     normalize_tag,
 )
 from pagedeck_tasks.base.urls import normalize_path, split_url, stem
@@ -126,6 +128,11 @@ def stands_for(code: str, tag: str) -> bool:
     if len(code) == 2:
         return is_of_country(tag, code)
     return len(code) == 3 and same_language(better_tag(code.lower()) or "", tag)
+
+
+def is_national(tag: str) -> bool:
+    """A country's main language needs less evidence: `/it/` may be Italian, but `/cv/` is a CV."""
+    return same_language(language_of_country(likely_subtags(language_of(tag)).country), tag)
 
 
 def same_language(one: str, other: str) -> bool:

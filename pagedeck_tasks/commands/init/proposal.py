@@ -25,6 +25,7 @@ from pagedeck_tasks.commands.init.locales import (
     LocalePlace,
     codes_in,
     commonest,
+    is_national,
     marker_of,
     same_language,
     stands_for,
@@ -34,7 +35,7 @@ from pagedeck_tasks.commands.init.locales import (
 
 Pages = list[PageEvidence]
 
-_MOST_OTHERS = 0.2
+MOST_OTHERS = 0.2
 """The share of the root's pages that may disagree with it. A folder's name allows half."""
 _MANY_PATHS = 0.1
 _COUNTRY_AND_LANGUAGE = re.compile(r"/[A-Za-z]{2}/[A-Za-z]{2}(?=/|$)")
@@ -43,6 +44,9 @@ _COUNTRY_AND_LANGUAGE = re.compile(r"/[A-Za-z]{2}/[A-Za-z]{2}(?=/|$)")
 class Proposal:
     def __init__(self, pages: Pages, url: str) -> None:
         self.doubts: list[str] = []
+        # A text in another of the site's languages is only not yet translated.
+        languages = {page.language for page in pages}
+        pages = [p._replace(text="") if p.text in languages - {p.language} else p for p in pages]
         self._url, self._pages = url, {stem(page.address): page for page in pages}
         self._home, self._root_tag = self._pages.get(""), ""
         self._found: dict[LocalePlace, Pages] = {}
@@ -72,9 +76,6 @@ class Proposal:
         tags = tags or self._tags_by_name(prefix, pages)
         if not (tags and is_tag(tags[0])):
             return ()
-        tags = tags if tags[1:] else (_meant(tags[0], pages),)
-        # A template often has a fixed `lang`, and then the titles' script confirms the name.
-        pages = [p._replace(tags=tags) if p.is_written_in(tags[0]) else p for p in pages]
         self._doubt_agreement(LocalePlace(tags, prefix), pages, 0.5)
         return tags
 
@@ -95,15 +96,12 @@ class Proposal:
         """No page declares the language that the folder's name may mean."""
         name = prefix.rpartition("/")[2]
         tag = tag_of_code("-".join(reversed(prefix[1:].split("/"))))
-        meant = _meant(tag, pages)
-        if tag and any(page.is_written_in(meant) for page in pages):
-            return (tag,)
         is_translated = self._look_translated(name, pages)
-        if not (tag and (is_translated or _is_national(tag))):
+        if not (tag and (is_translated or is_national(tag))):
             return ()
         # `/uk/` may be Britain's, but a site with `/en/` names its folders after languages.
         spoken = language_of_country(name.replace("uk", "gb")) or tag
-        is_language = same_language(spoken, tag) or (_is_national(tag) and "/en" in self._pages)
+        is_language = same_language(spoken, tag) or (is_national(tag) and "/en" in self._pages)
         if not (usual_tags(pages) or (is_translated and is_language)):
             self.doubts.append(f"Only its name says that {self._url}{prefix}/ is in {tag}.")
         return (tag,)
@@ -115,7 +113,7 @@ class Proposal:
         paths = (codes_in(page.address).get(code) for page in pages)
         twins = [path for path in paths if path is not None and self._versions[path][1:]]
         is_most = len(twins) * 2 > len(pages)
-        return (is_most or "" in twins) if _is_national(tag) else is_most and len(twins) > 1
+        return (is_most or "" in twins) if is_national(tag) else is_most and len(twins) > 1
 
     def _add_root(self, rest: Pages) -> None:
         home, languages = self._home, self._languages()
@@ -134,7 +132,7 @@ class Proposal:
             root = LocalePlace(self._root_tags(tags, own), "")
             self._root_tag = root.tags[0]
             is_judged = tags and (home or not self._rival(root, own))
-            if is_judged and self._doubt_agreement(root._replace(tags=tags), own, _MOST_OTHERS):
+            if is_judged and self._doubt_agreement(root._replace(tags=tags), own, MOST_OTHERS):
                 strangers = [page for page in own if page.language not in languages]
                 tags = usual_tags(p for p in strangers if not same_language(p.language, tags[0]))
                 others += [page for page in strangers if page.has_any(tags)]
@@ -142,10 +140,6 @@ class Proposal:
         while tags := usual_tags(page for page in others if is_tag(page.tags[0])):
             self._add(LocalePlace(tags, ""), [page for page in others if page.has_any(tags)])
             others = [page for page in others if not page.has_any(tags)]
-        # Where locales share a prefix, the build goes by a page's `lang`.
-        if translations and home and home.lang and not same_language(home.lang, home.language):
-            problem = f"{self._url}/ says {home.lang}, but links say {home.language}"
-            self.doubts.append(f"{problem}. Correct the page or the links first.")
 
     def _is_translation(self, page: PageEvidence) -> bool:
         """Return whether a link, or its language's code in its path, pairs it with another page."""
@@ -164,14 +158,12 @@ class Proposal:
         is_silent = sum(not page.tags for page in pages) * 2 > len(pages)
         if not tags or (is_silent and not (self._home and self._home.tags)):
             self.doubts.append(f"The language of most pages at {self._url}/ is not given.")
-        written = [p.title_language for p in pages if not (tags and p.is_written_in(tags[0]))]
+        written = [p.text for p in pages if not (tags and p.is_written_in(tags[0]))]
         if tags and sum(map(bool, written)) * 2 <= len(pages):
             return tags
         labels = bare_host(f"{self._url}/").split(".")
         by_host = tag_of_code(labels[0]) or language_of_country(labels[-1])
-        # Many Japanese titles have only the characters that Chinese has too.
-        guess = "ja" if commonest(written) == "zh" and "ja" in written else commonest(written)
-        return (guess or by_host or "en",)
+        return (commonest(written) or by_host or "en",)
 
     def _add(self, locale: LocalePlace, pages: Pages) -> None:
         rival = self._rival(locale, pages)
@@ -202,7 +194,8 @@ class Proposal:
         # The root may instead be in another language, under a template's fixed `lang`.
         has_picker = self._found and len(own) < len(pages)
         repeated = [paths[path] for path in below & paths.keys() if path or not has_picker]
-        if repeated and not any(page.is_linked for page in repeated):
+        is_confirmed = all(page.is_written_in(root.tags[0]) for page in repeated)
+        if not (is_confirmed or any(page.is_linked for page in repeated)):
             self._doubt_rivals(
                 root, folder, f" If not, give the first its own tag, and add {folder}."
             )
@@ -300,24 +293,12 @@ def _objection(page: PageEvidence, locale: LocalePlace) -> str:
     """Say what speaks against a page's locale. More counts at the root, which has no name."""
     tag = locale.tags[0]
     if page.tags and not same_language(page.language, tag):
-        return f"says {page.tags[0]}"
+        return f"{'is written in' if page.is_overruled else 'says'} {page.tags[0]}"
     if locale.prefix or page.is_written_in(tag):
         return ""
     if page.lang and not same_language(page.lang, tag):
         return f"says {page.lang}, but links say {tag}"
-    return "has a title in another script" if page.title_language else ""
-
-
-def _meant(tag: str, pages: Pages) -> str:
-    """`kr` is Kanuri, but stands for Korea if the titles are in Korean."""
-    spoken = language_of_country(tag)
-    is_country = spoken and any(p.is_written_in(spoken) and not p.is_written_in(tag) for p in pages)
-    return spoken if is_country else tag
-
-
-def _is_national(tag: str) -> bool:
-    """A country's main language needs less evidence: `/it/` may be Italian, but `/cv/` is a CV."""
-    return same_language(language_of_country(likely_subtags(language_of(tag)).country), tag)
+    return f"is written in {page.text}" if page.text else ""
 
 
 def _names_its_region(locale: LocalePlace) -> bool:
