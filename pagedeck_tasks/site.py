@@ -54,7 +54,7 @@ class Site:
         loaded, store = load_config(config, root, routes is not None, overrides, read_only=True)
         if not loaded.origin:
             place, remedy = f"{loaded.file}, build.origin", "Links are full URLs, so they need one."
-            raise InputError(Diagnostic(place, "is missing", remedy))
+            raise InputError(place, "is missing", remedy)
         site = cls(loaded, store, routes, parallel=False)
         _ = site.undated
         return site
@@ -166,7 +166,7 @@ class Site:
 def _cannot_be_sent() -> NoReturn:
     remedy = "Define it with `def` at the top level of a module, or run without -n."
     problem = "this function cannot be sent to a worker process"
-    raise InputError(Diagnostic("routes", problem, remedy))
+    raise InputError("routes", problem, remedy)
 
 
 def _root_of(config: Path) -> str:

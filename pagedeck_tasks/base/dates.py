@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue, shown
+from pagedeck_tasks.base.diagnostics import InputError, InvalidValue, shown
 
 AHEAD = timedelta(hours=24)
 EARLIEST = "1970-01-02"
@@ -111,7 +111,7 @@ def clock(allow_future: bool = False) -> datetime:
     if text and not (text.isascii() and text.isdigit() and float(text) <= latest):
         remedy = "Give whole seconds since 1970, or unset it."
         problem = "is not a time" if allow_future else "is not a time in the past"
-        raise InputError(Diagnostic("SOURCE_DATE_EPOCH", f"{shown(text)} {problem}", remedy))
+        raise InputError("SOURCE_DATE_EPOCH", f"{shown(text)} {problem}", remedy)
     return datetime.fromtimestamp(int(text), UTC) if text else now
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 
 class Reason(NamedTuple):
@@ -80,9 +80,15 @@ class Diagnostic(NamedTuple):
 class InputError(ValueError):
     """The input cannot be used. The exception's text is the whole message for the user."""
 
-    def __init__(self, *faults: Diagnostic) -> None:
-        super().__init__(*faults)
-        self.faults = list(faults)
+    def __init__(self, place: str, problem: str, remedy: str = "") -> None:
+        super().__init__(place, problem, remedy)
+        self.faults = [Diagnostic(place, problem, remedy)]
+
+    @classmethod
+    def of(cls, *faults: Diagnostic) -> Self:
+        error = cls(*faults[0][:3])
+        error.faults = list(faults)
+        return error
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.faults))
@@ -123,7 +129,7 @@ def counting(first: list[Diagnostic], number: int) -> list[Diagnostic]:
 def os_error(error: OSError, action: str, place: str) -> InputError:
     """Turn an error of the operating system into a fault, which is printed with no traceback."""
     remedy = "Check the path, its permissions and the free space on its disk, then run again."
-    return InputError(Diagnostic(place, f"cannot be {action}: {error.strerror or error}", remedy))
+    return InputError(place, f"cannot be {action}: {error.strerror or error}", remedy)
 
 
 @contextmanager
@@ -134,7 +140,7 @@ def os_errors(action: str, place: str) -> Iterator[None]:
         raise os_error(error, action, place) from None
 
 
-def not_utf8(place: str) -> Diagnostic:
+def not_utf8(place: str) -> InputError:
     is_table = ".csv" in place.lower() or ".tsv" in place.lower()
     spreadsheet = "; in Excel, choose the file type 'CSV UTF-8'" if is_table else ""
-    return Diagnostic(place, "is not UTF-8 text", f"Save it as UTF-8{spreadsheet}.")
+    return InputError(place, "is not UTF-8 text", f"Save it as UTF-8{spreadsheet}.")

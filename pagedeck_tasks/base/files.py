@@ -18,7 +18,7 @@ from typing import BinaryIO, NamedTuple
 
 from blake3 import blake3
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_error, os_errors
+from pagedeck_tasks.base.diagnostics import InputError, os_error, os_errors
 from pagedeck_tasks.base.workers import in_threads
 
 MIB = 1024 * 1024
@@ -137,7 +137,7 @@ def read_limited(root: str, file: str, most: int) -> bytes:
 def over_limit(file: str, most: int) -> InputError:
     problem = f"is over the limit of {most // MIB:,} MiB"
     remedy = "Check that it is the right file, or move it away."
-    return InputError(Diagnostic(file, problem, remedy))
+    return InputError(file, problem, remedy)
 
 
 def update_file(path: str, data: bytes) -> None:

@@ -114,7 +114,7 @@ def in_processes(work: Callable[[A], B], items: Sequence[A]) -> Iterator[B]:
                 results = map(work, items)
             yield from results
         except BrokenProcessPool:
-            raise InputError(WORKER_DIED) from None
+            raise InputError.of(WORKER_DIED) from None
 
 
 def map_with_progress(

@@ -12,7 +12,7 @@ from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 from pagedeck_tasks.base.dates import AHEAD, earliest, moment_of
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, count, few
+from pagedeck_tasks.base.diagnostics import InputError, count, few
 from pagedeck_tasks.base.files import FileDigest, verified
 from pagedeck_tasks.base.grouping import grouped
 from pagedeck_tasks.base.urls import (
@@ -88,7 +88,7 @@ def audit_site(site: Site, url: str | None, options: Options) -> Verdict:
     config, manifest = site.config, read_manifest(site.store)
     if not config.has_sitemap:
         remedy = "To audit any site, use `pagedeck-tasks audit URL`."
-        raise InputError(Diagnostic(config.file, "has no [build.sitemap]", remedy))
+        raise InputError(config.file, "has no [build.sitemap]", remedy)
     targets = {}
     for tree in config.trees:
         index = tree.url(config.sitemap.index_name)
@@ -100,7 +100,7 @@ def audit_site(site: Site, url: str | None, options: Options) -> Verdict:
     if not targets:
         trees = few([tree.url("") for tree in config.trees], 10)
         remedy = f"Give {trees}; a preview server goes in --via."
-        raise InputError(Diagnostic("--url", f"{url} is not a tree of this site", remedy))
+        raise InputError("--url", f"{url} is not a tree of this site", remedy)
     verdict = _Audit(options, site).run(targets, is_whole_site=url is None)
     for expected in targets.values():
         verdict.keep(site.store, f"audit@{expected.tree.host}")
@@ -442,7 +442,7 @@ def _check_age(
 def _old_addresses(deployment: Deployment) -> dict[str, str]:
     """Map each URL that has gone to the new one of its page, if the page has kept its key."""
     if (main := deployment.main()) is None:
-        raise InputError(Diagnostic(deployment.place, "is missing"))
+        raise InputError(deployment.place, "is missing")
     old, new = {}, {}
     for key, code, address, _, _, flags, _ in deployment.changed_rows(main, {*dict(main.changes)}):
         if flags == REMOVED:

@@ -175,7 +175,7 @@ def diff_places(old_place: str, new_place: str, options: Options) -> Outcome:
     origins = {origin_in(url) for url in map(exact_url, (old_place, new_place)) if url}
     if options.headers and len(origins) > 1 and not options.via:
         remedy = "Give one of the two as a folder."
-        raise InputError(Diagnostic("--header", "would go to two hosts", remedy))
+        raise InputError("--header", "would go to two hosts", remedy)
     with discoveries(options) as discovery:
         old, new = discovery(), discovery()
         old.add(old_place)
@@ -190,7 +190,7 @@ def diff_site(site: Site, place: str, options: Options, shrink: Shrink) -> Outco
     config = site.config
     if not config.has_sitemap:
         remedy = "To compare any two sets, use `pagedeck-tasks diff OLD NEW`."
-        raise InputError(Diagnostic(config.file, "has no [build.sitemap]", remedy))
+        raise InputError(config.file, "has no [build.sitemap]", remedy)
     with discoveries(options, config.sitemap.external) as discovery:
         old = discovery()
         new = built_files(config, add_place(old, config, "--against", place))
@@ -217,7 +217,7 @@ def add_place(discovery: RemoteDiscovery, config: Config, option: str, place: st
     """Add the sitemaps at a place, and return the trees that they stand for."""
     if not place:
         remedy = f"Give a folder, a sitemap file, a URL, or `{DEPLOYED}` for the site's own hosts."
-        raise InputError(Diagnostic(option, "is missing", remedy))
+        raise InputError(option, "is missing", remedy)
     url = (exact_url(place) or "").rstrip("/")
     own = {t: t.base_url for t in config.trees if place == DEPLOYED or url == t.base_url}
     if place == DEPLOYED and "://" in (config.history or ""):

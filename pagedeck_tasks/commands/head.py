@@ -33,7 +33,7 @@ def update_heads(site: Site, shrink: Shrink | None) -> int:
     config = site.config
     # While a locale has faults its pages are unreliable, and correct tags might be removed.
     if faults := [fault for own in site.undated.listings.values() for fault in own.faults]:
-        raise InputError(*faults)
+        raise InputError.of(*faults)
     if shrink is not None:
         refuse_losses(site, shrink)
     for walk in site.sources.html.walks.values():
@@ -105,7 +105,7 @@ def _write_tags(config: Config, wanted: dict[str, str]) -> None:
     with progress("Writing heads", len(wanted), "page") as advance:
         write_user_files(config.root, edited(advance))
     if faults:
-        raise InputError(*faults)
+        raise InputError.of(*faults)
 
 
 def _edited(data: bytes, tags: str) -> bytes:

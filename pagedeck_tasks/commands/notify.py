@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from blake3 import blake3
 
 from pagedeck_tasks.base.dates import clock, format_time, moment_of
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, count, os_errors
+from pagedeck_tasks.base.diagnostics import InputError, count, os_errors
 from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.base.store import Record, Store
 from pagedeck_tasks.base.urls import origin_in
@@ -73,7 +73,7 @@ def expect_changes(store: Store, delta: Delta) -> None:
 def notify(config: Config, store: Store, options: Options, is_dry: bool) -> None:
     if (index_now := config.index_now) is None:
         remedy = "Add that table, with a `key` and an `endpoint`."
-        raise InputError(Diagnostic(config.file, "has no [build.indexNow]", remedy))
+        raise InputError(config.file, "has no [build.indexNow]", remedy)
     store, record = store._replace(read_only=is_dry), _BY_HISTORY if config.history else _BY_DIFF
     try:
         with deployments(config, options) as by_tree:
@@ -85,10 +85,12 @@ def notify(config: Config, store: Store, options: Options, is_dry: bool) -> None
                 if config.history or (deployed and not is_dry):
                     name = f"{index_now.key}.txt"
                     if deployment.read(name)[-1].strip() != index_now.key.encode():
-                        raise InputError(Diagnostic(tree.url(name), "does not hold the key"))
+                        raise InputError(tree.url(name), "does not hold the key")
     except InputError as error:
         remedy = "Nothing was sent. Deploy this build, then run it again."
-        raise InputError(*(f._replace(remedy=f.remedy or remedy) for f in error.faults)) from None
+        raise InputError.of(
+            *(f._replace(remedy=f.remedy or remedy) for f in error.faults)
+        ) from None
     unsent = {url for url, version in deployed.items() if version != last.versions.get(url)}
 
     def accept(urls: Iterable[str]) -> None:
@@ -150,7 +152,7 @@ def _await_history(
     while True:
         if (main := deployment.main()) and main.url != tree.base_url:
             problem = f"has the history of {main.url[:200]!r}, and this site is at {tree.base_url}"
-            raise InputError(Diagnostic(deployment.place, problem, "Do not notify for a preview."))
+            raise InputError(deployment.place, problem, "Do not notify for a preview.")
         is_awaited = built and digest not in confirmed
         if main and not (is_awaited and built != deployment.main_bytes):
             return main, digest
@@ -158,7 +160,7 @@ def _await_history(
             break
         time.sleep(min(_PAUSE, left))
     if not built:
-        raise InputError(Diagnostic(deployment.place, "has no history"))
+        raise InputError(deployment.place, "has no history")
     remedy = "After the upload, copy the deployed files there."
     if "://" in deployment.place:
         remedy = (
@@ -166,7 +168,7 @@ def _await_history(
             "that, and serve it with `Cache-Control: no-cache`. Then try again, or raise --wait."
         )
     problem = f"does not hold the build that is in {tree.folder}"
-    raise InputError(Diagnostic(deployment.place, problem, f"Nothing was sent. {remedy}"))
+    raise InputError(deployment.place, problem, f"Nothing was sent. {remedy}")
 
 
 def _from_files(
@@ -178,7 +180,7 @@ def _from_files(
             'Set history = "deployed" under [build]. Or run `doit diff --against deployed` '
             "before the deployment, and keep .pagedeck/."
         )
-        raise InputError(Diagnostic("notify", "has no diff to send", remedy))
+        raise InputError("notify", "has no diff to send", remedy)
     if not last.versions:
         return last, {}
     # If it is notified early, a crawler fetches the old pages.
@@ -186,10 +188,10 @@ def _from_files(
     for tree, deployment in by_tree.items():
         if not manifest or not (rows := rows_of(tree, [*manifest.indexes, *manifest.sitemaps])):
             problem = f"has no file of {tree.host}"
-            raise InputError(Diagnostic(store.file(MANIFEST), problem, "Run `doit sitemap`."))
+            raise InputError(store.file(MANIFEST), problem, "Run `doit sitemap`.")
         for url, row in rows.items():
             if row["blake3"] not in digests_of(deployment.read(tree.name_at(url))):
-                raise InputError(Diagnostic(url, "is not this build's"))
+                raise InputError(url, "is not this build's")
     entries = built_files(config, config.trees).find(last.versions)
     return last, {url: _dated_version(entries.get(url)) for url in last.versions}
 
@@ -226,7 +228,7 @@ def _send(endpoint: str, batches: list[dict[str, Any]], options: Options) -> Ite
                 left = count(sum(len(each["urlList"]) for each in batches[at:]), "URL")
                 remedy = f"Run `doit notify` again later: it sends only the {left} left."
                 problem = f"did not take {what}: {outcome}{servers.budget.held_by}"
-                raise InputError(Diagnostic(endpoint, problem, remedy))
+                raise InputError(endpoint, problem, remedy)
             yield batch["urlList"]
             print(f"Sent {what}: {outcome}.")
 

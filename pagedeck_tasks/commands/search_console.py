@@ -17,7 +17,6 @@ from typing import IO, NamedTuple
 
 from pagedeck_tasks.base.dates import any_date, puts_day_first
 from pagedeck_tasks.base.diagnostics import (
-    Diagnostic,
     InputError,
     InvalidValue,
     few,
@@ -88,7 +87,7 @@ class ExportRow(NamedTuple):
 
     def _bad(self, column: int, problem: str) -> InputError:
         remedy = "Download the export again, and give it as it is."
-        return InputError(Diagnostic(self.place, f"{shown(self.cell(column))} {problem}", remedy))
+        return InputError(self.place, f"{shown(self.cell(column))} {problem}", remedy)
 
 
 class ExportTable(NamedTuple):
@@ -111,15 +110,15 @@ def _read_table(name: str, data: bytes) -> ExportTable:
     try:
         text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
     except UnicodeDecodeError:
-        raise InputError(not_utf8(name)) from None
+        raise not_utf8(name) from None
     if "\0" in text:
-        raise InputError(not_utf8(name))
+        raise not_utf8(name)
     try:
         delimiter = max(",;\t", key=lambda each: _full_rows(text, each))
         rows = _rows(name, text, delimiter)
     except csv.Error:
         problem = "has a quote that is never closed, or a very long cell"
-        raise InputError(Diagnostic(name, problem, "Download it again.")) from None
+        raise InputError(name, problem, "Download it again.") from None
     # A title may have been added above the header, which is the row before the first URL.
     first = next((at for at, row in enumerate(rows) if _is_url(row.cells[0])), None)
     if first is None or first > limits.TITLE_ROWS:
@@ -223,7 +222,7 @@ class _DownloadReader:
                 return _by_download(self._folder())
             if not os.path.isfile(self._path):
                 problem = "is not a file or folder" if self._path else "is empty"
-                raise InputError(Diagnostic(self._path or "--search-console", problem, _EXPECTED))
+                raise InputError(self._path or "--search-console", problem, _EXPECTED)
             start = read_file(self._path, 4) or b""
             if start == _OLD_WORKBOOK:
                 raise _workbook(self._path)
@@ -269,7 +268,7 @@ class _DownloadReader:
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError) as error:
             problem = "has a password" if "password" in str(error) else f"is damaged ({error})"
             remedy = "Download it again, or unpack it and give the folder."
-            raise InputError(Diagnostic(path, f"is a zip that {problem}", remedy)) from None
+            raise InputError(path, f"is a zip that {problem}", remedy) from None
 
     def _file(self, path: str) -> ExportTable:
         with open(path, "rb") as stream:
@@ -280,14 +279,14 @@ class _DownloadReader:
         self._bytes += len(data)
         if self._bytes > limits.EXPORT_BYTES:
             problem = f"holds over the limit of {limits.EXPORT_BYTES // limits.MIB} MiB of CSV"
-            raise InputError(Diagnostic(self._path, problem, _EXPECTED))
+            raise InputError(self._path, problem, _EXPECTED)
         return _read_table(name, data)
 
     def _count(self, entries: int) -> None:
         self._entries += entries
         if self._entries > limits.EXPORT_FILES:
             problem = f"holds over the limit of {limits.EXPORT_FILES:,} files"
-            raise InputError(Diagnostic(self._path, problem, _EXPECTED))
+            raise InputError(self._path, problem, _EXPECTED)
 
 
 def _by_download(tables: Iterable[ExportTable]) -> dict[str, list[ExportTable]]:
@@ -312,7 +311,7 @@ def _is_table(name: str) -> bool:
 
 
 def _workbook(path: str) -> InputError:
-    return InputError(Diagnostic(path, "is a spreadsheet workbook, not CSV", _EXPECTED))
+    return InputError(path, "is a spreadsheet workbook, not CSV", _EXPECTED)
 
 
 _SITEMAP = re.compile(
@@ -412,7 +411,7 @@ def _exports_at(path: str) -> list[Export]:
     problem = (
         f"has no table of URLs with last crawl dates, or with clicks and impressions: {detail}"
     )
-    raise InputError(Diagnostic(path, problem, _EXPECTED))
+    raise InputError(path, problem, _EXPECTED)
 
 
 def _performance(table: ExportTable) -> Export:

@@ -43,7 +43,7 @@ def stamp(
         new, summary = _with_pages_stamped(site, new, now, prune, redate, first)
     build = Build(site.sources, StoredDates(config, site.store, new), None)
     if faults := [fault for own in build.faults.values() for fault in own]:
-        raise InputError(*faults)
+        raise InputError.of(*faults)
     if shrink is not None:
         refuse_losses(site, shrink, build)
     new = new._replace(files=_dated_sitemaps(build, old, now))
@@ -65,13 +65,13 @@ def first_dates(config: Config, place: str, options: Options) -> tuple[dict[str,
 
     if config.lastmod != "content":
         remedy = 'Set lastmod = "content" under [build.sitemap]: only then are pages\' dates kept.'
-        raise InputError(Diagnostic("--from", "has no effect", remedy))
+        raise InputError("--from", "has no effect", remedy)
     with discoveries(options) as discovery:
         add_place(old := discovery(), config, "--from", place)
         entries = old.state.entries()
     if old.state.unread or not entries:
         empty = Diagnostic(place, "holds no sitemap with a URL", "Name the old one.")
-        raise InputError(*old.state.unread or [empty])
+        raise InputError.of(*old.state.unread or [empty])
     dates, rejected = credible_dates(entries)
     remarks = (f"{count(len(urls), 'date')} not taken: {why}. " for why, urls in rejected.items())
     return {stem(url): date for url, date in dates.items()}, "".join(remarks)
@@ -90,7 +90,7 @@ def _with_pages_stamped(
         # Ignore a bad date from a theme, which the user cannot fix. One in a row is a fault.
         new = dating.lines[code].keys() - earlier.lines[code].keys() if config.has_rows else ()
         if faults := own.faults_at(filter(new.__contains__, own.omissions)):
-            raise InputError(*faults)
+            raise InputError.of(*faults)
     lines = {code: {path or "/": own[path] for path in own} for code, own in dating.lines.items()}
     remarks = "" if any(own.digests for own in pages.values()) else "No row has a `digest`. "
     remarks += "".join(f"{remark} " for remark in dating.remarks)

@@ -6,7 +6,7 @@ import sys
 from functools import partial
 from typing import NamedTuple
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, few, os_errors, report, shown
+from pagedeck_tasks.base.diagnostics import InputError, few, os_errors, report, shown
 from pagedeck_tasks.base.store import run_lock
 from pagedeck_tasks.base.urls import bare_host, normalize_url, origin_in, resolve
 from pagedeck_tasks.config.model import Config, Locale, Shrink, Tree, file_in
@@ -48,7 +48,7 @@ def why(site: Site, text: str) -> str:
     url = resolve(text, f"{config.origin}/") if text.lower().startswith(("/", "http")) else None
     if url is None:
         remedy = f"Give a full URL, such as {config.trees[0].url('')}."
-        raise InputError(Diagnostic("URL", f"{shown(text)} is not a URL", remedy))
+        raise InputError("URL", f"{shown(text)} is not a URL", remedy)
     if url in config.sitemap.external:
         return f"{url} is another team's sitemap, which the index names (build.sitemap.external)."
     if (tree := config.tree_at(url)) is None:

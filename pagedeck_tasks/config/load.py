@@ -83,7 +83,7 @@ def parse_config(
     config = _config(top, has_function, file, digest)
     _refuse_conflicts(config, top)
     if top.faults:
-        raise InputError(*dict.fromkeys(top.faults))
+        raise InputError.of(*dict.fromkeys(top.faults))
     if store and not is_validated:
         store.try_save(_VALIDATED, digest)
     return config

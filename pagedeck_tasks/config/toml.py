@@ -38,9 +38,9 @@ def parse_toml(data: bytes, file: str, remedy: str) -> dict[str, Any]:
     try:
         return tomllib.loads(data.decode("utf-8-sig"))
     except UnicodeDecodeError:
-        raise InputError(not_utf8(file)) from None
+        raise not_utf8(file) from None
     except (ValueError, RecursionError) as error:
-        raise InputError(Diagnostic(file, f"is not valid TOML: {error}", remedy)) from None
+        raise InputError(file, f"is not valid TOML: {error}", remedy) from None
 
 
 @dataclass

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, shown
+from pagedeck_tasks.base.diagnostics import InputError, shown
 from pagedeck_tasks.base.urls import exact_url
 
 MOST_CONCURRENCY = 32
@@ -62,13 +62,13 @@ def read_options(given: Mapping[str, Any]) -> Options:
         if not least <= value <= most:
             noun = "whole number" if kind is int else "number"
             remedy = f"Give a {noun} from {least:,} to {most:,}."
-            raise InputError(Diagnostic(f"--{name}", f"{shown(text)} is out of range", remedy))
+            raise InputError(f"--{name}", f"{shown(text)} is out of range", remedy)
         return value
 
     via = given["via"] and read_url("--via", given["via"])
     if via and via.split("/", 3)[3]:
         remedy = "Give only the scheme, the host and the port."
-        raise InputError(Diagnostic("--via", "has a path", remedy))
+        raise InputError("--via", "has a path", remedy)
     return Options(
         via=via.removesuffix("/"),
         headers=list(map(_header, given["header"])),
@@ -86,7 +86,7 @@ def read_url(name: str, text: str) -> str:
     if url := exact_url(text):
         return url
     problem = "is not a full http(s) URL without a password" if text else "is missing"
-    raise InputError(Diagnostic(name, problem, "Give an address such as https://example.com/."))
+    raise InputError(name, problem, "Give an address such as https://example.com/.")
 
 
 def secret_headers() -> list[tuple[str, bytes]]:
@@ -100,7 +100,7 @@ def _header(text: str, place: str = "--header") -> tuple[str, bytes]:
     match = re.fullmatch(r"\s*([\w!#$%&'*+.^`|~-]+):\s*([^\0-\x1f\x7f]*?)\s*", text, re.ASCII)
     if not match or match[1].lower() in ("host", "accept-encoding"):
         remedy = "Write it as 'Name: value', on one line. Host and Accept-Encoding cannot be set."
-        raise InputError(Diagnostic(place, "is not a header that can be sent", remedy))
+        raise InputError(place, "is not a header that can be sent", remedy)
     return match[1], match[2].encode(errors="surrogateescape")
 
 

@@ -21,7 +21,7 @@ from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
+from pagedeck_tasks.base.diagnostics import InputError
 from pagedeck_tasks.base.urls import exact_url, resolve
 from pagedeck_tasks.network.bodies import Body, Opener, is_html, unpack
 from pagedeck_tasks.network.options import Options, secret_headers
@@ -99,7 +99,7 @@ def _client_for(server: str, may_use_proxy: bool) -> httpx.Client:
         # The proxy's address may hold a password, so it is not repeated.
         remedy = "Name an http:// proxy there, unset it, or for SOCKS install httpx[socks]."
         place = f"{url.scheme.upper()}_PROXY or ALL_PROXY"
-        raise InputError(Diagnostic(place, "names a proxy that cannot be used", remedy)) from None
+        raise InputError(place, "names a proxy that cannot be used", remedy) from None
 
 
 def _certificates() -> ssl.SSLContext:
@@ -108,7 +108,7 @@ def _certificates() -> ssl.SSLContext:
     except OSError as error:
         problem = f"{os.environ.get('SSL_CERT_FILE', '')!r} cannot be read: {error.strerror}"
         remedy = "Name a file of certificates in PEM, or unset it."
-        raise InputError(Diagnostic("SSL_CERT_FILE", problem, remedy)) from None
+        raise InputError("SSL_CERT_FILE", problem, remedy) from None
 
 
 def _proxy(url: httpx.URL) -> str | None:

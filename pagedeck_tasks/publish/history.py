@@ -91,4 +91,4 @@ def _refuse_other_file(config: Config, file: str) -> None:
     ours = f'{{\n"format": "{FORMAT}"'.encode()
     if not (start.startswith(ours) or ours.startswith(start) or FORMAT.encode() in start):
         problem = "was written by another tool, and is left as it is"
-        raise InputError(Diagnostic(file, problem, "Move it out of the history's way."))
+        raise InputError(file, problem, "Move it out of the history's way.")

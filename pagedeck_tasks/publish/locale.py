@@ -19,7 +19,7 @@ from pagedeck_tasks.publish.records import LOCALES, Job, LocaleRecord, Published
 def publish_locale(config: Config, store: Store, job: Job) -> None:
     """Do a job. Files that it no longer needs stay until the index has stopped naming them."""
     if job.faults:
-        raise InputError(*job.faults)
+        raise InputError.of(*job.faults)
     folder, record = config.locales[job.code].folder, LOCALES.named(job.code)
     with os_errors("written", store.file(record.name)):
         made, replaced = _write(config, folder, job)

@@ -78,7 +78,7 @@ def refuse_collisions(config: Config) -> None:
                 'Locales of one host can also share a folder under pattern = "suffix".'
             )
             problem = f"is the same file as {other}, through a symlink"
-            raise InputError(Diagnostic(file, problem, remedy))
+            raise InputError(file, problem, remedy)
 
 
 def claim(config: Config, folder: str, record: TreeRecord) -> tuple[TreeRecord, set[str]]:

@@ -186,7 +186,7 @@ def read_manifest(store: Store) -> Manifest | None:
     try:
         return convert([values.get("sitemap", []), values.get("index", [])], Manifest)
     except ValidationError:
-        raise InputError(Diagnostic(store.file(MANIFEST), "is damaged", _REMEDY)) from None
+        raise InputError(store.file(MANIFEST), "is damaged", _REMEDY) from None
 
 
 def rows_of(tree: Tree, rows: list[ManifestRow]) -> dict[str, ManifestRow]:

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Container
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, not_utf8, os_errors, shown
+from pagedeck_tasks.base.diagnostics import InputError, not_utf8, os_errors, shown
 from pagedeck_tasks.base.files import read_limited, write_user_files
 from pagedeck_tasks.config.model import Config, Robots, file_in
 from pagedeck_tasks.protocol import limits
@@ -45,7 +45,7 @@ def update_robots(
     if not wanted and _START not in before:
         return False
     if "\0" in before:
-        raise InputError(not_utf8(file))
+        raise not_utf8(file)
     users = _without_managed(before, file)
     managed = [_block(users, wanted)] if wanted else []
     for block in re.finditer(_MANAGED, before, re.DOTALL):
@@ -62,7 +62,7 @@ def update_robots(
         return False
     if os.path.islink(config.at(file)):
         remedy = "Copy the file into the tree, or remove [build.robots]."
-        raise InputError(Diagnostic(file, "is a symlink, which is never written through", remedy))
+        raise InputError(file, "is a symlink, which is never written through", remedy)
     if after or not is_ended:
         write_user_files(config.root, [(file, after.encode("latin-1"))])
         return False
@@ -76,7 +76,7 @@ def _without_managed(text: str, file: str) -> str:
     text = re.sub(rf"(?:\r?\n)?{_MANAGED}\Z", "", text, flags=re.DOTALL)
     if _START in text or _END in text:
         remedy = f"Remove the lines that we wrote, from {_START!r} to {_END!r}."
-        raise InputError(Diagnostic(file, "has lost one of our two marks", remedy))
+        raise InputError(file, "has lost one of our two marks", remedy)
     return text
 
 
@@ -91,7 +91,7 @@ def _refuse_added_lines(block: list[str], record: TreeRecord, file: str, first: 
                 f"Move it above {_START!r}, or give it under [build.robots]. "
                 "If an earlier config wrote it, delete it."
             )
-            raise InputError(Diagnostic(f"{file}, line {number}", problem, remedy))
+            raise InputError(f"{file}, line {number}", problem, remedy)
 
 
 def _index_in(line: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 
 from blake3 import blake3
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
+from pagedeck_tasks.base.diagnostics import InputError, os_errors
 from pagedeck_tasks.base.files import read_file, update_file, write_file
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.config.model import Config, Tree, file_in, history_name, locale_in
@@ -172,7 +172,7 @@ class Trees:
                 names[each.name] = each.content
         if names:
             if fault := ownership.obstacle(config, tree.folder, name, name in record.indexes):
-                raise InputError(fault)
+                raise InputError.of(fault)
             named = {row["url"]: row.get("lastmod") for row in manifest.sitemaps}
             named |= dict.fromkeys(config.external_of(tree))
             history = history_name(config.sitemap.index_name) if config.history else ""
@@ -212,7 +212,7 @@ class Trees:
             if found and old != name:
                 remedy = "Choose another `key` under [build.indexNow], or remove the file."
                 problem = "holds something other than the key"
-                raise InputError(Diagnostic(file_in(folder, name), problem, remedy))
+                raise InputError(file_in(folder, name), problem, remedy)
             self._record_first(folder, record._replace(key_file=name))
             with os_errors("written", file_in(folder, name)):
                 write_file(config.at(folder, name), key.encode())

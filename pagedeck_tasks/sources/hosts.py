@@ -181,7 +181,7 @@ def _read_wrangler(rules: _RuleCollector, file: str, data: bytes) -> None:
     if name is not None and not (isinstance(name, str) and name in _HTML_HANDLING):
         problem = f"{shown(name) if isinstance(name, str) else 'it'} is not a known value"
         remedy = f"Use one of: {', '.join(_HTML_HANDLING)}."
-        raise InputError(Diagnostic(f"{file}, assets.html_handling", problem, remedy))
+        raise InputError(f"{file}, assets.html_handling", problem, remedy)
     rules.spelling = _HTML_HANDLING[name] if name else rules.host.spelling
 
 
@@ -232,7 +232,7 @@ _READERS: dict[Format, Callable[[_RuleCollector, str, bytes], None]] = {
 
 def _lines_of(file: str, data: bytes) -> Iterator[tuple[str, str]]:
     if b"\0" in data:
-        raise InputError(not_utf8(file))
+        raise not_utf8(file)
     for number, line in enumerate(data.decode("utf-8-sig", "replace").splitlines(), 1):
         if line.strip() and not line.lstrip().startswith("#"):
             yield f"{file}, line {number}", line.strip()
@@ -251,9 +251,9 @@ def _parsed(file: str, data: bytes, has_comments: bool = False) -> dict[str, Any
             values = json.loads(data)
     except (ValueError, RecursionError) as error:
         problem = f"is not valid JSON: {error}"
-        raise InputError(Diagnostic(file, problem, "Fix that line.")) from None
+        raise InputError(file, problem, "Fix that line.") from None
     if not isinstance(values, dict):
-        raise InputError(Diagnostic(file, "is not a JSON object", "Put its settings in {braces}."))
+        raise InputError(file, "is not a JSON object", "Put its settings in {braces}.")
     return values
 
 
@@ -264,7 +264,7 @@ def _tables_in(values: dict[str, Any], key: str, needed: str, file: str) -> list
         isinstance(each, dict) and isinstance(each.get(needed), str) for each in tables
     ):
         problem = f"has no list under `{key}` whose items each have a `{needed}`"
-        raise InputError(Diagnostic(file, problem, "Fix it as the host's documentation shows."))
+        raise InputError(file, problem, "Fix it as the host's documentation shows.")
     return tables
 
 
@@ -316,11 +316,11 @@ def _vercel_source(place: str, source: str) -> RuleSource:
     except ValueError as error:
         problem = f"{shown(source)} cannot be read: {error}"
         remedy = "Write the source as Vercel documents it."
-        raise InputError(Diagnostic(place, problem, remedy)) from None
+        raise InputError(place, problem, remedy) from None
     if LOOKAROUND.search(pattern) and _may_be_slow(source):
         problem = f"{shown(source)} could take very long to match"
         remedy = "Beside a lookahead, use no repeated group and few other repetitions."
-        raise InputError(Diagnostic(place, problem, remedy))
+        raise InputError(place, problem, remedy)
     letters = "".join(_encoded(token["letter"] or "\0") for token in _TOKEN.finditer(source))
     required = (t["group"] for t in _TOKEN.finditer(source) if t["modifier"] in ("", "+"))
     words = max(filter(_WORDS.fullmatch, filter(None, required)), key=len, default="()")

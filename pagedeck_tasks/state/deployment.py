@@ -123,11 +123,13 @@ def refresh_copy(
                 f"{error.faults[0].on_one_line().rstrip('. ')}. This build uses the last copy of "
                 "the history. Run `doit --continue` before you deploy it."
             )
-        raise InputError(*(f._replace(remedy=f.remedy or _REMEDY) for f in error.faults)) from None
+        raise InputError.of(
+            *(f._replace(remedy=f.remedy or _REMEDY) for f in error.faults)
+        ) from None
     if is_fresh and not started:
         problem = "is given, but the deployed history can be read"
         remedy = "Remove it from the command: during an outage it would erase every date."
-        raise InputError(Diagnostic("history=fresh", problem, remedy))
+        raise InputError("history=fresh", problem, remedy)
     store.must_save(_COPY, copy)
     return f"There is no history at {few(started)}, so this build starts one." if started else ""
 
@@ -230,7 +232,7 @@ class Deployment:
                 (found := Discovery(external)).add_path(self._folder)
             if history_mark(self._name).encode() in found.comments and not is_fresh:
                 problem = f"is missing, though {self._index} shows that it was deployed"
-                raise Unreachable(
+                raise Unreachable.of(
                     self._unclear or Diagnostic(f"{self.place}/{self._name}", problem)
                 )
             files, state = {}, found.state
@@ -239,21 +241,21 @@ class Deployment:
                     files[document.name] = blobs.put(document.data())
         # A malformed file stays so, but a host that fails may give the dates next time.
         if unread := [each for each in state.unread if each.kind == Kind.UNREADABLE]:
-            raise Unreachable(*(Diagnostic(each.place, each.problem) for each in unread))
+            raise Unreachable.of(*(Diagnostic(each.place, each.problem) for each in unread))
         return files
 
     def require_own_pages(self, own_pages: Callable[[], dict[str, str | None]]) -> None:
         """Raise unless the site itself is there, and plainly has neither a history nor an index."""
         index = self._index
         if not self._unclear and self.read(index, is_optional=True):
-            raise Unreachable(Diagnostic(f"{self.place}/{index}", "is not a sitemap with a URL"))
+            raise Unreachable(f"{self.place}/{index}", "is not a sitemap with a URL")
         if self._unclear:
-            raise Unreachable(self._unclear)
+            raise Unreachable.of(self._unclear)
         pages = own_pages()
         if not (self._serves_any(pages) if self._servers else self._holds_any(pages)):
             problem = "has no history and no sitemap, and none of this site's pages"
             example = f", such as {next(iter(pages))}" if pages else ""
-            raise Unreachable(Diagnostic(self.place, problem + example))
+            raise Unreachable(self.place, problem + example)
 
     def read(self, name: str, is_optional: bool = False) -> list[bytes]:
         """Return a file's bytes and each decompressed layer, or nothing if it is missing."""
@@ -264,7 +266,7 @@ class Deployment:
         place = f"{self.place}/{name}"
         data = self._from_host(place, is_optional) if self._servers else self._from_folder(name)
         if data is None and not is_optional:
-            raise InputError(Diagnostic(place, "is missing"))
+            raise InputError(place, "is missing")
         return data
 
     def _part_file(self, digest: str) -> tuple[str, str, bytes]:
@@ -273,7 +275,7 @@ class Deployment:
 
     def _from_folder(self, name: str) -> bytes | None:
         if not os.path.isdir(self._folder):
-            raise InputError(Diagnostic(self.place, "is not a folder"))
+            raise InputError(self.place, "is not a folder")
         with os_errors("read", f"{self.place}/{name}"):
             return read_file(os.path.join(self._folder, name), limits.FILE_BYTES + 1)
 
@@ -292,7 +294,7 @@ class Deployment:
             # A rule that moves the file elsewhere would also hide the history of this build.
             is_moved = url.rpartition("/")[2] in answer.redirected_to
             if is_moved or not (is_optional and self._server.answers_all_alike(answer, self.place)):
-                raise Unreachable(fault)
+                raise Unreachable.of(fault)
         self._unclear = self._unclear or fault
         return None
 
@@ -322,7 +324,7 @@ class Deployment:
     def _get(self, url: str) -> "Answer":
         if answer := next(self._server.get_all([url], limits.FILE_BYTES, follow=True), None):
             return answer
-        raise Unreachable(Diagnostic(url, "cannot be read: the time ran out"))
+        raise Unreachable(url, "cannot be read: the time ran out")
 
 
 def _checked_part(blobs: Blobs, file: tuple[str, str, bytes]) -> HistoryPart:
@@ -337,9 +339,9 @@ def _layers(place: str, data: bytes) -> list[bytes]:
     try:
         layers = unpack(BytesIO(data), limits.FILE_BYTES)
     except UnreadableFile as error:
-        raise InputError(Diagnostic(place, f"is damaged: {error.finding.problem}")) from None
+        raise InputError(place, f"is damaged: {error.finding.problem}") from None
     if any(len(layer) > limits.FILE_BYTES for layer in layers):
-        raise InputError(Diagnostic(place, f"is over {limits.FILE_BYTES:,} bytes"))
+        raise InputError(place, f"is over {limits.FILE_BYTES:,} bytes")
     return layers
 
 
@@ -353,4 +355,4 @@ def _parsing(place: str) -> Iterator[None]:
         yield
     except InvalidValue as bad:
         error = _TooNew if isinstance(bad, NewerVersion) else InputError
-        raise error(bad.fault._replace(place=place)) from None
+        raise error.of(bad.at(place)) from None

@@ -10,7 +10,7 @@ from tempfile import NamedTemporaryFile
 from typing import TYPE_CHECKING
 
 from pagedeck_tasks.base.blobs import Blobs
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors
+from pagedeck_tasks.base.diagnostics import InputError, os_errors
 from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.base.urls import bare_host, exact_url, file_name_of, origin_in, stem
 from pagedeck_tasks.config.model import Config, Tree
@@ -70,7 +70,7 @@ class Discovery:
             self.add_file(path, os.path.dirname(path))
         else:
             remedy = "Give one that holds sitemaps."
-            raise InputError(Diagnostic(path, "is not a folder, file or URL", remedy))
+            raise InputError(path, "is not a folder, file or URL", remedy)
 
     def add_file(self, path: str, top: str) -> None:
         """Add a sitemap, or the files that an index names within the folder `top`."""

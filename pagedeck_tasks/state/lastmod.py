@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from blake3 import blake3
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, os_errors, shown
+from pagedeck_tasks.base.diagnostics import InputError, os_errors, shown
 from pagedeck_tasks.base.files import read_limited
 from pagedeck_tasks.base.store import Cache, Store
 from pagedeck_tasks.base.urls import stem
@@ -78,7 +78,7 @@ def read_lastmods(config: Config) -> Lastmods:
     templates = _table(values.get("template", {}), f"{file}, template")
     for code, text in templates.items():
         if not (isinstance(text, str) and re.fullmatch(STORED_TEMPLATE, text)):
-            raise InputError(Diagnostic(f"{file}, template.{code}", "is damaged", _RESTORE))
+            raise InputError(f"{file}, template.{code}", "is damaged", _RESTORE)
     method, owner = str(values.get("method", "")), str(values.get("config", ""))
     lastmods = Lastmods(pages, files, method, owner, templates)
     if owner := _other_owner(config, lastmods):
@@ -86,7 +86,7 @@ def read_lastmods(config: Config) -> Lastmods:
             f"Give this site a file of its own, as `build.sitemap.lastmodFile` in {config.file}. "
             f'If these dates are this site\'s, put the line config = "{config.file}" at the top.'
         )
-        raise InputError(Diagnostic(file, f"holds the dates of {owner}", remedy))
+        raise InputError(file, f"holds the dates of {owner}", remedy)
     return lastmods
 
 
@@ -126,18 +126,16 @@ def _values(data: bytes, file: str) -> dict[str, Any]:
     if marker := re.search(rb"\n(?:<<<<<<<|=======|>>>>>>>)", b"\n" + data):
         line = data.count(b"\n", 0, marker.start()) + 1
         remedy = "Keep either side of each conflict, then run `doit stamp`."
-        raise InputError(Diagnostic(f"{file}, line {line}", "holds a merge conflict", remedy))
+        raise InputError(f"{file}, line {line}", "holds a merge conflict", remedy)
     values = parse_toml(data, file, _RESTORE)
     version = values.get("version")
     if isinstance(version, int) and version > max(_VERSIONS):
-        raise InputError(
-            Diagnostic(file, f"has format version {version}", "Upgrade pagedeck-tasks.")
-        )
+        raise InputError(file, f"has format version {version}", "Upgrade pagedeck-tasks.")
     if version not in _VERSIONS or values.get("end") != {}:
         problem = "is cut short: it lacks `version` or the last line, [end]"
-        raise InputError(Diagnostic(file, problem, _RESTORE))
+        raise InputError(file, problem, _RESTORE)
     if unknown := values.keys() - _KEYS:
-        raise InputError(Diagnostic(file, f"has the unknown key {shown(min(unknown))}", _RESTORE))
+        raise InputError(file, f"has the unknown key {shown(min(unknown))}", _RESTORE)
     return values
 
 
@@ -150,7 +148,7 @@ def _texts(lines: Lines) -> dict[str, str]:
 
 def _table(value: object, place: str) -> dict[str, Any]:
     if not isinstance(value, dict):
-        raise InputError(Diagnostic(place, "is not a table", _RESTORE))
+        raise InputError(place, "is not a table", _RESTORE)
     return value
 
 
@@ -160,7 +158,7 @@ def _lines(table: object, place: str) -> Lines:
         match = _LINE.fullmatch(text) if isinstance(text, str) else None
         if not match or not _is_real(match[2]):
             problem = f"{shown(text)} is not a digest and a date"
-            raise InputError(Diagnostic(f"{place}, {shown(key)}", problem, _RESTORE))
+            raise InputError(f"{place}, {shown(key)}", problem, _RESTORE)
         lines[key] = Dated(match[1].replace(_UNKNOWN, ""), match[2] or "", bool(match[3]))
     return lines
 

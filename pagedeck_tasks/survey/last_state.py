@@ -48,7 +48,7 @@ class LastState:
         """The locales' own faults are added to a refusal, as likely causes."""
         if faults := self.refusal(records, shrink):
             own = (fault for each in self._build.faults.values() for fault in each)
-            raise InputError(*dict.fromkeys([*faults, *own]))
+            raise InputError.of(*dict.fromkeys([*faults, *own]))
 
     def reasons(
         self, code: str, record: LocaleRecord | None, resharded: bool

@@ -4,7 +4,7 @@ import os
 
 from pagedeck_tasks.base.blobs import MissingBlob
 from pagedeck_tasks.base.dates import present
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, Reason, count
+from pagedeck_tasks.base.diagnostics import InputError, Reason, count
 from pagedeck_tasks.base.workers import in_threads
 from pagedeck_tasks.build.build import Build
 from pagedeck_tasks.config.model import Shrink, file_in
@@ -61,9 +61,7 @@ class Planner:
             size = len(xml.index(name, dict.fromkeys(urls, present()).items()))
             if len(urls) > limits.FILE_URLS or size > limits.FILE_BYTES:
                 problem = f"would name {len(urls):,} files, which is over the caps of an index"
-                raise InputError(
-                    Diagnostic(tree.file(name), problem, "Raise `build.sitemap.maxUrls`.")
-                )
+                raise InputError(tree.file(name), problem, "Raise `build.sitemap.maxUrls`.")
 
     def _job(self, code: str, record: LocaleRecord | None, intact: list[PublishedFile]) -> Job:
         config, locale = self._config, self._config.locales[code]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from doit.exceptions import TaskFailed
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, count, os_errors
+from pagedeck_tasks.base.diagnostics import InputError, count, os_errors
 from pagedeck_tasks.network.options import (
     AUDIT_OPTIONS,
     DIFF_OPTIONS,
@@ -149,16 +149,14 @@ def _diff(task: Task, site: Site) -> None:
         attach(task, outcome.markdown())
     print(outcome.text())
     if outcome.faults:
-        raise InputError(*outcome.faults)
+        raise InputError.of(*outcome.faults)
 
 
 def _audit(task: Task, site: Site) -> object:
     from pagedeck_tasks.commands.audit import audit_site
 
     if task.options["all"] and task.options["url"]:
-        raise InputError(
-            Diagnostic("--all", "audits every tree", "Give it or --url, and not both.")
-        )
+        raise InputError("--all", "audits every tree", "Give it or --url, and not both.")
     url = None if task.options["all"] else read_url("the URL to audit", task.options["url"])
     return _print_verdict(task, audit_site(site.fresh(), url, _options(task, site)), "")
 

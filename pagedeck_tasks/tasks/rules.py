@@ -16,7 +16,6 @@ from doit.dependency import MD5Checker
 from doit.exceptions import InvalidDodoFile
 
 from pagedeck_tasks.base.diagnostics import (
-    Diagnostic,
     InputError,
     Reason,
     few,
@@ -133,15 +132,15 @@ def site_of_dodo() -> Site:
     """Load the `dodo.py` of the current folder, and return the site of its rules."""
     if not os.path.isfile("dodo.py"):
         remedy = "Run the command beside it."
-        raise InputError(Diagnostic("dodo.py", "is not in this folder", remedy))
+        raise InputError("dodo.py", "is not in this folder", remedy)
     try:
         found = vars(internals.get_module("dodo.py")).values()
     except InvalidDodoFile as error:
-        raise InputError(Diagnostic("dodo.py", "cannot be loaded", str(error))) from None
+        raise InputError("dodo.py", "cannot be loaded", str(error)) from None
     for rules in found:
         if isinstance(rules, SitemapRules):
             return rules.site
-    raise InputError(Diagnostic("dodo.py", "has no SitemapRules", "Assign them to a name in it."))
+    raise InputError("dodo.py", "has no SitemapRules", "Assign them to a name in it.")
 
 
 def dependencies_of(code: str) -> list[str]:

@@ -62,7 +62,7 @@ class Guess:
         self.old = old_sitemap.read_old_sitemap(folder, given, public, home_page)
         self._trees = list(self._read_trees(public))
         if not self._trees:
-            raise InputError(_no_pages(folder, self._tags))
+            raise InputError.of(_no_pages(folder, self._tags))
         self._home = min(self._trees, key=lambda tree: tree.mount.origin != given.origin)
         self._remarks = self._add_address()
 
@@ -94,7 +94,7 @@ class Guess:
             tree, place = self._place(locale)
             remedy = "A prefix is the locale's folder within the built site."
             problem = f"there is no page of {locale.tags[0]} in {tree.folder}{place.prefix}"
-            raise InputError(Diagnostic("--locales", problem, remedy if locale.prefix else _MARKS))
+            raise InputError("--locales", problem, remedy if locale.prefix else _MARKS)
         if hosting := hosting_of(self._folder):
             draft.set("hosting", *hosting)
         old_sitemap.add_index(draft, self.old, self._generator)
@@ -212,7 +212,7 @@ class Guess:
         found += [_HostPages(each, self._given, []) for each in folders if os.path.isdir(each)]
         if not found:
             remedy = f"Put that host's pages in one of these: {few(folders, 4)}."
-            raise InputError(Diagnostic("--locales", f"no folder was found for {locale}", remedy))
+            raise InputError("--locales", f"no folder was found for {locale}", remedy)
         return found[0], locale
 
     def _site(self, changed: Files | None = None) -> Site:

@@ -47,15 +47,15 @@ def init(folder: str, address: str, pattern: str | None, locales: str | None) ->
     """Write both files or neither, and say what was found."""
     if taken := [file for file in ("dodo.py", USUAL_FILE) if os.path.lexists(file)]:
         remedy = "Nothing was written. Move it away, or run `init` in another folder."
-        raise InputError(*(Diagnostic(file, "already exists", remedy) for file in taken))
+        raise InputError.of(*(Diagnostic(file, "already exists", remedy) for file in taken))
     name = os.path.relpath(folder).replace(os.sep, "/")
     if os.fsencode(name).decode(errors="replace") != name:
         remedy = "Rename the folder, since the config could not hold its name."
-        raise InputError(Diagnostic(folder, "has a name that is not UTF-8", remedy))
+        raise InputError(folder, "has a name that is not UTF-8", remedy)
     parts = split_url(address)
     if parts is None or "?" in address:
         remedy = "Write it as https://example.com."
-        raise InputError(Diagnostic("--origin", "is not a site's address", remedy))
+        raise InputError("--origin", "is not a site's address", remedy)
     mount = Mount(parts[0], parts[1].rstrip("/"))
     given = None if locales is None else parse_locales(locales)
     is_table = os.path.isfile(name) or name.lower().endswith(ENDINGS)
@@ -63,7 +63,7 @@ def init(folder: str, address: str, pattern: str | None, locales: str | None) ->
     guess.draft.sitemap["pattern"] = pattern = pattern or _ask_pattern()
     chosen, doubts = (given, []) if given else guess.propose()
     if doubts:
-        raise InputError(_question(name, mount, pattern, chosen, doubts))
+        raise InputError.of(_question(name, mount, pattern, chosen, doubts))
     lines = guess.complete(chosen)
     old = guess.old if isinstance(guess, Guess) else OldSitemap({}, [], [], [], {})
     site, closing = _write(guess.draft)
@@ -115,7 +115,7 @@ def _outcome(site: Site, old: OldSitemap, dates: dict[str, str]) -> list[str]:
         # The site has cached the dates from before that file was written.
         site = site.fresh(read_only=True)
     if site.faults:
-        raise InputError(*site.faults)
+        raise InputError.of(*site.faults)
     locales_at = Counter(locale.base_url for locale in config.locales.values())
     for code, listing in site.listings.items():
         number = count(len(listing.paths), "page")
@@ -144,7 +144,5 @@ def _ask_pattern() -> str:
             return pattern
     remedy = "Answer suffix or directory, or give it as --pattern."
     raise InputError(
-        Diagnostic(
-            "pattern", f"{shown(answer)} is not a pattern" if answer else "is missing", remedy
-        )
+        "pattern", f"{shown(answer)} is not a pattern" if answer else "is missing", remedy
     )

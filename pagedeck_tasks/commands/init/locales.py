@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue, shown
+from pagedeck_tasks.base.diagnostics import InputError, InvalidValue, shown
 from pagedeck_tasks.base.languages import (
     X_DEFAULT,
     better_tag,
@@ -62,14 +62,14 @@ def parse_locales(text: str) -> list[LocalePlace]:
                 raise InvalidValue("is not a prefix")
         except InvalidValue:
             problem = f"{shown(item)} is not a locale with a prefix or an origin"
-            raise InputError(Diagnostic("--locales", problem, _EXAMPLE)) from None
+            raise InputError("--locales", problem, _EXAMPLE) from None
         for tag in tags:
             if tag != X_DEFAULT and (not is_tag(tag) or is_withdrawn(tag)):
                 remedy = f"Did you mean {better}?" if (better := better_tag(tag)) else _EXAMPLE
-                raise InputError(Diagnostic("--locales", f"{shown(tag)} is not a language", remedy))
+                raise InputError("--locales", f"{shown(tag)} is not a language", remedy)
             if any(tag in each.tags for each in found):
                 remedy = "Give each locale a tag of its own, such as en-GB and en-US."
-                raise InputError(Diagnostic("--locales", f"gives {tag} twice", remedy))
+                raise InputError("--locales", f"gives {tag} twice", remedy)
         found.append(LocalePlace(tags, path.rstrip("/"), origin))
     return found
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, shown
+from pagedeck_tasks.base.diagnostics import InputError, shown
 from pagedeck_tasks.base.languages import (
     X_DEFAULT,
     normalize_tag,
@@ -87,7 +87,7 @@ class TableGuess:
     def __init__(self, file: str, mount: Mount, given: Sequence[LocalePlace]) -> None:
         if not file.lower().endswith(ENDINGS):
             remedy = "Name the built site's folder, or save the table as .csv, .tsv or .jsonl."
-            raise InputError(Diagnostic(file, "is neither a folder nor a table", remedy))
+            raise InputError(file, "is neither a folder nor a table", remedy)
         self.draft, self._mount = ConfigDraft(), mount
         draft = self.draft
         draft.set("outDir", _OUT_DIR, "The sitemaps are written here: name the folder you deploy.")
@@ -102,10 +102,10 @@ class TableGuess:
         origins = Counter(place.origin for own in self._places.values() for place in own)
         if not origins:
             remedy = "Export it again, with a URL or a path in each row."
-            raise InputError(Diagnostic(file, "has no pages", remedy))
+            raise InputError(file, "has no pages", remedy)
         if origins.keys().isdisjoint(["", mount.origin]):
             remedy = f"Most are at {origins.most_common(1)[0][0]}: give that as --origin."
-            raise InputError(Diagnostic(file, f"has no URL at {mount.origin}", remedy))
+            raise InputError(file, f"has no URL at {mount.origin}", remedy)
 
     def propose(self) -> tuple[list[LocalePlace], list[str]]:
         """Return the likeliest locales, and the reasons to doubt them."""

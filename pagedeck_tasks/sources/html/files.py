@@ -384,7 +384,7 @@ def refuse_unsettled_addresses(html: HtmlFiles) -> None:
         home, url = bare[0]
         problem = f"is not set, and {home.file} links to {url}, whose file ends in .html"
         remedy = "Set cleanUrls = true to list such pages without the ending, or false to keep it."
-        raise InputError(Diagnostic(f"{html.config.file}, build.cleanUrls", problem, remedy))
+        raise InputError(f"{html.config.file}, build.cleanUrls", problem, remedy)
 
 
 def _home_links(html: HtmlFiles, targets: set[HtmlFile]) -> Iterator[tuple[HtmlFile, str]]:

@@ -65,7 +65,7 @@ def pages_of(html: HtmlFiles, walks: dict[Tree, Walk]) -> dict[str, Pages]:
     if selector and not any(each.digests for each in pages.values()):
         place = f"{config.file}, build.sitemap.contentSelector"
         remedy = "Name the element that holds a page's own text, or remove the setting."
-        raise InputError(Diagnostic(place, f"{selector!r} matches nothing in any page", remedy))
+        raise InputError(place, f"{selector!r} matches nothing in any page", remedy)
     return pages
 
 
@@ -73,10 +73,10 @@ def _refuse_empty_trees(html: HtmlFiles, walks: dict[Tree, Walk]) -> None:
     folders = " or ".join(tree.folder for tree in walks)
     if not any(walk.stat_keys for walk in walks.values()):
         remedy = "Build the site first, correct `build.outDir`, or give a table in `build.routes`."
-        raise InputError(Diagnostic(folders, "holds no HTML", remedy))
+        raise InputError(folders, "holds no HTML", remedy)
     if not any(built.locale for built in html.files):
         remedy = 'Correct the locales\' `prefix`; the one at the root needs prefix = "".'
-        raise InputError(Diagnostic(folders, "holds no HTML under any locale's prefix", remedy))
+        raise InputError(folders, "holds no HTML under any locale's prefix", remedy)
 
 
 def _template(config: Config, files: dict[str, HtmlFile]) -> Template:

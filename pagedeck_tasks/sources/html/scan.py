@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import stringzilla
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError
+from pagedeck_tasks.base.diagnostics import InputError
 from pagedeck_tasks.base.files import over_limit, read_limited
 from pagedeck_tasks.base.store import Cache, Store
 from pagedeck_tasks.base.workers import in_batches
@@ -137,7 +137,7 @@ def _parsing(file: str) -> Iterator[None]:
     except (MemoryError, SelectolaxError):
         remedy = "Allow more memory, or move the page out of the tree."
         problem = "does not fit in memory as it is parsed"
-        raise InputError(Diagnostic(file, problem, remedy)) from None
+        raise InputError(file, problem, remedy) from None
 
 
 def read_page(root: str, file: str) -> bytes:

@@ -68,7 +68,7 @@ def read_delimited(rows: Rows, text: TextIO) -> bool:
             if widths.full and widths.short == [number - 1] and not batch.endswith(("\n", "\r")):
                 problem = "is cut short: the table ends in the middle of this row"
                 remedy = "Export it again. If the row is meant as it is, end it with a line break."
-                raise InputError(Diagnostic(rows.place(number - 1), problem, remedy))
+                raise InputError(rows.place(number - 1), problem, remedy)
     return unquoted
 
 
@@ -98,7 +98,7 @@ def _find_header(text: TextIO, rows: Rows) -> _Header:
         deque(islice(text, found.line), maxlen=0)
         return found
     if "\0" in "".join(lines):
-        raise InputError(not_utf8(rows.source))
+        raise not_utf8(rows.source)
     first = next(filter(None, map(str.strip, lines)), "")
     start = f"it starts with {shown(first)}" if first else "it is empty"
     remedy = (
@@ -106,7 +106,7 @@ def _find_header(text: TextIO, rows: Rows) -> _Header:
         "If there are no addresses, as in WooCommerce's export, add such a column. "
         f"The header must be within the first {limits.TITLE_ROWS + 1} lines."
     )
-    raise InputError(Diagnostic(rows.source, f"{_NO_PAGES}: {start}", remedy))
+    raise InputError(rows.source, f"{_NO_PAGES}: {start}", remedy)
 
 
 def _possible_headers(lines: list[str], rows: Rows) -> Iterator[_Header]:
@@ -194,7 +194,7 @@ def _parse(
             limit = f"the limit of {limits.TABLE_LINE_BYTES // limits.MIB} MiB"
             problem = f"opens a quote that is never closed, or has a cell over {limit}"
         remedy = 'Close the quote; within a quoted cell, write a quote twice: "".'
-        raise InputError(Diagnostic(rows.place(first + done), problem, remedy)) from None
+        raise InputError(rows.place(first + done), problem, remedy) from None
     if taken:
         columns = {name: [row[at] for row in taken] for name, at in header.shape.at.items()}
         rows.read(header.shape, columns, numbers)
@@ -227,9 +227,7 @@ def read_objects(rows: Rows, objects: Iterable[tuple[int, Any]]) -> None:
 def rows_of_function(function: Callable[[], Iterable[Any]], name: str) -> Iterator[tuple[int, Any]]:
     with _users_errors(name):
         if (objects := function()) is None:
-            raise InputError(
-                Diagnostic(name, "returned nothing", "Have it return or yield the rows.")
-            )
+            raise InputError(name, "returned nothing", "Have it return or yield the rows.")
         numbered = enumerate(objects, 1)
         yield from islice(numbered, limits.TABLE_ROWS)
         if next(numbered, None):
@@ -244,7 +242,7 @@ def _users_errors(name: str) -> Iterator[None]:
         raise
     except (Exception, SystemExit) as error:
         problem = f"raised {type(error).__name__}: {error}{_users_line(error)}"
-        raise InputError(Diagnostic(name, problem, "Fix the `routes` function.")) from None
+        raise InputError(name, problem, "Fix the `routes` function.") from None
 
 
 def _users_line(error: BaseException) -> str:
@@ -267,10 +265,10 @@ def _decoded(text: TextIO, file: str) -> Iterator[tuple[int, Any]]:
             except (ValueError, RecursionError) as error:
                 problem = f"{shown(line)} is not JSON ({getattr(error, 'msg', error)})"
                 remedy = "Write one whole object to a line, with no comma after it."
-                raise InputError(Diagnostic(f"{file}, line {number}", problem, remedy)) from None
+                raise InputError(f"{file}, line {number}", problem, remedy) from None
             yield number, row
     if row is _NO_ROW:
-        raise InputError(Diagnostic(file, "has no rows: it is empty", "Export the table again."))
+        raise InputError(file, "has no rows: it is empty", "Export the table again.")
 
 
 def _take_objects(rows: Rows, objects: Iterable[tuple[int, Any]]) -> None:
@@ -291,7 +289,7 @@ def _take_objects(rows: Rows, objects: Iterable[tuple[int, Any]]) -> None:
     for number, row in objects:
         if not hasattr(row, "keys"):
             remedy = 'Give each row as a mapping, such as {"locale": "en", "path": "/about"}.'
-            raise InputError(Diagnostic(rows.place(number), f"{shown(row)} is not a row", remedy))
+            raise InputError(rows.place(number), f"{shown(row)} is not a row", remedy)
         if (its := list(row.keys())) != headings or len(batch) == _BATCH_OBJECTS:
             take()
             headings, pick = its, None
@@ -311,7 +309,7 @@ def _shape_of(headings: list[Any], rows: Rows, number: int) -> Shape:
     if shape := rows.shapes.of(headings, rows.place(number), least=1):
         return shape
     problem = f"{_NO_PAGES}, only {shown(headings)}"
-    raise InputError(Diagnostic(rows.place(number), problem, "Give every row its page's address."))
+    raise InputError(rows.place(number), problem, "Give every row its page's address.")
 
 
 def _column(batch: list[Any], position: int, name: str) -> list[str]:

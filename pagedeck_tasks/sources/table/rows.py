@@ -127,7 +127,7 @@ class Rows:
 
     def finish(self) -> None:
         if self._undeclared or self._faults:
-            raise InputError(*self._undeclared.values(), *self._faults)
+            raise InputError.of(*self._undeclared.values(), *self._faults)
 
     def _not_declared(self, cell: str, number: int) -> Diagnostic:
         if not text_in(cell):
@@ -140,4 +140,4 @@ class Rows:
 
 def too_many_rows(source: str) -> InputError:
     problem = f"has more than the limit of {limits.TABLE_ROWS:,} rows"
-    return InputError(Diagnostic(source, problem, "Check the export, or split the site by host."))
+    return InputError(source, problem, "Check the export, or split the site by host.")

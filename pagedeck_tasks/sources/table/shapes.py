@@ -102,7 +102,7 @@ class Shapes:
             if written := next(filter(names.__contains__, options), None):
                 if names.count(written) > 1:
                     problem = f"has two `{written}` columns"
-                    raise InputError(Diagnostic(place, problem, "Remove or rename one."))
+                    raise InputError(place, problem, "Remove or rename one.")
                 at[name] = names.index(written)
         return Shape(form, at, frozenset(column_name(headings[each]) for each in at.values()))
 

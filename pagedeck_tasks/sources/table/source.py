@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, BinaryIO, TextIO, TypeVar
 
-from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, not_utf8, os_errors
+from pagedeck_tasks.base.diagnostics import InputError, not_utf8, os_errors
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.workers import Advance, progress
 from pagedeck_tasks.config.model import Config
@@ -77,7 +77,7 @@ class FileSource(_Table):
             if self._digest == before:
                 return result
         remedy = "Run again when it is written, or name the task that writes it in `after`."
-        raise InputError(Diagnostic(self.name, "keeps changing while it is read", remedy))
+        raise InputError(self.name, "keeps changing while it is read", remedy)
 
     def _digest_now(self) -> str:
         with os_errors("read", self.name):
@@ -130,10 +130,10 @@ class FunctionSource(_Table):
 def _check_size(path: str, file: str) -> None:
     if not os.path.isfile(path):
         remedy = "Correct `build.routes`, or name the task that makes the table in `after`."
-        raise InputError(Diagnostic(file, "is missing, or is not a file", remedy))
+        raise InputError(file, "is missing, or is not a file", remedy)
     if os.path.getsize(path) > limits.TABLE_BYTES:
         problem = f"is over the limit of {limits.TABLE_BYTES // limits.MIB:,} MiB"
-        raise InputError(Diagnostic(file, problem, "Export only the columns that sitemaps need."))
+        raise InputError(file, problem, "Export only the columns that sitemaps need.")
 
 
 @contextmanager
@@ -144,7 +144,7 @@ def _open_table(path: str, file: str) -> Iterator[TextIO]:
         with open(path, encoding="utf-8-sig", newline="") as text:
             yield text
     except UnicodeDecodeError:
-        raise InputError(not_utf8(f"{file}, line {_first_bad_line(path)}")) from None
+        raise not_utf8(f"{file}, line {_first_bad_line(path)}") from None
 
 
 def check_lines(raw: BinaryIO, file: str) -> None:
@@ -158,9 +158,7 @@ def check_lines(raw: BinaryIO, file: str) -> None:
         breaks = [at for at in (chunk.find(b"\n"), chunk.find(b"\r")) if at >= 0]
         if unbroken + min(breaks, default=len(chunk)) > limits.TABLE_LINE_BYTES:
             problem = f"has a line over the limit of {limits.TABLE_LINE_BYTES // limits.MIB} MiB"
-            raise InputError(
-                Diagnostic(file, problem, "Check that it is a table, with one row to a line.")
-            )
+            raise InputError(file, problem, "Check that it is a table, with one row to a line.")
         if breaks:
             unbroken = len(chunk) - 1 - max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
         else:
