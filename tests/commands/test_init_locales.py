@@ -305,6 +305,8 @@ SETTLED_BY_TEXT = {
     "a root that repeats a folder": ("de as de: / /a /de/ /de/a; en as en: /en/", "de=/,en=/en"),
     "not yet translated": ("en as en: / /a; en as de: /de/ /de/a", "de=/de,en=/"),
     "a language of another's country": ("ca as ca: / /a; ca as es: /es/ /es/a", "ca=/,es=/es"),
+    "not yet translated, without lang": ("de as -: / /a /fr/ /fr/a", "de=/,fr=/fr"),
+    "not Canada": ("en as en: / /a; en as ca: /ca/ /ca/a", "ca=/ca,en=/"),
     "a close language": ("hr as bs: / /a", "bs=/"),
     "lorem ipsum": ("la as en: / /a", "en=/"),
 }
@@ -317,6 +319,23 @@ def test_the_text_settles_a_language(bare, site, expected):
     bare.doit("--continue").says(f"Checked {site.count(' /')} URLs", "0 errors")
 
 
+@pytest.mark.parametrize(("text", "expected"), [("de", "de=/de,en=/"), ("en", "en=/")])
+def test_the_text_shows_whether_canonicals_hide_a_translation(bare, text, expected):
+    written(bare, "en as -: / /a")
+    for path in ("/", "/a"):
+        copy = page(canonical(url_of(path)), f"<p>{TEXTS[text]}</p>", lang="")
+        bare.html({file_of(f"/de{path}"): copy})
+    result = bare.tool(*INIT, ORIGIN)
+    assert locales(bare) == expected
+    assert ("canonicals lead away from every page of de" in result.out) == (text == "de")
+
+
+def test_a_link_to_another_page_gives_no_base(bare):
+    write(bare, "en: /en/ /en/a; pt: /pt/ /pt/a")
+    bare.html({"index.html": page(alternates(en=url_of("/en/")), lang="en")}).init()
+    assert bare.site().config.base == ""
+
+
 def test_a_lang_that_is_overruled_is_named(bare):
     result = written(bare, "zh as en: / /a; en as en: /en/").tool(*INIT, ORIGIN)
     result.says("The text of 2 pages overruled their `lang`", "/ says en, and is in zh.")
@@ -324,7 +343,12 @@ def test_a_lang_that_is_overruled_is_named(bare):
 
 ASKED_FOR_TEXT = {
     "a lang that is no default": ("zh as de: / /a", "zh=/", "/ is written in zh"),
-    "copies without lang": ("de as -: / /a /fr/ /fr/a", "de=/,fr=/fr", "/fr/ is written in de"),
+    "a country's other language": (
+        "de as de: / /a; ca as de: /es/ /es/a",
+        "de=/,es=/es",
+        "says de",
+    ),
+    "many loose pages": ("en as en: /en/ /x /y /z; de as de: /de/", "en=/,de=/", "same language"),
     "only the home page": ("de as en: /; en as en: /a /b /c /en/ /en/a", "en=/", "same language"),
     "the build would go by lang": (
         "zh as en: / /a /b /a_zh; en as en: /a_en /b_en",

@@ -392,3 +392,14 @@ def test_a_backup_beside_a_site_of_one_page_does_not_decide_the_locales(bare):
     old_sitemap(bare, "/")
     assert init(bare, None)["exclude"] == ["/backup/"]
     assert bare.children() == ["sitemap-cs.xml"]
+
+
+def test_a_page_that_a_kept_translation_links_to_is_not_excluded(bare):
+    def linking(lang, href):
+        return page(body=f'<a href="{href}">More</a>', lang=lang)
+
+    bare.html({"index.html": linking("en", "/a/"), "a/index.html": linking("en", "/")})
+    bare.html({"de/index.html": linking("de", "/"), "de/a/index.html": linking("de", "/de/b/")})
+    bare.html({"de/b/index.html": linking("de", "/"), "de/c/index.html": linking("de", "/")})
+    old_sitemap(bare, "/ /a/ /de/")
+    assert bare.init()["build"]["exclude"] == ["/c/"]

@@ -166,7 +166,7 @@ def test_debian_reference(project):
     need((source / "ch01.fr.html").exists(), "Debian's debian-reference in de, en and fr")
     shutil.rmtree(project.root)
     shutil.copytree(source, project / "site", ignore=shutil.ignore_patterns("images"))
-    project.init(locales=proposal(project))
+    project.init()
     project.doit("--continue").says("0 errors, 0 notes")
     links = {code: f"{ORIGIN}/ch01.{code}.html" for code in ("de", "en", "fr")}
     assert links.items() <= project.entries()[links["de"]].items()

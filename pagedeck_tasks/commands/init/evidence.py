@@ -10,6 +10,7 @@ from pagedeck_tasks.base.languages import (
     are_close,
     is_tag,
     language_of,
+    language_of_country,
     normalize_tag,
 )
 from pagedeck_tasks.base.urls import split_url, stem
@@ -50,6 +51,8 @@ class PageEvidence(NamedTuple):
     is_linked: bool = False
     versions: frozenset[str] = frozenset()
     """The other pages that its hreflang links name, by the stems of their addresses."""
+    is_copy: bool = False
+    """Whether its canonical names another page, though it may be a translation."""
     text: str = ""
     """The language that most pages of its kind are written in, if that is known."""
 
@@ -71,12 +74,13 @@ class PageEvidence(NamedTuple):
 
 def mount_of(files: Files, language: str = "") -> Mount | None:
     """Return where most pages say that they are, if their URLs end in their own paths."""
-    votes: Counter[Mount] = Counter()
+    votes, paths = Counter[Mount](), {stem(address_of(name)) for name in files}
     for name, tags in files.items():
         own = (url for tag, url in tags.alternates if same_language(tag, language or tags.lang))
         if parts := split_url(tags.canonical or next(own, "")):
             path, tail = stem(parts[1]), stem(address_of(name))
-            if path.endswith(tail):
+            # `/en/about` is another page, and not this one under a base, if it has a file too.
+            if path == tail or (path.endswith(tail) and path not in paths):
                 votes[Mount(parts[0], path.removesuffix(tail))] += 1
     return next((mount for mount, _ in votes.most_common(1)), None)
 
@@ -103,11 +107,9 @@ def evidence_of(
     html: HtmlFiles, old_tags: Mapping[HtmlFile, str], ignored: Collection[HtmlFile]
 ) -> list[PageEvidence]:
     """Describe a tree's pages. `old_tags` has the tags that the old sitemap gave them."""
-    pages = {
-        built: built.address.removeprefix(built.tree.base_url)
-        for built in _pages(html)
-        if built not in ignored
-    }
+    own = _pages(html)
+    files = (b for b in html.files if b not in ignored and (b in own or _may_be_translated(b)))
+    pages = {built: built.address.removeprefix(built.tree.base_url) for built in files}
     claims: dict[HtmlFile, list[tuple[str, ...]]] = defaultdict(list)
     versions = {}
     for built in pages:
@@ -129,10 +131,9 @@ def evidence_of(
         is_supported = not lang or same_language(old, lang) or bool(marker_of(old, address))
         claim = linked or tuple(filter(None, [old if old and is_supported else lang]))
         code = next(filter(tag_of_code, codes_in(address)), "")
-        by_code[code][built.file] = PageEvidence(
-            address, claim, lang, bool(linked), versions[built]
-        )
-    found = (p for code, own in by_code.items() for p in _with_text(html.config.root, code, own))
+        facts = claim, lang, bool(linked), versions[built], built not in own
+        by_code[code][built.file] = PageEvidence(address, *facts)
+    found = (p for code in by_code for p in _with_text(html.config.root, code, by_code[code]))
     return sorted(found, key=lambda page: page.address)
 
 
@@ -140,20 +141,25 @@ def _with_text(root: str, code: str, pages: dict[str, PageEvidence]) -> Iterator
     """Read the files whose paths have one code, or none, for each language that they declare.
 
     Their text overrules that language if a code agrees with the text: the one in the paths, or the
-    declared one if it is a country's, as `kr` is. Otherwise the text overrules only English, which
-    templates come with, and no link.
+    declared one if it is a country's, as `kr` is. Where no code names a language, the text
+    overrules only English, which templates come with, and no link.
     """
     for declared, files in grouped((page.language for page in pages.values()), pages).items():
         shares, is_usual = languages_of(root, files), declared and is_national(declared)
         codes = [code] if is_usual else [code, declared]
         common = (tag for tag, share in shares.items() if share >= _SHARE_BESIDE_A_CODE)
-        named = next((tag for tag in common if any(stands_for(c, tag) for c in codes)), "")
+        # English is no evidence of a country: `/ca/` may be Catalan that is not yet translated.
+        meant = {*map(language_of_country, codes)} - {"en"} | {language_of(tag_of_code(code))}
+        named = next((tag for tag in common if tag in meant), "")
         text = named or next((tag for tag, share in shares.items() if share > 0.5), "")
-        is_clear = declared in ("", "en") and shares.get(text, 0) >= _CLEAR_SHARE
+        is_default = declared in ("", "en") and not (code and is_national(tag_of_code(code)))
+        is_clear = is_default and shares.get(text, 0) >= _CLEAR_SHARE
         is_kept = are_close(declared, text) or (is_usual and same_language(code, declared))
         tags = usual_tags(p for p in pages.values() if are_close(p.language, text)) or (text,)
         for file in files:
             page = pages[file]
+            if page.is_copy and text and not named:
+                continue
             if not is_kept and (named or (is_clear and not page.is_linked)):
                 page = page._replace(tags=tags)
             # A home page may be translated before all others.
@@ -176,25 +182,25 @@ def _agreed(claims: list[tuple[str, ...]]) -> tuple[str, ...]:
     return tuple(sorted(tag for tag, number in together.items() if number * 2 > together[first]))
 
 
-def _pages(html: HtmlFiles) -> list[HtmlFile]:
+def _pages(html: HtmlFiles) -> set[HtmlFile]:
     """Return the pages, and the copies that are copies only by a wrong canonical."""
     copies = (built for built in html.files if built.omit is Omit.COPY)
     originals = {built: html.linked(built, built.tags.canonical) for built in copies}
     # If many pages name another host, they were built for it. A few such pages are syndicated.
     is_moved = list(originals.values()).count(None) >= _FEW_SYNDICATED * len(html.files)
-    return [
+    return {
         built
         for built in html.files
         if built.omit in (None, Omit.BAD_CANONICAL)
         or (built in originals and is_moved and originals[built] in (None, built))
-        or (built in originals and _is_in_other_language(built))
-    ]
+    }
 
 
-def _is_in_other_language(built: HtmlFile) -> bool:
-    """A template that gives a translation the original's `lang` may give it its canonical too."""
+def _may_be_translated(built: HtmlFile) -> bool:
+    """A template that gives a translation no `lang` of its own may give it no canonical either."""
     tag = tag_of_code(built.name.partition("/")[0])
-    return bool(tag and built.tags.lang) and not stands_for(tag, normalize_tag(built.tags.lang))
+    is_declared = tag and built.tags.lang and stands_for(tag, normalize_tag(built.tags.lang))
+    return built.omit is Omit.COPY and bool(tag) and not is_declared
 
 
 def _valid(written: str, address: str) -> str:

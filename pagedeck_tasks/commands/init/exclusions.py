@@ -126,7 +126,7 @@ def _unlinked(
         folders = {_folders(built.path)[:1] for built in kept}
         has_inner = {_folders(b.path)[:1] for b in pages if _folders(b.path)[1:]}
         kept |= {built for built in pages if _folders(built.path)[:1] not in has_inner - folders}
-    return pages.keys() - kept
+    return pages.keys() - kept - _reached(html, kept, anchors)
 
 
 def _reached(html: HtmlFiles, starts: Iterable[HtmlFile], anchors: Anchors) -> set[HtmlFile]:

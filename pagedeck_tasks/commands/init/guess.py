@@ -69,9 +69,11 @@ class Guess:
     def propose(self) -> tuple[list[LocalePlace], list[str]]:
         """Return the likeliest locales, and the reasons to doubt them."""
         locales: list[LocalePlace] = []
-        doubts = []
+        doubts, known = [], {page.language for tree in self._trees for page in tree.pages}
         for tree in sorted(self._trees, key=lambda tree: tree is not self._home):
-            proposal = Proposal(tree.pages, "".join(tree.mount))
+            # A text in another of the site's languages is only not yet translated.
+            own = [p._replace(text="") if p.text in known - {p.language} else p for p in tree.pages]
+            proposal = Proposal(own, "".join(tree.mount))
             doubts += proposal.doubts
             origin = "" if tree is self._home else tree.mount.origin
             locales += [each._replace(origin=origin) for each in proposal.locales]

@@ -44,9 +44,6 @@ _COUNTRY_AND_LANGUAGE = re.compile(r"/[A-Za-z]{2}/[A-Za-z]{2}(?=/|$)")
 class Proposal:
     def __init__(self, pages: Pages, url: str) -> None:
         self.doubts: list[str] = []
-        # A text in another of the site's languages is only not yet translated.
-        languages = {page.language for page in pages}
-        pages = [p._replace(text="") if p.text in languages - {p.language} else p for p in pages]
         self._url, self._pages = url, {stem(page.address): page for page in pages}
         self._home, self._root_tag = self._pages.get(""), ""
         self._found: dict[LocalePlace, Pages] = {}
@@ -195,7 +192,8 @@ class Proposal:
         has_picker = self._found and len(own) < len(pages)
         repeated = [paths[path] for path in below & paths.keys() if path or not has_picker]
         is_confirmed = all(page.is_written_in(root.tags[0]) for page in repeated)
-        if not (is_confirmed or any(page.is_linked for page in repeated)):
+        is_mostly_loose = not self._home and len(own) > len(pages)
+        if is_mostly_loose or not (is_confirmed or any(page.is_linked for page in repeated)):
             self._doubt_rivals(
                 root, folder, f" If not, give the first its own tag, and add {folder}."
             )
