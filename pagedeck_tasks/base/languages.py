@@ -96,7 +96,9 @@ def are_close(one: str, other: str) -> bool:
     from langcodes import tag_distance
 
     pair = language_of(one), language_of(other)
-    return all(map(is_tag, pair)) and min(tag_distance(*pair), tag_distance(*pair[::-1])) <= 15
+    # Serbian is usually Cyrillic, but in Latin letters it reads as Croatian.
+    distances = (tag_distance(a, b, ignore_script=True) for a, b in (pair, pair[::-1]))
+    return all(map(is_tag, pair)) and min(distances) <= 15
 
 
 def language_of(tag: str) -> str:

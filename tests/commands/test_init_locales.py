@@ -79,6 +79,11 @@ SETTLED = {
     "a name": ("en: / /a; de: /deutsch/ /deutsch/a", "de=/deutsch,en=/", "/deutsch/a /a"),
     "scripts": ("zh-CN: / /a; zh-TW: /tw/ /tw/a", "zh-CN=/,zh-TW=/tw", "/a /tw/a"),
     "a picker": ("en: / /en/ /en/a; de: /de/ /de/a", "de=/de,en=/en,x-default=/", "/de/a /en/a"),
+    "a folder whose home page is the root": (
+        "sl: / /sl/o-nas /sl/info; en: /en/ /en/about; it: /it/ /it/chi-siamo",
+        "en=/en,it=/it,sl=/",
+        "/en/ /it/ /",
+    ),
     "a few untranslated": ("en: / /a /b /de/b; de: /de/ /de/a", "de=/de,en=/", "/de/a /a"),
     "an English /api/": ("ru: / /a /b /c /d; en: /en/ /en/a /api/", "en=/en,ru=/", "/en/ /"),
     "a folder in the root's language": (
@@ -308,6 +313,7 @@ SETTLED_BY_TEXT = {
     "not yet translated, without lang": ("de as -: / /a /fr/ /fr/a", "de=/,fr=/fr"),
     "not Canada": ("en as en: / /a; en as ca: /ca/ /ca/a", "ca=/ca,en=/"),
     "a close language": ("hr as bs: / /a", "bs=/"),
+    "Serbian in Latin letters": ("en as en: / /a; hr as en: /sr/ /sr/a", "en=/,sr=/sr"),
     "lorem ipsum": ("la as en: / /a", "en=/"),
 }
 
@@ -350,6 +356,11 @@ ASKED_FOR_TEXT = {
     ),
     "many loose pages": ("en as en: /en/ /x /y /z; de as de: /de/", "en=/,de=/", "same language"),
     "only the home page": ("de as en: /; en as en: /a /b /c /en/ /en/a", "en=/", "same language"),
+    "a large section in a folder's language": (
+        "de as de: /; en as en: /api/a /api/b /api/c /en/",
+        "de=/,en=/en",
+        "has 3 pages of 4 in another language",
+    ),
     "the build would go by lang": (
         "zh as en: / /a /b /a_zh; en as en: /a_en /b_en",
         "zh=/,en=/",
@@ -484,3 +495,8 @@ def test_copies_with_the_originals_lang_in_a_languages_folder_are_asked_about(ba
         html = page(canonical(f"{ORIGIN}/{name}"), title=name, lang="en")
         bare.html({name: html, f"ko/{name}": html})
     assert question(bare)[1][-1] == "en=/,ko=/ko"
+
+
+def test_pages_that_only_a_script_fills_are_named(bare):
+    bare.html({"index.html": "<!doctype html><html lang=en><div></div><script src=a.js></script>"})
+    bare.tool(*INIT, ORIGIN, code=3).says("no title or text in index.html", "route table")

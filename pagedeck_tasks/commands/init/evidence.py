@@ -150,7 +150,7 @@ def _with_text(root: str, code: str, pages: dict[str, PageEvidence]) -> Iterator
         common = (tag for tag, share in shares.items() if share >= _SHARE_BESIDE_A_CODE)
         # English is no evidence of a country: `/ca/` may be Catalan that is not yet translated.
         meant = {*map(language_of_country, codes)} - {"en"} | {language_of(tag_of_code(code))}
-        named = next((tag for tag in common if tag in meant), "")
+        named = next((m for tag in common for m in sorted(meant) if are_close(tag, m)), "")
         text = named or next((tag for tag, share in shares.items() if share > 0.5), "")
         is_default = declared in ("", "en") and not (code and is_national(tag_of_code(code)))
         is_clear = is_default and shares.get(text, 0) >= _CLEAR_SHARE

@@ -255,6 +255,10 @@ def _no_pages(folder: str, files: Files) -> Diagnostic:
         problem = f"holds no public HTML page: {few(sorted(hidden))} say `noindex`"
         remedy = "Likely this is a preview build. Build the site for production, without that tag."
         return Diagnostic(folder, problem, remedy)
+    if blank := [name for name, tags in files.items() if tags.no_page == Omit.BLANK.name]:
+        problem = f"holds no public HTML page: there is no title or text in {few(sorted(blank))}"
+        remedy = "Have the generator render the pages, or list them in a route table."
+        return Diagnostic(folder, problem, remedy)
     remedy = "Build the site first, and name the folder that you deploy."
     return Diagnostic(folder, "holds no public HTML page", remedy)
 

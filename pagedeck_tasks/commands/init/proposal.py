@@ -114,9 +114,11 @@ class Proposal:
 
     def _add_root(self, rest: Pages) -> None:
         home, languages = self._home, self._languages()
-        # A lone home page that adds no language to those of the folders only offers a choice.
+        # A lone home page only offers a choice, unless it is the only one in its language.
         is_alone = rest == [home] and len(self._found) > 1
-        if home and is_alone and not home.is_linked and home.language in ("", *languages):
+        homeless = {language_of(e.tags[0]) for e in self._found if e.prefix not in self._pages}
+        spare = {"", *languages} - homeless
+        if home and is_alone and not home.is_linked and home.language in spare:
             self._found[LocalePlace((X_DEFAULT,), "")] = rest
             return
         translations = set(filter(self._is_translation, rest))
@@ -156,7 +158,9 @@ class Proposal:
         if not tags or (is_silent and not (self._home and self._home.tags)):
             self.doubts.append(f"The language of most pages at {self._url}/ is not given.")
         written = [p.text for p in pages if not (tags and p.is_written_in(tags[0]))]
-        if tags and sum(map(bool, written)) * 2 <= len(pages):
+        # A large section in another language, such as API docs, must not cost the site its own.
+        is_homes = tags and self._home and self._home.is_written_in(tags[0])
+        if is_homes or (tags and sum(map(bool, written)) * 2 <= len(pages)):
             return tags
         labels = bare_host(f"{self._url}/").split(".")
         by_host = tag_of_code(labels[0]) or language_of_country(labels[-1])
