@@ -1,1 +1,1 @@
-"""Reads any set of sitemaps: finds the files in a folder or on a host, and parses them."""
+"""Parses sitemap files, and follows their indexes."""

@@ -1,1 +1,1 @@
-"""The last published state, the stores that load it, and what follows from comparing with it."""
+"""A site's published state, the stores that find and load it, the delta of two, and dates."""

@@ -1,1 +1,1 @@
-"""Compares the planned files with the published ones, and gives each locale its job."""
+"""Compares the build with the last state: the guard, the reasons, and each locale's job."""
