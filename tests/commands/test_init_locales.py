@@ -342,6 +342,14 @@ def test_a_link_to_another_page_gives_no_base(bare):
     assert bare.site().config.base == ""
 
 
+def test_a_path_on_another_host_gives_no_base(bare):
+    old = "https://owner.github.io/site"
+    head = alternates(en=f"{old}/en/", de=f"{old}/de/")
+    bare.html({f"{tag}/index.html": page(head, lang=tag) for tag in ("en", "de")})
+    bare.tool(*INIT, ORIGIN).says(f"are at {old}; build them for {ORIGIN}.")
+    assert bare.site().config.base == ""
+
+
 def test_a_lang_that_is_overruled_is_named(bare):
     result = written(bare, "zh as en: / /a; en as en: /en/").tool(*INIT, ORIGIN)
     result.says("The text of 2 pages overruled their `lang`", "/ says en, and is in zh.")

@@ -170,14 +170,14 @@ class Guess:
         draft.build |= {"outDir": self._home.folder, "origin": given.origin}
         if given.base:
             draft.build["base"] = given.base
-        elif found.base:
+        # A site that has moved to its own domain has left the old host's path behind.
+        elif found.base and bare_host(found.origin) == bare_host(given.origin):
             reason = "The pages' canonicals or the old sitemap give this path."
             draft.set("base", found.base, reason)
             lines.append(f"The site is taken to be at {given.origin}{found.base}/. {reason}")
         if found.origin != given.origin:
-            lines.append(
-                f"The pages say that they are at {found.origin}; build them for {given.origin}."
-            )
+            there, here = "".join(found), given.origin + draft.build.get("base", "")
+            lines.append(f"The pages say that they are at {there}; build them for {here}.")
         return lines
 
     def _add_locales(self, locales: list[LocalePlace]) -> list[LocalePlace]:
