@@ -90,6 +90,10 @@ class InputError(ValueError):
         error.faults = list(faults)
         return error
 
+    def with_remedy(self, remedy: str) -> "InputError":
+        """Give this remedy to the faults that have none."""
+        return InputError.of(*(each._replace(remedy=each.remedy or remedy) for each in self.faults))
+
     def __str__(self) -> str:
         return "\n".join(map(str, self.faults))
 

@@ -17,7 +17,7 @@ from pagedeck_tasks.base.diagnostics import InputError, count, os_errors
 from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.base.store import Record, Store
 from pagedeck_tasks.base.urls import origin_in
-from pagedeck_tasks.config.model import Config, IndexNow, Tree, history_name
+from pagedeck_tasks.config.model import Config, IndexNow, Tree
 from pagedeck_tasks.network.bodies import digests_of
 from pagedeck_tasks.network.options import Options
 from pagedeck_tasks.network.server import BudgetExhausted, Server, Servers
@@ -81,16 +81,13 @@ def notify(config: Config, store: Store, options: Options, is_dry: bool) -> None
                 last, deployed = _from_history(config, store.load(record), by_tree, options.wait)
             else:
                 last, deployed = _from_files(config, store, {} if is_dry else by_tree)
-            for tree, deployment in by_tree.items():
-                if config.history or (deployed and not is_dry):
-                    name = f"{index_now.key}.txt"
+            if config.history or (deployed and not is_dry):
+                name = f"{index_now.key}.txt"
+                for tree, deployment in by_tree.items():
                     if deployment.read(name)[-1].strip() != index_now.key.encode():
                         raise InputError(tree.url(name), "does not hold the key")
     except InputError as error:
-        remedy = "Nothing was sent. Deploy this build, then run it again."
-        raise InputError.of(
-            *(f._replace(remedy=f.remedy or remedy) for f in error.faults)
-        ) from None
+        raise error.with_remedy("Nothing was sent. Deploy this build, then run it again.") from None
     unsent = {url for url, version in deployed.items() if version != last.versions.get(url)}
 
     def accept(urls: Iterable[str]) -> None:
@@ -128,9 +125,8 @@ def _from_history(
             if tree.holds(url) and (version in live or int(version.split()[0]) >= oldest):
                 deployed[url] = version if version in live else ""
         earlier = set() if last else set(list(changes)[:-_WITHOUT_RECORD])
-        for _, _, address, *_, number in deployment.changed_rows(
-            main, {*dict(main.recent(clock()))}
-        ):
+        recent = {number for number, _ in main.recent(clock())}
+        for _, _, address, *_, number in deployment.changed_rows(main, recent):
             deployed[main.url + address] = changes[number]
             if number in earlier:
                 known[main.url + address] = changes[number]
@@ -144,7 +140,7 @@ def _await_history(
 
     After a build has been `confirmed`, another history is a rollback or a later deployment.
     """
-    name = history_name(config.sitemap.index_name)
+    name = config.sitemap.history_file()
     with os_errors("read", tree.file(name)):
         built = read_file(config.at(tree.file(name)))
     digest = blake3(built or b"").hexdigest()

@@ -107,6 +107,9 @@ class Sitemap(NamedTuple):
     external: tuple[str, ...]
     media: Media
 
+    def history_file(self, part: str = "") -> str:
+        return history_name(self.index_name, part)
+
 
 class Rule(NamedTuple):
     table: Literal["notFound", "experiments", "redirects"]
@@ -307,6 +310,4 @@ def history_name(index: str, part: str = "") -> str:
 
 def is_history_file(sitemap: Sitemap, name: str) -> bool:
     part = name.removesuffix(".gz").rpartition(".")[2]
-    return name == history_name(
-        sitemap.index_name, part if re.fullmatch("[0-9a-f]{16}", part) else ""
-    )
+    return name == sitemap.history_file(part if re.fullmatch("[0-9a-f]{16}", part) else "")

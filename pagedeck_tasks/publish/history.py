@@ -8,7 +8,7 @@ from pagedeck_tasks.base.blobs import blob_digest
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue, os_errors
 from pagedeck_tasks.base.files import read_file, update_file
 from pagedeck_tasks.base.store import Store, StoredBlobs
-from pagedeck_tasks.config.model import Config, Tree, history_name, is_history_file
+from pagedeck_tasks.config.model import Config, Tree, is_history_file
 from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.state.deployment import last_deployed
@@ -43,11 +43,8 @@ def write_history(
             name: (digest[:DIGEST_LENGTH], dates.of(tree.url(name), [digest]))
             for name, digest in sorted(contents.items())
         }
-    files = {
-        history_name(config.sitemap.index_name, p.digest): blobs.get(p.packed)
-        for p in history.parts
-    }
-    files[name := history_name(config.sitemap.index_name)] = main.text().encode()
+    files = {config.sitemap.history_file(p.digest): blobs.get(p.packed) for p in history.parts}
+    files[name := config.sitemap.history_file()] = main.text().encode()
     _refuse_other_file(config, tree.file(name))
     for name, data in files.items():
         with os_errors("written", tree.file(name)):
@@ -63,7 +60,7 @@ def history_files(config: Config, folder: str) -> list[str]:
 
 def history_faults(config: Config, store: Store, tree: Tree) -> Iterator[Diagnostic]:
     """Yield what is wrong with a tree's history, since deploying it would lose the dates."""
-    file, planned = tree.file(history_name(config.sitemap.index_name)), store.load(NEXT_HISTORY)
+    file, planned = tree.file(config.sitemap.history_file()), store.load(NEXT_HISTORY)
     histories = planned.histories.values() if planned else ()
     known = {part.digest: part.packed.digest for each in histories for part in each.parts}
     try:
@@ -75,7 +72,7 @@ def history_faults(config: Config, store: Store, tree: Tree) -> Iterator[Diagnos
         yield Diagnostic(file, problem, "Run `doit sitemap`.", Kind.STALE)
         return
     for part in main.parts:
-        file = tree.file(history_name(config.sitemap.index_name, part.digest))
+        file = tree.file(config.sitemap.history_file(part.digest))
         with suppress(OSError):
             data = read_file(config.at(file))
             if data and known.get(part.digest) in (None, blob_digest(data)):

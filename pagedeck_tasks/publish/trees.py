@@ -8,7 +8,7 @@ from blake3 import blake3
 from pagedeck_tasks.base.diagnostics import InputError, os_errors
 from pagedeck_tasks.base.files import read_file, update_file, write_file
 from pagedeck_tasks.base.store import Store
-from pagedeck_tasks.config.model import Config, Tree, file_in, history_name, locale_in
+from pagedeck_tasks.config.model import Config, Tree, file_in, locale_in
 from pagedeck_tasks.plan import xml
 from pagedeck_tasks.protocol import limits
 from pagedeck_tasks.publish import ownership
@@ -175,7 +175,7 @@ class Trees:
                 raise InputError.of(fault)
             named = {row["url"]: row.get("lastmod") for row in manifest.sitemaps}
             named |= dict.fromkeys(config.external_of(tree))
-            history = history_name(config.sitemap.index_name) if config.history else ""
+            history = config.sitemap.history_file() if config.history else ""
             data = xml.index(name, named.items(), self._key, history)
             with os_errors("written", tree.file(name)):
                 write_file(config.at(tree.file(name)), data)

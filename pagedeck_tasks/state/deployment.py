@@ -123,9 +123,7 @@ def refresh_copy(
                 f"{error.faults[0].on_one_line().rstrip('. ')}. This build uses the last copy of "
                 "the history. Run `doit --continue` before you deploy it."
             )
-        raise InputError.of(
-            *(f._replace(remedy=f.remedy or _REMEDY) for f in error.faults)
-        ) from None
+        raise error.with_remedy(_REMEDY) from None
     if is_fresh and not started:
         problem = "is given, but the deployed history can be read"
         remedy = "Remove it from the command: during an outage it would erase every date."

@@ -31,11 +31,7 @@ from pagedeck_tasks.sources.html.files import HtmlFiles, address_of
 from pagedeck_tasks.sources.html.tags import PageTags
 from pagedeck_tasks.sources.sources import crawled_robots
 from pagedeck_tasks.state.dating import build_times, credible_dates
-from pagedeck_tasks.state.discovery import (
-    USUAL_NAMES,
-    Discovery,
-    sitemaps_in,
-)
+from pagedeck_tasks.state.discovery import USUAL_NAMES, Discovery, sitemaps_in
 from pagedeck_tasks.state.model import Entries, Entry, links_text, merged
 
 COPIES = "config/old-sitemap"

@@ -33,7 +33,7 @@ from pagedeck_tasks.commands.init.locales import (
     with_distinct_tags,
 )
 
-Pages = list[PageEvidence]
+_Pages = list[PageEvidence]
 
 MOST_OTHERS = 0.2
 """The share of the root's pages that may disagree with it. A folder's name allows half."""
@@ -42,12 +42,12 @@ _COUNTRY_AND_LANGUAGE = re.compile(r"/[A-Za-z]{2}/[A-Za-z]{2}(?=/|$)")
 
 
 class Proposal:
-    def __init__(self, pages: Pages, url: str) -> None:
+    def __init__(self, pages: _Pages, url: str) -> None:
         self.doubts: list[str] = []
         self._url, self._pages = url, {stem(page.address): page for page in pages}
         self._home, self._root_tag = self._pages.get(""), ""
-        self._found: dict[LocalePlace, Pages] = {}
-        self._versions: dict[str, Pages] = defaultdict(list)
+        self._found: dict[LocalePlace, _Pages] = {}
+        self._versions: dict[str, _Pages] = defaultdict(list)
         """The pages that have each path, apart from a language's code."""
         for page in pages:
             for path in {stem(page.address), *codes_in(page.address).values()}:
@@ -67,7 +67,7 @@ class Proposal:
             key=lambda each: (each.prefix, not same_language(each.tags[0], self._root_tag)),
         )
 
-    def _tags_of_folder(self, prefix: str, pages: Pages) -> tuple[str, ...]:
+    def _tags_of_folder(self, prefix: str, pages: _Pages) -> tuple[str, ...]:
         """Return nothing for a folder that is no locale."""
         tags = _declared_tags(prefix, pages) or self._linked_tags(prefix, pages)
         tags = tags or self._tags_by_name(prefix, pages)
@@ -76,7 +76,7 @@ class Proposal:
         self._doubt_agreement(LocalePlace(tags, prefix), pages, 0.5)
         return tags
 
-    def _linked_tags(self, prefix: str, pages: Pages) -> tuple[str, ...]:
+    def _linked_tags(self, prefix: str, pages: _Pages) -> tuple[str, ...]:
         """A folder such as `/deutsch/` is a locale if it translates the site from its home on."""
         home, tags = self._pages.get(prefix), usual_tags(pages)
         if not (home and tags) or (self._home and self._home.tags == tags):
@@ -89,7 +89,7 @@ class Proposal:
         translated = [each for each in twins if each and not same_language(each.language, tags[0])]
         return tags if len(translated) * 2 > len(inner) else ()
 
-    def _tags_by_name(self, prefix: str, pages: Pages) -> tuple[str, ...]:
+    def _tags_by_name(self, prefix: str, pages: _Pages) -> tuple[str, ...]:
         """No page declares the language that the folder's name may mean."""
         name = prefix.rpartition("/")[2]
         tag = tag_of_code("-".join(reversed(prefix[1:].split("/"))))
@@ -103,7 +103,7 @@ class Proposal:
             self.doubts.append(f"Only its name says that {self._url}{prefix}/ is in {tag}.")
         return (tag,)
 
-    def _look_translated(self, code: str, pages: Pages) -> bool:
+    def _look_translated(self, code: str, pages: _Pages) -> bool:
         """Return whether these pages mostly have the path of another page, apart from a code."""
         if not (tag := tag_of_code(code)):
             return False
@@ -112,7 +112,7 @@ class Proposal:
         is_most = len(twins) * 2 > len(pages)
         return (is_most or "" in twins) if is_national(tag) else is_most and len(twins) > 1
 
-    def _add_root(self, rest: Pages) -> None:
+    def _add_root(self, rest: _Pages) -> None:
         home, languages = self._home, self._languages()
         # A lone home page only offers a choice, unless it is the only one in its language.
         is_alone = rest == [home] and len(self._found) > 1
@@ -147,7 +147,7 @@ class Proposal:
         is_marked = any(each.language != page.language for each in twins)
         return is_marked or (page.is_linked and bool(page.versions))
 
-    def _root_tags(self, tags: tuple[str, ...], pages: Pages) -> tuple[str, ...]:
+    def _root_tags(self, tags: tuple[str, ...], pages: _Pages) -> tuple[str, ...]:
         """Return the declared tags, or a better guess."""
         largest = max(self._found, key=lambda each: len(self._found[each]), default=None)
         # A few loose pages with no language can join the largest folder.
@@ -166,7 +166,7 @@ class Proposal:
         by_host = tag_of_code(labels[0]) or language_of_country(labels[-1])
         return (commonest(written) or by_host or "en",)
 
-    def _add(self, locale: LocalePlace, pages: Pages) -> None:
+    def _add(self, locale: LocalePlace, pages: _Pages) -> None:
         rival = self._rival(locale, pages)
         if rival and not locale.prefix:
             self._join(locale, pages, rival)
@@ -175,7 +175,7 @@ class Proposal:
             self._doubt_rivals(rival, locale)
         self._found[locale] = pages
 
-    def _rival(self, locale: LocalePlace, pages: Pages) -> LocalePlace | None:
+    def _rival(self, locale: LocalePlace, pages: _Pages) -> LocalePlace | None:
         """Return a locale of the same language that nothing distinguishes from this one."""
         linked = {self._pages[path].tags for page in pages for path in page.versions}
         for other in (each for each in self._found if same_language(each.tags[0], locale.tags[0])):
@@ -188,7 +188,7 @@ class Proposal:
                 return other
         return None
 
-    def _join(self, root: LocalePlace, own: Pages, folder: LocalePlace) -> None:
+    def _join(self, root: LocalePlace, own: _Pages, folder: LocalePlace) -> None:
         """Make one locale of a folder and the root's pages, which have the same language."""
         pages, paths = self._found.pop(folder), {stem(page.address): page for page in own}
         below = {stem(page.address).removeprefix(folder.prefix) for page in pages}
@@ -212,7 +212,7 @@ class Proposal:
     def _doubt_rivals(self, one: LocalePlace, other: LocalePlace, advice: str = "") -> None:
         self.doubts.append(f"{self._at(one)} and {self._at(other)} have the same language.{advice}")
 
-    def _doubt_agreement(self, locale: LocalePlace, pages: Pages, most: float) -> bool:
+    def _doubt_agreement(self, locale: LocalePlace, pages: _Pages, most: float) -> bool:
         """Return whether there is a doubt."""
         against = {page: why for page in pages if (why := _objection(page, locale))}
         claiming = sum(bool(page.tags or page in against) for page in pages)
@@ -226,7 +226,7 @@ class Proposal:
         )
         return True
 
-    def _doubt_other_languages(self, rest: Pages) -> None:
+    def _doubt_other_languages(self, rest: _Pages) -> None:
         """Look for folders and paths among the root's pages whose language has no locale."""
         for prefix, pages in _by_folder([] if self.doubts else rest).items():
             for tag in usual_tags(pages)[:1] if prefix else ():
@@ -263,7 +263,7 @@ class Proposal:
         return f"{locale.tags[0]} at {self._url}{locale.prefix}/"
 
 
-def _by_folder(pages: Pages) -> dict[str, Pages]:
+def _by_folder(pages: _Pages) -> dict[str, _Pages]:
     """Group pages by first-level folder, or by two such as `/ch/fr` if the first has no others."""
     first, folders = defaultdict(list), defaultdict(list)
     for page in pages:
@@ -278,7 +278,7 @@ def _by_folder(pages: Pages) -> dict[str, Pages]:
     return folders
 
 
-def _declared_tags(prefix: str, pages: Pages) -> tuple[str, ...]:
+def _declared_tags(prefix: str, pages: _Pages) -> tuple[str, ...]:
     """Return the language that a folder is named after, if some of its pages declare it."""
     names = prefix[1:].split("/")
     own = [page for page in pages if same_language(names[-1], page.language)]

@@ -7,10 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from pagedeck_tasks.base.diagnostics import InputError, shown
-from pagedeck_tasks.base.languages import (
-    X_DEFAULT,
-    normalize_tag,
-)
+from pagedeck_tasks.base.languages import X_DEFAULT, normalize_tag
 from pagedeck_tasks.base.store import Store
 from pagedeck_tasks.base.urls import bare_host, split_url
 from pagedeck_tasks.base.workers import Advance

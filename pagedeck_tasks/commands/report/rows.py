@@ -130,11 +130,8 @@ class PageRows:
         """The locales whose sitemaps do not list exactly the source's URLs."""
 
     def __iter__(self) -> Iterator[PageRow]:
-        names, graph, search = (
-            names_in_trees(self.config, self.config.locales),
-            self.graph,
-            self.search,
-        )
+        names = names_in_trees(self.config, self.config.locales)
+        graph, search = self.graph, self.search
         for locale in self._locales:
             code, listing = locale.code, self.listings.get(locale.code, Pages({}))
             keys, copies = {path: key for key, path in listing.paths.items()}, listing.fallback_from
