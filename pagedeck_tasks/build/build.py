@@ -1,38 +1,51 @@
 """Builds the next state: splits the source into parts, computes those that have changed, and
 settles what spans them.
 
-A large table has 16 or 256 parts. Any other site is one part, which takes the same steps.
+A large table has 16 or 256 parts, and any other site has one. Pages that depend on pages of other
+parts are called joint. They are listed and dated together, and then handed to their parts.
 """
 
 import json
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from functools import cached_property
-from itertools import compress
+from dataclasses import replace
+from functools import cached_property, partial
+from itertools import chain, compress
 from typing import NamedTuple, TypeVar
+from urllib.parse import unquote
 
 from blake3 import blake3
 
 from pagedeck_tasks.base.blobs import Blob, shared_hashes
 from pagedeck_tasks.base.dates import earliest, has_passed
 from pagedeck_tasks.base.diagnostics import Diagnostic, by_row
+from pagedeck_tasks.base.grouping import grouped
 from pagedeck_tasks.base.store import Cache, StoredBlobs
+from pagedeck_tasks.base.urls import INDEX_FILES, stem
 from pagedeck_tasks.base.workers import map_with_progress
 from pagedeck_tasks.build.part import Built, Decisions, PartBuilder
-from pagedeck_tasks.build.revision import Revision, moves_in
-from pagedeck_tasks.build.table import TablePart, rows_with_keys, split_table
+from pagedeck_tasks.build.revision import Move, Revision, moves_in
+from pagedeck_tasks.build.table import RawRow, TablePart, as_rows, split_table
 from pagedeck_tasks.pages.listing import Lookup, Remarks
 from pagedeck_tasks.pages.model import Extras, Listings, Omission, Omit, Pages
-from pagedeck_tasks.plan.parts import plan_part
+from pagedeck_tasks.plan.parts import digits_of, plan_part
 from pagedeck_tasks.plan.plan import Plan, Snapshot
 from pagedeck_tasks.plan.settings import settings_of
 from pagedeck_tasks.sources.sources import Sources
-from pagedeck_tasks.sources.table.pages import Conventions, TablePages, conventions_of
+from pagedeck_tasks.sources.table.pages import Conventions, Evidence, TablePages, conventions_of
 from pagedeck_tasks.state.dating import Earlier, dated_listings, stamped_lines
 from pagedeck_tasks.state.delta import Delta
-from pagedeck_tasks.state.history import REMOVED, Deployed, Histories, NextHistory, blobs_of
+from pagedeck_tasks.state.history import (
+    REMOVED,
+    Deployed,
+    Histories,
+    NextHistory,
+    Revised,
+    blobs_of,
+)
 from pagedeck_tasks.state.lastmod import StoredDates
+from pagedeck_tasks.state.model import Row
 from pagedeck_tasks.state.snapshot import SnapshotState
 
 _A = TypeVar("_A")
@@ -43,12 +56,13 @@ class _CachedPart(NamedTuple):
     rows: str
     lines: str
     """The digest of its line numbers, if a finding names one."""
+    decisions: str
     bases: list[str]
     """The histories against which it comes out so."""
     built: Built
 
 
-_PARTS = Cache("parts", dict[str, _CachedPart])
+_PARTS = Cache("parts", dict[str, _CachedPart], version=2)
 
 
 class Build:
@@ -68,7 +82,7 @@ class Build:
         self.blobs, self.histories, self._revision = parts.blobs, parts.histories, parts.revision
         self.delta = parts.delta
         """The difference from the deployed history, if there is one."""
-        self._built = built = [*parts.built.values(), *parts.shared]
+        self._built = built = [parts.joint, *parts.built.values()]
         self.faults, self.remarks = self._faults(built), self._remarks(built)
         self.valid_until = earliest(*(e.valid_until for e in (self._revision, *built) if e))
         """The time at which the result changes though no input does, if there is one."""
@@ -83,11 +97,9 @@ class Build:
 
     @cached_property
     def omitted(self) -> Lookup:
-        """A lookup of the pages that are left out. It may lack the listed ones."""
-        if self._parts.whole:
-            return Lookup(self.config, self._parts.whole)
-        listings = self.sources.completed({code: Pages({}) for code in self.config.locales})
-        for built in self._built:
+        """A lookup of the pages that are left out. Of the listed ones, it has only the joint."""
+        listings = {c: replace(e, omissions={**e.omissions}) for c, e in self._parts.pages.items()}
+        for built in self._parts.built.values():
             for code, path, kind, *details in json.loads(self.blobs.get(built.omissions)):
                 listings[code].omissions[path] = Omission(Omit[kind], *details)
         return Lookup(self.config, listings)
@@ -173,46 +185,56 @@ class _Parts:
         trusts_cache: bool,
     ) -> None:
         config, store = sources.config, sources.store
-        self._config, self._sources, self.blobs = config, sources, StoredBlobs(store)
+        self._config, self._sources, self._stored = config, sources, stored
+        self.blobs = StoredBlobs(store)
         self._is_usable = StoredBlobs.exist if trusts_cache else StoredBlobs.are_intact
-        self._rows: dict[str, TablePart] = {}
-        self.whole = {} if sources.is_large_table else dated_listings(config, stored, sources.pages)
-        """The listings of a site that is one part."""
-        if not self.whole:
+        self._is_split = config.has_rows and sources.table.is_large
+        self._rows = {"": TablePart("", "", "", [], {}, False)}
+        self._joint_rows: dict[str, list[RawRow]] = {}
+        self._conventions: Conventions | None = None
+        self._overruled: set[str] = set()
+        """The parts whose own rows suggest other conventions."""
+        self._moves: list[Move] = []
+        if self._is_split:
             self._rows = split_table(
                 config, store, sources.table, sources.parallel, self._is_usable
             )
+            self._select_rows_of_files()
+        self._list_joint()
         self.revision = deployed and Revision(
             config, store, deployed, stored, self._digest(), redate
         )
         self._builder = PartBuilder(config, store, stored, self.revision)
-        self._decisions: dict[str, Decisions] = defaultdict(Decisions)
         self.built: dict[str, Built] = {}
-        self.shared: list[Built] = []
+        self._decided: dict[str, str] = {}
+        """The digest of the decisions from which each part was built."""
         self.histories: Histories = {}
         self.delta: Delta | None = None
-        if self._rows:
-            inputs = [config.digest, *sources.fingerprint()[1:], stored.fingerprint()]
-            store.update(_PARTS, inputs, self._update)
-        else:
-            self._compute([""])
-            self._settle_moves()
+        inputs = [config.digest, *sources.context_fingerprint(), stored.fingerprint()]
+        store.update(_PARTS, inputs, self._update)
 
     def _update(self, cached: dict[str, _CachedPart] | None) -> dict[str, _CachedPart]:
-        self.built = {d: built for d, c in (cached or {}).items() if (built := self._reused(d, c))}
-        known = set(self.built)
-        self._compute([digits for digits in self._rows if digits not in known])
-        conventions = self._settle_conventions()
-        self._settle_shared_urls(known - self._decisions.keys(), conventions)
-        self._settle_moves()
+        for digits, each in (cached or {}).items():
+            if built := self._reused(digits, each):
+                self.built[digits], self._decided[digits] = built, each.decisions
+        known = self._decided.copy()
+        self._compute()
+        first = self._decided.copy()
+        if self._is_split:
+            conventions = self._settle_conventions()
+            self._settle_shared_urls(
+                {d for d, _ in known.items() & self._decided.items()}, conventions
+            )
+        if self.revision:
+            self._settle_moves(self.revision)
         rules, entries = {rule.place for rule in self._config.rules}, {}
         for digits, built in self.built.items():
             faults = (fault for own in built.faults.values() for fault in own)
-            if digits not in self._decisions and all(fault.place in rules for fault in faults):
+            if self._decided[digits] == first[digits] and all(f.place in rules for f in faults):
                 rows = self._rows[digits]
                 bases = self.revision.bases(digits, self.histories) if self.revision else []
                 lines = rows.lines_digest if built.remarks.findings else ""
-                entries[digits] = _CachedPart(rows.digest, lines, bases, built)
+                entries[digits] = _CachedPart(rows.digest, lines, first[digits], bases, built)
         return entries
 
     def _reused(self, digits: str, cached: _CachedPart) -> Built | None:
@@ -228,14 +250,71 @@ class _Parts:
         deployed = built._replace(history=built.history._replace(changes=None))
         return deployed if bases[1:] == cached.bases[1:] else None
 
-    def _compute(self, parts: list[str]) -> None:
-        decisions = [self._decisions.get(digits, Decisions()) for digits in parts]
-        if self._rows:
-            tasks = [(self._rows[d], each) for d, each in zip(parts, decisions, strict=True)]
-            results = list(self._map("Planning", self._builder.of_rows, tasks))
+    def _select_rows_of_files(self) -> None:
+        """A row is joint if it has a built page's key, or any spelling of that page's address."""
+        sources = self._sources
+        files = sources.html.read().values() if sources.has_files else ()
+        stems = {stem(unquote(path)).lower() for own in files for path in own.paths.values()}
+        endings = "", "/", ".html", *(f"/{name}" for name in INDEX_FILES)
+        select = partial(
+            TablePart.select,
+            config=self._config,
+            store=sources.store,
+            keys={key for own in files for key in own.paths},
+            paths={each + ending for each in stems for ending in endings},
+        )
+        parts = list(self._rows.values()) if stems else []
+        found = map_with_progress("Reading routes", select, parts, sources.parallel)
+        self._joint_rows = {part.digits: rows for part, rows in zip(parts, found, strict=True)}
+
+    def _list_joint(self) -> None:
+        """Built pages are joint, and so are all the rows of a small table."""
+        sources, config = self._sources, self._config
+        self._evidence: Evidence | None = None
+        if self._is_split:
+            rows = as_rows(config, sources.table, chain(*self._joint_rows.values()))
+            table = TablePages(config, rows, self._conventions)
+            pages, self._evidence = sources.with_files(table.pages), table.evidence
         else:
-            results = [self._builder.of_listings("", self.whole, each.moves) for each in decisions]
-        self.built = dict(sorted((self.built | dict(zip(parts, results, strict=True))).items()))
+            pages = sources.pages
+        self.pages = dated_listings(config, self._stored, pages)
+
+    def _decisions(self) -> Iterator[tuple[str, Decisions]]:
+        """Date the joint pages, and divide them and the moves among the parts."""
+        dated, rows, history = self.pages, dict[str, list[Row]](), Revised()
+        if revision := self.revision:
+            dated, rows, history = revision.date(dated, revision.earlier(dated, self._moves))
+        self.joint = self._builder.built("", self.pages, {}, history)
+        depth = len(next(iter(self._rows)))
+        pages = {
+            code: grouped((digits_of(key)[:depth] for key in own.paths), own.paths.items())
+            for code, own in dated.items()
+        }
+        next_rows = {f: grouped((row[0][:depth] for row in own), own) for f, own in rows.items()}
+        moves = defaultdict(list)
+        for move in self._moves:
+            for digits in {(entry.key or "")[:depth] for entry in move[1::2]}:
+                moves[digits].append(move)
+        for digits in self._rows:
+            decisions = Decisions(
+                sorted({row.key for row in self._joint_rows.get(digits, ())}),
+                {c: dated[c].only(dict(own[digits])) for c, own in pages.items() if digits in own},
+                {folder: own[digits] for folder, own in next_rows.items()},
+                moves[digits],
+                self._conventions if digits in self._overruled else None,
+            )
+            yield digits, decisions
+
+    def _compute(self) -> None:
+        """Compute the parts that were not built from the present decisions."""
+        tasks = []
+        for digits, decisions in self._decisions():
+            digest = blake3(ascii(decisions).encode()).hexdigest()
+            if digest != self._decided.get(digits):
+                tasks.append((self._rows[digits], decisions))
+                self._decided[digits] = digest
+        results = list(self._map("Planning", self._builder.of_rows, tasks))
+        self.built = dict(sorted((self.built | {e.plan.digits: e for e in results}).items()))
         self.blobs.verified.update(blob.digest for each in results for blob in each.blobs())
 
     def _map(self, label: str, work: Callable[[_A], _B], tasks: list[_A]) -> Iterator[_B]:
@@ -246,43 +325,39 @@ class _Parts:
 
     def _settle_conventions(self) -> Conventions:
         """The order of day and month, and a repeated prefix, are judged over the whole table."""
-        evidence = {digits: each.evidence for digits, each in self.built.items() if each.evidence}
-        agreed = conventions_of(evidence.values())
-        others = [digits for digits, own in evidence.items() if conventions_of([own]) != agreed]
-        for digits in others:
-            self._decisions[digits].conventions = agreed
-        self._compute(others)
+        evidence = {digits: each.evidence for digits, each in self.built.items()}
+        known = {d: own for d, own in (evidence | {"joint": self._evidence}).items() if own}
+        agreed = self._conventions = conventions_of(known.values())
+        self._overruled = {d for d, own in known.items() if conventions_of([own]) != agreed}
+        if self._overruled:
+            self._list_joint()
+            self._compute()
         return agreed
 
     def _settle_shared_urls(self, known: set[str], conventions: Conventions) -> None:
-        """Pages of several parts that meet at one URL are listed together, apart from the rest."""
+        """Pages of several parts that meet at one URL become joint."""
         urls = {digits: each.urls for digits, each in self.built.items() if each.urls}
-        if not (shared_by := shared_hashes(urls, known, self.blobs)):
-            return
-        builder, parts = self._builder, [self._rows[digits] for digits in sorted(shared_by)]
-        tasks = [(part, conventions, shared_by[part.digits]) for part in parts]
-        keys = set[str]().union(*self._map("Comparing", builder.keys_at, tasks))
-        rows = rows_with_keys(self._config, builder.store, parts, keys)
-        shared = builder.listings(TablePages(self._config, rows, conventions).pages)
-        self.shared = [builder._replace(revision=None).of_listings("", shared)]
-        self._decisions |= {digits: Decisions(conventions, shared, keys) for digits in shared_by}
-        self._compute(list(shared_by))
+        urls["joint"] = self._builder.url_hashes(self.pages)
+        if shared := shared_hashes(urls, known, self.blobs):
+            tasks = [(self._rows[d], conventions, shared[d]) for d in self._rows if d in shared]
+            found = self._map("Comparing", self._builder.rows_at, tasks)
+            for (part, *_), rows in zip(tasks, found, strict=True):
+                own = self._joint_rows.setdefault(part.digits, [])
+                taken = {row.key for row in own}
+                own += [row for row in rows if row.key not in taken]
+            self._list_joint()
+            self._compute()
 
-    def _settle_moves(self) -> None:
+    def _settle_moves(self, revision: Revision) -> None:
         """A page that has moved was dated as a new one, and gets its earlier date back."""
-        if (revision := self.revision) is None:
-            return
         self._compare_histories(revision)
-        depth = len(next(iter(self.built)))
-        for move in moves_in(self.delta) if self.delta else ():
-            for digits in {(entry.key or "")[:depth] for entry in move[1::2]}:
-                self._decisions[digits].moves.append(move)
-        if affected := [digits for digits, each in self._decisions.items() if each.moves]:
-            self._compute(affected)
+        if self.delta and (moves := moves_in(self.delta)):
+            self._moves = moves
+            self._compute()
             self._compare_histories(revision)
 
     def _compare_histories(self, revision: Revision) -> None:
-        revised = [built.history for built in self.built.values()]
+        revised = [built.history for built in (self.joint, *self.built.values())]
         self.histories = revision.histories(revised)
         if revision.deployed.histories:
             self.delta = revision.delta(revised, self.histories, self._sources.successor)
@@ -290,7 +365,7 @@ class _Parts:
     def _digest(self) -> str:
         """Return a digest that changes when the pages may give other changes."""
         hasher = blake3("".join(part.digest for part in self._rows.values()).encode())
-        for own in self.whole.values():
+        for own in self.pages.values():
             extras = map("".join, own.extras.values())
             texts = [*sorted(own.paths.values()), *sorted(own.digests.values()), *sorted(extras)]
             hasher.update("\n".join(texts).encode("utf-8", "surrogatepass"))

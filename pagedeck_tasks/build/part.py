@@ -1,8 +1,7 @@
 """Computes one part of the next state: lists its pages, dates them and plans their entries."""
 
 import json
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
@@ -14,28 +13,31 @@ from pagedeck_tasks.base.diagnostics import Diagnostic
 from pagedeck_tasks.base.store import Store, StoredBlobs
 from pagedeck_tasks.base.workers import gc_disabled
 from pagedeck_tasks.build.revision import Move, Revision
-from pagedeck_tasks.build.table import TablePart
+from pagedeck_tasks.build.table import RawRow, TablePart
 from pagedeck_tasks.config.model import Config, Locale
 from pagedeck_tasks.pages.listing import Remarks, remarks_on
-from pagedeck_tasks.pages.model import Listings, Pages
+from pagedeck_tasks.pages.model import Listings
 from pagedeck_tasks.pages.patterns import without_prefix
-from pagedeck_tasks.plan.parts import Part, digits_of, plan_part
+from pagedeck_tasks.plan.parts import Part, plan_part
 from pagedeck_tasks.sources.sources import Sources
 from pagedeck_tasks.sources.table.pages import Conventions, Evidence, TablePages
-from pagedeck_tasks.state.dating import built_digests, dated_listings
+from pagedeck_tasks.state.dating import dated_listings
 from pagedeck_tasks.state.history import Revised
 from pagedeck_tasks.state.lastmod import StoredDates
+from pagedeck_tasks.state.model import Row
 
 
-@dataclass
-class Decisions:
+class Decisions(NamedTuple):
     """What was settled across the parts, and affects this one."""
 
-    conventions: Conventions | None = None
-    shared: Listings = field(default_factory=dict)
-    """The pages that meet another part's at some URL. Those were listed together."""
-    shared_keys: Collection[str] = ()
-    moves: list[Move] = field(default_factory=list)
+    skipped_keys: list[str]
+    """Its rows with these keys give joint pages."""
+    joint: Listings
+    """The joint pages that have its digits. They are already listed and dated."""
+    joint_rows: dict[str, list[Row]]
+    """Their rows in the next history, by the folders of their trees."""
+    moves: list[Move]
+    conventions: Conventions | None
 
 
 class Built(NamedTuple):
@@ -74,54 +76,58 @@ class PartBuilder(NamedTuple):
     @gc_disabled()
     def of_rows(self, task: tuple[TablePart, Decisions]) -> Built:
         part, decisions = task
-        rows = part.rows(self.config, self.store, decisions.shared_keys)
+        rows = part.rows(self.config, self.store, set(decisions.skipped_keys))
         table = TablePages(self.config, rows, decisions.conventions)
-        listings, urls = self.listings(table.pages), None
+        sources = Sources(self.config, self.store, None, "", parallel=False)
+        listings = dated = dated_listings(self.config, self.stored, sources.completed(table.pages))
+        history = Revised()
+        if self.revision:
+            dated, history = self.revision.revise(
+                part.digits, listings, decisions.joint_rows, decisions.moves
+            )
+        dated = dated | {code: dated[code].merged(own) for code, own in decisions.joint.items()}
         # Without keys, equal paths are in one part, and only nested prefixes can give equal URLs.
         bases = sorted({locale.base_url for locale in self.config.locales.values()})
-        if part.has_keys or self.config.rules or any(map(str.startswith, bases[1:], bases)):
-            hashes = (_url_hashes(self.config, code, own) for code, own in listings.items())
-            urls = StoredBlobs(self.store).put(packed_hashes(chain(*hashes)))
-        for code, shared in decisions.shared.items():
-            paths = {k: p for k, p in shared.paths.items() if digits_of(k).startswith(part.digits)}
-            listings[code] = listings[code].merged(shared.only(paths))
-        built = self.of_listings(part.digits, listings, decisions.moves)
+        may_meet = part.has_keys or self.config.rules or any(map(str.startswith, bases[1:], bases))
+        urls = self.url_hashes(listings) if may_meet else None
+        built = self.built(part.digits, listings, dated, history)
         return built._replace(evidence=table.evidence, urls=urls)
 
-    def listings(self, pages: dict[str, Pages]) -> Listings:
-        sources = Sources(self.config, self.store, None, "", parallel=False)
-        return dated_listings(self.config, self.stored, sources.completed(pages))
-
-    def of_listings(self, digits: str, listings: Listings, moves: Sequence[Move] = ()) -> Built:
-        config, blobs, history = self.config, StoredBlobs(self.store), Revised()
-        remarks = remarks_on(config, listings)
-        if self.revision:
-            listings, history = self.revision.revise(digits, listings, moves)
+    def built(self, digits: str, own: Listings, planned: Listings, history: Revised) -> Built:
+        """Record what was found in the `own` pages, and cut the `planned` ones into pieces."""
+        config, blobs = self.config, StoredBlobs(self.store)
         omissions = [
             (code, path, each.kind.name, each.original_locale, each.place)
-            for code, own in listings.items()
-            for path, each in own.omissions.items()
+            for code, listing in own.items()
+            for path, each in listing.omissions.items()
         ]
         articles = [
             (code, path, each.published, each.title)
-            for code, own in (listings.items() if config.media.news else ())
-            for path, each in own.extras.items()
+            for code, listing in (planned.items() if config.media.news else ())
+            for path, each in listing.extras.items()
             if each.published
         ]
-        digests = {c: built_digests(own) for c, own in listings.items() if config.reads_html}
         return Built(
-            plan_part(config, digits, listings, blobs, digests),
+            plan_part(config, digits, planned, blobs),
             history,
-            {code: own.faults for code, own in listings.items() if own.faults},
-            remarks,
+            {code: listing.faults for code, listing in own.items() if listing.faults},
+            remarks_on(config, own),
             blobs.put(json.dumps(omissions).encode()),
             articles,
-            earliest(history.valid_until, *(own.valid_until for own in listings.values())),
+            earliest(history.valid_until, *(listing.valid_until for listing in own.values())),
         )
 
+    def url_hashes(self, listings: Listings) -> Blob:
+        config = self.config
+        hashes = (
+            _url_hashes(config, config.locales[code], chain(own.paths.values(), own.omissions))
+            for code, own in listings.items()
+        )
+        return StoredBlobs(self.store).put(packed_hashes(chain(*hashes)))
+
     @gc_disabled()
-    def keys_at(self, task: tuple[TablePart, Conventions, set[int]]) -> set[str]:
-        """Return the keys of a part's pages whose URLs have these hashes."""
+    def rows_at(self, task: tuple[TablePart, Conventions, set[int]]) -> list[RawRow]:
+        """Return the rows of each key that has a page whose URL has one of these hashes."""
         part, conventions, hashes = task
         pages = TablePages(self.config, part.rows(self.config, self.store), conventions).pages
         keys = set[str]()
@@ -129,16 +135,12 @@ class PartBuilder(NamedTuple):
             # A fallback copy is at the path of its original.
             for own in (pages[code] for code in (locale.code, *locale.fallbacks)):
                 paths = map(locale.local, own.paths.values())
-                urls = _url_hashes_of(self.config, locale, paths)
+                urls = _url_hashes(self.config, locale, paths)
                 keys.update(key for key, url in zip(own.paths, urls, strict=True) if url in hashes)
-        return keys
+        return part.select(self.config, self.store, keys)
 
 
-def _url_hashes(config: Config, code: str, own: Pages) -> Iterator[int]:
-    return _url_hashes_of(config, config.locales[code], chain(own.paths.values(), own.omissions))
-
-
-def _url_hashes_of(config: Config, locale: Locale, paths: Iterator[str]) -> Iterator[int]:
+def _url_hashes(config: Config, locale: Locale, paths: Iterator[str]) -> Iterator[int]:
     """A routing rule finds a page with or without a slash or a prefix, so those may interact."""
     urls: Iterator[str] = map(locale.base_url.__add__, paths)
     if config.rules:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache
-from itertools import chain
+from itertools import chain, compress
 from typing import NamedTuple
 
 from blake3 import blake3
@@ -129,53 +129,56 @@ class Revision:
         ]
 
     def earlier(self, listings: Listings, moves: Sequence[Move]) -> Earlier:
-        """Return the deployed lines of the whole site."""
-        return self._earlier(listings, self._rows(""), moves)
+        """Return the deployed lines of these pages, whichever parts they are in."""
+        old = _Rows()
+        for folder, history in self.deployed.histories.items():
+            prefixes = self._mains[folder].prefixes
+            codes = prefixes.keys() & listings.keys()
+            wanted = {prefixes[c] + path for c in codes for path in listings[c].paths.values()}
+            old[folder] = []
+            for rows in (part.load(self._blobs) for part in history.parts if wanted):
+                old[folder] += compress(rows.rows(), map(wanted.__contains__, rows.address))
+        return self._earlier(listings, old, moves)
+
+    def date(self, pages: Listings, earlier: Earlier) -> tuple[Listings, _Rows, Revised]:
+        """Return the pages with the dates that the sitemaps give, and their next rows."""
+        config, hashed = self._config, cache(hashed_key)
+        numbers = {code: self._numbers[each.folder] for code, each in config.locales.items()}
+        dating = Dating(config, pages, earlier, self.now, numbers, self._redate)
+        dated, rows = dating.listings(), {tree.folder: list[Row]() for tree in config.trees}
+        for code, locale in config.locales.items():
+            rows[locale.folder] += _listed_rows(locale, dated[code], dating.lines[code], hashed)
+        return dated, rows, Revised(remarks=dating.remarks, templates=dating.templates)
 
     def revise(
-        self, digits: str, listings: Listings, moves: Sequence[Move]
+        self, digits: str, listings: Listings, joint: _Rows, moves: Sequence[Move]
     ) -> tuple[Listings, Revised]:
-        """Return the listings with the dates that the sitemaps give, and their rows."""
-        config, rows, hashed = self._config, self._rows(digits), cache(hashed_key)
+        """Date a part's own pages, and write its history from their rows and the `joint` ones."""
+        rows, hashed = self._rows(digits), cache(hashed_key)
         pages, old, same = listings, rows, _Rows()
         # A row's date depends only on its own page's versions, so the unchanged ones are set aside.
-        if rows and not config.reads_html and self._is_comparable:
+        if rows and self._is_comparable:
             listings, changed = self._with_deployed_dates(listings, rows, hashed)
-            if not changed:
-                parts = {
-                    t.folder: self._parts(t.folder, digits, rows.get(t.folder, []), [], [])
-                    for t in config.trees
-                }
-                return listings, Revised(parts)
             pages = {
                 code: own.only({k: p for k, p in own.paths.items() if hashed(k) in changed})
+                if changed
+                else Pages({})
                 for code, own in listings.items()
             }
             old = {f: [row for row in own if row[0] in changed] for f, own in rows.items()}
             same = {f: [row for row in own if row[0] not in changed] for f, own in rows.items()}
-        numbers = {code: self._numbers[each.folder] for code, each in config.locales.items()}
-        earlier = self._earlier(pages, old, moves)
-        dating = Dating(config, pages, earlier, self.now, numbers, self._redate)
-        dated, new, expiries = dating.listings(), _Rows(), []
-        for tree in config.trees:
-            own = new[tree.folder] = []
-            for locale in config.locales_of(tree):
-                own += _listed_rows(locale, dated[locale.code], dating.lines[locale.code], hashed)
+        dated, new, _ = self.date(pages, self._earlier(pages, old, moves))
+        expiries = []
+        for tree in self._config.trees:
+            own = new[tree.folder] = new[tree.folder] + joint.get(tree.folder, [])
             for row, time in list(self._removals(tree, old.get(tree.folder, []), own, moves)):
                 own.append(row)
                 expiries.append(_after(time, RECENT))
         parts = {f: self._parts(f, digits, same.get(f, []), new[f], old.get(f)) for f in new}
-        changes = (
-            self._blobs.put(encode([[*chain(*each.values())] for each in (old, new)]))
-            if rows
-            else None
-        )
-        revised = Revised(
-            parts, changes, dating.remarks, min(expiries, default=""), dating.templates
-        )
-        return {
-            c: replace(own, extras=own.extras | dated[c].extras) for c, own in listings.items()
-        }, revised
+        changes = [[*chain(*each.values())] for each in (old, new)]
+        blob = self._blobs.put(encode(changes)) if rows else None
+        listings = {c: replace(e, extras=e.extras | dated[c].extras) for c, e in listings.items()}
+        return listings, Revised(parts, blob, valid_until=min(expiries, default=""))
 
     def delta(self, revised: Iterable[Revised], made: Histories, successor: Successor) -> Delta:
         """Add up the parts' changes."""
@@ -195,7 +198,7 @@ class Revision:
         """Put the parts of each tree together. The files' dates are added once they are written."""
         config, found, revised = self._config, {}, list(revised)
         for tree in config.trees:
-            parts = [part for each in revised for part in each.parts[tree.folder]]
+            parts = [part for each in revised for part in each.parts.get(tree.folder, ())]
             parts = list(joined_parts(parts, self._blobs, self._known))
             main, number = self._mains.get(tree.folder), self._numbers[tree.folder]
             changes = main.changes if main else []

@@ -8,12 +8,13 @@ import os
 from array import array
 from codecs import BOM_UTF8
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from functools import cache, partial
 from io import BytesIO, StringIO
 from itertools import compress, repeat
 from typing import BinaryIO, NamedTuple
+from urllib.parse import unquote
 
 import stringzilla
 from blake3 import blake3
@@ -69,6 +70,12 @@ class _Chunks(NamedTuple):
 _CHUNKS = Cache("chunks", _Chunks)
 
 
+class RawRow(NamedTuple):
+    number: int
+    key: str
+    cells: dict[str, str]
+
+
 class TablePart(NamedTuple):
     """The raw rows of one part."""
 
@@ -94,7 +101,7 @@ class TablePart(NamedTuple):
     def rows(self, config: Config, store: Store, without: Collection[str] = ()) -> Rows:
         """Return the rows, but not those of the keys that are named in `without`."""
         rows = Rows(config, self.source, self.unit, lambda _: None)
-        keys = iter(self._keys(config, store) if without else ())
+        keys = iter(self._keys_and_paths(config, store)[0] if without else ())
         for columns, numbers in self._columns(store):
             if without:
                 kept = [next(keys) not in without for _ in numbers]
@@ -106,15 +113,40 @@ class TablePart(NamedTuple):
             rows.by_locale[code].faults.extend(faults)
         return rows
 
-    def _keys(self, config: Config, store: Store) -> list[str]:
-        """Return each row's key. One without a key has that of its page's other rows, if any."""
+    def select(
+        self, config: Config, store: Store, keys: Set[str], paths: Set[str] = frozenset()
+    ) -> list[RawRow]:
+        """Return the rows of these keys, and of any key that has a row at one of these paths.
+
+        The paths are decoded and in lower case.
+        """
+        own, written = self._keys_and_paths(config, store)
+        keys = {
+            *keys,
+            *compress(own, map(paths.__contains__, map(str.lower, map(unquote, written)))),
+        }
+        if keys.isdisjoint(own):
+            return []
+        rows = ((n, at, c) for c, numbers in self._columns(store) for at, n in enumerate(numbers))
+        return [
+            RawRow(number, key, {name: cells[at] for name, cells in columns.items()})
+            for key, (number, at, columns) in zip(own, rows, strict=True)
+            if key in keys
+        ]
+
+    def _keys_and_paths(self, config: Config, store: Store) -> tuple[list[str], list[str]]:
+        """A row without a key has that of its page's other rows, if any."""
         of_key, of_path = key_parser(config.trailing_slash), path_parser(config.trailing_slash)
-        keys, pages = list[str](), list[tuple[str, str]]()
+        keys, paths, locales = list[str](), list[str](), list[str]()
         for columns, numbers in self._columns(store):
             keys += of_key.of(columns.get("key") or [""] * len(numbers))
-            pages += zip(map(fold, columns["locale"]), of_path.of(columns["path"]), strict=True)
+            paths += of_path.of(columns["path"])
+            locales += columns["locale"]
+        if all(keys) or not any(keys):
+            return keys if any(keys) else paths, paths
+        pages = list(zip(map(fold, locales), paths, strict=True))
         given = dict(compress(zip(pages, keys, strict=True), keys))
-        return [key or given.get(page, page[1]) for key, page in zip(keys, pages, strict=True)]
+        return [k or given.get(page, page[1]) for k, page in zip(keys, pages, strict=True)], paths
 
     def _columns(self, store: Store) -> Iterator[tuple[dict[str, list[str]], list[int]]]:
         for batch, before in self.batches:
@@ -128,24 +160,13 @@ class TablePart(NamedTuple):
             yield columns, list(map(before.__add__, numbers))
 
 
-def rows_with_keys(
-    config: Config, store: Store, parts: Sequence[TablePart], keys: Collection[str]
-) -> Rows:
-    """Gather the rows of some keys from several parts, in the table's order."""
-    found: list[tuple[int, dict[str, str]]] = []
-    for part in parts:
-        own = iter(part._keys(config, store))
-        for columns, numbers in part._columns(store):
-            for at, number in enumerate(numbers):
-                if next(own) in keys:
-                    found.append((number, {name: cells[at] for name, cells in columns.items()}))
-    # One line may give several rows.
-    found.sort(key=lambda each: each[0])
-    names = {name for _, row in found for name in row}
-    rows = Rows(config, parts[0].source, parts[0].unit, lambda _: None)
-    if found:
-        columns = {name: [row.get(name, "") for _, row in found] for name in names}
-        rows.take(columns, [number for number, _ in found])
+def as_rows(config: Config, table: FileSource | FunctionSource, found: Iterable[RawRow]) -> Rows:
+    """Put rows from several parts in the table's order. One line may give several rows."""
+    rows = Rows(config, table.name, table.unit, lambda _: None)
+    if found := sorted(found, key=lambda row: row.number):
+        names = {name for row in found for name in row.cells}
+        columns = {name: [row.cells.get(name, "") for row in found] for name in names}
+        rows.take(columns, [row.number for row in found])
     return rows
 
 

@@ -95,15 +95,17 @@ def _unused_patterns(site: Site, remarks: "Remarks") -> Iterator[Diagnostic]:
 
 
 def _unpaired(site: Site, listings: Listings) -> Iterator[Diagnostic]:
-    """Compare each locale with the largest, in the first-level folders that both have."""
-    main = max(
-        listings,
-        key=lambda code: (code == site.config.x_default, len(listings[code].paths)),
-    )
+    """Compare each locale's built pages with the largest's, in the top folders that both have."""
+    locales, html = site.config.locales, site.html
+    built = {
+        code: {key: path for key, path in own.paths.items() if html.at_url(locales[code].url(path))}
+        for code, own in listings.items()
+    }
+    main = max(built, key=lambda code: (code == site.config.x_default, len(built[code])))
     by_folder: dict[str, dict[str, tuple[int, int]]] = defaultdict(dict)
     for code in listings.keys() - {main}:
-        one, other = listings[main].paths, listings[code].paths
-        alone = [[p for k, p in a.items() if k not in b] for a, b in ((other, one), (one, other))]
+        one, other, both = built[main], built[code], ((code, main), (main, code))
+        alone = [[p for k, p in built[a].items() if k not in listings[b].paths] for a, b in both]
         if min(map(len, alone)) < _SEVERAL:
             continue
         shared = set(map(_folder, one.values())) & set(map(_folder, other.values()))

@@ -18,7 +18,7 @@ from pagedeck_tasks.protocol.kinds import Kind
 from pagedeck_tasks.publish.ownership import intact_files, names_in_trees
 from pagedeck_tasks.publish.records import load_record
 from pagedeck_tasks.site import Site
-from pagedeck_tasks.state.dating import Edits, built_digests, stored_digests
+from pagedeck_tasks.state.dating import Edits, stored_digests
 from pagedeck_tasks.state.deployment import refresh_copy
 from pagedeck_tasks.state.files import FileState
 from pagedeck_tasks.survey.last_state import refuse_losses
@@ -172,7 +172,7 @@ def _dated(site: Site, code: str, path: str) -> str:
         changed = edits.edited[code][path] or Changed(0)
         parts = "; ".join(name for part, name in _PARTS.items() if part & changed)
         return f"{when}; changed since: {parts or 'a date, a link or a text that others have too'}"
-    if path in built_digests(listings[code]):
+    if path in listings[code].built_digests:
         return f"{when}; its text and links have not changed since"
     is_same = line.digest == stored_digests(listings[code])[path]
     return f"{when}; its `digest` has {'not ' if is_same else ''}changed since"

@@ -70,7 +70,8 @@ def _with_copies(locale: Locale, pages: dict[str, Pages]) -> Pages:
                     copies.extras[path] = extras
                 if original in source.digests:
                     copies.digests[path] = source.digests[original]
-                    copies.row_digests.update([path] if original in source.row_digests else [])
+                if original in source.built_digests:
+                    copies.built_digests[path] = source.digests[original]
                 if original in source.directives:
                     copies.directives[path] = source.directives[original]
         settled.update(source.paths)

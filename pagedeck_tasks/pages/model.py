@@ -117,8 +117,8 @@ class Pages:
     """The articles that are too old for the news sitemap."""
     directives: dict[str, Directives] = field(default_factory=dict)
     """The robots tags that keep a page's images or its article out."""
-    row_digests: set[str] = field(default_factory=set)
-    """Where rows are merged with built pages, the paths whose digest is a row's."""
+    built_digests: dict[str, str] = field(default_factory=dict)
+    """Those of `digests` that come from built pages, and not from rows."""
     template: "Template | None" = None
     """What the built pages have in common. Their digests come from it."""
 
@@ -138,17 +138,17 @@ class Pages:
             self.findings + other.findings,
             self.old_news | other.old_news,
             self.directives | other.directives,
-            self.row_digests | other.row_digests,
+            self.built_digests | other.built_digests,
             other.template or self.template,
         )
 
     def only(self, paths: dict[str, str]) -> "Pages":
         """Return what the entries of some listed pages need."""
-        own = paths.values()
-        extras = {path: self.extras[path] for path in own if path in self.extras}
-        digests = {path: self.digests[path] for path in own if path in self.digests}
-        copies = {path: self.fallback_from[path] for path in own if path in self.fallback_from}
-        return Pages(paths, extras=extras, digests=digests, fallback_from=copies)
+        names = "extras", "digests", "built_digests", "fallback_from"
+        whole: dict[str, Any] = {name: getattr(self, name) for name in names}
+        for name, each in whole.items():
+            whole[name] = each and {path: each[path] for path in paths.values() if path in each}
+        return Pages(paths, **whole)
 
     def without_date_faults(self) -> "Pages":
         kept = {p: each for p, each in self.omissions.items() if each.kind is not Omit.MISDATED}
@@ -264,6 +264,7 @@ def _at_built_addresses(config: Config, code: str, built: Pages, rows: Pages) ->
     return replace(
         rows,
         paths={key: found[path] for key, path in rows.paths.items()},
+        given=[each._replace(paths=[found.get(p, p) for p in each.paths]) for each in rows.given],
         omissions=moved({path: each for path, each in rows.omissions.items() if path in found}),
         extras=moved(rows.extras),
         digests=moved(rows.digests),
@@ -274,7 +275,7 @@ def _at_built_addresses(config: Config, code: str, built: Pages, rows: Pages) ->
 def _with_both(built: Pages, rows: Pages) -> Pages:
     """Whatever keeps a page out wins. A row's date wins, even over one that cannot be read."""
     both = built.merged(rows)
-    both.row_digests = set(rows.digests)
+    both.built_digests = {p: d for p, d in built.digests.items() if p not in rows.digests}
     for path in built.extras.keys() & rows.extras.keys():
         both.extras[path] = rows.extras[path].over(built.extras[path])
     for path, omission in built.omissions.items():

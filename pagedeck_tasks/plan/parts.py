@@ -6,7 +6,7 @@ file that takes pieces from several parts.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import repeat
 from operator import itemgetter
@@ -104,20 +104,15 @@ def digits_of(key: str) -> str:
 
 
 def plan_part(
-    config: Config,
-    digits: str,
-    listings: Listings,
-    blobs: Blobs,
-    digests: Mapping[str, Mapping[str, str]] | None = None,
-    is_news: bool = False,
+    config: Config, digits: str, listings: Listings, blobs: Blobs, is_news: bool = False
 ) -> Part:
-    """`digests` are by locale and path. An article's links are in its usual entry, not in news."""
+    """An article's links are in its usual entry, not in news."""
     listings = {code: own for code, own in listings.items() if own.paths}
     links, sets = ({}, set()) if is_news else _links(config, listings)
     cutter, pieces = _Cutter(digits, links, blobs), {}
     for code, own in listings.items():
         files = Files(config, config.locales[code], is_news)
-        pieces[code] = list(cutter.pieces(files, own, (digests or {}).get(code, {})))
+        pieces[code] = list(cutter.pieces(files, own))
     keys = sorted(links)
     columns = blobs.put_columns(CELL.join(keys), CELL.join(map(links.__getitem__, keys)))
     return Part(digits, columns, pieces, _linked(config, sets))
@@ -137,9 +132,9 @@ class _Cutter:
         self._sections: dict[str, _Pages] = {}
         self._measured: dict[tuple[str, str], Piece] = {}
 
-    def pieces(self, files: Files, listing: Pages, digests: Mapping[str, str]) -> Iterator[Piece]:
-        self._listing, self._digests = listing, digests
-        contents = listing.paths, listing.extras, listing.fallback_from, digests
+    def pieces(self, files: Files, listing: Pages) -> Iterator[Piece]:
+        self._listing = listing
+        contents = listing.paths, listing.extras, listing.fallback_from, listing.built_digests
         if files.is_news or contents != self._contents:
             pages, sections = list(listing.paths.items()), files.config.sitemap.sections
             self._contents, self._sections, self._measured = contents, {"": pages}, {}
@@ -169,12 +164,13 @@ class _Cutter:
     def _measure(self, files: Files, section: str, digits: str, pages: _Pages) -> Piece:
         """The size is yet without the text that every entry of a locale has."""
         keys, paths = zip(*sorted(pages, key=itemgetter(1)), strict=True)
-        listing, texts, copies = self._listing, paths, self._listing.fallback_from
+        listing, texts = self._listing, paths
+        copies, digests = listing.fallback_from, listing.built_digests
         columns = PieceColumns(
             CELL.join(keys),
             CELL.join(paths),
             copies=_column("f" if p in copies else "" for p in paths) if copies else "",
-            digests=_column(map(self._digests.get, paths, repeat(""))) if self._digests else "",
+            digests=_column(map(digests.get, paths, repeat(""))) if digests else "",
         )
         if listing.extras:
             extras = list(map(listing.extras.get, paths, repeat(Extras())))

@@ -75,18 +75,19 @@ class Sources:
         return hosts
 
     @property
-    def is_large_table(self) -> bool:
-        """Whether the pages are many rows and no files. Built pages depend on each other."""
-        return not (self.config.reads_html or self.config.documents) and self.table.is_large
-
-    @property
     def rules_fingerprint(self) -> str:
         files = (each for own in self._rule_files.values() for each in own.items())
         return blake3(ascii([(f, blake3(data).digest()) for f, data in files]).encode()).hexdigest()
 
     def fingerprint(self) -> list[str]:
         """Return a key that changes when the pages may have. It is cheaper than reading them."""
-        parts = [*(source.fingerprint() for source in self._all), self.rules_fingerprint]
+        built = [self.html.fingerprint()] if self.has_files else []
+        rows = [self.table.fingerprint()] if self.config.has_rows else []
+        return [*built, *rows, *self.context_fingerprint()]
+
+    def context_fingerprint(self) -> list[str]:
+        """Return a key for all that `completed` reads."""
+        parts = [self.rules_fingerprint]
         if self._depends_on_files:
             parts.append(self.html.names_digest)
         if self.config.media.news:
@@ -96,9 +97,17 @@ class Sources:
     @cached_property
     def pages(self) -> dict[str, "Pages"]:
         """Each locale's own pages, with their declared dates if the config has `lastmod`."""
+        return self.with_files(self.table.read() if self.config.has_rows else None)
+
+    @property
+    def has_files(self) -> bool:
+        return self.config.reads_html or bool(self.config.documents)
+
+    def with_files(self, rows: "dict[str, Pages] | None") -> dict[str, "Pages"]:
+        """Return the built pages and documents, together with the pages of these rows."""
         from pagedeck_tasks.pages.model import merge_sources
 
-        found = [source.read() for source in self._all]
+        found = [*([self.html.read()] if self.has_files else []), *([rows] if rows else [])]
         return self.completed(merge_sources(self.config, *found) if found[1:] else found[0])
 
     def completed(self, pages: dict[str, "Pages"]) -> dict[str, "Pages"]:
@@ -145,12 +154,6 @@ class Sources:
         from pagedeck_tasks.pages.rules import RoutingRules
 
         return {code: RoutingRules(self.config, each) for code, each in self.config.locales.items()}
-
-    @property
-    def _all(self) -> "list[HtmlSource | FileSource | FunctionSource]":
-        config = self.config
-        built = [self.html] if config.reads_html or config.documents else []
-        return [*built, self.table] if config.has_rows else [*built]
 
     @cached_property
     def _rule_files(self) -> dict[Tree, RuleFiles]:

@@ -92,12 +92,12 @@ class Edits:
 
     def _old_digests(self, code: str) -> dict[str, str]:
         own, lines = self._pages[code], self._earlier.lines.get(code, {})
-        paths = (p for p in built_digests(own) if p in lines and p not in own.fallback_from)
+        paths = (p for p in own.built_digests if p in lines and p not in own.fallback_from)
         return {path: lines[path].digest for path in paths if lines[path].digest}
 
     def _has_new_pages(self, code: str) -> bool:
         own, lines = self._pages[code], self._earlier.lines.get(code, {})
-        return any(path in own.digests and path not in lines for path in own.paths.values())
+        return any(path in own.built_digests and path not in lines for path in own.paths.values())
 
     def _moves(self, code: str) -> dict[str, str]:
         if not self._earlier.moved:
@@ -110,7 +110,7 @@ class Edits:
     def _follow_originals(self, code: str, own: Pages) -> None:
         """A fallback copy is edited with its original, or when it takes a translation's place."""
         lines = self._earlier.lines.get(code, {})
-        for path in own.fallback_from.keys() & built_digests(own).keys() & lines.keys():
+        for path in own.fallback_from.keys() & own.built_digests.keys() & lines.keys():
             other = own.fallback_from[path]
             original = self._pages[other].paths.get(own.keys.get(path, "!"), "!")
             was = self._earlier.lines.get(other, {}).get(original)
@@ -151,7 +151,7 @@ class Dating:
 
     def _compare(self, code: str, own: Pages) -> Lines:
         earlier, lines = self._earlier.lines.get(code, {}), Lines()
-        built, edited = built_digests(own), list(self._edits.edited[code])
+        built, edited = own.built_digests, list(self._edits.edited[code])
         digests = stored_digests(own)
         for path in own.paths.values():
             old, digest = earlier.get(path), digests.get(path, "")
@@ -179,7 +179,7 @@ class Dating:
         later = []
         for code, own in self._pages.items():
             lines = self._earlier.lines.get(code, {})
-            for path in built_digests(own).keys() & lines.keys() - self._edits.edited[code].keys():
+            for path in own.built_digests.keys() & lines.keys() - self._edits.edited[code].keys():
                 date = own.lastmod(path)
                 if lines[path].digest and date > lines[path].date:
                     later.append((date[:10], code, path, lines[path].date))
@@ -264,7 +264,7 @@ def dated_listings(config: Config, stored: StoredDates, pages: dict[str, Pages])
     earlier, dates = stamped_lines(stored, pages), {}
     edited = Edits(config, pages, earlier).edited
     for code, lines in earlier.lines.items():
-        digests, built = stored_digests(pages[code]), built_digests(pages[code])
+        digests, built = stored_digests(pages[code]), pages[code].built_digests
         dates[code] = {
             path: line.date
             for path, line in lines.items()
@@ -280,13 +280,6 @@ def dated_listings(config: Config, stored: StoredDates, pages: dict[str, Pages])
     return listings
 
 
-def built_digests(own: Pages) -> dict[str, str]:
-    """Return the digests that come from built pages, and not from rows."""
-    if own.template is None:
-        return {}
-    return {path: digest for path, digest in own.digests.items() if path not in own.row_digests}
-
-
 def stored_digests(own: Pages) -> dict[str, str]:
     """A table's digest can be any text, even the page's body, and that must not be published."""
     size = DIGEST_LENGTH // 2
@@ -294,7 +287,7 @@ def stored_digests(own: Pages) -> dict[str, str]:
         path: blake3(digest.encode("utf-8", "surrogatepass")).hexdigest(size)
         for path, digest in own.digests.items()
     }
-    digests.update(built_digests(own))
+    digests.update(own.built_digests)
     return digests
 
 

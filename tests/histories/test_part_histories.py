@@ -76,7 +76,8 @@ def assert_same(whole, parts, *arguments, **options):
     expected, found = (
         each.doit("--continue", *arguments, code=None, **options) for each in (whole, parts)
     )
-    assert (found.code, found.text.splitlines()) == (expected.code, expected.text.splitlines())
+    assert found.text == expected.text
+    assert found.code == expected.code
     assert parts.files() == whole.files()
     return found
 
@@ -295,4 +296,49 @@ part.plan_part = lambda config, digits, *more: print("part", digits) or usual(co
         shutil.copytree(project / "site", project / "live", dirs_exist_ok=True)
         rows.append(["ja", f"/new-{step}", "", "", "", ""])
         printed = project.routes(*rows, columns=COLUMNS).build().out
-        assert re.findall("^part (.*)", printed, re.M) == [digits_of(f"/new-{step}")[0]]
+        assert re.findall("^part (.+)", printed, re.M) == [digits_of(f"/new-{step}")[0]]
+
+
+def built_pages(chance):
+    """Some are at a row's address, in another spelling too, and some have a row's key."""
+    names = [f"same/{number}{chance.choice(['/index', ''])}" for number in range(0, 30, 5)]
+    names += [f"{folder}/de-{at}/index" for folder in ("shop", "商品") for at in range(1, 9)]
+    names += ["index", *(f"about-{at}/index" for at in range(8))]
+    files = [f"{code}/{name}.html".removeprefix("en/") for name in names for code in LOCALES]
+    return {file: file for file in files if chance.random() < 0.7}
+
+
+def write_pages(project, texts, menu):
+    for file in (project / "site").rglob("*.html"):
+        file.unlink()
+    for file, text in texts.items():
+        robots = '<meta name="robots" content="noindex">' * text.startswith("hidden")
+        body = f"<h1>{text}</h1><p>{menu}</p><p>{f'Words on {text}. ' * 9}</p>"
+        project.write(f"site/{file}", f"<!doctype html><title>{text}</title>{robots}{body}")
+
+
+@pytest.mark.parametrize("seed", seeds(4))
+def test_rows_beside_built_pages(tmp_path, seed):
+    chance, history = random.Random(seed), "live" if seed % 4 else None
+    sitemap = {"lastmod": "declared" if seed % 4 == 3 else "content"}
+    # `stamp` reads the whole table.
+    prelude = "" if history else "del source.FileSource.read"
+    projects = pair(tmp_path, prelude, sitemap=sitemap, history=history, html=True, dynamic=["*"])
+    columns = COLUMNS if seed % 4 == 3 else COLUMNS.replace("lastmod", "digest")
+    rows, texts, codes = table(chance, 30), built_pages(chance), []
+    written = rows = [*rows, ["ja", "/paired", "/about-1/", "", "", ""]]
+    for step in range(8):
+        for each in projects:
+            each.routes(*written, columns=columns)
+            write_pages(each, texts, f"Menu {step // 3}")
+        first = ["stamp", "sitemap", "check"] if not history else ["history=fresh"] * (step == 0)
+        env = {"SOURCE_DATE_EPOCH": str(1_700_000_000 + step * 100_000)}
+        codes.append(assert_same(*projects, *first, env=env).code)
+        for each in projects if codes[-1] == 0 else ():
+            shutil.rmtree(each / "live", ignore_errors=True)
+            shutil.copytree(each / "site", each / "live")
+        edited, moved = chance.sample(sorted(texts), 2)
+        texts[edited] = chance.choice(["hidden", "edited", "edited"]) + f" {step}"
+        texts[moved.replace("about", f"new{step}")] = texts.pop(moved)
+        written = edit(chance, rows, step)
+    assert codes[0] == 0

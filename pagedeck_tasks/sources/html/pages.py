@@ -53,7 +53,7 @@ def pages_of(html: HtmlFiles, walks: dict[Tree, Walk]) -> dict[str, Pages]:
                 media.add(own, built)
         if config.reads_html and config.reads_content:
             own.template = _template(config, by_path)
-            own.digests = own.template.digests
+            own.digests = own.built_digests = own.template.digests
         _note_duplicates(html, own, by_path.values())
         for built in (b for b in files[code] if b.omit is Omit.DAMAGED and not html.is_excluded(b)):
             problem = f"it is {Omit.DAMAGED.value}, so its page is not listed"
