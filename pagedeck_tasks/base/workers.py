@@ -59,7 +59,7 @@ B = TypeVar("B")
 # A thread may hold a whole file in memory, and past a few the GIL is the limit anyway.
 _MOST_THREADS = 4
 _MOST_PROCESSES = 8
-_BATCH = 400
+_BATCH, _MOST_BATCHES = 400, 32
 WORKER_DIED = Diagnostic(
     "a worker process",
     "was killed, most likely because the machine ran out of memory",
@@ -130,7 +130,8 @@ def map_with_progress(
 def in_batches(
     label: str, work: Callable[[Sequence[A]], B], pages: Sequence[A], parallel: bool
 ) -> Iterator[B]:
-    batches = [pages[start : start + _BATCH] for start in range(0, len(pages), _BATCH)]
+    size = max(_BATCH, len(pages) // _MOST_BATCHES)
+    batches = [pages[start : start + size] for start in range(0, len(pages), size)]
     return map_with_progress(label, work, batches, parallel)
 
 

@@ -11,6 +11,9 @@ Format = Literal[
 ]
 """`sources.hosts` has a reader for each."""
 
+SERVICE_PATHS = ("cdn-cgi/", ".netlify/", "_vercel/", "_next/image", "_ipx/", "_gatsby/")
+"""Hosts answer these paths themselves, as with images that they resize on request."""
+
 
 class Spelling(NamedTuple):
     """A host redirects a file's other addresses to this spelling. None means no preference."""

@@ -150,7 +150,7 @@ def test_a_mangled_page_is_read_and_the_quick_reading_is_the_full_one():
         start = "<!doctype html><title>T</title>" * chance.randrange(2)
         data = (start + "".join(chance.choices(pieces, k=chance.randrange(12)))).encode()
         full = read_tags(data, ReadOptions(dates=True, content=True))
-        assert read_tags(data, ReadOptions(dates=True)) == full._replace(digest="", items=""), data
+        assert read_tags(data, ReadOptions(dates=True)) == full._replace(items=""), data
 
 
 def test_dates_in_bulk_are_as_one_by_one():

@@ -18,6 +18,7 @@ from pagedeck_tasks.base.languages import language_of
 from pagedeck_tasks.base.store import Cache
 from pagedeck_tasks.base.urls import bare_host, names_serving, normalize_url, origin_in, stem
 from pagedeck_tasks.base.workers import in_batches
+from pagedeck_tasks.config.hosts import SERVICE_PATHS
 from pagedeck_tasks.config.model import Tree
 from pagedeck_tasks.pages.model import Omit
 from pagedeck_tasks.pages.patterns import PagePatterns
@@ -37,8 +38,6 @@ _NOT_PROSE = ["pre", "time", "header"]
 
 _MOST_REDIRECTS = 10
 _REDIRECTED = (Omit.REDIRECT, Omit.REFRESH, Omit.HOST_REDIRECT)
-_SERVICES = ("cdn-cgi/", ".netlify/", "_vercel/")
-"""Hosts answer these paths themselves."""
 _ELSEWHERE = 0
 
 
@@ -211,7 +210,9 @@ class LinkGraph:
 
     def _may_be_proxied(self, url: str) -> bool:
         """Check for a URL outside `base`, or one of the host, another server or another team."""
-        if not (tree := self._site.config.tree_at(url)) or tree.name_at(url).startswith(_SERVICES):
+        if not (tree := self._site.config.tree_at(url)) or tree.name_at(url).startswith(
+            SERVICE_PATHS
+        ):
             return True
         host, external = self._site.sources.hosts.get(tree), self._site.config.external_of(tree)
         folders = {each.rpartition("/")[0] + "/" for each in external}
@@ -259,10 +260,13 @@ def _read_bodies(site: Site, wanted: dict[str, tuple[str, bool]]) -> _Bodies:
         read = partial(_read_batch, root, selector)
         parts = in_batches("Reading links", read, files, site.parallel)
         numbers, pages = defaultdict[str, int](count().__next__), {}
-        for part in chain([last._replace(pages=kept)], parts):
+        for file, page in kept.items():
+            urls = map(last.urls.__getitem__, _unpacked(page.links))
+            pages[file] = page._replace(links=_packed(map(numbers.__getitem__, urls)))
+        for part in parts:
+            renumbered = list(map(numbers.__getitem__, part.urls)).__getitem__
             for file, page in part.pages.items():
-                urls = map(part.urls.__getitem__, _unpacked(page.links))
-                pages[file] = page._replace(links=_packed(map(numbers.__getitem__, urls)))
+                pages[file] = page._replace(links=_packed(map(renumbered, _unpacked(page.links))))
         return _Bodies(list(numbers), pages, now)
 
     return site.store.update(_BODIES, selector, refresh)

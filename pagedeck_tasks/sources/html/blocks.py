@@ -45,6 +45,7 @@ _COMMENT = re.compile(b"<!--.*?-->", re.DOTALL)
 _ATTRIBUTE = re.compile(r'([^\s=]+)="([^"]*)"')
 _DAY = re.compile(r'datetime="(\d{4}-\d\d-\d\d)')
 _TO_SPACES = bytes.maketrans(bytes(range(32)), b" " * 32)
+_ONE_BRACKET = bytes.maketrans(b">", b"<")
 _OTHER_SPACES = [
     chr(code).encode()
     for code in (0x85, 0xA0, 0x1680, *range(0x2000, 0x200B), 0x2028, 0x2029, 0x202F, 0x205F, 0x3000)
@@ -126,7 +127,8 @@ def texts_of(text: str) -> list[str]:
 def _texts_and_tags(markup: bytes) -> list[bytes]:
     """Split at the tags. Other brackets are escaped, except in raw text as in an `<iframe>`."""
     if count(markup, b"<") == count(markup, b">"):
-        return markup.replace(b">", b"<").split(b"<")
+        markup = translate(markup, _ONE_BRACKET)
+        return markup.split(b"<")
     return re.split(b"<([^<>]*)>", markup)
 
 
@@ -165,7 +167,7 @@ def _with_depths(text: bytes) -> bytes:
     """Write each link's depth in the tree before its target."""
     parts, depth, opening, closing = text.split(b"\1"), 0, _OPEN.encode(), _CLOSE.encode()
     for at, part in enumerate(parts[:-1]):
-        depth += part.count(opening) - part.count(closing)
+        depth += count(part, opening) - count(part, closing)
         parts[at] = b"%s\1%d " % (part, depth)
     return b"".join(parts).translate(None, opening + closing)
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 from html import escape, unescape
 
-from blake3 import blake3
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from stringzilla import contains
 
@@ -58,8 +57,8 @@ class ItemReader:
         self._card, self._room = "", 0
         """The text after a linked heading is that teaser's summary, up to a length."""
 
-    def read(self, regions: list[LexborNode], target_of: Callable[[str], str]) -> str:
-        """Add the items of the content, and return a digest of its text alone."""
+    def read(self, regions: list[LexborNode], target_of: Callable[[str], str]) -> Items[str]:
+        """Add the items of the content, and return all."""
         items = self.items
         for block in blocks_of(regions):
             if is_heading := block[0] == HEADING:
@@ -80,7 +79,7 @@ class ItemReader:
             description, dates = split_dates(self._description)
             items.head.append(f"description {description}")
             items.details.extend(dates)
-        return blake3(text).hexdigest(16)
+        return items
 
     def _add_phrase(
         self, phrase: Phrase, target_of: Callable[[str], str], is_heading: bool

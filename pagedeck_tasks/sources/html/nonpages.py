@@ -65,9 +65,8 @@ def is_stub_for(page: LexborHTMLParser, target: str) -> bool:
 
 def title_of(page: LexborHTMLParser) -> str:
     """An icon's `<title>` is not the page's."""
-    title = next(iter(page.tags("title")), None)
-    if title and (parent := title.parent) and parent.tag != "head":
-        title = page.css_first("title:not(svg title)")
+    in_head = (node for node in page.head.iter() if node.tag == "title") if page.head else iter(())
+    title = next(in_head, None) or page.css_first("title:not(svg title)")
     return title.text().strip() if title else ""
 
 

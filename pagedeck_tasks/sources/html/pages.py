@@ -13,6 +13,7 @@ from pagedeck_tasks.base.dates import earliest, normalize_date
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue, few, shown
 from pagedeck_tasks.base.languages import X_DEFAULT
 from pagedeck_tasks.base.urls import are_exact, exact_url, normalize_url, origin_in
+from pagedeck_tasks.config.hosts import SERVICE_PATHS
 from pagedeck_tasks.config.model import Config, Tree
 from pagedeck_tasks.pages.media import images_of, videos_of
 from pagedeck_tasks.pages.model import Extras, Omission, Omit, Pages, SourceLocations
@@ -238,8 +239,6 @@ def _linked(html: HtmlFiles, page: HtmlFile) -> Iterator[HtmlFile]:
 
 
 _IMAGE = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg|bmp)$", re.IGNORECASE)
-_SERVICES = ("cdn-cgi/", ".netlify/", "_vercel/", "_next/image", "_ipx/", "_gatsby/")
-"""Hosts generate the images under these paths on request."""
 
 
 class PageMedia:
@@ -275,7 +274,7 @@ class PageMedia:
         tree = self._html.config.tree_at(address)
         if tree is None or not _IMAGE.search(name := tree.name_at(address)):
             return False
-        unseen = *_SERVICES, *self._walks[tree].unseen
+        unseen = *SERVICE_PATHS, *self._walks[tree].unseen
         if tree.folded(name) in self._names[tree] or name.startswith(unseen):
             return False
         path, host = address.removeprefix(tree.base_url), self._html.hosts.get(tree)

@@ -56,7 +56,7 @@ class _TagColumns(NamedTuple):
         return zip(*columns, strict=True)
 
 
-_PAGE_TAGS = Cache("page-tags", _TagColumns, version=6)
+_PAGE_TAGS = Cache("page-tags", _TagColumns, version=7)
 
 
 def scan(config: Config, store: Store, stat_keys: dict[str, int], parallel: bool) -> Scan:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import stringzilla
 from selectolax.lexbor import LexborHTMLParser, LexborNode
-from stringzilla import contains, find
+from stringzilla import contains, find, translate
 
 from pagedeck_tasks.base.dates import present
 from pagedeck_tasks.config.model import Config
@@ -33,6 +33,7 @@ from pagedeck_tasks.sources.html.targets import LinkTargets, TreeUrls, tree_urls
 
 GZIP = b"\x1f\x8b"
 _TITLE = 200
+_LOWER_CASE = bytes(range(256)).lower()
 _OTHER_SCHEME = re.compile(r"\s*+(?!https?:)[a-z][a-z0-9+.-]*:", re.IGNORECASE)
 _HIDING = [(b"<", b">"), (b"<!--", b"-->")] + [
     (b"<" + name, b"</" + name) for name in (b"script", b"noscript", b"template")
@@ -56,8 +57,6 @@ class PageTags(NamedTuple):
     """The tags from `doit head`, or None if the markers around them are damaged."""
     modified: str = ""
     published: str = ""
-    digest: str = ""
-    """Covers the text of the content alone."""
     items: str = ""
     """The page's packed items, from which its date is decided."""
     no_page: str = ""
@@ -117,7 +116,7 @@ def read_tags(data: bytes, options: ReadOptions, file: str = "") -> PageTags:
     if data.startswith(GZIP):
         return PageTags(no_page=Omit.DAMAGED.name)
     data, managed = without_managed(data)
-    lowered = data.lower()
+    lowered = translate(data, _LOWER_CASE)
     cut = find(lowered, b"<body")
     has_content = cut >= 0 and _shows_heading_or_list(lowered, cut)
     needs_body = options.content or options.date_selector or options.has_media
@@ -154,7 +153,7 @@ def read_tags(data: bytes, options: ReadOptions, file: str = "") -> PageTags:
     if not (reader and regions):
         return tags
     targets = LinkTargets(options.trees, file, tags.base, tags.canonical)
-    return tags._replace(digest=reader.read(regions, targets.of), items=packed_items(reader.items))
+    return tags._replace(items=packed_items(reader.read(regions, targets.of)))
 
 
 def read_items(data: bytes, options: ReadOptions, file: str) -> Items[str]:
@@ -163,8 +162,7 @@ def read_items(data: bytes, options: ReadOptions, file: str) -> Items[str]:
     tags = _tags(page, "")
     reader = ItemReader(page, StructuredData(page), tags.title, options.selector)
     targets = LinkTargets(options.trees, file, tags.base, tags.canonical)
-    reader.read(content_of(page, options.selector), targets.of)
-    return reader.items
+    return reader.read(content_of(page, options.selector), targets.of)
 
 
 def as_served(tags: PageTags) -> PageTags:
@@ -184,7 +182,7 @@ def as_served(tags: PageTags) -> PageTags:
 
 def has_managed_head(data: bytes) -> bool:
     """Check whether a browser finds the managed tags in the head, where they count."""
-    page = _head(data, find(data.lower(), b"<body")) or _parse(data)
+    page = _head(data, find(translate(data, _LOWER_CASE), b"<body")) or _parse(data)
     return any(node.is_comment_node and node.html == END for node in _head_children(page))
 
 
