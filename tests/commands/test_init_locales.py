@@ -325,11 +325,12 @@ def test_the_text_settles_a_language(bare, site, expected):
     bare.doit("--continue").says(f"Checked {site.count(' /')} URLs", "0 errors")
 
 
+@pytest.mark.parametrize("lang", ["", "de"])
 @pytest.mark.parametrize(("text", "expected"), [("de", "de=/de,en=/"), ("en", "en=/")])
-def test_the_text_shows_whether_canonicals_hide_a_translation(bare, text, expected):
+def test_the_text_shows_whether_canonicals_hide_a_translation(bare, text, expected, lang):
     written(bare, "en as -: / /a")
     for path in ("/", "/a"):
-        copy = page(canonical(url_of(path)), f"<p>{TEXTS[text]}</p>", lang="")
+        copy = page(canonical(url_of(path)), f"<p>{TEXTS[text]}</p>", lang=lang, title=path)
         bare.html({file_of(f"/de{path}"): copy})
     result = bare.tool(*INIT, ORIGIN)
     assert locales(bare) == expected
@@ -508,3 +509,25 @@ def test_copies_with_the_originals_lang_in_a_languages_folder_are_asked_about(ba
 def test_pages_that_only_a_script_fills_are_named(bare):
     bare.html({"index.html": "<!doctype html><html lang=en><div></div><script src=a.js></script>"})
     bare.tool(*INIT, ORIGIN, code=3).says("no title or text in index.html", "route table")
+
+
+def test_a_link_to_an_untranslated_copy(bare):
+    written(bare, "en as en: /; de as de: /de/")
+    head = canonical(url_of("/a")) + alternates(en="/a.html", fr="/fr/a.html")
+    for code, name in (("en", "a.html"), ("fr", "fr/a.html")):
+        bare.html({name: page(head, f"<p>{TEXTS['en']}</p>", lang=code, title="A")})
+    bare.init()
+    assert locales(bare) == "de=/de,en=/"
+
+
+@pytest.mark.parametrize("is_linked", [False, True])
+def test_a_folder_with_another_build_of_the_site(bare, is_linked):
+    write(bare, "en: / /a /b; fr: /fr/ /fr/a")
+    pages = bare.files()
+    for number in (1, 2):
+        bare.html({f"previews/pr-{number}/{name}": text for name, text in pages.items()})
+    links = "".join(f'<a href="/previews/pr-1/{name}">Old</a>' for name in pages if is_linked)
+    bare.html({"c.html": page(body=f"<p>More</p>{links}", lang="en", title="C")})
+    bare.init()
+    bare.doit("--continue").says(f"Checked {11 if is_linked else 6} URLs")
+    assert locales(bare) == ("en=/,fr=/" if is_linked else "en=/,fr=/fr")

@@ -108,8 +108,8 @@ def evidence_of(
 ) -> list[PageEvidence]:
     """Describe a tree's pages. `old_tags` has the tags that the old sitemap gave them."""
     own = _pages(html)
-    files = (b for b in html.files if b not in ignored and (b in own or _may_be_translated(b)))
-    pages = {built: built.address.removeprefix(built.tree.base_url) for built in files}
+    files = (built for built in html.files if built in own or _may_be_translated(html, built))
+    pages = {b: b.address.removeprefix(b.tree.base_url) for b in files if b not in ignored}
     claims: dict[HtmlFile, list[tuple[str, ...]]] = defaultdict(list)
     versions = {}
     for built in pages:
@@ -158,7 +158,7 @@ def _with_text(root: str, code: str, pages: dict[str, PageEvidence]) -> Iterator
         tags = usual_tags(p for p in pages.values() if are_close(p.language, text)) or (text,)
         for file in files:
             page = pages[file]
-            if page.is_copy and text and not named:
+            if page.is_copy and not named and (text or stands_for(code, page.lang)):
                 continue
             if not is_kept and (named or (is_clear and not page.is_linked)):
                 page = page._replace(tags=tags)
@@ -196,11 +196,11 @@ def _pages(html: HtmlFiles) -> set[HtmlFile]:
     }
 
 
-def _may_be_translated(built: HtmlFile) -> bool:
-    """A template that gives a translation no `lang` of its own may give it no canonical either."""
-    tag = tag_of_code(built.name.partition("/")[0])
-    is_declared = tag and built.tags.lang and stands_for(tag, normalize_tag(built.tags.lang))
-    return built.omit is Omit.COPY and bool(tag) and not is_declared
+def _may_be_translated(html: HtmlFiles, built: HtmlFile) -> bool:
+    """A template may give a page in a language's folder the canonical of its original."""
+    tag = built.omit is Omit.COPY and tag_of_code(built.name.partition("/")[0])
+    original = html.linked(built, built.tags.canonical) if tag else None
+    return bool(tag) and not (original and same_language(original.tags.lang, tag or ""))
 
 
 def _valid(written: str, address: str) -> str:

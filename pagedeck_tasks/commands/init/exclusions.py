@@ -1,13 +1,14 @@
 """Proposes patterns for the pages that the site already keeps from search engines."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain
 
 from pagedeck_tasks.base.languages import language_of
 from pagedeck_tasks.base.urls import stem
-from pagedeck_tasks.commands.init.locales import codes_in
+from pagedeck_tasks.commands.init.locales import codes_in, tag_of_code
 from pagedeck_tasks.commands.init.settings import Generator
 from pagedeck_tasks.config.model import Config
 from pagedeck_tasks.pages.model import Omit
@@ -22,6 +23,7 @@ Anchors = Callable[[str], list[str]]
 """Returns the links in a file."""
 
 _ROUNDS = 3
+_FEWEST_REPEATED = 3
 _LATER_PAGE = re.compile(r"(.+?)(?:/page/\d+|/\d\d?)")
 
 
@@ -52,6 +54,9 @@ def proposals(
     if generator:
         yield f"{generator.name} keeps no pages here.", list(generator.non_pages)
     yield "robots.txt disallows these.", _disallowed(site.config, pages)
+    nested = _nested_builds(site.html, anchors) & pages.keys()
+    reason = "These are another build of this site, and no page links to them."
+    yield reason, _shortest(nested, set(pages) - nested)
     copies, unlisted = _other_versions(pages, in_old)
     yield "These are copies of another version.", _shortest(copies, set(pages) - copies)
     yield "The old sitemap lists another version of these.", _shortest(unlisted, judged - unlisted)
@@ -67,11 +72,33 @@ def left_over(html: HtmlFiles, in_old: Collection[HtmlFile], anchors: Anchors) -
     codes = {built: codes_in(built.identity) for built in html.files}
     missing = {code for own in codes.values() for code, rest in own.items() if not rest}
     missing -= {code for built in in_old for code in (language_of(built.tags.lang), *codes[built])}
-    return _blocked(html.config, html.files) | {b for b in unlinked if missing.isdisjoint(codes[b])}
+    hidden = {built for built in unlinked if missing.isdisjoint(codes[built])}
+    return _blocked(html.config, html.files) | _nested_builds(html, anchors) | hidden
 
 
 def literal(path: str) -> str:
     return re.sub(r"[*?\[\]\\]", lambda letter: f"%{ord(letter[0]):02X}", path)
+
+
+def _nested_builds(html: HtmlFiles, anchors: Anchors) -> set[HtmlFile]:
+    """Return the files in folders that repeat the whole site, as a pull request's preview does."""
+    files = sorted(html.files, key=lambda built: built.file)
+    marks = {built.file: (built.tags.title, built.tags.lang) for built in files}
+    names, found = list(marks), set[HtmlFile]()
+    for home in (built for built in html.files if built.name.endswith("/index.html")):
+        top, folder = home.tree.file(""), home.file.removesuffix("index.html")
+        name = f"/{folder.removeprefix(top)}"
+        if marks.get(f"{top}index.html") != marks[home.file] or VERSION_FOLDER.search(name):
+            continue
+        own = files[bisect_left(names, folder) : bisect_left(names, f"{folder[:-1]}0")]
+        same = sum(marks.get(top + b.file.removeprefix(folder)) == marks[b.file] for b in own)
+        if (
+            same >= _FEWEST_REPEATED
+            and same * 2 > len(own)
+            and not any(map(tag_of_code, codes_in(name)))
+        ):
+            found.update(own)
+    return found and found - _reached(html, set(html.files) - found, anchors)
 
 
 def _other_versions(

@@ -177,7 +177,8 @@ class Proposal:
 
     def _rival(self, locale: LocalePlace, pages: _Pages) -> LocalePlace | None:
         """Return a locale of the same language that nothing distinguishes from this one."""
-        linked = {self._pages[path].tags for page in pages for path in page.versions}
+        paths = {path for page in pages for path in page.versions}
+        linked = {self._pages[path].tags for path in paths & self._pages.keys()}
         for other in (each for each in self._found if same_language(each.tags[0], locale.tags[0])):
             is_apart = (
                 other.tags in linked
