@@ -107,6 +107,16 @@ SETTLED = {
         "de=/,en=/",
         "/a /a_en",
     ),
+    "file names, and a few with the template's lang": (
+        "fr: / /a /b /b-en; en: /index-en /a-en",
+        "en=/,fr=/",
+        "/b-en /b",
+    ),
+    "a name that ends as a country's code": (
+        "en: / /about-us; fr: /index-fr /about-us-fr",
+        "en=/,fr=/",
+        "/about-us /about-us-fr",
+    ),
     "a country in file names": ("en: / /a; ja: /index-jp /a-jp", "en=/,ja=/", "/a /a-jp"),
     "below versions": (
         "en: /1.0/en/a /2.0/en/a; de: /1.0/de/a /2.0/de/a",
@@ -306,6 +316,10 @@ SETTLED_BY_TEXT = {
     "a country's folder": ("en as en: / /a; ko as en: /kr/ /kr/a", "en=/,ko=/kr"),
     "a folder half translated": ("en as en: / /a /de/a; de as en: /de/", "de=/de,en=/"),
     "suffixes without lang": ("de as -: / /a; en as -: /index_en /a_en", "de=/,en=/"),
+    "only a home page translated": (
+        "en as en: / /a /b /c /d /de/a /de/b /de/c /de/d; de as en: /de/",
+        "de=/de,en=/",
+    ),
     "a region that some declare": ("en as en-GB: /a; en as -: / /b /c", "en-GB=/"),
     "a root that repeats a folder": ("de as de: / /a /de/ /de/a; en as en: /en/", "de=/,en=/en"),
     "not yet translated": ("en as en: / /a; en as de: /de/ /de/a", "de=/de,en=/"),
@@ -531,3 +545,8 @@ def test_a_folder_with_another_build_of_the_site(bare, is_linked):
     bare.init()
     bare.doit("--continue").says(f"Checked {11 if is_linked else 6} URLs")
     assert locales(bare) == ("en=/,fr=/" if is_linked else "en=/,fr=/fr")
+
+
+def test_a_text_against_the_lang_of_the_root_and_of_a_folder_is_asked_about(bare):
+    written(bare, "zh as en: / /a /b; zh as zh-CN: /zh-cn/")
+    question(bare)[0].says("have the same language", "add zh-CN=/zh-cn")

@@ -147,7 +147,11 @@ def _with_text(root: str, code: str, pages: dict[str, PageEvidence]) -> Iterator
     for declared, files in grouped((page.language for page in pages.values()), pages).items():
         shares, is_usual = languages_of(root, files), declared and is_national(declared)
         codes = [code] if is_usual else [code, declared]
-        common = (tag for tag, share in shares.items() if share >= _SHARE_BESIDE_A_CODE)
+        common = [tag for tag, share in shares.items() if share >= _SHARE_BESIDE_A_CODE]
+        # A home page may be translated before all others.
+        homes = [file for file in files if stem(pages[file].address) == (code and f"/{code}")]
+        at_home = list(languages_of(root, homes)) if homes else []
+        common += at_home if code else []
         # English is no evidence of a country: `/ca/` may be Catalan that is not yet translated.
         meant = {*map(language_of_country, codes)} - {"en"} | {language_of(tag_of_code(code))}
         named = next((m for tag in common for m in sorted(meant) if are_close(tag, m)), "")
@@ -162,9 +166,7 @@ def _with_text(root: str, code: str, pages: dict[str, PageEvidence]) -> Iterator
                 continue
             if not is_kept and (named or (is_clear and not page.is_linked)):
                 page = page._replace(tags=tags)
-            # A home page may be translated before all others.
-            own = languages_of(root, [file]) if page.address == "/" else {}
-            yield page._replace(text=next(iter(own), text))
+            yield page._replace(text=at_home[0] if at_home and page.address == "/" else text)
 
 
 def usual_tags(pages: Iterable[PageEvidence]) -> tuple[str, ...]:

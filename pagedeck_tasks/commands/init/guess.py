@@ -11,12 +11,13 @@ from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, count, few, 
 from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.base.languages import language_of, normalize_tag
 from pagedeck_tasks.base.store import Store
-from pagedeck_tasks.base.urls import bare_host, readable
+from pagedeck_tasks.base.urls import bare_host, readable, stem
 from pagedeck_tasks.commands.init import evidence, exclusions, old_sitemap, settings
 from pagedeck_tasks.commands.init.draft import ConfigDraft
 from pagedeck_tasks.commands.init.evidence import Files, Mount, PageEvidence
 from pagedeck_tasks.commands.init.locales import (
     LocalePlace,
+    codes_in,
     commonest,
     marker_of,
     same_language,
@@ -125,7 +126,7 @@ class Guess:
                 pages[page.language] += 1
                 sharing = (e for e in site.config.locales.values() if e.base_url == locale.base_url)
                 right = [e for e in sharing if page.language in map(language_of, e.tags)]
-                if right and locale not in right:
+                if right and locale not in right and not marker_of(locale.tags[0], page.address):
                     wrong[page.language].append(f"{built.address} would be in {locale.code}")
         return [
             f"{own[0]}, but it is in {language}. {_MARKS}"
@@ -246,7 +247,12 @@ def _code_in_paths(locale: LocalePlace, tree: _HostPages) -> str:
     """Name a locale that shares its prefix as its pages' paths do, which pairs those pages."""
     tag = locale.tags[0]
     own = [page for page in tree.pages if same_language(page.language, tag)] or tree.pages
-    markers = [marker_of(tag, page.address) for page in own]
+    # A name such as `about-us` ends in a country's code by chance, and has no other version.
+    versions = Counter(
+        p for e in tree.pages for p in (stem(e.address), *codes_in(e.address).values())
+    )
+    marked = ((marker_of(tag, page.address), codes_in(page.address)) for page in own)
+    markers = [code for code, paths in marked if code and versions[paths[code]] > 1]
     return tag if tag in map(normalize_tag, markers) else commonest(markers) or locale.code
 
 

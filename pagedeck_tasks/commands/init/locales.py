@@ -20,9 +20,9 @@ from pagedeck_tasks.base.languages import (
 from pagedeck_tasks.base.urls import normalize_path, split_url, stem
 
 _CODE = r"[A-Za-z]{2,3}(?:[-_][A-Za-z]{4})?(?:[-_][A-Za-z]{2}|-\d{3})?"
-_CODES = (
-    re.compile(rf"/({_CODE})(?=/|\.html?$|$)"),
-    re.compile(r"[._-]([a-z]{2}(?:[a-z]|[-_][a-z]{2}|[-_]han[st])?)(?=\.html?$|/$)", re.IGNORECASE),
+_FOLDER_CODE = re.compile(rf"/({_CODE})(?=/|\.html?$|$)")
+_ENDING_CODE = re.compile(
+    r"[._-]([a-z]{2}(?:[a-z]|[-_][a-z]{2}|[-_]han[st])?)(?=\.html?$|/$)", re.IGNORECASE
 )
 _EXAMPLE = "Write each as a language's tag and its prefix, as in en=/,pt-BR=/pt."
 
@@ -109,10 +109,14 @@ def tag_of_code(code: str) -> str:
 
 def codes_in(address: str) -> dict[str, str]:
     """Map each folder and ending that could be a language's code to the path without it."""
+    found = list(_FOLDER_CODE.finditer(address))
+    ending = _ENDING_CODE.search(address)
+    # In `about-us-fr`, the code is only `fr`.
+    if ending and ending[1][3:] and not is_tag(normalize_tag(ending[1])):
+        ending = _ENDING_CODE.search(address, ending.start(1)) or ending
     return {
-        found[1]: stem(address[: found.start()] + address[found.end() :])
-        for pattern in _CODES
-        for found in pattern.finditer(address)
+        each[1]: stem(address[: each.start()] + address[each.end() :])
+        for each in filter(None, [*found, ending])
     }
 
 

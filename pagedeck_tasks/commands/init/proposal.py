@@ -185,6 +185,8 @@ class Proposal:
                 or len({likely_subtags(each.tags[0]).script for each in (locale, other)}) > 1
                 or any(map(_names_its_region, (locale, other)))
             )
+            # A text shows neither region nor script.
+            is_apart = is_apart and (bool(locale.prefix) or not all(p.is_overruled for p in pages))
             if set(other.tags) & set(locale.tags) or not is_apart:
                 return other
         return None
@@ -197,6 +199,9 @@ class Proposal:
         has_picker = self._found and len(own) < len(pages)
         repeated = [paths[path] for path in below & paths.keys() if path or not has_picker]
         is_confirmed = all(page.is_written_in(root.tags[0]) for page in repeated)
+        # Its own `lang` and the folder's both speak against the text.
+        if all(page.is_overruled and page.lang for page in own):
+            is_confirmed = is_confirmed and any(page.is_overruled for page in pages)
         is_mostly_loose = not self._home and len(own) > len(pages)
         if is_mostly_loose or not (is_confirmed or any(page.is_linked for page in repeated)):
             self._doubt_rivals(

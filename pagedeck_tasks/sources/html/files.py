@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, count
 from pagedeck_tasks.base.languages import (
@@ -78,10 +78,29 @@ class HtmlFile:
         return (self.resolve(href) or "").partition("?")[0]
 
 
+class _Languages:
+    """The `lang` of a tree's pages. Many templates give every page the same."""
+
+    def __init__(self, locales: list[Locale], files: dict[str, PageTags | None]) -> None:
+        self._locales, self._files = tuple(locales), files
+        self.declared = set(map(language_of, {tags.lang for tags in files.values() if tags}))
+
+    def is_fixed(self, name: str, tags: PageTags) -> bool:
+        """Check whether a file that differs only by a locale's code has the same `lang`."""
+        return self._versions[self._mark(name, tags)] > 1
+
+    @cached_property
+    def _versions(self) -> Counter[tuple[str, str]]:
+        return Counter(self._mark(name, tags) for name, tags in self._files.items() if tags)
+
+    def _mark(self, name: str, tags: PageTags) -> tuple[str, str]:
+        return _without_code(address_of(name), *self._locales), tags.lang
+
+
 def _place(
-    config: Config, tree: Tree, prefixes: Prefixes, name: str, tags: PageTags, languages: set[str]
+    config: Config, tree: Tree, prefixes: Prefixes, name: str, tags: PageTags, languages: _Languages
 ) -> HtmlFile:
-    """Give a file its locale and path. `languages` are those of all the tree's pages."""
+    """Give a file its locale and path."""
     address = in_lower_case(address_of(name)) if tree.lower_case else address_of(name)
     built = HtmlFile(tree.file(name), tree, None, tags, tree.base_url + address, address, address)
     if sharing := prefixes.at(address):
@@ -91,14 +110,14 @@ def _place(
             # A file such as `de.html` is the home page of `/de`.
             built.identity, built.path = "/", locale.home if config.trailing_slash else built.path
             return built
-        built.identity = _without_code(locale, built.path) if sharing[1:] else built.path
+        built.identity = _without_code(built.path, locale) if sharing[1:] else built.path
     if config.trailing_slash == "never":
         path = normalize_path(built.path, "never")
         built.path = built.locale.local(path) if built.locale else path
     return built
 
 
-def _choose(built: HtmlFile, sharing: list[Locale], languages: set[str]) -> Locale:
+def _choose(built: HtmlFile, sharing: list[Locale], languages: _Languages) -> Locale:
     """Of locales that share a prefix, go by the page's own link, its `lang`, then its path."""
     tags, address = built.tags, stem(built.address)
     own = {fold(tag) for tag, href in tags.alternates if stem(built.resolve(href) or "") == address}
@@ -112,15 +131,16 @@ def _choose(built: HtmlFile, sharing: list[Locale], languages: set[str]) -> Loca
         each for each in sharing if lang and language_of(lang) in map(language_of, each.tags)
     ]
     # Where a template has a fixed `lang`, only their paths mark the pages of the other locales.
-    unnamed = [each for each in sharing if language_of(each.tags[0]) not in languages]
-    sharing = (exact or related or sharing) + unnamed
+    unnamed = [each for each in sharing if language_of(each.tags[0]) not in languages.declared]
+    by_path = sharing if languages.is_fixed(built.name, tags) else unnamed
+    sharing = (exact or related or sharing) + by_path
     path = built.path.removeprefix(sharing[0].prefix)
-    return min(sharing, key=lambda each: len(_without_code(each, path)))
+    return min(sharing, key=lambda each: len(_without_code(path, each)))
 
 
-def _without_code(locale: Locale, path: str) -> str:
+def _without_code(path: str, *locales: Locale) -> str:
     """Take a locale's code out of a path, where it is a folder or stands before the ending."""
-    for pattern in _code_patterns(locale):
+    for pattern in _code_patterns(*locales):
         plain, found = pattern.subn("", path, count=1)
         if found:
             return re.sub(r"/index\.html?$", "/", plain or "/")
@@ -133,8 +153,8 @@ def _names(locale: Locale) -> list[str]:
 
 
 @cache
-def _code_patterns(locale: Locale) -> list[re.Pattern[str]]:
-    code = "|".join(name.replace("-", "[-_]") for name in _names(locale))
+def _code_patterns(*locales: Locale) -> list[re.Pattern[str]]:
+    code = "|".join(name.replace("-", "[-_]") for each in locales for name in _names(each))
     forms = rf"/(?:{code})(?=/)", rf"[._-](?:{code})(?=\.\w+$|/$)", rf"^/(?:{code})\.html$"
     return [re.compile(form, re.IGNORECASE) for form in forms]
 
@@ -206,8 +226,8 @@ class HtmlFiles:
     def _placed(
         self, tree: Tree, files: dict[str, PageTags | None]
     ) -> Iterator[tuple[str, HtmlFile]]:
-        prefixes = Prefixes(self.config.locales_of(tree))
-        languages = set(map(language_of, {tags.lang for tags in files.values() if tags}))
+        locales = self.config.locales_of(tree)
+        prefixes, languages = Prefixes(locales), _Languages(locales, files)
         for name in sorted(files):
             built = _place(self.config, tree, prefixes, name, files[name] or _NO_TAGS, languages)
             built.is_document = files[name] is None
