@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from pagedeck_tasks.build.build import Build
     from pagedeck_tasks.survey.planner import Planner
 
-MEMORY_REMEDY = "Allow 400 MiB for each million rows of a table, or 2 GiB beside built pages."
+MEMORY_REMEDY = "Allow 400 MiB for each million rows of a table."
 _PROBED = 8
 _Records = dict[str, LocaleRecord | None]
 _Files = dict[str, list[PublishedFile]]

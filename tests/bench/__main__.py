@@ -20,12 +20,13 @@ CASES = {
     "shop": (inputs.shop_table, partial(cases.builds, edits=cases.SHOP_EDITS)),
     "history": (inputs.shop_table, cases.deployed),
     "function": (inputs.shop_table, partial(cases.deployed, from_function=True)),
+    "mixed": (inputs.shop_table, partial(cases.deployed, built_pages=1500)),
     "simple": (inputs.simple_table, partial(cases.builds, edits=cases.SIMPLE_EDITS)),
     "commands": (inputs.simple_table, cases.commands),
 }
 """Each case has a table and a round. Cases with the same table share the runs of the peer."""
 
-USUAL = ["history", "function", "shop", "simple"]
+USUAL = ["history", "function", "mixed", "shop", "simple"]
 PEER = "npm `sitemap`, any build"
 COMPARED_ROWS = 5000
 

@@ -10,6 +10,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
 import inputs
+import pages
 from measure import BUILD, DOIT, GATED, TOOL, once, remove, timed
 
 SHOP_EDITS = {"one row changed": inputs.change_row, "one row added": inputs.add_row}
@@ -32,13 +33,16 @@ def builds(folder, edits):
         yield f"{name}, nothing changed", timed(command, folder, _QUICK_RUNS)
 
 
-def deployed(folder, from_function=False):
+def deployed(folder, from_function=False, built_pages=0):
     """Time the recommended job: content dates, and a history that is read from a loopback host."""
-    site, live, name = folder / "site", folder / "live", f"history, {'function, ' * from_function}"
+    site, live = folder / "site", folder / "live"
+    name = f"history, {'function, ' * from_function}{'beside built pages, ' * bool(built_pages)}"
     inputs.with_digests(folder)
     with _serving(live) as origin:
         settings = 'lastmod = "content"\nimages = true'
-        inputs.project(folder, "routes.csv", sitemap=settings, build=f'history = "{origin}"')
+        build = f'history = "{origin}"' + '\nhtml = true\ndynamic = ["*"]' * bool(built_pages)
+        inputs.project(folder, "routes.csv", sitemap=settings, build=build)
+        pages.write_pages(folder, built_pages)
         (folder / "dodo.py").write_text(inputs.DODO_WITH_FUNCTION if from_function else inputs.DODO)
         yield f"{name}first run", once([*GATED, "history=fresh"], folder)
         _deploy(site, live)
@@ -48,6 +52,7 @@ def deployed(folder, from_function=False):
         once(GATED, folder)
         yield f"{name}state and output kept, nothing changed", once(GATED, folder)
         remove(site, folder / ".pagedeck")
+        pages.write_pages(folder, built_pages)
         inputs.add_product(folder, 2)
         yield f"{name}fresh checkout, one new row", once(GATED, folder)
     parts = {file.name: file.stat().st_size for file in site.glob("sitemap-history.*")}
