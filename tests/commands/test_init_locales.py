@@ -550,3 +550,8 @@ def test_a_folder_with_another_build_of_the_site(bare, is_linked):
 def test_a_text_against_the_lang_of_the_root_and_of_a_folder_is_asked_about(bare):
     written(bare, "zh as en: / /a /b; zh as zh-CN: /zh-cn/")
     question(bare)[0].says("have the same language", "add zh-CN=/zh-cn")
+
+
+def test_a_language_that_only_the_text_of_inner_pages_shows_is_asked_about(bare):
+    written(bare, "en as en: / /a /b /c /d /e /books/en/x; de as en: /books/de/x")
+    question(bare)[0].says("Only its text says that", "/books/de/x.html is in de")

@@ -137,7 +137,13 @@ class Proposal:
                 others += [page for page in strangers if page.has_any(tags)]
             self._add(root, own)
         while tags := usual_tags(page for page in others if is_tag(page.tags[0])):
-            self._add(LocalePlace(tags, ""), [page for page in others if page.has_any(tags)])
+            own = [page for page in others if page.has_any(tags)]
+            # A theme's sample pages can be translated too, but the home page then is not.
+            if all(page.is_overruled and page not in self._versions[""] for page in own):
+                self.doubts.append(
+                    f"Only its text says that {self._url}{own[0].address} is in {tags[0]}."
+                )
+            self._add(LocalePlace(tags, ""), own)
             others = [page for page in others if not page.has_any(tags)]
 
     def _is_translation(self, page: PageEvidence) -> bool:
