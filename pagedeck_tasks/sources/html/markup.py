@@ -90,5 +90,5 @@ def split(data: bytes) -> Split:
                 "has lost a pagedeck-tasks marker, or has other tags between them", remedy
             )
         before = text[: markers[0].start(1)] + text[markers[-1].end() : end]
-    first, last = (part.encode(codec, "surrogatepass") for part in (before, text[end:]))
-    return Split(first, last + data[whole:], managed.strip().replace("\r\n", "\n"), codec)
+    first, head = (part.encode(codec, "surrogatepass") for part in (before, text[:end]))
+    return Split(first, data[len(head) :], managed.strip().replace("\r\n", "\n"), codec)
