@@ -12,13 +12,7 @@ from blake3 import blake3
 from pagedeck_tasks.base.diagnostics import InputError, nearest
 from pagedeck_tasks.base.files import read_limited
 from pagedeck_tasks.base.store import Record, Store
-from pagedeck_tasks.base.urls import (
-    Origin,
-    exact_url,
-    normalize_pattern,
-    normalize_url,
-    origin_of,
-)
+from pagedeck_tasks.base.urls import Origin, exact_url, normalize_pattern, normalize_url, origin_of
 from pagedeck_tasks.config.hosts import HOSTS
 from pagedeck_tasks.config.locales import Layout, read_locales
 from pagedeck_tasks.config.model import (

@@ -15,21 +15,10 @@ from typing import TYPE_CHECKING
 
 from pagedeck_tasks.base.blobs import Blob, Blobs
 from pagedeck_tasks.base.dates import AHEAD, format_time
-from pagedeck_tasks.base.diagnostics import (
-    Diagnostic,
-    InputError,
-    InvalidValue,
-    few,
-    os_errors,
-)
+from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, InvalidValue, few, os_errors
 from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.base.store import Record, Store, StoredBlobs
-from pagedeck_tasks.base.urls import (
-    file_name_of,
-    names_serving,
-    origin_in,
-    stem,
-)
+from pagedeck_tasks.base.urls import file_name_of, names_serving, origin_in, stem
 from pagedeck_tasks.base.workers import in_processes
 from pagedeck_tasks.config.model import DEPLOYED, Config, Tree, history_name
 from pagedeck_tasks.network.bodies import unpack

@@ -15,12 +15,7 @@ from pagedeck_tasks.base.urls import stem
 from pagedeck_tasks.base.workers import gc_disabled
 from pagedeck_tasks.config.model import Shrink, Tree
 from pagedeck_tasks.publish.ownership import intact_files, refuse_collisions
-from pagedeck_tasks.publish.records import (
-    Job,
-    LocaleRecord,
-    PublishedFile,
-    load_record,
-)
+from pagedeck_tasks.publish.records import Job, LocaleRecord, PublishedFile, load_record
 from pagedeck_tasks.publish.trees import index_dates
 from pagedeck_tasks.site import Site
 

@@ -20,13 +20,7 @@ from pagedeck_tasks.network.options import (
 )
 from pagedeck_tasks.site import Site
 from pagedeck_tasks.tasks.doit_internals import CommandTask, Task, attach, attached, run_after
-from pagedeck_tasks.tasks.run import (
-    NOT_DEPLOYABLE,
-    AlreadyRefused,
-    Run,
-    action_for,
-    cleaning,
-)
+from pagedeck_tasks.tasks.run import NOT_DEPLOYABLE, AlreadyRefused, Run, action_for, cleaning
 
 if TYPE_CHECKING:
     from pagedeck_tasks.check.findings import Verdict

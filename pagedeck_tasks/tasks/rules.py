@@ -15,13 +15,7 @@ from doit import Globals
 from doit.dependency import MD5Checker
 from doit.exceptions import InvalidDodoFile
 
-from pagedeck_tasks.base.diagnostics import (
-    InputError,
-    Reason,
-    few,
-    os_errors,
-    report,
-)
+from pagedeck_tasks.base.diagnostics import InputError, Reason, few, os_errors, report
 from pagedeck_tasks.base.store import FOLDER
 from pagedeck_tasks.base.workers import gc_disabled, make_printing_safe
 from pagedeck_tasks.config.load import Overrides, load_config
