@@ -168,6 +168,14 @@ def test_the_former_folder_of_the_roots_language_is_not_paired(bare):
     assert bare.entries()[f"{ORIGIN}/en/a.html"]["sv"] == f"{ORIGIN}/a.html"
 
 
+def test_a_languages_folder_without_a_home_page_is_no_leftover(bare):
+    for lang, names in (("sv", ("index", "a", "b")), ("en", ("en/a", "en/b"))):
+        bare.html({f"{n}.html": page(body='<a href="/a.html">A</a>', lang=lang) for n in names})
+    old_sitemap(bare, "/ /a.html /b.html")
+    init(bare, None)
+    assert bare.entries()[f"{ORIGIN}/a.html"]["en"] == f"{ORIGIN}/en/a.html"
+
+
 def test_one_declared_date_does_not_displace_several_old_ones(bare):
     meta = '<meta property="article:modified_time" content="2020-01-02">'
     bare.html({"index.html": page(meta)}).html("a.html", "b.html")

@@ -71,6 +71,7 @@ def left_over(html: HtmlFiles, in_old: Collection[HtmlFile], anchors: Anchors) -
     # A whole language may be missing from the old sitemap, and be linked only by a script.
     codes = {built: codes_in(built.identity) for built in html.files}
     missing = {code for own in codes.values() for code, rest in own.items() if not rest}
+    missing |= set(filter(tag_of_code, {built.name.partition("/")[0] for built in html.files}))
     missing -= {code for built in in_old for code in (language_of(built.tags.lang), *codes[built])}
     hidden = {built for built in unlinked if missing.isdisjoint(codes[built])}
     return _blocked(html.config, html.files) | _nested_builds(html, anchors) | hidden
