@@ -48,6 +48,7 @@ def _pieces(text: str) -> list[str]:
 
 # A gitignore pattern cannot match `/`, so the home page is matched under this name.
 _HOME = "/\x01"
+_FOLDER = re.compile(r"\*|/(?:[\w-]+/)+", re.ASCII)
 _WILDCARD = re.compile(r"\[.*\]|\\.?|[*?\[]")
 
 
@@ -58,22 +59,35 @@ class Patterns:
     """
 
     def __init__(self, patterns: Sequence[str]) -> None:
-        self.used: set[int] = set()
-        """The positions of the patterns that have matched a path."""
+        self.unused = set(range(len(patterns)))
+        """The positions of the patterns that have matched no path given to `mark_used`."""
         self._spec = cache(lambda chosen: compile_patterns([patterns[at] for at in chosen]))
-        self.matches = cache(self._matches)
+        self._cached = cache(self._matches)
         self._index = SubstringIndex([_literals(_decoded(each)) for each in patterns])
+        # Without exceptions, all that is in a named folder matches, which is quick to check.
+        plain = () if any(each.lstrip().startswith("!") for each in patterns) else patterns
+        self._folders = tuple(each.strip("*") for each in plain if _FOLDER.fullmatch(each))
 
-    def _matches(self, path: str) -> bool:
+    def matches(self, path: str) -> bool:
+        return path.startswith(self._folders) or self._cached(path)
+
+    def mark_used(self, path: str) -> None:
+        forms, chosen = self._candidates(path)
+        for at in self.unused.intersection(chosen):
+            if any(self._spec((at,)).patterns[0].match_file(f.lstrip("/")) for f in forms):
+                self.unused.remove(at)
+
+    def _candidates(self, path: str) -> tuple[set[str], tuple[int, ...]]:
+        """Return the path's forms, and the positions of the patterns that may match one."""
         bare = path.partition("?")[0].rstrip("/")
         forms = {unquote(form) for form in ((bare, f"{bare}/") if bare else (_HOME,))}
         forms |= {unquote(path)} if "?" in path else set()
-        chosen = tuple(self._index.candidates(max(forms, key=len) + ("" if bare else _HOME)))
+        return forms, tuple(self._index.candidates(max(forms, key=len) + ("" if bare else _HOME)))
+
+    def _matches(self, path: str) -> bool:
+        forms, chosen = self._candidates(path)
         if not chosen:
             return False
-        for at in set(chosen) - self.used:
-            if any(self._spec((at,)).patterns[0].match_file(f.lstrip("/")) for f in forms):
-                self.used.add(at)
         results = [self._spec(chosen).check_file(form) for form in forms]
         return bool(max(results, key=lambda each: -1 if each.index is None else each.index).include)
 

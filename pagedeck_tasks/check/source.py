@@ -86,10 +86,10 @@ def _unused_patterns(site: Site, remarks: "Remarks") -> Iterator[Diagnostic]:
     for key, patterns in site.config.patterns.items():
         if unused := remarks.unused[key]:
             # A pattern also serves if it keeps `check` from asking for a file that is not a row.
-            matcher = PagePatterns(site.config, patterns)
-            for built in site.html.files:
-                matcher.matches(built.locale and built.locale.code, built.path)
-            for pattern in filter(unused.__contains__, matcher.unused()):
+            files = ((built.locale and built.locale.code, built.path) for built in site.html.files)
+            for pattern in filter(
+                unused.__contains__, PagePatterns(site.config, patterns).unused(files)
+            ):
                 problem = f"{pattern!r} in {key}"
                 yield Diagnostic(site.config.file, problem, kind=Kind.UNUSED_PATTERN)
 

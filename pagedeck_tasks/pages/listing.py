@@ -205,11 +205,10 @@ class Remarks(NamedTuple):
 def remarks_on(config: Config, listings: Listings) -> Remarks:
     unused = {}
     for key, patterns in config.patterns.items():
-        if matcher := PagePatterns(config, patterns):
-            for code, listing in listings.items():
-                for path in (*listing.paths.values(), *listing.omissions):
-                    matcher.matches(code, path)
-        unused[key] = matcher.unused()
+        pages = (
+            (c, p) for c, own in listings.items() for p in (*own.paths.values(), *own.omissions)
+        )
+        unused[key] = PagePatterns(config, patterns).unused(pages if patterns else ())
     dates = (extras.lastmod for own in listings.values() for extras in own.extras.values())
     lacks_dates = config.lastmod == "declared" and not any(dates)
     return Remarks(by_row(_findings(config, listings)), unused, lacks_dates)

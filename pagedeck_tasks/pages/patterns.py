@@ -50,10 +50,19 @@ class PagePatterns:
     def matches(self, code: str | None, path: str) -> bool:
         return bool(self._patterns) and self._of(code).matches(path)
 
-    def unused(self) -> list[str]:
-        """Return the patterns that have matched none of the paths asked about so far."""
-        used = {lines[at][0] for lines, each in self._compiled.items() for at in each.used}
-        return [pattern for at, pattern in enumerate(self._patterns) if at not in used]
+    def unused(self, pages: Iterable[tuple[str | None, str]]) -> list[str]:
+        """Return the patterns that match none of these pages, each a locale's code and a path."""
+        unused = set(range(len(self._patterns)))
+        for code, path in pages:
+            own = self._of(code)
+            before = len(own.unused)
+            own.mark_used(path)
+            if len(own.unused) < before:
+                lines = enumerate(self._lines(code))
+                unused -= {at for position, (at, _) in lines if position not in own.unused}
+            if not unused:
+                break
+        return [self._patterns[at] for at in sorted(unused)]
 
     def _compile(self, code: str | None) -> Patterns:
         lines = tuple(self._lines(code))

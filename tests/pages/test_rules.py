@@ -131,6 +131,7 @@ def test_filing_the_patterns_changes_no_answer():
         lines = [
             chance.choice(["", "/", "!", "!/"])
             + "/".join(chance.choices(pieces, k=chance.randint(1, 3)))
+            + chance.choice(["", "/"])
             for _ in range(3)
         ]
         ours, plain = Patterns(lines), GitIgnoreSpec.from_lines(lines)
