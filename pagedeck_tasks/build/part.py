@@ -78,8 +78,11 @@ class PartBuilder(NamedTuple):
         part, decisions = task
         rows = part.rows(self.config, self.store, set(decisions.skipped_keys))
         table = TablePages(self.config, rows, decisions.conventions)
-        sources = Sources(self.config, self.store, None, "", parallel=False)
-        listings = dated = dated_listings(self.config, self.stored, sources.completed(table.pages))
+        pages = table.pages
+        # A small site's part has no rows, and need not read the hosts' rules again.
+        if part.batches:
+            pages = Sources(self.config, self.store, None, "", parallel=False).completed(pages)
+        listings = dated = dated_listings(self.config, self.stored, pages)
         history = Revised()
         if self.revision:
             dated, history = self.revision.revise(

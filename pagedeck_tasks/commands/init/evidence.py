@@ -200,9 +200,10 @@ def _pages(html: HtmlFiles) -> set[HtmlFile]:
 
 def _may_be_translated(html: HtmlFiles, built: HtmlFile) -> bool:
     """A template may give a page in a language's folder the canonical of its original."""
-    tag = built.omit is Omit.COPY and tag_of_code(built.name.partition("/")[0])
-    original = html.linked(built, built.tags.canonical) if tag else None
-    return bool(tag) and not (original and same_language(original.tags.lang, tag or ""))
+    if built.omit is not Omit.COPY or not (tag := tag_of_code(built.name.partition("/")[0])):
+        return False
+    original = html.linked(built, built.tags.canonical)
+    return not (original and same_language(original.tags.lang, tag))
 
 
 def _valid(written: str, address: str) -> str:

@@ -11,7 +11,7 @@ from pagedeck_tasks.base.diagnostics import Diagnostic, InputError, count, few, 
 from pagedeck_tasks.base.files import read_file
 from pagedeck_tasks.base.languages import language_of, normalize_tag
 from pagedeck_tasks.base.store import Store
-from pagedeck_tasks.base.urls import bare_host, readable, stem
+from pagedeck_tasks.base.urls import bare_host, readable
 from pagedeck_tasks.commands.init import evidence, exclusions, old_sitemap, settings
 from pagedeck_tasks.commands.init.draft import ConfigDraft
 from pagedeck_tasks.commands.init.evidence import Files, Mount, PageEvidence
@@ -20,6 +20,7 @@ from pagedeck_tasks.commands.init.locales import (
     codes_in,
     commonest,
     marker_of,
+    plain_paths,
     same_language,
     with_distinct_tags,
 )
@@ -248,9 +249,7 @@ def _code_in_paths(locale: LocalePlace, tree: _HostPages) -> str:
     tag = locale.tags[0]
     own = [page for page in tree.pages if same_language(page.language, tag)] or tree.pages
     # A name such as `about-us` ends in a country's code by chance, and has no other version.
-    versions = Counter(
-        p for e in tree.pages for p in (stem(e.address), *codes_in(e.address).values())
-    )
+    versions = Counter(path for page in tree.pages for path in plain_paths(page.address))
     marked = ((marker_of(tag, page.address), codes_in(page.address)) for page in own)
     markers = [code for code, paths in marked if code and versions[paths[code]] > 1]
     return tag if tag in map(normalize_tag, markers) else commonest(markers) or locale.code

@@ -120,6 +120,11 @@ def codes_in(address: str) -> dict[str, str]:
     }
 
 
+def plain_paths(address: str) -> set[str]:
+    """Return the stems of a path with and without each code. Its versions share one of them."""
+    return {stem(address), *codes_in(address).values()}
+
+
 def marker_of(tag: str, address: str) -> str:
     """Return the code by which a path marks a language, if it has one."""
     return next((code for code in codes_in(address) if stands_for(code, tag)), "")

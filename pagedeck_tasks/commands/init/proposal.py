@@ -27,6 +27,7 @@ from pagedeck_tasks.commands.init.locales import (
     commonest,
     is_national,
     marker_of,
+    plain_paths,
     same_language,
     stands_for,
     tag_of_code,
@@ -50,7 +51,7 @@ class Proposal:
         self._versions: dict[str, _Pages] = defaultdict(list)
         """The pages that have each path, apart from a language's code."""
         for page in pages:
-            for path in {stem(page.address), *codes_in(page.address).values()}:
+            for path in plain_paths(page.address):
                 self._versions[path].append(page)
         rest = []
         for prefix, own in sorted(_by_folder(pages).items(), key=lambda item: -len(item[1])):
